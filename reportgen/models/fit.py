@@ -1,0 +1,48 @@
+"""A model kind fitted on every fold of one outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.dataset import Array
+from reportgen.engine.model import Model
+from reportgen.study import ModelSpec
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Array
+    test: Array
+    """Row numbers in the outcome's Dataset."""
+    model: Model
+    predictions: Array
+    """For the test rows."""
+    native: tuple[str, Array] | None
+    """The model's own importance: its metric, and a value per feature."""
+    settings: str
+    """What was fitted, in words for the methods page, with its real parameters."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    spec: ModelSpec
+    folds: tuple[Fold, ...]
+    held_out: bool
+    """False for a brought model that may have trained on its test rows: withhold all that rests on its loss."""
+
+    @cached_property
+    def tested(self) -> Array:
+        """Every test row, fold after fold."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @cached_property
+    def predictions(self) -> Array:
+        """For `tested`."""
+        return np.concatenate([fold.predictions for fold in self.folds])
+
+    @cached_property
+    def used(self) -> Array:
+        return np.logical_or.reduce([fold.model.used for fold in self.folds])

@@ -1,0 +1,292 @@
+"""The study file, as pydantic models. Imports no numeric library, so that its errors come at once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PrivateAttr, model_validator
+
+Value = bool | int | float | str
+ModelKind = Literal[
+    "gradient_boosting",
+    "random_forest",
+    "adaboost",
+    "decision_tree",
+    "lasso",
+    "linear",
+    "knn",
+    "neural_network",
+    "xgboost",
+    "lightgbm",
+]
+
+# People write `missing = -1` as often as `missing = [-1]`.
+_one_or_many = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Values = Annotated[list[Value], _one_or_many]
+Names = Annotated[list[str], _one_or_many]
+
+
+class Section(BaseModel):
+    """A table of the study file. Its attribute docstrings become the help that editors show."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+class Keep(Section):
+    """A filter on rows."""
+
+    column: str
+    min: FiniteFloat | None = None
+    """Keep rows at or above this value."""
+    max: FiniteFloat | None = None
+    """Keep rows at or below this value."""
+    values: Values | None = None
+    """Keep rows with one of these values."""
+
+    @model_validator(mode="after")
+    def _has_condition(self) -> Self:
+        if self.min is None and self.max is None and self.values is None:
+            raise ValueError("give min, max or values")
+        return self
+
+
+class Long(Section):
+    """Sparse features in long form: one row per id and feature. An absent pair is 0."""
+
+    path: str
+    id: str
+    """The column that matches data.id."""
+    feature: str
+    """The column that names the feature."""
+    value: str | None = None
+    """The column that holds the value. Without it, every listed pair is 1."""
+    names: str | None = None
+    """A file with one row per feature, for labels."""
+    label: str | None = None
+    """The column of that file that holds the label."""
+
+
+class Data(Section):
+    """Where the table is, and how to read it."""
+
+    path: str
+    """The table, or a glob of tables with the same columns, relative to the study file."""
+    design: Literal["observational", "factorial"] = "observational"
+    id: str | None = None
+    """The column that identifies a person or run. Never a feature, never published."""
+    features: Names = ["*"]
+    """Names or glob patterns of the features."""
+    exclude: Names = []
+    """Names or glob patterns to leave out. An exact name wins over a pattern."""
+    missing: Values = []
+    """Values that mean missing, beside empty, NA, N/A, NaN and NULL."""
+    columns: list[str] | None = None
+    """Column names, for a file with no header."""
+    header_row: int | None = Field(default=None, ge=1)
+    """The line that holds the column names, counting from 1."""
+    sheet: str | int | None = None
+    """The Excel sheet, by name or counting from 1."""
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    """The text encoding, where it is not UTF-8, such as "cp1252"."""
+    keep: list[Keep] = []
+    long: Long | None = None
+
+
+class OutcomeSpec(Section):
+    """An outcome to explain."""
+
+    column: str
+    label: str | None = None
+    unit: str | None = None
+    event: Values | None = None
+    """The value, or list of values, that counts as the event."""
+
+
+class FeatureSpec(Section):
+    """How to read and show one feature."""
+
+    label: str | None = None
+    unit: str | None = None
+    note: str | None = None
+    """Markdown shown on this feature's page."""
+    type: Literal["number", "category"] | None = None
+    range: tuple[FiniteFloat, FiniteFloat] | None = None
+    """Limits the risk curve."""
+    cutoffs: Annotated[list[FiniteFloat], _one_or_many] = []
+    """Compare people above each of these values with the rest."""
+    per: FiniteFloat | None = Field(default=None, gt=0)
+    """Give the odds ratio or slope per this many units."""
+    reference: Value | None = None
+    """The level that the others are compared with."""
+    missing: Values = []
+    """Values that mean missing in this column."""
+    scale: Literal["linear", "log"] | None = None
+    """The scale of this feature's axis."""
+    levels: list[Value] | None = None
+    """The order of the levels. These are never read as missing."""
+
+    @model_validator(mode="after")
+    def _range_rises(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [low, high], with low below high")
+        return self
+
+
+class Validation(Section):
+    """Which rows test the models: give folds, holdout or column."""
+
+    folds: int = Field(default=5, ge=2, le=100)
+    holdout: float | None = Field(default=None, gt=0, lt=1)
+    """The share of rows held out for testing."""
+    column: str | None = None
+    """A column that marks the test rows."""
+    test: Values = ["test"]
+    """The value of that column on test rows."""
+
+    @model_validator(mode="after")
+    def _one_scheme(self) -> Self:
+        if len(given := sorted(self.model_fields_set & {"folds", "holdout", "column"})) > 1:
+            raise ValueError(f"{' and '.join(given)} exclude each other; keep one")
+        if "test" in self.model_fields_set and self.column is None:
+            raise ValueError("test needs column, the column that marks the test rows")
+        return self
+
+
+class ModelSpec(Section):
+    """A model to fit (kind), or one that is already fitted (file)."""
+
+    name: str = ""
+    kind: ModelKind | None = None
+    params: dict[str, Any] = {}
+    """Parameters of the underlying estimator."""
+    file: str | None = None
+    """A fitted estimator or pipeline, saved with skops."""
+    held_out: bool = False
+    """The fitted model has seen none of these rows."""
+    outcome: str | None = None
+    """Use this model for one outcome only."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, given: Any) -> Any:
+        if isinstance(given, dict) and not given.get("name"):
+            return {**given, "name": given.get("kind") or Path(str(given.get("file", ""))).stem}
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.kind and self.file:
+            raise ValueError("kind and file exclude each other; keep one")
+        if self.params and not self.kind:
+            raise ValueError("params need a kind; a fitted model keeps its own")
+        return self
+
+
+class Methods(Section):
+    """Which methods run. Any other key is a method's table of options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    run: Names | None = None
+    """Run these methods only."""
+    skip: Names = []
+    """Run all but these."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Privacy(Section):
+    min_cell: int | None = Field(default=None, ge=1)
+    """No number rests on fewer people than this. Default 5, or 1 for a factorial design."""
+
+
+class Case(Section):
+    """An invented profile, published as typed. Other features take typical values."""
+
+    name: str
+    values: dict[str, Value]
+
+
+class Site(Section):
+    """How the report looks."""
+
+    pages: Names = []
+    """Markdown files that become pages of their own."""
+    logo: str | None = None
+    """An image in the study's folder."""
+    accent: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
+    """The colour of links and headings, such as "#1f5fa8"."""
+    templates: str | None = None
+    """A folder of templates that replace the stock ones of the same name."""
+    feature_pages: int = Field(default=1000, ge=1)
+    """Past this many features, pages and model curves go to the highest ranked."""
+
+
+class Study(Section):
+    """A reportgen study file."""
+
+    title: str | None = None
+    summary: str | None = None
+    """Markdown shown at the top of the overview."""
+    narrative: Names = []
+    """Markdown files shown on the overview."""
+    authors: Names = []
+    seed: int = Field(default=0, ge=0)
+    data: Data
+    outcomes: list[OutcomeSpec] = Field(min_length=1)
+    features: dict[str, FeatureSpec] = {}
+    validation: Validation = Field(default_factory=Validation)
+    models: list[ModelSpec] = []
+    methods: Methods = Field(default_factory=Methods)
+    privacy: Privacy = Field(default_factory=Privacy)
+    cases: list[Case] = []
+    site: Site = Field(default_factory=Site)
+
+    _name: str = PrivateAttr(default="study")
+    _folder: Path = PrivateAttr(default_factory=Path)
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        named = {
+            "outcomes": [outcome.column for outcome in self.outcomes],
+            "models": [model.name for model in self.models],
+            "cases": [case.name for case in self.cases],
+        }
+        for key, names in named.items():
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f'two [[{key}]] are both "{twice[0]}"; rename or remove one')
+        return self
+
+    def located(self, name: str, folder: Path) -> Self:
+        """This study, with the name and folder that come from where its file is."""
+        study = self.model_copy()
+        study._name, study._folder = name, folder
+        return study
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def folder(self) -> Path:
+        """Paths in the study are relative to this folder."""
+        return self._folder
+
+    @property
+    def factorial(self) -> bool:
+        return self.data.design == "factorial"
+
+    @property
+    def min_cell(self) -> int:
+        return self.privacy.min_cell or (1 if self.factorial else 5)
+
+    @property
+    def model_specs(self) -> list[ModelSpec]:
+        """The models named in the study, or the design's default."""
+        return self.models or [ModelSpec(kind="random_forest" if self.factorial else "gradient_boosting")]
