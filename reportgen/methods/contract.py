@@ -1,0 +1,87 @@
+"""What a method declares, and what it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.dataset import Dataset
+from reportgen.models.fit import Fit
+from reportgen.privacy.gate import Gate, Protection
+from reportgen.seeds import stream
+from reportgen.study import Case, Section, Validation
+
+Tables = dict[str, pd.DataFrame]
+
+
+class NoOptions(Section):
+    pass
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a method may read. It holds no labels or prose, so editing those recomputes nothing."""
+
+    data: Dataset
+    """The rows that have the outcome. For a method of the whole study: all rows and outcomes."""
+    all_rows: Dataset
+    """With the rows that lack the outcome, too."""
+    gate: Gate
+    seed: int = 0
+    factorial: bool = False
+    validation: Validation = field(default_factory=Validation)
+    cases: tuple[Case, ...] = ()
+    most_features: int = 1000
+    """Past this many features, model curves go to the highest ranked."""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """The gated tables of the methods in `needs` and `uses`, for this outcome and model."""
+    fitted: Fit | None = None
+
+    @property
+    def fit(self) -> Fit:
+        assert self.fitted is not None, "only a method of scope 'model' has a fit"
+        return self.fitted
+
+    def rng(self, *names: object) -> np.random.Generator:
+        return stream(self.seed, *names)
+
+
+@dataclass(frozen=True)
+class Table:
+    protection: Protection
+    shape: Literal["ranking", "curve", "other"] = "other"
+    """A ranking has an estimate per feature; a curve has one per feature and x or level."""
+
+
+def observational(context: Context) -> bool:
+    return not context.factorial
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    title: str
+    citation: str
+    run: Callable[[Context, Any], Tables]
+    """Gets its options. The pipeline adds the `outcome` and `model` columns, and gates each table."""
+    tables: Mapping[str, Table]
+    """The main table has the method's name; the others are `<name>_<part>`."""
+    describe: Callable[[Any], str]
+    """From the options, a paragraph that is fit to paste into a paper."""
+    scope: Literal["study", "outcome", "model"] = "outcome"
+    """Runs once, once per outcome, or once per outcome and model."""
+    options: type[Section] = NoOptions
+    applies: Callable[[Context], bool] = lambda context: True
+    """Asked before any model is fitted."""
+    check: Callable[[Dataset, Any], None] = lambda data, options: None
+    """Raises InputError where the options do not fit the data, before any long work."""
+    needs: tuple[str, ...] = ()
+    """Methods whose tables it must have. They are computed for it even if the study skips them."""
+    uses: tuple[str, ...] = ()
+    """Methods whose tables it reads if the study runs them."""
+    reads_cases: bool = False
+    by_default: bool = True

@@ -1,0 +1,45 @@
+"""Small synthetic datasets, and a way to run one method on them as the pipeline would."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.dataset import Dataset, Feature, Outcome
+from reportgen.methods import method
+from reportgen.models.fit import Fit
+from reportgen.study import ModelSpec
+from reportgen.tasks import FitTask, MethodTask, Workspace
+
+
+def dataset(columns, y, person=None, **settings):
+    """Text and boolean columns become levels. `settings` maps a column's name to fields of its Feature."""
+    features, values = [], []
+    for name, column in pd.DataFrame(columns).items():
+        if column.dtype.kind in "fi":
+            features.append(Feature(name, "number", **settings.get(name, {})))
+            values.append(column.to_numpy(dtype=float))
+            continue
+        codes, levels = pd.factorize(column, sort=True)
+        kind = "binary" if len(levels) == 2 else "category"
+        features.append(Feature(name, kind, tuple(map(str, levels)), tuple(levels), **settings.get(name, {})))
+        values.append(np.where(codes < 0, np.nan, codes))
+    y = np.asarray(y, dtype=float)
+    binary = set(y[~np.isnan(y)]) <= {0, 1}
+    outcome = Outcome("y", binary, y, "1" if binary else None)
+    return Dataset(tuple(features), np.asfortranarray(np.column_stack(values)), (outcome,), person=person)
+
+
+def fitted(workspace, kind="gradient_boosting", **params):
+    from reportgen.models.folds import split
+
+    spec = ModelSpec(kind=kind, params=params)
+    folds = split(workspace.context("y").data, workspace.validation, workspace.seed)
+    return Fit(spec, tuple(FitTask("y", spec, *fold)(workspace) for fold in folds), held_out=True)
+
+
+def run(name, data, fit=None, options=None, **settings):
+    """A method's gated tables. `data` is a Dataset or a Workspace; `settings` are a Workspace's."""
+    workspace = data if isinstance(data, Workspace) else Workspace(data, **settings)
+    chosen = method(name)
+    tables = {key: table for need in chosen.needs for key, table in run(need, workspace, fit).items()}
+    outcome = None if chosen.scope == "study" else "y"
+    return MethodTask(name, chosen.options(**(options or {})), outcome, fit, tables)(workspace)
