@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset import Array, Dataset, Feature
-from reportgen.privacy.cells import few
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile, profile
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
@@ -146,8 +145,8 @@ class Gate:
         everyone, names = self.everyone.people(), table["feature"]
         measured = names.map({name: self._named(name).known.people() for name in names.unique()})
         counted = names.map({name: self._named(name).counted for name in names.unique()})
-        near = [few(gap, self.min_cell) for gap in everyone - table["n"]]
-        near = near | ((measured - table["n"]).between(1, self.min_cell - 1))
+        few = (1, self.min_cell - 1)
+        near = (everyone - table["n"]).between(*few) | (measured - table["n"]).between(*few)
         hide = ~approximate & (near | (~counted & (table["n"] == measured)))
         table.loc[hide, counts] = np.nan
         table["note"] = _noted(table["note"], hide, UNCOUNTED)
