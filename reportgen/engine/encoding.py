@@ -1,0 +1,89 @@
+"""From coded features to an estimator's inputs, where each input depends on one feature."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+
+from reportgen.dataset import Array, Matrix
+from reportgen.engine.base import blocks
+
+LINE = np.dtype([("source", np.intp), *((name, float) for name in ("slope", "offset", "fill", "low", "high"))])
+
+
+def lines(source: Array, **given: Array | float) -> Array:
+    """Inputs that pass their features through, but for the fields given."""
+    made = np.empty(len(source), LINE)
+    plain = {"source": source, "slope": 1, "offset": 0, "fill": np.nan, "low": -np.inf, "high": np.inf}
+    for name, value in (plain | given).items():
+        made[name] = value
+    return made
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    inputs: Array
+    """A `LINE` each: slope * clip(feature, low, high) + offset, and `fill` where the feature is missing."""
+    tables: dict[int, Array] = field(default_factory=dict)
+    """Inputs that look a level's code up instead. A code past the table counts as missing."""
+
+    @property
+    def source(self) -> Array:
+        return self.inputs["source"]
+
+    def take(self, index: Array) -> Encoding:
+        tables = {new: self.tables[old] for new, old in enumerate(index.tolist()) if old in self.tables}
+        return Encoding(self.inputs[index], tables)
+
+    def reading(self, source: Array) -> Encoding:
+        """The same inputs, from other columns."""
+        inputs = self.inputs.copy()
+        inputs["source"] = source
+        return replace(self, inputs=inputs)
+
+    def encode(self, values: Array) -> Array:
+        """Inputs from `values`, whose last axis holds each input's own feature."""
+        encoded = _along(self.inputs, values)
+        for k, table in self.tables.items():
+            encoded[..., k] = _looked_up(table, self.inputs["fill"][k], values[..., k])
+        return encoded
+
+    def dense(self, rows: Matrix) -> Array:
+        encoded = np.empty((rows.shape[0], len(self.inputs)))
+        for block in blocks(*encoded.shape, cells=200_000):
+            part = rows[block][:, self.source]
+            encoded[block] = self.encode(part if isinstance(part, np.ndarray) else part.toarray())
+        return encoded
+
+    def apply(self, rows: Matrix) -> Matrix:
+        """The inputs. Sparse rows stay sparse, but for inputs that do not turn 0 into 0."""
+        if isinstance(rows, np.ndarray):
+            return self.dense(rows)
+        filled = self.encode(np.zeros(len(self.inputs))) != 0
+        filled[list(self.tables)] = True
+        thin, thick = np.flatnonzero(~filled), np.flatnonzero(filled)
+        encoded = sparse.csr_array(rows[:, self.source[thin]], dtype=float)
+        inputs = self.inputs[thin]
+        for block in blocks(encoded.nnz, 1, cells=200_000):
+            encoded.data[block] = _along(inputs[encoded.indices[block]], encoded.data[block])
+        if thick.size:
+            encoded = sparse.hstack([encoded, sparse.csr_array(self.take(thick).dense(rows))], format="csr")
+            encoded.indices = np.concatenate([thin, thick]).astype(encoded.indices.dtype)[encoded.indices]
+        encoded.has_sorted_indices = False
+        encoded.sort_indices()
+        return encoded
+
+
+def _along(inputs: Array, values: Array) -> Array:
+    encoded = np.clip(values, inputs["low"], inputs["high"])
+    encoded *= inputs["slope"]
+    encoded += inputs["offset"]
+    np.copyto(encoded, inputs["fill"], where=np.isnan(values))
+    return encoded
+
+
+def _looked_up(table: Array, fill: float, codes: Array) -> Array:
+    known = (codes >= 0) & (codes < len(table))
+    return np.where(known, table[np.where(known, codes, 0).astype(np.intp)], fill)

@@ -1,0 +1,114 @@
+"""From a fitted estimator to the fastest model that gives the same answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from reportgen.dataset import Array, Matrix
+from reportgen.engine.base import BaseModel
+from reportgen.engine.batched import BatchedModel
+from reportgen.engine.encoding import Encoding
+from reportgen.engine.linear import linear_model
+from reportgen.engine.model import Scale
+
+Native = tuple[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """An estimator's answer for dense coded rows: slope * its own + offset."""
+
+    estimator: Any
+    prepare: Callable[[Array], Any]
+    """From the rows to what the estimator takes."""
+    event: Array | None
+    """Which of a classifier's classes count as the event."""
+    slope: float = 1.0
+    offset: float = 0.0
+    log_odds: bool = False
+    """Turn its probability into log-odds first."""
+
+    @property
+    def scale(self) -> Scale:
+        return "outcome" if self.event is None else "log_odds" if self.log_odds else "probability"
+
+    def __call__(self, rows: Array) -> Array:
+        own = predictions_of(self.estimator, self.prepare(rows), self.event)
+        return self.slope * (logit(own) if self.log_odds else own) + self.offset
+
+
+def predictions_of(estimator: Any, inputs: Any, event: Array | None) -> Array:
+    if event is None:
+        return np.asarray(estimator.predict(inputs), dtype=float).reshape(inputs.shape[0])
+    return np.asarray(estimator.predict_proba(inputs), dtype=float)[:, event].sum(axis=1)
+
+
+def final_step(estimator: Any) -> Any:
+    """The model at the end of a pipeline or search."""
+    while True:
+        if hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
+        elif hasattr(estimator, "steps"):
+            estimator = estimator.steps[-1][1]
+        else:
+            return estimator
+
+
+def fastest_model(
+    prediction: Prediction, columns: Array, encoding: Encoding | None, sample: Matrix
+) -> tuple[BaseModel, Native | None]:
+    """The model, and its own importance per feature.
+
+    `prediction` reads `columns`, and `encoding` says how the final step's inputs follow from full rows. A tuned form
+    is used only if it repeats the estimator's predictions for `sample`.
+    """
+    final, width = final_step(prediction.estimator), sample.shape[1]
+    general = BatchedModel(prediction.scale, width, columns, prediction, _microseconds(final, len(columns)))
+    if encoding is None:
+        return general, None
+    tuned, native, tolerance = _tuned(final, prediction, encoding, sample)
+    if tuned is not None:
+        expected = general.predict(sample)
+        if np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
+            return tuned, native
+    return replace(general), native
+
+
+def _tuned(
+    final: Any, prediction: Prediction, encoding: Encoding, sample: Matrix
+) -> tuple[BaseModel | None, Native | None, float]:
+    event = prediction.event
+    if _is_linear(final, event):
+        sign = -1 if event is not None and event[0] else 1
+        weights = np.ravel(final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_)
+        factor = sign * prediction.slope
+        intercept = factor * float(np.ravel(final.intercept_)[0]) + prediction.offset
+        scale: Scale = "outcome" if event is None else "log_odds"
+        linear = linear_model(scale, encoding, factor * weights.astype(float), intercept, sample)
+        return linear, ("coefficient", linear.spread(sample)), 1e-5 if weights.dtype == np.float32 else 1e-8
+    return None, None, 0
+
+
+def _is_linear(final: Any, event: Array | None) -> bool:
+    one_line = hasattr(final, "coef_") and hasattr(final, "intercept_") and np.size(final.intercept_) == 1
+    return one_line and (event is None or len(event) == 2)
+
+
+def _microseconds(final: Any, width: int) -> float:
+    """A rough cost of one prediction."""
+    inputs = getattr(final, "n_features_in_", width)
+    work = 0.0
+    if hasattr(final, "n_samples_fit_"):
+        work = final.n_samples_fit_ * (0.003 + inputs * 6e-5) + 0.2 * getattr(final, "n_neighbors", 0)
+    elif hasattr(final, "support_"):
+        work = np.size(final.support_) * (0.02 + inputs * 1e-3)
+    elif hasattr(final, "coefs_"):
+        work = sum(layer.size for layer in final.coefs_) * 1e-4
+    elif not hasattr(final, "coef_"):
+        work = 0.1 * max(len(getattr(final, "estimators_", ())), 100)
+    return 0.2 + 0.015 * inputs + work

@@ -1,0 +1,198 @@
+"""The model kinds, with defaults that keep predicted risks honest on small and large tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the defaults depend on."""
+
+    binary: bool
+    rows: int
+    inputs: int
+    surrogate: bool = False
+    """The rows are runs of a simulator, which a model should follow closely."""
+    sparse: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    estimator: str
+    """Its import path."""
+    params: dict[str, Any]
+    tuned: tuple[str, Sequence[Any]] | None = None
+    """A parameter and its candidates, from the simplest model on."""
+    rounds: str | None = None
+    """The parameter that counts boosting rounds, which are chosen on held-out rows."""
+    prior_weight: float = 0.0
+    """The weight of the overall risk in each prediction, which keeps shares of few people off 0 and 1."""
+    nested: dict[str, Any] = field(default_factory=dict)
+    """Parameters of the tree that an ensemble is built from."""
+
+    def build(self) -> Any:
+        params = dict(self.params)
+        if self.nested:
+            kind = "Classifier" if self.estimator.endswith("Classifier") else "Regressor"
+            params["estimator"] = Recipe(f"sklearn.tree.DecisionTree{kind}", self.nested).build()
+        module, _, name = self.estimator.rpartition(".")
+        return getattr(import_module(module), name)(**params)
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    recipe: Callable[[Task], Recipe]
+    inputs: Literal["ordered", "filled", "standardized"]
+    most_rows: int
+    most_features: int | None = 1000
+    """None for the kinds that take any number of features, and keep sparse ones sparse."""
+    extra: str | None = None
+
+
+def _either(task: Task, stem: str) -> str:
+    return stem + ("Classifier" if task.binary else "Regressor")
+
+
+def _boosted_shape(task: Task) -> tuple[float, int, int, float]:
+    """The learning rate, leaves per tree, rows per leaf and share of features per split."""
+    rate, leaves = (0.07, 6) if task.rows < 10_000 else (0.1, 16) if task.rows < 50_000 else (0.15, 31)
+    least = int(np.clip(task.rows // 20, 2, 20))
+    if task.surrogate:
+        return 0.15, 31, min(least, 5), 1.0
+    return rate, leaves, least, float(np.clip(round(8 / task.inputs, 2), 0.25, 1))
+
+
+def _gradient_boosting(task: Task) -> Recipe:
+    rate, leaves, least, share = _boosted_shape(task)
+    params = {
+        "learning_rate": rate,
+        "max_iter": 300,
+        "max_leaf_nodes": leaves,
+        "min_samples_leaf": least,
+        "max_features": share,
+        "l2_regularization": 3.0,
+        "max_bins": 63 if task.rows < 10_000 and task.inputs > 20 else 255,
+        "early_stopping": False,
+    }
+    return Recipe(_either(task, "sklearn.ensemble.HistGradientBoosting"), params, rounds="max_iter")
+
+
+def _xgboost(task: Task) -> Recipe:
+    rate, leaves, _, share = _boosted_shape(task)
+    params = {
+        "learning_rate": rate,
+        "n_estimators": 300,
+        "max_depth": leaves.bit_length(),
+        "colsample_bynode": share,
+        "reg_lambda": 3.0,
+        "n_jobs": 1,
+    }
+    return Recipe(_either(task, "xgboost.XGB"), params, rounds="n_estimators")
+
+
+def _lightgbm(task: Task) -> Recipe:
+    rate, leaves, least, share = _boosted_shape(task)
+    params = {
+        "learning_rate": rate,
+        "n_estimators": 300,
+        "num_leaves": leaves,
+        "min_child_samples": least,
+        "colsample_bytree": share,
+        "reg_lambda": 3.0,
+        "n_jobs": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbose": -1,
+    }
+    return Recipe(_either(task, "lightgbm.LGBM"), params, rounds="n_estimators")
+
+
+def _random_forest(task: Task) -> Recipe:
+    params: dict[str, Any]
+    if task.surrogate:
+        params = {
+            "n_estimators": int(np.clip(300_000 // task.rows, 20, 100)),
+            "max_features": 1.0,
+            "min_samples_leaf": 5 if task.binary else 1,
+            "max_leaf_nodes": 4096,
+        }
+    else:
+        params = {
+            "n_estimators": 200 if task.rows < 20_000 else 100,
+            "max_features": "sqrt" if task.binary or task.inputs > 100 else 0.5,
+            "min_samples_leaf": 2 if task.rows < 100 else max(5, task.rows // 2000),
+            "max_samples": None if task.rows < 20_000 else 20_000,
+        }
+    return Recipe(_either(task, "sklearn.ensemble.RandomForest"), params, prior_weight=0.005)
+
+
+def _adaboost(task: Task) -> Recipe:
+    tree = {"max_depth": 2 if task.binary else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
+    params = {"n_estimators": 100, "learning_rate": 0.3 if task.binary else 0.1}
+    return Recipe(_either(task, "sklearn.ensemble.AdaBoost"), params, nested=tree)
+
+
+def _decision_tree(task: Task) -> Recipe:
+    params = {"min_samples_leaf": int(np.clip(task.rows // 20, 2, max(30, task.rows // 1000)))}
+    tuned = ("max_leaf_nodes", (2, 4, 6, 9, 14, 24, 48, 128, 512))
+    return Recipe(_either(task, "sklearn.tree.DecisionTree"), params, tuned, prior_weight=0.05)
+
+
+def _lasso(task: Task) -> Recipe:
+    # Inputs and outcome are standardized, so these penalties run from no feature at all to hardly any shrinkage.
+    penalties = 0.5 * 0.6 ** np.arange(16)
+    if not task.binary:
+        return Recipe("sklearn.linear_model.Lasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)))
+    # liblinear penalizes the intercept too, unless its column is large.
+    params = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 20.0, "tol": 1e-3}
+    return Recipe("sklearn.linear_model.LogisticRegression", params, ("C", _rounded(4 / (task.rows * penalties))))
+
+
+def _linear(task: Task) -> Recipe:
+    penalties = 10.0 ** np.arange(3.5, -2.5, -0.5)
+    if not task.binary:
+        return Recipe("sklearn.linear_model.Ridge", {}, ("alpha", _rounded(penalties * 4)))
+    return Recipe("sklearn.linear_model.LogisticRegression", {"max_iter": 300}, ("C", _rounded(1 / penalties)))
+
+
+def _knn(task: Task) -> Recipe:
+    most = max(task.rows // 3, 1)
+    sizes = sorted({min(k, most) for k in ((100, 50, 25, 15) if task.binary else (100, 50, 25, 12, 6, 3))})
+    params = {"algorithm": "brute", "n_neighbors": sizes[0]}
+    return Recipe(
+        _either(task, "sklearn.neighbors.KNeighbors"), params, ("n_neighbors", sizes[::-1]), prior_weight=0.03
+    )
+
+
+def _neural_network(task: Task) -> Recipe:
+    params = {
+        "hidden_layer_sizes": (32,),
+        "learning_rate_init": 0.005,
+        "max_iter": int(np.clip(150_000 // task.rows, 8, 200)),
+    }
+    return Recipe(_either(task, "sklearn.neural_network.MLP"), params, ("alpha", (10.0, 3.0, 1.0, 0.3, 0.03)))
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.2g}") for value in values]
+
+
+KINDS = {
+    "gradient_boosting": Kind("Histogram gradient boosting", _gradient_boosting, "ordered", 250_000),
+    "random_forest": Kind("Random forest", _random_forest, "ordered", 100_000),
+    "adaboost": Kind("AdaBoost", _adaboost, "filled", 30_000),
+    "decision_tree": Kind("Decision tree", _decision_tree, "ordered", 100_000),
+    "lasso": Kind("LASSO", _lasso, "standardized", 200_000, most_features=None),
+    "linear": Kind("Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None),
+    "knn": Kind("Nearest neighbours", _knn, "standardized", 10_000, most_features=40),
+    "neural_network": Kind("Neural network", _neural_network, "standardized", 50_000, most_features=300),
+    "xgboost": Kind("XGBoost", _xgboost, "ordered", 250_000, extra="xgboost"),
+    "lightgbm": Kind("LightGBM", _lightgbm, "ordered", 250_000, extra="lightgbm"),
+}
