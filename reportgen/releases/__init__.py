@@ -1,0 +1,1 @@
+"""Releases: writing them into a site, opening them again, and all that starts from them."""

@@ -1,0 +1,151 @@
+"""Putting a release into a site."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from reportgen.errors import InputError
+from reportgen.releases.archive import Release
+from reportgen.releases.closeness import refuse_near_twins
+from reportgen.releases.contents import write_files, write_manifest, write_results
+from reportgen.releases.manifest import MANIFEST
+from reportgen.releases.names import LATEST, check_release_name, check_study_name, folded
+from reportgen.releases.swap import entries, recover, replace_latest, workspace, writing_to
+from reportgen.results import About, Results
+
+__all__ = ["check_target", "publish", "recover"]
+
+CATALOGUE = "index.html"
+SIGNATURE = b"<!-- Written by reportgen. Each build replaces this file. -->"
+
+
+def publish(results: Results, out: Path, release: str | None = None) -> Path:
+    """Write the study's `latest`, and the named release if there is one. Returns the page to open."""
+    from reportgen.site.catalogue import render_catalogue
+    from reportgen.site.pages import render
+
+    study = results.about.name
+    check_target(out, study, release)
+    names = [LATEST] if release is None else [LATEST, release]
+    editions = [replace(results, about=results.about.model_copy(update={"release": name})) for name in names]
+    with workspace(out) as work:
+        check_target(out, study, release)  # another build may have finished while this one waited
+        latest = out / study / LATEST
+        others = [found for found in site_releases(out) if found.path != latest]
+        refuse_near_twins(results, others)
+
+        folders = [work / f"new-{i}" for i in range(len(names))]
+        shared = write_results(results, folders[0])
+        for copy in folders[1:]:
+            shutil.copytree(folders[0], copy)
+        for edition, folder in zip(editions, folders, strict=True):
+            write_manifest(edition, shared | write_files(render(edition), folder), folder)
+        listed = [*map(_as_found, others), *(edition.about for edition in editions)]
+        listed.sort(key=lambda about: (about.name, about.release))
+        (work / CATALOGUE).write_bytes(render_catalogue([(about, {}) for about in listed]) + SIGNATURE + b"\n")
+        _carry_over(latest, folders[0])
+
+        # Latest goes first: were the build killed here, the same command could simply be run again.
+        replace_latest(out, study, folders[0])
+        if release is not None:
+            folders[1].rename(out / study / release)
+        (work / CATALOGUE).replace(out / CATALOGUE)
+    return out / study / names[-1] / "index.html"
+
+
+def check_target(out: Path, study_name: str, release: str | None = None) -> None:
+    """Raise every refusal that can be known before computing. Changes nothing."""
+    check_study_name(study_name)
+    if release is not None:
+        check_release_name(release)
+    with writing_to(out):
+        folder = out / study_name
+        for place in (out, folder):
+            _check_writable(place)
+        _check_catalogue(out / CATALOGUE)
+        if (twin := _existing(out, study_name)) and twin.name != study_name:
+            raise InputError(
+                f'The study "{study_name}" would share a folder with {twin} on systems that ignore case. '
+                "Rename the study, or choose another --out."
+            )
+        if folder.is_symlink():
+            raise InputError(f"{folder} is a link, and builds stay inside the site. Move it, or choose another --out.")
+        if release is not None and (taken := _existing(folder, release)):
+            raise InputError(f"{taken} already exists, and a release is never changed. Choose a new --release name.")
+        if (latest := _existing(folder, LATEST)) and not _replaceable(latest):
+            raise InputError(
+                f"{latest} is in the way: it has no {MANIFEST} that this reportgen can read, so it will not be "
+                "replaced. Move it away, or choose another --out."
+            )
+
+
+def site_releases(out: Path) -> Iterator[Release]:
+    """The releases in a site. Any other folder is the user's own business."""
+    for path in sorted(out.glob(f"[!.]*/*/{MANIFEST}")):
+        if _readable(found := Release(path.parent)):
+            yield found
+
+
+def _readable(release: Release) -> bool:
+    with suppress(InputError):
+        return bool(release.manifest)
+    return False
+
+
+def _as_found(release: Release) -> About:
+    """The catalogue links to where a release is, even if someone has copied it there under another name."""
+    return release.manifest.about.model_copy(update={"name": release.path.parent.name, "release": release.path.name})
+
+
+def _existing(folder: Path, name: str) -> Path | None:
+    alike = [path for path in folder.iterdir() if folded(path.name) == folded(name)] if folder.is_dir() else []
+    return max(alike, key=lambda path: path.name == name, default=None)
+
+
+def _replaceable(latest: Path) -> bool:
+    if latest.name != LATEST or latest.is_symlink() or not latest.is_dir():
+        return False
+    # Another build may be between its two renames; the check is made again under the lock.
+    try:
+        return _readable(Release(latest)) or not any(latest.iterdir()) or _readable(Release(latest))
+    except FileNotFoundError:
+        return True
+
+
+def _check_writable(place: Path) -> None:
+    nearest = next(path for path in (place, *place.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, where the site needs a folder. Move it, or choose another --out.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {nearest}: it is read-only. Allow writing, or choose another --out.")
+
+
+def _check_catalogue(page: Path) -> None:
+    if os.path.lexists(page) and (page.is_symlink() or not page.is_file() or SIGNATURE not in page.read_bytes()):
+        raise InputError(
+            f"{page} is in the way: reportgen did not write it, so it will not be replaced. "
+            "Move it away, or choose another --out."
+        )
+
+
+def _carry_over(old: Path, new: Path) -> None:
+    """Copy what the user has put in the old folder into the new one."""
+    if not (old / MANIFEST).exists():
+        return
+    manifest = Release(old).manifest
+    for path in entries(old):
+        if manifest.owns(path):
+            continue
+        target = new / path
+        if any((new / up).is_file() for up in (path, *Path(path).parents)) or (target.is_dir() and path[-1] != "/"):
+            raise InputError(f"{old / path} is in the way: reportgen did not write it, and needs the name. Move it.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if path.endswith("/"):
+            target.mkdir(exist_ok=True)
+        else:
+            shutil.copy2(old / path, target, follow_symlinks=False)
