@@ -13,6 +13,6 @@ if TYPE_CHECKING:
 
 def read_dataset(study: Study, frame: pd.DataFrame | None = None) -> Dataset:
     """Read the study's table, or `frame` in its place, and type its columns."""
-    from reportgen.data.assemble import assemble
+    from reportgen.data.assemble import load
 
-    return assemble(study, frame)
+    return load(study, frame)

@@ -1,85 +1,132 @@
-"""A clean table into a Dataset."""
+"""From a study's files to its Dataset, stage by stage."""
 
 from __future__ import annotations
 
-import hashlib
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
-from reportgen.dataset import ColumnReading, Dataset, Feature, Outcome, Reading
+from reportgen.data.columns import read_column
+from reportgen.data.features import Verdict, judge, left_out
+from reportgen.data.files import files_hash, find_files, read_files
+from reportgen.data.long import judge_long, long_files, read_long
+from reportgen.data.outcomes import read_outcomes
+from reportgen.data.rows import held_out_rows, kept_rows, people
+from reportgen.data.selection import check_cases, check_columns, main_request, not_chosen, spelled_as_in
+from reportgen.data.table import ROW_NAMES, Table
+from reportgen.data.typed import content_hash, read_frame
+from reportgen.dataset import Array, ColumnReading, Dataset, Reading
 from reportgen.errors import InputError
-from reportgen.study import FeatureSpec, Study
+from reportgen.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_WORTH_THREADS = 50_000
 
 
-def _shown(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def _load(study: Study) -> pd.DataFrame:
-    data = study.data
-    path = study.folder / data.path
-    if path.suffix in (".xlsx", ".dta", ".parquet"):
-        return {".xlsx": pd.read_excel, ".dta": pd.read_stata, ".parquet": pd.read_parquet}[path.suffix](path)
-    skip = 6 if path.read_bytes().startswith(b'"BehaviorSpace') else 0
-    return pd.read_csv(path, skiprows=skip, names=data.columns, na_values=data.missing)
-
-
-def assemble(study: Study, frame: pd.DataFrame | None) -> Dataset:
-    data, split = study.data, study.validation.column
-    table = (_load(study) if frame is None else frame).rename(columns=lambda name: str(name).strip())
-    rows_read, digest = len(table), hashlib.sha256(table.to_csv().encode()).hexdigest()
-    for keep in data.keep:
-        column = table[keep.column]
-        low, high = -np.inf if keep.min is None else keep.min, np.inf if keep.max is None else keep.max
-        table = table[column.isin(keep.values) if keep.values else column.between(low, high)]
-    outcomes = []
-    for wanted in study.outcomes:
-        y = table[wanted.column].map(lambda v: {"yes": 1, "no": 0}.get(str(v).lower(), v))
-        if wanted.event is None and y.nunique() <= 2 and set(y.dropna()) != {0, 1}:
-            raise InputError(f'Outcome "{wanted.column}" has no clear event. Set event.')
-        event = wanted.event or ([1] if y.nunique() == 2 else None)
-        values = np.where(y.isna(), np.nan, y.isin(event)) if event else y.to_numpy(float)
-        outcomes.append(Outcome(wanted.column, bool(event), values, event and ", ".join(map(_shown, event))))
-    roles = {data.id: "id", split: "split"} | {o.name: "outcome" for o in outcomes}
-    features, columns, readings = [], [], []
-    for name in table:
-        spec = study.features.get(name) or FeatureSpec()
-        x = table[name].mask(table[name].isin(spec.missing))
-        chosen = any(name == p or fnmatchcase(name, p) for p in data.features)
-        chosen &= not any(name == p or fnmatchcase(name, p) for p in data.exclude) and not name.startswith("Unnamed")
-        if name in roles or not chosen or x.nunique() < 2:
-            readings.append(ColumnReading(name, roles.get(name, "left_out"), "number"))
-            continue
-        numeric = x.dtype.kind in "iuf" and spec.type != "category"
-        if numeric and (x.nunique() > 2 or study.factorial or spec.type == "number"):
-            features.append(Feature(name, "number", per=spec.per or 1.0, cutoffs=tuple(spec.cutoffs), range=spec.range))
-            columns.append(x.to_numpy(float))
+def load(study: Study, frame: pd.DataFrame | None) -> Dataset:
+    paths = find_files(study.folder, study.data.path, "data.path") if frame is None else []
+    long = [path for group in long_files(study, study.data.long) for path in group] if study.data.long else []
+    with ThreadPoolExecutor(1) as background:
+        if frame is None:
+            digest = background.submit(files_hash, paths + long)
+            table = read_files(paths, study.data, main_request(study))
         else:
-            raw = sorted(x.dropna().drop_duplicates().tolist())
-            zero = next((v for v in raw if _shown(v).lower() in ("0", "no", "false")), x.mode()[0])
-            reference = raw.index(zero if spec.reference is None else spec.reference)
-            if len(raw) == 2 and reference:
-                raw, reference = raw[::-1], 0
-            kind = "binary" if len(raw) == 2 else "category"
-            features.append(Feature(name, kind, tuple(map(_shown, raw)), tuple(raw), reference))
-            columns.append(x.astype(object).map({v: i for i, v in enumerate(raw)}).to_numpy(float))
-        readings.append(ColumnReading(name, "feature", features[-1].kind))
-    matrix = np.array(columns).reshape(len(columns), len(table)).T
-    if long := data.long:
-        pairs = pd.read_csv(study.folder / long.path)
-        codes, ids = pd.factorize(pairs[long.feature], sort=True)
-        rows = pd.Index(table[data.id]).get_indexer(pairs[long.id])
-        cells = pairs[long.value].to_numpy(float) if long.value else np.ones(len(pairs))
-        block = sparse.csc_array((cells, (rows, codes)), shape=(len(table), len(ids)))
-        block = block[:, used := np.flatnonzero((block.max(axis=0) != block.min(axis=0)).toarray())]
-        for name, top in zip(ids[used], block.max(axis=0).toarray(), strict=True):
-            features.append(Feature(str(name), "binary", ("0", "1"), (0, 1)) if top == 1 else Feature(str(name), "number"))
-            readings.append(ColumnReading(str(name), "feature", features[-1].kind))
-        matrix = sparse.hstack([sparse.csc_array(matrix), block], format="csc")
-    person = pd.factorize(table[data.id])[0] if data.id and not table[data.id].is_unique else None
-    test = table[split].isin(study.validation.test).to_numpy() if split else None
-    reading = Reading(digest, "table", rows_read, (), tuple(readings))
-    return Dataset(tuple(features), matrix, tuple(outcomes), person, None, test, reading)
+            table = read_frame(frame)
+            digest = background.submit(files_hash, long, content_hash(table))
+        dataset = assemble(study, table)
+    return replace(dataset, reading=replace(dataset.reading, sha256=digest.result()))
+
+
+def assemble(study: Study, whole: Table) -> Dataset:
+    """Type the table's columns. It gives them up one by one, so that the data is never held twice."""
+    named = spelled_as_in(study, whole)
+    check_columns(study, named)
+    long = read_long(study, study.data.long, named) if study.data.long else None
+    labels = {name: cells.label for name, cells in named.columns.items()}
+    reasons = not_chosen(study, named.source, [*labels, *(long.names if long else ())])
+    table, kept, dropped = kept_rows(study, named)
+    for earlier in (whole, named):
+        if earlier.columns is not table.columns:
+            earlier.columns.clear()
+
+    outcomes, roles, notices = read_outcomes(study, table)
+    person = test = None
+    if name := study.data.id:
+        person = people(table, name)
+        roles.append(ColumnReading(name, "id", "id"))
+    if name := study.validation.column:
+        test = held_out_rows(study, table, name)
+        roles.append(ColumnReading(name, "split", "category"))
+    settled = {reading.name: Verdict(reading) for reading in roles}
+    settled = {name: left_out(name, "not read", reason) for name, reason in reasons.items()} | settled
+
+    verdicts, dense = _dense(_judge_columns(study, table, settled), table.rows, len(labels.keys() - settled.keys()))
+    values: Array | sparse.csc_array = dense
+    if long:
+        more, values = _with_long(dense, judge_long(study, long, kept, reasons))
+        verdicts += more
+    pa.default_memory_pool().release_unused()
+
+    features = tuple(verdict.feature for verdict in verdicts if verdict.feature)
+    readings = [v.reading for v in verdicts]
+    readings = [replace(r, label=labels[r.name]) if labels.get(r.name) else r for r in readings]
+    if not features:
+        why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:5])
+        raise InputError(f"{table.source} has no column left to use as a feature. {why} Add one, or keep one in.")
+    check_cases(study, features, readings)
+    notices += [notice for verdict in verdicts for notice in verdict.notices]
+    format = table.format + (", with features in long form" if long else "")
+    reading = Reading("", format, whole.rows, dropped, tuple(readings), tuple(notices))
+    return Dataset(features, values, tuple(outcomes), person, None, test, reading)
+
+
+def _judge_columns(study: Study, table: Table, settled: dict[str, Verdict]) -> Iterator[Verdict]:
+    forced = set(study.data.features)
+
+    def verdict(name: str) -> Verdict:
+        if name in settled:
+            found = settled[name]
+        elif not table.columns[name].named and name not in forced:
+            found = left_out(name, "not read", "It holds row names." if name == ROW_NAMES else "It has no name.")
+        else:
+            found = judge(study, read_column(study, table, name), name in forced)
+        del table.columns[name]
+        return found
+
+    if table.rows < _ROWS_WORTH_THREADS:
+        yield from map(verdict, list(table.columns))
+        return
+    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
+        yield from pool.map(verdict, list(table.columns))
+
+
+def _dense(verdicts: Iterable[Verdict], rows: int, most: int) -> tuple[list[Verdict], Array]:
+    # Columns that stay unused are never touched, so they take no memory.
+    matrix, used, seen = np.empty((rows, most), order="F"), 0, []
+    for verdict in verdicts:
+        if verdict.feature:
+            matrix[:, used] = verdict.values
+            used += 1
+        seen.append(Verdict(verdict.reading, verdict.feature, None, verdict.notices))
+    return seen, matrix[:, :used]
+
+
+def _with_long(dense: Array, long: Iterable[tuple[Verdict, Array]]) -> tuple[list[Verdict], sparse.csc_array]:
+    rows = [np.flatnonzero(column).astype(np.int32) for column in dense.T]
+    values = [column[stored] for column, stored in zip(dense.T, rows, strict=True)]
+    verdicts = []
+    for verdict, stored in long:
+        verdicts.append(verdict)
+        if verdict.values is not None:
+            rows.append(stored)
+            values.append(verdict.values)
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    parts = np.concatenate([np.empty(0), *values]), np.concatenate([np.empty(0, np.int32), *rows]), starts
+    return verdicts, sparse.csc_array(parts, shape=(len(dense), len(rows)))

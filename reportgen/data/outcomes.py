@@ -1,0 +1,114 @@
+"""Read an outcome, and settle what counts as its event."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen.data.columns import Column, as_levels, read_column
+from reportgen.data.features import sentinel_notices
+from reportgen.data.rows import rows_with
+from reportgen.data.spelling import shown, toml_value
+from reportgen.data.table import Table
+from reportgen.dataset import Array, ColumnReading, Notice, Outcome
+from reportgen.errors import InputError, quoted
+from reportgen.study import OutcomeSpec, Study
+
+
+class UnclearEventError(InputError):
+    def __init__(self, name: str, values: list[str]) -> None:
+        self.cause = f'Outcome "{name}" has the values {quoted(values)}, so it is unclear which is the event.'
+        self.name, self.values = name, values
+        choices = " or ".join(f"event = {_literal(value)}" for value in values[:2])
+        super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.")
+
+
+def read_outcomes(study: Study, table: Table) -> tuple[list[Outcome], list[ColumnReading], list[Notice]]:
+    """In a sweep, an outcome that never varies is a finding, so it is left out while another remains."""
+    outcomes, readings, notices, faults = [], [], [], []
+    for spec in study.outcomes:
+        name = spec.column
+        outcome, noticed = _outcome(study, table, spec)
+        if fault := _flat(outcome, study.factorial):
+            faults.append(
+                f'{table.source}: outcome "{name}" {fault}, so there is nothing to explain. '
+                "Check its column and event, data.keep and data.missing."
+            )
+            text = f'The outcome "{name}" {fault}, so it is left out. Widen the sweep, or remove it from [[outcomes]].'
+            notices.append(Notice(text))
+            readings.append(ColumnReading(name, "left_out", "outcome", f"It {fault}."))
+            continue
+        outcomes.append(outcome)
+        notices += noticed
+        readings.append(ColumnReading(name, "outcome", "yes/no" if outcome.binary else "number"))
+    if faults and not (study.factorial and outcomes):
+        raise InputError(faults[0])
+    return outcomes, readings, notices
+
+
+def _flat(outcome: Outcome, factorial: bool) -> str | None:
+    low, high = np.fmin.reduce(outcome.values, initial=np.inf), np.fmax.reduce(outcome.values, initial=-np.inf)
+    if low > high:
+        return "has no values"
+    # Whether a run reaches a time at all varies, even if the time does not.
+    reached_or_not = factorial and not outcome.binary and np.isnan(outcome.values).any()
+    return "has only one value" if low == high and not reached_or_not else None
+
+
+def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, list[Notice]]:
+    name = spec.column
+    column = read_column(study, table, name)
+    if column.kind in ("date", "text"):
+        holds = "dates" if column.kind == "date" else "free text"
+        raise InputError(
+            f'{table.source}: outcome "{name}" holds {holds}. Choose a column of numbers, or of yes and no.'
+        )
+    if spec.event is not None:
+        if column.levels and len(column.levels) < 2:
+            return Outcome(name, True, column.values), []
+        is_event, texts = rows_with(column, spec.event, f'Outcome "{name}": event')
+        notices = _sentinels(column) + _unknown_as_no_event(column, is_event)
+        return Outcome(name, True, np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts)), notices
+    codes = [level.code for level in column.levels]
+    if len(codes) > 2 and all(isinstance(code, float) for code in codes) and not table.columns[name].value_labels:
+        column = read_column(study, table, name, "number")
+    if column.kind == "number":
+        values = column.values
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        options = study.features.get(name)
+        quantity = (study.factorial and (low, high) != (0, 1)) or (options and options.type == "number")
+        if quantity or low >= high or ((values > low) & (values < high)).any():
+            return Outcome(name, False, np.array(values)), [] if study.factorial else _sentinels(column)
+        column = as_levels(column)
+    if len(column.levels) < 2:
+        return Outcome(name, True, column.values), []
+    truths = [level.truth for level in column.levels]
+    if set(truths) != {True, False}:
+        raise UnclearEventError(name, [level.text for level in column.levels])
+    events = [i for i, truth in enumerate(truths) if truth]
+    values = np.where(np.isnan(column.values), np.nan, np.isin(column.values, events))
+    return Outcome(name, True, values, ", ".join(column.levels[i].text for i in events)), []
+
+
+def _sentinels(column: Column) -> list[Notice]:
+    if column.kind != "number":
+        return []
+    low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+    notices = sentinel_notices(column.name, column.values, low, high) if low < high else []
+    return [Notice(notice.text, people=notice.people) for notice in notices]
+
+
+def _unknown_as_no_event(column: Column, is_event: Array) -> list[Notice]:
+    return [
+        Notice(
+            f'In the outcome "{column.name}", "{level.text}" counts as no event. '
+            f'If it means "not known", add it to data.missing.',
+            people=int(rows.sum()),
+        )
+        for i, level in enumerate(column.levels)
+        if level.text.lower() in ("?", ".", "-", "unknown", "missing")
+        and not is_event[rows := column.values == i].any()
+    ]
+
+
+def _literal(text: str) -> str:
+    return text if text.isascii() and text.isdigit() and text == shown(int(text[:18])) else toml_value(text)

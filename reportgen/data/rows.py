@@ -1,0 +1,113 @@
+"""Which rows are kept, whose they are, and which of them test the models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.data.columns import Column, numbers_among, read_column
+from reportgen.data.levels import find_level
+from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
+from reportgen.data.table import Table, encoded
+from reportgen.dataset import Array
+from reportgen.errors import InputError, suggest
+from reportgen.study import Keep, Study, Value
+
+
+def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array, list[str]]:
+    """The rows that hold any of these values, and the values as shown.
+
+    A word that never occurs is a misspelling. A number may be a grade that nobody here has, so long as one occurs.
+    """
+    rows, texts = np.zeros(len(column.values), bool), []
+    for value in wanted:
+        if column.kind == "number":
+            truth = {"true": [1.0], "yes": [1.0], "false": [0.0], "no": [0.0]}.get(shown(value).lower())
+            found = np.isin(column.values, truth or numbers_among([value]))
+            texts.append(shown(value))
+        else:
+            level = find_level(column.levels, value)
+            found = column.values == (-1 if level is None else level)
+            texts.append(shown(value) if level is None else column.levels[level].text)
+        if not found.any() and not numbers_among([value]):
+            raise _never_occurs(column, value, key)
+        rows |= found
+    if not rows.any():
+        raise _never_occurs(column, wanted[0] if len(wanted) == 1 else wanted, key)
+    return rows, texts
+
+
+def _never_occurs(column: Column, value: Value | Sequence[Value], key: str) -> InputError:
+    known = [level.text for level in column.levels] or [shown(v) for v in np.unique(column.values)[:50] if v == v]
+    fix = suggest(value if isinstance(value, str) else "", known) if known else "That column has no values."
+    return InputError(f'{key} = {toml_value(value)} never occurs in column "{column.name}". {fix}')
+
+
+def kept_rows(study: Study, table: Table) -> tuple[Table, Array | None, tuple[tuple[str, int], ...]]:
+    """The table after data.keep, the positions of its rows if any were dropped, and what each filter dropped."""
+    kept, dropped = np.arange(table.rows) if study.data.keep else None, []
+    for keep in study.data.keep:
+        passing = np.flatnonzero(_passes(study, table, keep))
+        if not len(passing):
+            raise InputError(f'data.keep: no row of {table.source} passes the filter on "{keep.column}". Widen it.')
+        if kept is not None and len(passing) < table.rows:
+            what = "the id" if keep.column == study.data.id else f'"{keep.column}"'
+            dropped.append((f"Outside the filter on {what}", table.rows - len(passing)))
+            table, kept = table.take(passing), kept[passing]
+    return table, kept if dropped else None, tuple(dropped)
+
+
+def _passes(study: Study, table: Table, keep: Keep) -> Array:
+    passes = np.ones(table.rows, bool)
+    if keep.values is not None and keep.column == study.data.id:
+        codes, ids = read_ids(table, keep.column)
+        listed = pc.is_in(ids, pa.array([shown(value) for value in keep.values], pa.string()))
+        passes = np.append(listed.to_numpy(zero_copy_only=False), False)[codes]
+    elif keep.values is not None:
+        column = read_column(study, table, keep.column, keep_text=True)
+        passes, _ = rows_with(column, keep.values, "data.keep: values")
+    if keep.min is not None or keep.max is not None:
+        column = read_column(study, table, keep.column)
+        if column.kind != "number" and not (
+            column.levels and numbers_among([lv.code or lv.text for lv in column.levels])
+        ):
+            raise InputError(f'data.keep: min and max need numbers, which "{keep.column}" does not hold. Use values.')
+        values = column.values if column.kind == "number" else read_column(study, table, keep.column, "number").values
+        passes &= values >= (-np.inf if keep.min is None else keep.min)
+        passes &= values <= (np.inf if keep.max is None else keep.max)
+    return passes
+
+
+def read_ids(table: Table, name: str) -> tuple[Array, pa.Array]:
+    """A code for each row, -1 where the id is missing, and the distinct ids as text. 7.0 is 7, but 007 is not."""
+    codes, texts = encoded(table.columns[name].values)
+    texts = pc.utf8_trim_whitespace(texts)
+    if pc.any(pc.ends_with(texts, ".0")).as_py() or pc.any(pc.ends_with(texts, ",0")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^(\d+)[.,]0$", r"\1")
+    merged = pc.dictionary_encode(pc.if_else(pc.is_in(texts, pa.array(sorted(MISSING_NUMBER))), None, texts))
+    return merged.indices.fill_null(-1).to_numpy()[codes], merged.dictionary
+
+
+def people(table: Table, name: str) -> Array | None:
+    """A code for each row's person, or None if no id repeats. A row with no id is a person of its own."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # whole numbers are told apart without hashing text
+        numbers = table.columns[name].values.cast(pa.int64()).drop_null().to_numpy()
+        if np.diff(np.sort(numbers)).all():
+            return None
+    codes, ids = read_ids(table, name)
+    codes = np.where(codes < 0, len(ids) + np.arange(len(codes)), codes)
+    if np.bincount(codes).max() == 1:
+        return None
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def held_out_rows(study: Study, table: Table, name: str) -> Array:
+    column = read_column(study, table, name, keep_text=True)
+    test, _ = rows_with(column, study.validation.test, "validation.test")
+    if test.all():
+        raise InputError(f'validation.test marks every row of column "{name}", so none trains the models. Mark fewer.')
+    return test

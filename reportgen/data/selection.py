@@ -1,0 +1,108 @@
+"""Match the names and patterns in a study to the table's columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import translate
+
+from reportgen.data.levels import Level, find_level
+from reportgen.data.spelling import shown, tidy, toml_value
+from reportgen.data.table import Request, Table
+from reportgen.dataset import ColumnReading, Feature
+from reportgen.errors import InputError, suggest
+from reportgen.study import Study, Value
+
+
+def main_request(study: Study) -> Request:
+    ids = {study.data.id} if study.data.id else set()
+    coded = {name for name, spec in study.features.items() if spec.type == "category" or spec.levels}
+    return Request(frozenset({outcome.column for outcome in study.outcomes} | ids), frozenset(ids | coded))
+
+
+def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
+    """Each key that must name a column of the main table, with the name."""
+    yield from (("outcomes.column", outcome.column) for outcome in study.outcomes)
+    yield from (("data.keep", keep.column) for keep in study.data.keep)
+    for key, name in (("data.id", study.data.id), ("validation.column", study.validation.column)):
+        if name is not None:
+            yield key, name
+
+
+def spelled_as_in(study: Study, table: Table) -> Table:
+    """Names that differ from the study's only in padding or in how accents are stored take the study's spelling."""
+    named = [*(name for _, name in _columns_named(study)), *study.features, *study.data.features, *study.data.exclude]
+    if spelling := {tidy(name): name for name in named if name not in table.columns and name != "*"}:
+        renamed = {spelling.get(tidy(name), name): cells for name, cells in table.columns.items()}
+        if len(renamed) == len(table.columns):
+            return replace(table, columns=renamed)
+    return table
+
+
+def require(table: Table, key: str, name: str) -> None:
+    if name not in table.columns:
+        raise InputError(f'{key}: {table.source} has no column "{name}". {suggest(name, table.columns)}')
+
+
+def check_columns(study: Study, table: Table) -> None:
+    for key, name in _columns_named(study):
+        require(table, key, name)
+    outcomes = {outcome.column for outcome in study.outcomes}
+    for key, name in (("data.id", study.data.id or ""), ("validation.column", study.validation.column or "")):
+        if name in outcomes:
+            raise InputError(f'{key}: "{name}" is also an outcome. Choose another column for one of them.')
+    if not table.rows:
+        raise InputError(f"{table.source} has a header but no rows. Export the table again.")
+
+
+def not_chosen(study: Study, source: str, names: Sequence[str]) -> dict[str, str]:
+    """Why each column that data.features and data.exclude leave out is left out."""
+    known = dict.fromkeys(names)
+    for name in study.features:
+        if name not in known:
+            raise InputError(f'[features]: {source} has no column "{name}". {suggest(name, known)}')
+    included, by_name = _matches("data.features", study.data.features, source, known)
+    excluded, barred = _matches("data.exclude", study.data.exclude, source, known)
+    reasons = {name: "It is not in data.features." for name in names if name not in included}
+    return reasons | dict.fromkeys(excluded - (by_name - barred), "It is in data.exclude.")
+
+
+def _matches(key: str, entries: Sequence[str], source: str, known: Collection[str]) -> tuple[set[str], set[str]]:
+    """The columns that the entries match, and those among them that are named exactly."""
+    exact = {entry for entry in entries if entry in known}
+    matched = set(exact)
+    for pattern in (entry for entry in entries if entry not in exact):
+        # Brackets in a pattern are more often part of a name, as in "weight [kg]*", than a set of characters.
+        for spelling in (pattern.replace("[", "[[]"), pattern):
+            if found := set(filter(re.compile(translate(spelling)).match, known)):
+                break
+        else:
+            what = "that matches " if "*" in pattern or "?" in pattern else ""
+            raise InputError(f'{key}: {source} has no column {what}"{pattern}". {suggest(pattern, known)}')
+        matched |= found
+    return matched, exact
+
+
+def check_cases(study: Study, features: Sequence[Feature], readings: Sequence[ColumnReading]) -> None:
+    by_name = {feature.name: feature for feature in features}
+    for case in study.cases:
+        for name, value in case.values.items():
+            key = f'Case "{case.name}"'
+            if (feature := by_name.get(name)) is None:
+                is_column = any(reading.name == name for reading in readings)
+                fix = "Remove it from the case." if is_column else suggest(name, by_name)
+                raise InputError(f'{key}: "{name}" is not a feature. {fix}')
+            if feature.numeric:
+                if isinstance(value, str | bool) or value - value != 0:
+                    raise InputError(
+                        f'{key}: "{name}" is a number, so it cannot be {toml_value(value)}. Give a number.'
+                    )
+            elif level_code(feature, value) is None:
+                fix = suggest(shown(value), feature.levels)
+                raise InputError(f'{key}: {toml_value(value)} is not a level of "{name}". {fix}')
+
+
+def level_code(feature: Feature, value: Value) -> int | None:
+    """The code of the level that a value in the study file names."""
+    return find_level([Level(text, text) for text in feature.levels], value)

@@ -1,0 +1,121 @@
+"""Columns that are probably not what they seem: ids, counters, dates as numbers, sentinels and codes."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from reportgen.data import limits
+from reportgen.dataset import Array
+
+_WHO = "record|patient|pat|pt|subject|subj|person|participant|respondent|row|study|case|user|customer|stay|visit|sample"
+_ID_NAME = re.compile(
+    rf"(?:.* )?(?:id|ids|identifier|uuid|guid|mrn|ssn|nhs|seqn|eid|pid|uid|usubjid|phone|telephone)(?: .*)?"
+    rf"|(?:.* )?(?:{_WHO}|account|hospital|chart|serial|encounter|admission) ?(?:id|no|nr|nbr|num|number|code|key)"
+    r"|record|patient|subject|person|participant|respondent|name|(?:first|last|full|sur|patient) ?name"
+)
+_ROW_NAME = re.compile(r"index|idx|row|rows|rownames?|obs|no|nr|number|unnamed 0|level 0|v 1|1|")
+_COUNTER_NAME = re.compile(
+    r"(?:(?:random|rng|rand|run) )?(?:run|rep|repl|replicate|replication|repetition|repeat|seed|trial|iteration|iter"
+    r"|sim|simulation|realization|realisation|order)(?: ?(?:id|no|nr|num|number|index|idx))?"
+)
+_TIME_NAME = re.compile(r"\b(?:day|week|month|year|hour|minute|second|time|age|step|tick|generation|t)s?\b")
+_DATE_NAME = re.compile(r"(?:date|dte|\bdt|\bdob|datum|\bfecha|datetime)$|^(?:date|fecha|datum)\b")
+_COUNT_NAME = re.compile(r"\b(?:n|num|number|count|score|total|times|visits|years|days|age)\b")
+_SENTINELS = frozenset(
+    [-1, -7, -8, -9, -77, -88, -98, -99, -100, -200, -888, -999, -9999, -99999, -999.9, -99.9]
+    + [99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999, 99.9, 999.9]
+)
+
+
+def glance(values: Array) -> Array:
+    """The distinct values among some thousand evenly spaced rows."""
+    distinct = np.unique(values[:: len(values) // 2000 + 1])
+    return distinct[:-1] if len(distinct) and distinct[-1] != distinct[-1] else distinct
+
+
+def words(name: str) -> str:
+    """`subjectId` and `SUBJECT_ID` are both "subject id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[0-9])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
+
+
+def is_run_counter(name: str) -> bool:
+    return bool(_COUNTER_NAME.fullmatch(words(name)))
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(words(name)))
+
+
+def id_like_levels(name: str, levels: int, rows: int, factorial: bool) -> bool:
+    if levels > 20:
+        return levels * 2 > rows or (is_id_name(name) and not factorial)
+    return not factorial and levels == rows > 2
+
+
+def too_many_levels(levels: int) -> bool:
+    return levels > limits.MAX_LEVELS
+
+
+def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str | None:
+    """For whole numbers: "id" where publishing them is a risk, "maybe" where they could as well be a quantity."""
+    named = is_id_name(name)
+    if named and len(seen) > 20 and not factorial:
+        return "id"
+    if len(seen) < min(len(values), 1000) * 0.9 or len(seen) < 5:
+        return None
+    known = np.sort(values[~np.isnan(values)])
+    if not np.diff(known).all():
+        return None
+    rows, low, high = len(known), known[0], known[-1]
+    # Drawn by chance from so narrow a range, some ten pairs would be equal.
+    serial = rows * rows > 20 * (high - low) or rows == high - low + 1
+    if named or (serial and _ROW_NAME.fullmatch(words(name))):
+        return "id"
+    if rows < 20 or _TIME_NAME.search(words(name)):
+        return None
+    if factorial:
+        return "maybe" if serial else None
+    digits = len(f"{low:.0f}") if low > 0 and len(f"{low:.0f}") == len(f"{high:.0f}") else 0
+    seconds = low > 9e8 and high < 2.2e9  # since 1970
+    in_order = bool((known == values[~np.isnan(values)]).all())
+    if not seconds and ((serial and low >= 1000) or digits >= 7 or (digits >= 5 and in_order)):
+        return "id"
+    return "maybe" if serial or digits >= 6 else None
+
+
+def are_day_numbers(name: str, seen: Array) -> bool:
+    """Dates written as 20240131, or counted in days from 1900 or 1960 in a column that is named as a date."""
+    if seen[0] < 3000:
+        return False
+    if seen[0] >= 19000101 and seen[-1] <= 21001231:
+        month, day = seen // 100 % 100, seen % 100
+        return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (day % 1 == 0)).all())
+    return seen[-1] < 80000 and bool(_DATE_NAME.search(words(name)))
+
+
+def sentinels(values: Array, low: float, high: float) -> list[float]:
+    """Customary codes for "not known", where they stand apart from the column's other values."""
+    found = []
+    for end in (low, high):
+        if end not in _SENTINELS:
+            continue
+        rest = values[(values != end) & ~np.isnan(values)]
+        least, most = rest.min(), rest.max()
+        if end == low < 0:
+            # -1, 0, 1 is a scale.
+            apart = (least >= 0 and most > 1) or least - end > most - least > 0
+        else:
+            apart = end == high > 0 and end - most > (most - least) / 2 > 0
+        if apart:
+            found.append(float(end))
+    return found
+
+
+def looks_coded(name: str, seen: Array, rows: int) -> bool:
+    """A handful of small whole numbers in a row. Counts, which start at 0 and thin out, are told by that or by name."""
+    if not 3 <= len(seen) <= 8 or rows < 10 * len(seen) or (seen % 1).any():
+        return False
+    return is_id_name(name) or (seen[0] == 1 and seen[-1] <= 9 and not _COUNT_NAME.search(words(name)))
