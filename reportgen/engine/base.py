@@ -65,7 +65,6 @@ class BaseModel(ABC):
         return map(self.at(rows, additive), changes)
 
     def at(self, rows: Matrix, additive: bool = False) -> Callable[[Change], Array]:
-        """`what_if` for changes that come one by one. The work that they share is done here, once."""
         scores, answer = self._prepare(rows)
         unchanged = self._link(scores, additive)[:, None]
 

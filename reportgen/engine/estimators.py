@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BaseModel
 from reportgen.engine.batched import BatchedModel
 from reportgen.engine.encoding import Encoding
+from reportgen.engine.flat import flatten
+from reportgen.engine.libraries import read_ensemble
 from reportgen.engine.linear import linear_model
 from reportgen.engine.model import Scale
+from reportgen.engine.trees import TreeModel
 
 Native = tuple[str, Array]
 
@@ -48,15 +51,14 @@ def predictions_of(estimator: Any, inputs: Any, event: Array | None) -> Array:
     return np.asarray(estimator.predict_proba(inputs), dtype=float)[:, event].sum(axis=1)
 
 
-def final_step(estimator: Any) -> Any:
-    """The model at the end of a pipeline or search."""
-    while True:
-        if hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        elif hasattr(estimator, "steps"):
-            estimator = estimator.steps[-1][1]
-        else:
-            return estimator
+def steps_of(estimator: Any) -> list[Any]:
+    """The transformers of a pipeline or search, and last its model."""
+    if hasattr(estimator, "best_estimator_"):
+        return steps_of(estimator.best_estimator_)
+    if not hasattr(estimator, "steps"):
+        return [estimator]
+    *before, (_, last) = estimator.steps
+    return [*(step for _, step in before if hasattr(step, "transform")), *steps_of(last)]
 
 
 def fastest_model(
@@ -67,7 +69,7 @@ def fastest_model(
     `prediction` reads `columns`, and `encoding` says how the final step's inputs follow from full rows. A tuned form
     is used only if it repeats the estimator's predictions for `sample`.
     """
-    final, width = final_step(prediction.estimator), sample.shape[1]
+    final, width = steps_of(prediction.estimator)[-1], sample.shape[1]
     general = BatchedModel(prediction.scale, width, columns, prediction, _microseconds(final, len(columns)))
     if encoding is None:
         return general, None
@@ -76,7 +78,7 @@ def fastest_model(
         expected = general.predict(sample)
         if np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
             return tuned, native
-    return replace(general), native
+    return general, native
 
 
 def _tuned(
@@ -91,7 +93,18 @@ def _tuned(
         scale: Scale = "outcome" if event is None else "log_odds"
         linear = linear_model(scale, encoding, factor * weights.astype(float), intercept, sample)
         return linear, ("coefficient", linear.spread(sample)), 1e-5 if weights.dtype == np.float32 else 1e-8
-    return None, None, 0
+    try:
+        ensemble = read_ensemble(final, event)
+    except (AttributeError, KeyError, IndexError, TypeError, ValueError, NotImplementedError):
+        ensemble = None  # a kind of split, or a library's private layout, that we do not know
+    if ensemble is None or not ensemble.trees or (encoding.inputs["slope"] < 0).any():
+        return None, None, 0
+    offset = prediction.slope * ensemble.offset + prediction.offset
+    flat, columns = flatten(ensemble.trees, encoding, prediction.slope, offset)
+    inputs, gains = (np.concatenate([getattr(tree, name) for tree in ensemble.trees]) for name in ("input", "gain"))
+    gains = np.bincount(encoding.source[inputs[gains > 0]], gains[gains > 0], minlength=sample.shape[1])
+    native = ensemble.metric, gains / (gains.sum() or 1)
+    return TreeModel(ensemble.scale, sample.shape[1], columns, flat), native, ensemble.tolerance
 
 
 def _is_linear(final: Any, event: Array | None) -> bool:

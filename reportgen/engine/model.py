@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -47,7 +47,10 @@ class Model(Protocol):
     def predict(self, rows: Matrix, additive: bool = False) -> Array: ...
 
     def what_if(self, rows: Matrix, changes: Iterable[Change], additive: bool = False) -> Iterator[Array]:
-        """One (rows, m) array of predictions per change, in order. Takes changes in batches of bounded size."""
+        """One (rows, m) array of predictions per change, in order. Takes each change only when it is due."""
+
+    def at(self, rows: Matrix, additive: bool = False) -> Callable[[Change], Array]:
+        """`what_if` for changes that come one by one. The work that they share is done here, once."""
 
     def shap(self, rows: Matrix, background: Matrix, rng: np.random.Generator) -> tuple[Array, float]:
         """SHAP values on `scale` as (rows, used features), and the base value. Checked to add up."""

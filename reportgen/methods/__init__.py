@@ -13,6 +13,8 @@ REGISTRY: dict[str, str] = {
     # from the data alone
     # from a factorial simulation
     # from a model
+    "native_importance": "reportgen.methods.native_importance",
+    "permutation": "reportgen.methods.permutation",
 }
 
 

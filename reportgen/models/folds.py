@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.dataset import Array, Dataset
-from reportgen.errors import InputError, quoted
+from reportgen.errors import InputError
 from reportgen.seeds import stream
 from reportgen.study import Validation
 
@@ -44,7 +44,19 @@ def hold_out(y: Array, binary: bool, clusters: Array | None, share: float, rng: 
     return _if_trainable([test], y, binary) if testable else []
 
 
-def check_people_stay_whole(data: Dataset, test: Array, column: str) -> None:
+def check_test_rows(data: Dataset, test: Array, column: str) -> None:
+    """Refuse test rows, marked by the user's `column`, that cannot test a model honestly."""
+    outcome = data.outcome
+    if not test.any():
+        raise InputError(
+            f'{column} marks no test row that has a value of "{outcome.name}". '
+            "Set validation.test to the value that test rows have."
+        )
+    if outcome.binary and np.ptp(outcome.values[test]) == 0:
+        raise InputError(
+            f'The test rows of {column} all have the same value of "{outcome.name}", so they cannot test a model. '
+            "Mark rows with and without the event, or use validation.folds."
+        )
     if data.person is not None and (both := np.intersect1d(data.person[test], data.person[~test]).size):
         raise InputError(
             f"{column} puts rows of the same id among both the training and the test rows (ids affected: {both:,}). "
@@ -80,20 +92,10 @@ def _if_trainable(tests: list[Array], y: Array, binary: bool) -> list[Split]:
 
 def _users_split(data: Dataset, test: Array, validation: Validation) -> Split:
     outcome, column = data.outcome, f'validation.column "{validation.column}"'
-    if not test.any():
-        raise InputError(
-            f'{column} marks no test row that has a value of "{outcome.name}". '
-            f"Set validation.test, now {quoted(validation.test)}, to the value that test rows have."
-        )
+    check_test_rows(data, test, column)
     if not _trainable(outcome.values[~test], outcome.binary):
         raise InputError(
             f'{column} leaves too few training rows, or only one value of "{outcome.name}" among them. '
             "Mark fewer rows as test rows, or use validation.folds."
         )
-    if outcome.binary and np.ptp(outcome.values[test]) == 0:
-        raise InputError(
-            f'The test rows of {column} all have the same value of "{outcome.name}", so they cannot test a model. '
-            "Mark rows with and without the event, or use validation.folds."
-        )
-    check_people_stay_whole(data, test, column)
     return np.flatnonzero(~test), np.flatnonzero(test)

@@ -136,7 +136,8 @@ def _random_forest(task: Task) -> Recipe:
 def _adaboost(task: Task) -> Recipe:
     tree = {"max_depth": 2 if task.binary else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
     params = {"n_estimators": 100, "learning_rate": 0.3 if task.binary else 0.1}
-    return Recipe(_either(task, "sklearn.ensemble.AdaBoost"), params, nested=tree)
+    module = "sklearn.ensemble" if task.binary else "reportgen.models.adaboost"
+    return Recipe(_either(task, f"{module}.AdaBoost"), params, nested=tree)
 
 
 def _decision_tree(task: Task) -> Recipe:

@@ -1,0 +1,129 @@
+"""One flat form for every tree ensemble, with splits on the coded features themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reportgen.dataset import Array
+from reportgen.engine.base import exactly_summable
+from reportgen.engine.encoding import Encoding
+
+NODE = np.dtype(
+    [("threshold", "f8"), ("left", "u4"), ("column", "u4"), ("levels", "u4"), ("missing", "u1"), ("other", "u1")],
+    align=True,
+)
+"""A row goes to `left + side`. A leaf is its own `left`, and sends every row to side 0.
+
+The side is `missing` for NaN, else whether the value exceeds `threshold`. On a split by level, `levels` is above 0:
+the sides of the first `threshold` codes lie in `Flat.sides` from there on, and any other value goes to `other`.
+"""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A library's tree over the estimator's inputs, with each parent before its children."""
+
+    left: Array
+    right: Array
+    """-1 at a leaf."""
+    input: Array
+    threshold: Array
+    """Values up to this go left, compared in float64."""
+    missing_right: Array
+    value: Array
+    cover: Array
+    """The training weight that reached the node."""
+    gain: Array
+    level_splits: dict[int, tuple[Array, bool]] = field(default_factory=dict)
+    """For nodes that split by level: whether each code goes right, and whether any other value does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Flat:
+    nodes: Array
+    sides: Array
+    roots: Array
+    """Where each tree starts, and last where they end."""
+    value: Array
+    """At a leaf, what it adds to the score. At a split, the share of its cover that goes left."""
+    offset: float
+    depth: float
+    """The mean length of a row's path, summed over the trees."""
+
+
+def flatten(trees: Sequence[Tree], encoding: Encoding, slope: float, offset: float) -> tuple[Flat, Array]:
+    """The ensemble `slope * sum(trees) + offset`, and the features that its `column`s stand for."""
+    orders = [_siblings_together(tree) for tree in trees]
+    roots = np.cumsum([0, *map(len, orders)])
+
+    def joined(name: str) -> Array:
+        return np.concatenate([getattr(tree, name)[order] for tree, order in zip(trees, orders, strict=True)])
+
+    lefts, level_splits = [], {}
+    for tree, order, root in zip(trees, orders, roots, strict=False):
+        place = np.zeros(len(tree.left), dtype=np.intp)
+        place[order] = root + np.arange(len(order))
+        lefts.append(place[np.where(tree.left[order] < 0, order, tree.left[order])])
+        level_splits |= {int(place[node]): sides for node, sides in tree.level_splits.items()}
+    nodes = np.zeros(roots[-1], NODE)
+    nodes["left"], nodes["threshold"] = np.concatenate(lefts), np.inf
+    splits = np.flatnonzero(nodes["left"] != np.arange(len(nodes)))
+    inputs = joined("input")[splits]
+    columns, nodes["column"][splits] = np.unique(encoding.source[inputs], return_inverse=True)
+    nodes["threshold"][splits], nodes["missing"][splits] = joined("threshold")[splits], joined("missing_right")[splits]
+    sides = _undo_encoding(nodes, splits, inputs, encoding, level_splits)
+
+    value, cover, left = slope * joined("value").astype(float), joined("cover").astype(float), nodes["left"][splits]
+    value[splits] = 0
+    largest_sum = 4 * (abs(offset) + np.maximum.reduceat(np.abs(value), roots[:-1]).sum())
+    value = exactly_summable(value, largest_sum)
+    cover = np.maximum(cover, 1e-300)
+    value[splits] = cover[left] / (cover[left] + cover[left + 1])
+    depth = float((cover / np.repeat(cover[roots[:-1]], np.diff(roots)))[splits].sum())
+    offset = float(exactly_summable(np.asarray(offset), largest_sum))
+    return Flat(nodes, sides, roots.astype(np.uint32), value, offset, depth), columns
+
+
+def _siblings_together(tree: Tree) -> Array:
+    splits = tree.left >= 0
+    return np.concatenate([[0], np.column_stack([tree.left[splits], tree.right[splits]]).ravel()]).astype(np.intp)
+
+
+def _undo_encoding(
+    nodes: Array, splits: Array, inputs: Array, encoding: Encoding, level_splits: dict[int, tuple[Array, bool]]
+) -> Array:
+    """Rewrite splits on inputs as splits on their features, and return the sides of the splits by level."""
+    slope, offset, fill = (encoding.inputs[name][inputs] for name in ("slope", "offset", "fill"))
+    threshold = nodes["threshold"][splits]
+    nodes["missing"][splits] = np.where(np.isnan(fill), nodes["missing"][splits], fill > threshold)
+    rescaled = (slope > 0) & ((slope != 1) | (offset != 0)) & np.isfinite(threshold)
+    undone = (threshold[rescaled] - offset[rescaled]) / slope[rescaled]
+    # A value that the encoding puts exactly on the threshold must still go left, whatever the rounding.
+    nodes["threshold"][splits[rescaled]] = undone + 1e-14 * (
+        np.abs(undone) + np.abs(offset / slope.clip(1e-300))[rescaled]
+    )
+    nodes["threshold"][splits[slope == 0]] = np.where(offset > threshold, -np.inf, np.inf)[slope == 0]
+
+    starts: dict[bytes, int] = {}
+    sides = bytearray(1)
+    for k in np.flatnonzero(np.isin(inputs, list(encoding.tables)) | np.isin(splits, list(level_splits))):
+        node, table = nodes[splits[k]], encoding.tables.get(inputs[k])
+        if splits[k] not in level_splits:
+            right, other = np.where(np.isnan(table), node["missing"], table > threshold[k]), node["missing"]
+        else:
+            right, other = level_splits[splits[k]]
+            if table is not None:
+                listed = (table >= 0) & (table < len(right))
+                unlisted = np.where(np.isnan(table), node["missing"], other)
+                right = np.where(listed, right[np.where(listed, table, 0).astype(np.intp)], unlisted)
+            if not np.isnan(fill[k]):
+                by_code = level_splits[splits[k]][0]
+                node["missing"] = by_code[int(fill[k])] if 0 <= fill[k] < len(by_code) else other
+        if (key := right.astype(np.uint8).tobytes()) not in starts:
+            starts[key] = len(sides)
+            sides += key
+        node["levels"], node["threshold"], node["other"] = starts[key], len(right), other
+    return np.array(sides, dtype=np.uint8)

@@ -1,0 +1,63 @@
+"""Finds the `Encoding` that a user's preprocessing amounts to, by feeding it invented rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reportgen.dataset import Array, Feature
+from reportgen.engine.base import BLOCK_CELLS
+from reportgen.engine.encoding import Encoding, lines
+
+Transform = Callable[[Array], Array]
+
+
+def probe(transform: Transform, features: Sequence[Feature], sample: Array) -> Encoding | None:
+    """None unless each input is a line in one number, or a function of one feature's level."""
+    levels = np.array([len(feature.levels) for feature in features])
+    low, high = np.nan_to_num(np.fmin.reduce(sample)), np.nan_to_num(np.fmax.reduce(sample))
+    high = np.where(high > low, high, low + 1)
+    steps = np.arange(max(levels.max(), 2))[:, None]
+    if len(steps) * len(features) > BLOCK_CELLS:
+        return None
+    known = np.where(levels > 0, np.minimum(steps, levels - 1), np.where(steps > 0, high, low))
+    # Preprocessing may refuse a missing value where the data has none.
+    for absent in (np.full(len(features), True), np.isnan(sample).any(axis=0)):
+        try:
+            encoding = _fitted(transform, np.vstack([known, np.where(absent, np.nan, known[0])]), levels, absent)
+            between = np.where(levels > 0, sample[0], (low + high) / 2)
+            checked = np.vstack([sample, np.where((sample % 1 > 0).any(axis=0), between, sample[0])])
+            expected = transform(checked)
+        except Exception:  # the user's code may raise anything
+            continue
+        error = np.abs(np.nan_to_num(expected)).max(axis=0) * 1e-9
+        return encoding if np.isclose(encoding.dense(checked), expected, 0, error, equal_nan=True).all() else None
+    return None
+
+
+def _fitted(transform: Transform, variants: Array, levels: Array, absent: Array) -> Encoding:
+    """`variants` holds every level, or a low and a high value, of all features at once, and last a missing one."""
+    outputs = transform(variants)
+    moved = _differs(outputs, outputs[0])
+    first_move, source = moved.argmax(axis=0), np.zeros(outputs.shape[1], dtype=np.intp)
+    # Changing half of the features at a time spells out each input's feature in binary.
+    bits = 1 << np.arange(max(len(levels) - 1, 1).bit_length())
+    halves = np.arange(len(levels)) & bits[:, None] > 0
+    variant, place = np.unique(first_move, return_inverse=True)
+    if len(variant) * len(bits) * outputs.shape[1] > 10 * BLOCK_CELLS:
+        raise MemoryError("too many levels to probe")
+    spelled = transform(np.where(halves, variants[variant, None], variants[0]).reshape(-1, len(levels)))
+    spelled = spelled.reshape(len(variant), len(bits), -1)[place, :, np.arange(len(source))]
+    source = _differs(spelled, outputs[0][:, None]) @ bits
+
+    low, high = variants[0, source], variants[1, source]
+    numeric = levels[source] == 0
+    slope = np.where(numeric, (outputs[1] - outputs[0]) / np.where(numeric, high - low, 1), 0)
+    offset = np.where(numeric, outputs[0] - slope * low, 0)
+    inputs = lines(source, slope=slope, offset=offset, fill=np.where(absent[source], outputs[-1], np.nan))
+    return Encoding(inputs, {k: outputs[: levels[source[k]], k].copy() for k in np.flatnonzero(~numeric).tolist()})
+
+
+def _differs(a: Array, b: Array) -> Array:
+    return (a != b) & ~(np.isnan(a) & np.isnan(b))

@@ -1,0 +1,127 @@
+"""A tree ensemble, answered by the compiled kernels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from reportgen.dataset import Array, Matrix
+from reportgen.engine.base import Answer, BaseModel, blocks
+from reportgen.engine.flat import Flat
+
+KEPT_CELLS = 16_000_000
+"""The most leaves and values that are kept between one change and the next."""
+WALKS = 2048
+"""Walks that advance side by side: enough to keep the processor busy, and few enough to stay in its cache."""
+SHAP_ROWS = 128
+SHORTEST_GRID = 3
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel(BaseModel):
+    flat: Flat
+
+    @property
+    def cost(self) -> float:
+        # A change sends a row down again only in the trees that read its column on that row's path.
+        trees = len(self.flat.roots) - 1
+        return 0.02 + 0.002 * self.flat.depth * min(1.0, self.flat.depth / trees / max(len(self.columns), 1))
+
+    def _blocks(self, rows: Matrix, cells: int) -> list[slice]:
+        return blocks(rows.shape[0], len(self.flat.roots) + 2 * len(self.columns), cells)
+
+    def _leaves(self, rows: Matrix) -> tuple[Array, Array, Array]:
+        """The rows' used columns, their leaves and their scores."""
+        flat = self.flat
+        x = _compiled_type(self._dense(rows)) if len(self.columns) else np.zeros((rows.shape[0], 1))
+        leaves, scores = np.empty((len(flat.roots) - 1, len(x)), np.uint32), np.full(len(x), flat.offset)
+        _kernels().find_leaves(flat.nodes, flat.sides, flat.roots, flat.value, x, leaves, scores)
+        return x, leaves, scores
+
+    def _score(self, rows: Matrix) -> Array:
+        return np.concatenate([np.empty(0), *(self._leaves(rows[part])[2] for part in self._blocks(rows, 2_000_000))])
+
+    def _prepare(self, rows: Matrix) -> tuple[Array, Answer]:
+        flat, parts = self.flat, self._blocks(rows, KEPT_CELLS)
+        kept = self._leaves(rows) if len(parts) == 1 else None
+        scores = kept[2] if kept else self._score(rows)
+        splits = np.flatnonzero(flat.nodes["left"] != np.arange(len(flat.nodes)))
+        columns, by_level = flat.nodes["column"][splits], np.zeros(len(self.columns), dtype=bool)
+        by_level[columns[flat.nodes["levels"][splits] > 0]] = True
+
+        def answer(positions: Array, values: Array) -> Array:
+            slot, marks = np.full(len(self.columns), -1, np.int32), np.empty((len(flat.nodes), 3), np.uint32)
+            slot[positions] = np.arange(len(positions))
+            _kernels().mark_paths(flat.nodes, flat.roots, slot, marks)
+            on_grid = values.size == values.shape[1] >= SHORTEST_GRID and not by_level[positions[0]]
+            on_grid = on_grid and not np.isnan(values).any()
+            changes = np.empty((len(scores), values.shape[1]))
+            for part in parts:
+                x, leaves, _ = kept or self._leaves(rows[part])
+                if on_grid:
+                    on_column = splits[columns == positions[0]]
+                    changes[part] = self._along_grid(x, leaves, marks, int(positions[0]), on_column, values.ravel())
+                else:
+                    changes[part] = self._changed(x, leaves, marks, slot, values[part] if len(values) > 1 else values)
+            changes += scores[:, None]
+            return changes
+
+        return scores, answer
+
+    def _changed(self, x: Array, leaves: Array, marks: Array, slot: Array, values: Array) -> Array:
+        flat, changes = self.flat, np.zeros((len(x), values.shape[1]))
+        walks, values = np.empty((4, max(WALKS, values.shape[1])), np.uint32), _compiled_type(values)
+        _kernels().walk_changes(flat.nodes, flat.sides, flat.value, x, leaves, marks, slot, values, walks, changes)
+        return changes
+
+    def _along_grid(self, x: Array, leaves: Array, marks: Array, column: int, splits: Array, grid: Array) -> Array:
+        flat, (rising, place) = self.flat, np.unique(grid, return_inverse=True)
+        cut = np.empty(len(flat.nodes), np.uint32)
+        cut[splits] = np.searchsorted(rising, flat.nodes["threshold"][splits], side="right")
+        walks = np.empty((5, 2 * len(rising) * min(len(x), 512) + 1), np.uint32)
+        steps = np.zeros((len(x), len(rising) + 1))
+        _kernels().walk_grid(flat.nodes, flat.sides, flat.value, x, leaves, marks, column, cut, walks, steps)
+        return steps.cumsum(axis=1)[:, place]
+
+    def _shap(self, rows: Matrix, background: Matrix, rng: np.random.Generator) -> tuple[Array, float]:
+        flat, size = self.flat, len(self.flat.nodes)
+        depths, cover, sizes = np.zeros((size, 3), np.int32), np.empty((size, 2)), np.zeros(len(flat.roots), np.int32)
+        expected = _kernels().trace_features(
+            flat.nodes, flat.roots, flat.value, np.empty(size, np.uint32), depths, cover, sizes
+        )
+        levels, count = int(depths[:, 0].max()) + 1, int(sizes.max()) // 2 + 1
+        trees = flat.nodes, flat.sides, flat.roots, flat.value, depths, cover, sizes, *_gauss_legendre(count)
+        path = np.empty((levels, 2), np.int64)
+        shapes = (levels, count), (levels, 2, count), (3, levels)
+        down, up, masks = (np.ones((*shape, SHAP_ROWS)) for shape in shapes)
+        values = np.zeros((rows.shape[0], len(self.columns)))
+        for part in blocks(len(values), 1, SHAP_ROWS) if len(self.columns) else ():
+            x = _compiled_type(self._dense(rows[part]).T)
+            phi = np.zeros(x.shape)
+            _kernels().tree_shap(*trees, x, path, down, up, masks, phi)
+            values[part] = phi.T
+        return values, expected + flat.offset
+
+
+def _kernels() -> Any:
+    """Imported on first use, so that loading a fitted model needs no numba."""
+    return import_module("reportgen.engine.kernels")
+
+
+def _compiled_type(values: Array) -> Array:
+    """Any other layout, or a read-only array, would make numba compile again."""
+    return np.require(values, float, "CW")
+
+
+@cache
+def _gauss_legendre(most: int) -> tuple[Array, Array]:
+    """Row k holds the k points on [0, 1], and their weights."""
+    points, weights = np.zeros((2, most + 1, most))
+    for k in range(1, most + 1):
+        roots, weight = np.polynomial.legendre.leggauss(k)
+        points[k, :k], weights[k, :k] = (roots + 1) / 2, weight / 2
+    return points, weights

@@ -1,0 +1,143 @@
+"""Permutation importance: how much worse the model predicts held-out rows once a feature is shuffled."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from reportgen.dataset import Array, Dataset
+from reportgen.engine.permuting import METRICS, Permuted, check_metric, default_metrics, permute
+from reportgen.errors import InputError
+from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.privacy.gate import Protection
+from reportgen.study import Section
+
+MOST_ROWS = 25_000
+LEAST_ROWS = 1000
+BUDGET = 15e6
+"""Microseconds, by the model's own rough cost."""
+SCORING_COST = 0.2
+SEEN = (
+    "Withheld: the model may have been trained on these rows. "
+    "Mark its test rows with validation.column, or set held_out = true if it has seen none of them."
+)
+_WORDS = {
+    "log_loss": "rise in log loss",
+    "auc": "drop in AUC",
+    "brier": "rise in the Brier score",
+    "mse": "rise in mean squared error",
+    "mae": "rise in mean absolute error",
+}
+
+
+class Options(Section):
+    repeats: int = Field(default=5, ge=1, le=1000)
+    """How often each feature is shuffled."""
+    metrics: Annotated[
+        list[Literal["log_loss", "auc", "brier", "mse", "mae"]],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    ] = []
+    """The first one ranks. Default: log_loss and auc, or mse for a continuous outcome."""
+
+
+def run(context: Context, options: Options) -> Tables:
+    data, fit, binary = context.data, context.fit, context.data.outcome.binary
+    metrics = [name for name in dict.fromkeys(options.metrics) if name in METRICS[binary]] or default_metrics(binary)
+    features = {feature.name: (j,) for j, feature in enumerate(data.features)}
+    if not fit.held_out:
+        table = pd.MultiIndex.from_product([list(features), metrics], names=["feature", "metric"]).to_frame(index=False)
+        blank = dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], np.nan)
+        return {"permutation": table.assign(**blank, withheld=SEEN)}
+
+    groups = _correlated_groups(context)
+    samples = _sampled_rows(context, options.repeats * (int(fit.used.sum()) + len(groups)))
+    parts = []
+    for fold, sample in zip(fit.folds, samples, strict=True):
+        rows = data.rows(sample)
+        parts.append(Permuted(fold.model, rows, data.outcome.values[sample], fold.model.at(rows)))
+    tested = np.concatenate(samples)
+    clusters, n = None if data.clusters is None else data.clusters[tested], data.people(tested)
+
+    table, by_repeat = permute(parts, features, metrics, options.repeats, clusters, context.seed)
+    used = np.repeat(fit.used, len(metrics))
+    table = table.rename(columns={"name": "feature"}).assign(n=n)
+    table["note"] = pd.Series("The model does not use this feature.", table.index).mask(used)
+    repeats = table.loc[np.repeat(np.flatnonzero(used), options.repeats), ["feature", "metric"]].assign(
+        repeat=np.tile(np.arange(1, options.repeats + 1), used.sum()), estimate=by_repeat[used].ravel(), n=n
+    )
+    together, _ = permute(parts, groups, metrics, options.repeats, clusters, context.seed)
+    together = together.rename(columns={"name": "group"}).assign(n=n)
+    return {"permutation": table, "permutation_repeats": repeats} | ({"permutation_groups": together} if groups else {})
+
+
+def _correlated_groups(context: Context) -> dict[object, tuple[int, ...]]:
+    table = context.tables.get("correlations_groups")
+    if table is None:
+        return {}
+    members = table[table["feature"].isin(context.data.position)].groupby("group")["feature"]
+    return {
+        group: tuple(sorted(map(context.data.position.__getitem__, names)))
+        for group, names in members
+        if len(names) > 1
+    }
+
+
+def _sampled_rows(context: Context, answers_per_row: int) -> list[Array]:
+    """Each fold's test rows, or a seeded share of them where there are many or the model is slow."""
+    fit, y = context.fit, context.data.outcome.values
+    cost = max(fold.model.cost for fold in fit.folds) + SCORING_COST
+    share = np.clip(BUDGET / (cost * max(answers_per_row, 1)), LEAST_ROWS, MOST_ROWS).round(-2) / len(fit.tested)
+    if share > 0.9:
+        return [fold.test for fold in fit.folds]
+    rng, samples = context.rng("permutation", "rows"), []
+    for fold in fit.folds:
+        order = rng.permutation(fold.test)
+        if context.data.outcome.binary:  # each class keeps its share, however rare
+            order = order[np.argsort(-y[order], kind="stable")]
+        samples.append(np.sort(order[(np.arange(max(round(len(order) * share), 1)) / share).astype(int)]))
+    return samples
+
+
+def check(data: Dataset, options: Options) -> None:
+    kinds = {outcome.binary for outcome in data.outcomes}
+    if len(kinds) == 1:
+        try:
+            for metric in options.metrics:
+                check_metric(metric, *kinds)
+        except InputError as error:
+            raise InputError(f"methods.permutation.metrics: {error}") from None
+
+
+def describe(options: Options) -> str:
+    measured = " and the ".join(_WORDS[metric] for metric in options.metrics)
+    measured = (
+        measured or "rise in log loss and the drop in AUC (for a continuous outcome, the rise in mean squared error)"
+    )
+    times = "once" if options.repeats == 1 else f"{options.repeats} times"
+    return (
+        f"Each feature was shuffled {times} among rows that the model had not been trained on, and its importance is "
+        f"the {measured}. The 95% intervals come from each row's own change, and are clustered where rows share an id. "
+        "They describe the fitted models, not refitting. Correlated features can stand in for each other, so their "
+        "groups were also shuffled together. Long tables and slow models use a seeded sample, whose size is given as n."
+    )
+
+
+METHOD = Method(
+    name="permutation",
+    title="Permutation importance",
+    citation="Breiman L (2001). Random forests. Machine Learning 45, 5–32.",
+    run=run,
+    tables={
+        "permutation": Table(Protection("whole"), "ranking"),
+        "permutation_repeats": Table(Protection("whole", keys=("repeat",))),
+        "permutation_groups": Table(Protection("whole", keys=("group",))),
+    },
+    describe=describe,
+    scope="model",
+    options=Options,
+    check=check,
+    uses=("correlations",),
+)
