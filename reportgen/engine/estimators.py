@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BaseModel
@@ -62,22 +62,21 @@ def steps_of(estimator: Any) -> list[Any]:
 
 
 def fastest_model(
-    prediction: Prediction, columns: Array, encoding: Encoding | None, sample: Matrix
+    prediction: Prediction, columns: Array, encoding: Encoding | None, sample: Matrix, expected: Array
 ) -> tuple[BaseModel, Native | None]:
     """The model, and its own importance per feature.
 
     `prediction` reads `columns`, and `encoding` says how the final step's inputs follow from full rows. A tuned form
-    is used only if it repeats the estimator's predictions for `sample`.
+    is used only if it repeats the answers that are `expected` for `sample`.
     """
     final, width = steps_of(prediction.estimator)[-1], sample.shape[1]
     general = BatchedModel(prediction.scale, width, columns, prediction, _microseconds(final, len(columns)))
     if encoding is None:
         return general, None
     tuned, native, tolerance = _tuned(final, prediction, encoding, sample)
-    if tuned is not None:
-        expected = general.predict(sample)
-        if np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
-            return tuned, native
+    expected = expit(expected) if prediction.log_odds else expected
+    if tuned and np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
+        return tuned, native
     return general, native
 
 
@@ -97,11 +96,11 @@ def _tuned(
         ensemble = read_ensemble(final, event)
     except (AttributeError, KeyError, IndexError, TypeError, ValueError, NotImplementedError):
         ensemble = None  # a kind of split, or a library's private layout, that we do not know
-    if ensemble is None or not ensemble.trees or (encoding.inputs["slope"] < 0).any():
+    if ensemble is None or (encoding.inputs["slope"] < 0).any():
         return None, None, 0
     offset = prediction.slope * ensemble.offset + prediction.offset
     flat, columns = flatten(ensemble.trees, encoding, prediction.slope, offset)
-    inputs, gains = (np.concatenate([getattr(tree, name) for tree in ensemble.trees]) for name in ("input", "gain"))
+    inputs, gains = ensemble.trees.input, ensemble.trees.gain
     gains = np.bincount(encoding.source[inputs[gains > 0]], gains[gains > 0], minlength=sample.shape[1])
     native = ensemble.metric, gains / (gains.sum() or 1)
     return TreeModel(ensemble.scale, sample.shape[1], columns, flat), native, ensemble.tolerance

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,12 +22,13 @@ the sides of the first `threshold` codes lie in `Flat.sides` from there on, and 
 
 
 @dataclass(frozen=True)
-class Tree:
-    """A library's tree over the estimator's inputs, with each parent before its children."""
+class Trees:
+    """A library's trees over the estimator's inputs, end to end, with each parent before its children."""
 
+    sizes: Array
     left: Array
     right: Array
-    """-1 at a leaf."""
+    """Counted from the tree's own root; -1 at a leaf."""
     input: Array
     threshold: Array
     """Values up to this go left, compared in float64."""
@@ -54,29 +54,29 @@ class Flat:
     """The mean length of a row's path, summed over the trees."""
 
 
-def flatten(trees: Sequence[Tree], encoding: Encoding, slope: float, offset: float) -> tuple[Flat, Array]:
+def flatten(trees: Trees, encoding: Encoding, slope: float, offset: float) -> tuple[Flat, Array]:
     """The ensemble `slope * sum(trees) + offset`, and the features that its `column`s stand for."""
-    orders = [_siblings_together(tree) for tree in trees]
-    roots = np.cumsum([0, *map(len, orders)])
-
-    def joined(name: str) -> Array:
-        return np.concatenate([getattr(tree, name)[order] for tree, order in zip(trees, orders, strict=True)])
-
-    lefts, level_splits = [], {}
-    for tree, order, root in zip(trees, orders, roots, strict=False):
-        place = np.zeros(len(tree.left), dtype=np.intp)
-        place[order] = root + np.arange(len(order))
-        lefts.append(place[np.where(tree.left[order] < 0, order, tree.left[order])])
-        level_splits |= {int(place[node]): sides for node, sides in tree.level_splits.items()}
-    nodes = np.zeros(roots[-1], NODE)
-    nodes["left"], nodes["threshold"] = np.concatenate(lefts), np.inf
+    order, roots, lefts = _siblings_together(trees)
+    place = np.zeros(len(trees.left), dtype=np.intp)
+    place[order] = np.arange(len(order))
+    level_splits = {int(place[node]): sides for node, sides in trees.level_splits.items()}
+    nodes = np.zeros(len(order), NODE)
+    nodes["left"], nodes["threshold"] = place[lefts[order]], np.inf
     splits = np.flatnonzero(nodes["left"] != np.arange(len(nodes)))
-    inputs = joined("input")[splits]
-    columns, nodes["column"][splits] = np.unique(encoding.source[inputs], return_inverse=True)
-    nodes["threshold"][splits], nodes["missing"][splits] = joined("threshold")[splits], joined("missing_right")[splits]
+    inputs = trees.input[order[splits]]
+    read = np.bincount(encoding.source[inputs]) > 0
+    columns, nodes["column"][splits] = np.flatnonzero(read), np.cumsum(read)[encoding.source[inputs]] - 1
+    nodes["threshold"][splits], nodes["missing"][splits] = (
+        trees.threshold[order[splits]],
+        trees.missing_right[order[splits]],
+    )
     sides = _undo_encoding(nodes, splits, inputs, encoding, level_splits)
 
-    value, cover, left = slope * joined("value").astype(float), joined("cover").astype(float), nodes["left"][splits]
+    value, cover, left = (
+        slope * trees.value[order].astype(float),
+        trees.cover[order].astype(float),
+        nodes["left"][splits],
+    )
     value[splits] = 0
     largest_sum = 4 * (abs(offset) + np.maximum.reduceat(np.abs(value), roots[:-1]).sum())
     value = exactly_summable(value, largest_sum)
@@ -87,9 +87,14 @@ def flatten(trees: Sequence[Tree], encoding: Encoding, slope: float, offset: flo
     return Flat(nodes, sides, roots.astype(np.uint32), value, offset, depth), columns
 
 
-def _siblings_together(tree: Tree) -> Array:
-    splits = tree.left >= 0
-    return np.concatenate([[0], np.column_stack([tree.left[splits], tree.right[splits]]).ravel()]).astype(np.intp)
+def _siblings_together(trees: Trees) -> tuple[Array, Array, Array]:
+    """The nodes in their new order, where the trees start in it, and each old node's left child, or itself."""
+    starts = np.cumsum(trees.sizes) - trees.sizes
+    own_root, splits = np.repeat(starts, trees.sizes), trees.left >= 0
+    children = np.column_stack([(side + own_root)[splits] for side in (trees.left, trees.right)]).ravel()
+    before = 2 * np.concatenate([[0], np.cumsum(np.add.reduceat(splits.astype(np.intp), starts))])
+    lefts = np.where(splits, trees.left + own_root, np.arange(len(splits)))
+    return np.insert(children, before[:-1], starts), before + np.arange(len(before)), lefts
 
 
 def _undo_encoding(

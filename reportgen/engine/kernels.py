@@ -64,9 +64,9 @@ def find_leaves(nodes: Array, sides: Array, roots: Array, value: Array, x: Array
 
 @kernel()
 def mark_paths(nodes: Array, roots: Array, slot: Array, marks: Array) -> None:
-    """For each node, the first and second splits on its path that read a changed column, and the child taken at the first.
+    """For each node, the first two splits on its path that read a changed column, and the child taken at the first.
 
-    Each is stored plus one, so that 0 means none.
+    The splits are stored plus one, so that 0 means none.
     """
     for tree in range(len(roots) - 1):
         root = u(roots[tree])
@@ -85,6 +85,15 @@ def mark_paths(nodes: Array, roots: Array, slot: Array, marks: Array) -> None:
             marks[left + ONE, 0], marks[left + ONE, 1], marks[left + ONE, 2] = first, second, taken + fresh
 
 
+@kernel(forceinline=True, no_cpython_wrapper=True)
+def _going_right(node: Any, sides: Array, values: Array, row: Any, slot: Any) -> Any:
+    """A bit for each of the row's new values."""
+    bits = u(0)
+    for a in range(u(values.shape[2])):
+        bits |= _side(node, sides, values[row, slot, a]) << u(a)
+    return bits
+
+
 @kernel()
 def walk_changes(
     nodes: Array,
@@ -98,45 +107,58 @@ def walk_changes(
     walks: Array,
     scores: Array,
 ) -> None:
-    """Adds to `scores` (rows, m) what setting the columns with a `slot` to `values` (1 or rows, m, slots) changes.
+    """Adds to `scores` (rows, m) what setting the columns with a `slot` to `values` (1 or rows, slots, m) changes.
 
-    A tree's answer changes only from the first split where the new value turns the other way.
+    A tree's answer changes only from the first split where a new value turns the other way. A row's new values
+    walk together, as the bits of one number, until a split on a changed column parts them.
     """
-    count, m, own = u(len(x)), u(values.shape[1]), u(len(values) > 1)
-    step = u(walks.shape[1]) // m
-    at, row_of, choice, touched = walks[0], walks[1], walks[2], walks[3]
+    count, m, own = u(len(x)), u(values.shape[2]), u(len(values) > 1)
+    step, everyone = u(walks.shape[1] - 1) // m, (ONE << m) - ONE
+    at, row_of, bits, queue = walks[0], walks[1], walks[2], walks[3]
     for start in range(u(0), count, step):
         for tree in range(len(leaves)):
-            leaf_of, found, active = leaves[tree], u(0), u(0)
+            leaf_of, found, made = leaves[tree], u(0), u(0)
             for row in range(u(start), min(u(start) + step, count)):
-                touched[found] = row
+                queue[found] = row
                 found += u(marks[leaf_of[row], 0] != 0)
             for i in range(found):
-                row = u(touched[i])
+                row = u(queue[i])
                 leaf = u(leaf_of[row])
                 node, second, taken = nodes[marks[leaf, 0] - ONE], u(marks[leaf, 1]), u(marks[leaf, 2])
-                column, again = u(slot[node.column]), u(second != 0)
-                for a in range(m):
-                    child = node.left + _side(node, sides, values[row * own, a, column])
-                    turned = u(child != taken)
-                    at[active], row_of[active], choice[active] = child if turned else second - ONE, row, a
-                    active += turned | again
-            for i in range(active):
-                touched[i] = i
-            walking = active
-            while walking:
-                kept = u(0)
+                went_right = taken - node.left
+                turned = _going_right(node, sides, values, row * own, u(slot[node.column])) ^ (everyone * went_right)
+                at[made], row_of[made], bits[made] = node.left + ONE - went_right, row, turned
+                made += u(turned != 0)
+                at[made], row_of[made], bits[made] = second - ONE, row, everyone ^ turned
+                made += u(turned != everyone) & u(second != 0)
+            for i in range(made):
+                queue[i] = i
+            waiting = made
+            while waiting:
+                walking, kept = waiting, u(0)
                 for j in range(walking):
-                    i = u(touched[j])
-                    node = nodes[at[i]]
-                    changed = slot[node.column]
-                    new = values[row_of[i] * own, choice[i], u(changed)] if changed >= 0 else x[row_of[i], node.column]
-                    touched[kept] = i
-                    kept += u(node.left != at[i])
-                    at[i] = node.left + _side(node, sides, new)
-                walking = kept
-            for i in range(active):
-                scores[row_of[i], choice[i]] += value[at[i]] - value[leaf_of[row_of[i]]]
+                    i = u(queue[j])
+                    k = u(at[i])
+                    node = nodes[k]
+                    side = _side(node, sides, x[row_of[i], node.column])
+                    if (slot[node.column] >= 0) & (node.left != k):
+                        right = _going_right(node, sides, values, row_of[i] * own, u(slot[node.column])) & bits[i]
+                        side = u(right == bits[i])
+                        parted = u(right != 0) & (side ^ ONE)
+                        at[made], row_of[made], bits[made], queue[waiting] = node.left + ONE, row_of[i], right, made
+                        bits[i] ^= right * parted
+                        made, waiting = made + parted, waiting + parted
+                    at[i], queue[kept] = node.left + side, i
+                    kept += u(node.left != k)
+                for j in range(walking, waiting):
+                    queue[kept] = queue[j]
+                    kept += ONE
+                waiting = kept
+            for i in range(made):
+                row, reached = u(row_of[i]), u(bits[i])
+                gain = value[at[i]] - value[leaf_of[row]]
+                for a in range(m):
+                    scores[row, a] += gain * np.int64((reached >> u(a)) & ONE)
 
 
 @kernel()
@@ -157,11 +179,11 @@ def walk_grid(
     A walk carries an interval of the grid, and divides it where it meets the column: `cut` points go left.
     """
     count, m = u(len(x)), u(steps.shape[1] - 1)
-    step = u(walks.shape[1] - 1) // (m + m)
+    step = u(walks.shape[1] - 1) // m
     at, row_of, low, high, queue = walks[0], walks[1], walks[2], walks[3], walks[4]
     for start in range(u(0), count, step):
         for tree in range(len(leaves)):
-            leaf_of, found, active = leaves[tree], u(0), u(0)
+            leaf_of, found, made = leaves[tree], u(0), u(0)
             for row in range(u(start), min(u(start) + step, count)):
                 queue[found] = row
                 found += u(marks[leaf_of[row], 0] != 0)
@@ -170,15 +192,15 @@ def walk_grid(
                 first = marks[leaf_of[row], 0] - ONE
                 left, middle = u(nodes[first].left), u(cut[first])
                 steps[row, 0] -= value[leaf_of[row]]
-                at[active], row_of[active], low[active], high[active] = left, row, 0, middle
-                active += u(middle > 0)
-                at[active], row_of[active], low[active], high[active] = left + ONE, row, middle, m
-                active += u(middle < m)
-            for i in range(active):
+                at[made], row_of[made], low[made], high[made] = left, row, 0, middle
+                made += u(middle > 0)
+                at[made], row_of[made], low[made], high[made] = left + ONE, row, middle, m
+                made += u(middle < m)
+            for i in range(made):
                 queue[i] = i
-            head, tail = u(0), active
-            while head < tail:
-                walking, kept = tail, u(0)
+            waiting = made
+            while waiting:
+                walking, kept = waiting, u(0)
                 for j in range(walking):
                     i = u(queue[j])
                     k = u(at[i])
@@ -188,22 +210,22 @@ def walk_grid(
                         middle = u(cut[k])
                         side = u(middle <= low[i])
                         if (middle > low[i]) & (middle < high[i]):
-                            at[active], row_of[active], low[active], high[active] = (
+                            at[made], row_of[made], low[made], high[made] = (
                                 node.left + ONE,
                                 row_of[i],
                                 middle,
                                 high[i],
                             )
                             high[i] = middle
-                            queue[tail] = active
-                            active, tail = active + ONE, tail + ONE
+                            queue[waiting] = made
+                            made, waiting = made + ONE, waiting + ONE
                     at[i], queue[kept] = node.left + side, i
                     kept += u(node.left != k)
-                for j in range(walking, tail):
+                for j in range(walking, waiting):
                     queue[kept] = queue[j]
                     kept += ONE
-                tail = kept
-            for i in range(active):
+                waiting = kept
+            for i in range(made):
                 steps[row_of[i], low[i]] += value[at[i]]
                 steps[row_of[i], high[i]] -= value[at[i]]
 

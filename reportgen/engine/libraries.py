@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 from scipy.special import logit
 
 from reportgen.dataset import Array
-from reportgen.engine.flat import Tree
+from reportgen.engine.flat import Trees
 from reportgen.engine.model import Scale
 
 MOST_CODES = 100_000
@@ -21,7 +22,7 @@ MOST_CODES = 100_000
 class Ensemble:
     """Predicts `sum(trees) + offset` on `scale`."""
 
-    trees: list[Tree]
+    trees: Trees
     scale: Scale
     offset: float = 0.0
     metric: str = "gain"
@@ -55,7 +56,7 @@ def read_ensemble(estimator: Any, event: Array | None) -> Ensemble | None:
     if boosted is None or event is None:
         return boosted
     sign = 1 if event[1] else -1
-    trees = [replace(tree, value=sign * tree.value) for tree in boosted.trees]
+    trees = replace(boosted.trees, value=sign * boosted.trees.value)
     return replace(boosted, trees=trees, scale="log_odds", offset=sign * boosted.offset)
 
 
@@ -101,27 +102,32 @@ def _up_to_in_float32(threshold: Array) -> Array:
     )
 
 
-def _sklearn_tree(estimator: Any, value: Array, weight: float) -> Tree:
-    tree = estimator.tree_
-    if getattr(estimator, "is_categorical_", None) is not None and np.any(estimator.is_categorical_):
+def _sklearn_trees(members: Sequence[Any], weights: Array, answer: Callable[[Array], Array], equal_say: bool) -> Trees:
+    """`answer` turns the nodes' class shares or means into values. With `equal_say`, a tree's gains add to its weight."""
+    if any(np.any(getattr(member, "is_categorical_", None)) for member in members):
         raise NotImplementedError("splits by level")
-    left, right, cover = tree.children_left, tree.children_right, tree.weighted_n_node_samples
-    impurity = tree.impurity * cover
-    gain = np.where(left < 0, 0, impurity - impurity[left] - impurity[right])
-    if weight:
-        gain *= weight / (gain.sum() or 1)
-    threshold = _up_to_in_float32(tree.threshold)
-    return Tree(left, right, tree.feature, threshold, tree.missing_go_to_left == 0, value, cover, gain)
+
+    def joined(name: str) -> Array:
+        return np.concatenate([getattr(member.tree_, name) for member in members])
+
+    sizes = np.array([member.tree_.node_count for member in members])
+    starts, weights = np.cumsum(sizes) - sizes, weights[: len(members)]
+    left, right, cover = joined("children_left"), joined("children_right"), joined("weighted_n_node_samples")
+    impurity, root = joined("impurity") * cover, np.repeat(starts, sizes)
+    gain = np.where(left < 0, 0, impurity - impurity[root + left] - impurity[root + right])
+    if equal_say:
+        gain *= np.repeat(weights / np.maximum(np.add.reduceat(gain, starts), 1e-300), sizes)
+    value, threshold = answer(joined("value")[:, 0]) * np.repeat(weights, sizes), joined("threshold")
+    threshold[left >= 0] = _up_to_in_float32(threshold[left >= 0])
+    return Trees(
+        sizes, left, right, joined("feature"), threshold, joined("missing_go_to_left") == 0, value, cover, gain
+    )
 
 
 def _average(estimator: Any, event: Array | None) -> Ensemble:
     members = getattr(estimator, "estimators_", [estimator])
     weights = getattr(estimator, "tree_weights", np.full(len(members), 1 / len(members)))
-    trees = []
-    for member, weight in zip(members, weights, strict=True):
-        shares = member.tree_.value[:, 0]
-        value = shares[:, 0] if event is None else shares[:, event].sum(axis=1) / shares.sum(axis=1)
-        trees.append(_sklearn_tree(member, value * weight, weight))
+    trees = _sklearn_trees(members, weights, lambda value: value[:, 0] if event is None else value @ event, True)
     gini = event is not None and getattr(members[0], "criterion", "") == "gini"
     return Ensemble(trees, "outcome" if event is None else "probability", metric="gini" if gini else "impurity")
 
@@ -130,21 +136,17 @@ def _adaboost(estimator: Any) -> Ensemble | None:
     if not all(hasattr(member, "tree_") for member in estimator.estimators_):
         return None
     weights = estimator.estimator_weights_ / estimator.estimator_weights_.sum()
-    trees = [
-        _sklearn_tree(member, 2 * weight * (2.0 * member.tree_.value[:, 0].argmax(axis=1) - 1), weight)
-        for member, weight in zip(estimator.estimators_, weights, strict=False)
-    ]
+    trees = _sklearn_trees(estimator.estimators_, weights, lambda shares: 4.0 * shares.argmax(axis=1) - 2, True)
     return Ensemble(trees, "log_odds", metric="gini")
 
 
 def _gradient_boosting(estimator: Any) -> Ensemble | None:
     if estimator.init not in (None, "zero"):
         return None
-    factor = 2 if estimator.loss == "exponential" else 1
+    factor, members = 2 if estimator.loss == "exponential" else 1, estimator.estimators_[:, 0]
     start = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_), dtype=np.float32)).item()
-    rate = factor * estimator.learning_rate
-    trees = [_sklearn_tree(member, rate * member.tree_.value[:, 0, 0], 0) for member in estimator.estimators_[:, 0]]
-    return Ensemble(trees, "outcome", factor * start)
+    rates = np.full(len(members), factor * estimator.learning_rate)
+    return Ensemble(_sklearn_trees(members, rates, lambda value: value[:, 0], False), "outcome", factor * start)
 
 
 def _histogram_categories(estimator: Any) -> dict[int, Array]:
@@ -163,23 +165,22 @@ def _histogram_boosting(estimator: Any) -> Ensemble:
         categories = _histogram_categories(estimator)
         # Its own encoder moves the categories to the front.
         order = np.argsort(~estimator.is_categorical_, kind="stable")
-    trees = []
-    for (predictor,) in estimator._predictors:
-        nodes, splits = predictor.nodes, predictor.nodes["is_leaf"] == 0
-        left, right = (np.where(splits, nodes[side].astype(np.intp), -1) for side in ("left", "right"))
-        inputs, missing_right = order[nodes["feature_idx"]], nodes["missing_go_to_left"] == 0
-        level_splits = {}
-        for k in np.flatnonzero(splits & (nodes["is_categorical"] == 1)).tolist():
-            levels, bits = categories[inputs[k]], predictor.raw_left_cat_bitsets[nodes["bitset_idx"][k]]
-            rank = np.arange(len(levels))
-            codes = levels.astype(np.intp) if _are_codes(levels) else rank
-            sides = np.full(codes.max() + 1, missing_right[k])
-            sides[codes] = (bits[rank // 32] >> rank % 32) & 1 == 0
-            level_splits[k] = sides, bool(missing_right[k])
-        threshold, gain = nodes["num_threshold"], nodes["gain"] * splits
-        trees.append(
-            Tree(left, right, inputs, threshold, missing_right, nodes["value"], nodes["count"], gain, level_splits)
-        )
+    predictors = [predictor for (predictor,) in estimator._predictors]
+    sizes = np.array([len(predictor.nodes) for predictor in predictors])
+    nodes = np.frombuffer(b"".join(predictor.nodes.tobytes() for predictor in predictors), predictors[0].nodes.dtype)
+    splits, owner = nodes["is_leaf"] == 0, np.repeat(np.arange(len(sizes)), sizes)
+    left, right = (np.where(splits, nodes[side].astype(np.intp), -1) for side in ("left", "right"))
+    inputs, missing_right = order[nodes["feature_idx"] * splits], nodes["missing_go_to_left"] == 0
+    level_splits = {}
+    for k in np.flatnonzero(splits & (nodes["is_categorical"] == 1)).tolist():
+        levels, bits = categories[inputs[k]], predictors[owner[k]].raw_left_cat_bitsets[nodes["bitset_idx"][k]]
+        rank = np.arange(len(levels))
+        codes = levels.astype(np.intp) if _are_codes(levels) else rank
+        sides = np.full(codes.max() + 1, missing_right[k])
+        sides[codes] = (bits[rank // 32] >> rank % 32) & 1 == 0
+        level_splits[k] = sides, bool(missing_right[k])
+    threshold, value, cover, gain = nodes["num_threshold"], nodes["value"], nodes["count"], nodes["gain"] * splits
+    trees = Trees(sizes, left, right, inputs, threshold, missing_right, value, cover, gain, level_splits)
     return Ensemble(trees, "outcome", estimator._baseline_prediction.item())
 
 
@@ -190,45 +191,44 @@ def _xgboost(estimator: Any, classifier: bool) -> Ensemble | None:
     learner = json.loads(booster.save_raw("json"))["learner"]
     if learner["gradient_booster"]["name"] != "gbtree" or not np.isnan(estimator.missing):
         return None
-    trees = []
-    for tree in learner["gradient_booster"]["model"]["trees"]:
-        left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
-        condition = np.array(tree["split_conditions"], dtype=np.float32)
-        level_splits = {}
-        for k, start, size in zip(
-            *(tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes")), strict=True
-        ):
-            level_splits[k] = np.bincount(tree["categories"][start : start + size]) > 0, False
-        # It sends values strictly below the condition left.
-        threshold = _up_to_in_float32(np.nextafter(condition, np.float32(-np.inf)).astype(float))
-        missing_right, inputs = np.array(tree["default_left"]) == 0, np.array(tree["split_indices"])
-        cover, gain = np.array(tree["sum_hessian"]), np.array(tree["loss_changes"]) * (left >= 0)
-        trees.append(Tree(left, right, inputs, threshold, missing_right, condition, cover, gain, level_splits))
+    stored = learner["gradient_booster"]["model"]["trees"]
+
+    def joined(name: str) -> Array:
+        return np.concatenate([tree[name] for tree in stored])
+
+    sizes, level_splits = np.array([len(tree["left_children"]) for tree in stored]), {}
+    for tree, root in zip(stored, (np.cumsum(sizes) - sizes).tolist(), strict=True):
+        for k, first, size in zip(*(tree[f"categories_{key}"] for key in ("nodes", "segments", "sizes")), strict=True):
+            level_splits[root + k] = np.bincount(tree["categories"][first : first + size]) > 0, False
+    # Values strictly below the condition go left. At a leaf it holds the value.
+    condition, left = joined("split_conditions").astype(np.float32), joined("left_children")
+    threshold = _up_to_in_float32(np.nextafter(condition, np.float32(-np.inf)).astype(float))
+    splits = left, joined("right_children"), joined("split_indices"), threshold, joined("default_left") == 0
+    trees = Trees(sizes, *splits, condition, joined("sum_hessian"), joined("loss_changes") * (left >= 0), level_splits)
     start = float(learner["learner_model_param"]["base_score"].strip("[]"))
     return Ensemble(trees, "outcome", float(logit(start)) if classifier else start, tolerance=2e-5)
 
 
 def _lightgbm(estimator: Any) -> Ensemble:
-    return Ensemble(
-        [_lightgbm_tree(tree["tree_structure"]) for tree in estimator.booster_.dump_model()["tree_info"]], "outcome"
-    )
-
-
-def _lightgbm_tree(root: dict[str, Any]) -> Tree:
-    waiting, rows, level_splits = [root], [], {}
-    for k, node in enumerate(waiting):
-        if "leaf_value" in node:
-            rows.append((-1, -1, 0, 0.0, False, node["leaf_value"], node.get("leaf_count", 1), 0.0))
-            continue
-        threshold, missing_right = node["threshold"], not node["default_left"]
-        if node["decision_type"] == "==":
-            level_splits[k] = np.bincount([int(code) for code in str(threshold).split("||")]) == 0, True
-            threshold, missing_right = 0.0, True
-        elif node["missing_type"] == "Zero":
-            raise NotImplementedError("zero as missing")
-        elif node["missing_type"] == "None":
-            missing_right = threshold < 0
-        left, cover = len(waiting), node["internal_count"]
-        rows.append((left, left + 1, node["split_feature"], threshold, missing_right, 0.0, cover, node["split_gain"]))
-        waiting += [node["left_child"], node["right_child"]]
-    return Tree(*map(np.array, zip(*rows, strict=True)), level_splits=level_splits)  # type: ignore[misc]
+    rows: list[tuple[Any, ...]] = []
+    sizes, level_splits = [], {}
+    for tree in estimator.booster_.dump_model()["tree_info"]:
+        nodes = [tree["tree_structure"]]
+        for node in nodes:
+            if "leaf_value" in node:
+                rows.append((-1, -1, 0, 0.0, False, node["leaf_value"], node.get("leaf_count", 1), 0.0))
+                continue
+            threshold, missing_right = node["threshold"], not node["default_left"]
+            if node["decision_type"] == "==":
+                level_splits[len(rows)] = np.bincount([int(code) for code in str(threshold).split("||")]) == 0, True
+                threshold, missing_right = 0.0, True
+            elif node["missing_type"] == "Zero":
+                raise NotImplementedError("zero as missing")
+            elif node["missing_type"] == "None":
+                missing_right = threshold < 0
+            split = len(nodes), len(nodes) + 1, node["split_feature"], threshold, missing_right
+            rows.append((*split, 0.0, node["internal_count"], node["split_gain"]))
+            nodes += [node["left_child"], node["right_child"]]
+        sizes.append(len(nodes))
+    fields: list[Any] = [*map(np.array, zip(*rows, strict=True)), level_splits]
+    return Ensemble(Trees(np.array(sizes), *fields), "outcome")

@@ -15,8 +15,10 @@ from reportgen.engine.flat import Flat
 
 KEPT_CELLS = 16_000_000
 """The most leaves and values that are kept between one change and the next."""
-WALKS = 2048
-"""Walks that advance side by side: enough to keep the processor busy, and few enough to stay in its cache."""
+WALKING_ROWS = 512
+"""Rows that walk side by side: enough to keep the processor busy, and few enough to stay in its cache."""
+TOGETHER = 16
+"""A row's new values that set out as one walk."""
 SHAP_ROWS = 128
 SHORTEST_GRID = 3
 
@@ -34,13 +36,16 @@ class TreeModel(BaseModel):
     def _blocks(self, rows: Matrix, cells: int) -> list[slice]:
         return blocks(rows.shape[0], len(self.flat.roots) + 2 * len(self.columns), cells)
 
-    def _leaves(self, rows: Matrix) -> tuple[Array, Array, Array]:
-        """The rows' used columns, their leaves and their scores."""
+    def _walk(self, x: Array) -> tuple[Array, Array]:
         flat = self.flat
-        x = _compiled_type(self._dense(rows)) if len(self.columns) else np.zeros((rows.shape[0], 1))
         leaves, scores = np.empty((len(flat.roots) - 1, len(x)), np.uint32), np.full(len(x), flat.offset)
         _kernels().find_leaves(flat.nodes, flat.sides, flat.roots, flat.value, x, leaves, scores)
-        return x, leaves, scores
+        return leaves, scores
+
+    def _leaves(self, rows: Matrix) -> tuple[Array, Array, Array]:
+        """The rows' used columns, their leaves and their scores."""
+        x = _compiled_type(self._dense(rows)) if len(self.columns) else np.zeros((rows.shape[0], 1))
+        return x, *self._walk(x)
 
     def _score(self, rows: Matrix) -> Array:
         return np.concatenate([np.empty(0), *(self._leaves(rows[part])[2] for part in self._blocks(rows, 2_000_000))])
@@ -54,6 +59,8 @@ class TreeModel(BaseModel):
         by_level[columns[flat.nodes["levels"][splits] > 0]] = True
 
         def answer(positions: Array, values: Array) -> Array:
+            if len(positions) > max(2, len(self.columns) // 3):
+                return self._rewritten(rows, positions, values)
             slot, marks = np.full(len(self.columns), -1, np.int32), np.empty((len(flat.nodes), 3), np.uint32)
             slot[positions] = np.arange(len(positions))
             _kernels().mark_paths(flat.nodes, flat.roots, slot, marks)
@@ -73,16 +80,33 @@ class TreeModel(BaseModel):
         return scores, answer
 
     def _changed(self, x: Array, leaves: Array, marks: Array, slot: Array, values: Array) -> Array:
-        flat, changes = self.flat, np.zeros((len(x), values.shape[1]))
-        walks, values = np.empty((4, max(WALKS, values.shape[1])), np.uint32), _compiled_type(values)
-        _kernels().walk_changes(flat.nodes, flat.sides, flat.value, x, leaves, marks, slot, values, walks, changes)
-        return changes
+        flat, parts = self.flat, []
+        for start in range(0, values.shape[1], TOGETHER):
+            some = _compiled_type(values[:, start : start + TOGETHER].transpose(0, 2, 1))
+            walks, changes = (
+                np.empty((4, WALKING_ROWS * some.shape[2] + 1), np.uint32),
+                np.zeros((len(x), some.shape[2])),
+            )
+            _kernels().walk_changes(flat.nodes, flat.sides, flat.value, x, leaves, marks, slot, some, walks, changes)
+            parts.append(changes)
+        return np.hstack(parts)
+
+    def _rewritten(self, rows: Matrix, positions: Array, values: Array) -> Array:
+        """Where most columns change, walks share nothing, and whole new rows are quicker."""
+        count, m = rows.shape[0], values.shape[1]
+        values, scores = np.broadcast_to(values, (count, m, len(positions))), np.empty(count * m)
+        for part in blocks(count * m, len(self.flat.roots) + len(self.columns)):
+            row, alternative = np.divmod(np.arange(part.start, part.stop), m)
+            x = self._dense(rows[row[0] : row[-1] + 1])[row - row[0]]
+            x[:, positions] = values[row, alternative]
+            scores[part] = self._walk(x)[1]
+        return scores.reshape(count, m)
 
     def _along_grid(self, x: Array, leaves: Array, marks: Array, column: int, splits: Array, grid: Array) -> Array:
         flat, (rising, place) = self.flat, np.unique(grid, return_inverse=True)
         cut = np.empty(len(flat.nodes), np.uint32)
         cut[splits] = np.searchsorted(rising, flat.nodes["threshold"][splits], side="right")
-        walks = np.empty((5, 2 * len(rising) * min(len(x), 512) + 1), np.uint32)
+        walks = np.empty((5, len(rising) * min(len(x), WALKING_ROWS) + 1), np.uint32)
         steps = np.zeros((len(x), len(rising) + 1))
         _kernels().walk_grid(flat.nodes, flat.sides, flat.value, x, leaves, marks, column, cut, walks, steps)
         return steps.cumsum(axis=1)[:, place]

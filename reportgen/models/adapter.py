@@ -95,7 +95,7 @@ def adapt(
         return numeric_inputs(final, inputs)
 
     encoding = probe(transform, read, own)
-    return fastest_model(prediction, columns, encoding and encoding.reading(columns[encoding.source]), sample)
+    return fastest_model(prediction, columns, encoding and encoding.reading(columns[encoding.source]), sample, answers)
 
 
 def fitted_names(estimator: Any) -> list[str] | None:

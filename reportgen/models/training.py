@@ -65,7 +65,8 @@ def fit_fold(
     del training, encoded
 
     checked = data.rows(np.concatenate([rows[:: len(rows) // CHECKED_ROWS + 1] for rows in (seen, test)]))
-    model, native = fastest_model(prediction, read, encoding.reading(read[encoding.source]), checked)
+    expected = prediction(dense_columns(checked, read))
+    model, native = fastest_model(prediction, read, encoding.reading(read[encoding.source]), checked, expected)
     if isinstance(model, LinearModel):
         native = "coefficient", model.spread(data.rows(seen[:: len(seen) // inputs.SUMMARY_ROWS + 1]))
     settings = _settings(kind, recipe, prediction, (len(seen), len(train)), (len(read), len(offered)))
