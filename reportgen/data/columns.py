@@ -27,6 +27,7 @@ from reportgen.data.spelling import (
     tidy,
     toml_value,
 )
+from reportgen.data.suspects import is_id_name
 from reportgen.data.table import Cells, Table, as_text, encoded, is_number, is_text
 from reportgen.dataset import Array, Notice
 from reportgen.errors import InputError
@@ -134,7 +135,7 @@ class _Reader:
         elif self.want == "number" and all(folded(text) in YES | NO for text in solid.values()):
             flags = {i: str(int(folded(text) in YES)) for i, text in solid.items()}
             return self.from_numbers(self._numbers(flags, codes, len(raw)))
-        elif self.want == "number" or _mostly_numbers(numerals, solid, counts):
+        elif self.want == "number" or (_mostly_numbers(numerals, solid, counts) and not is_id_name(self.name)):
             raise self._stray_text({i: text for i, text in solid.items() if i not in numerals}, codes)
         if len(numerals) == len(solid) or all(folded(text) in YES | NO for text in solid.values()):
             texts = {i: text for i, text in texts.items() if i in solid or text in (self.spec.levels or ())}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.data import suspects
+from reportgen.data import limits, suspects
 from reportgen.data.columns import NO_OPTIONS, Column, as_levels
 from reportgen.data.levels import find_level, reordered
 from reportgen.data.spelling import feature_table, folded, shown, toml_value
@@ -18,7 +18,7 @@ ID_LIKE = "It looks like an id, a row number or free text."
 CONSTANT = "It has only one value."
 EMPTY = "It has no values."
 _DATE = "It holds dates or times."
-_COUNTER = "It counts runs or replicates."
+COUNTER = "It counts runs or replicates."
 _UNKNOWN = {"?", ".", "-", "--"}
 
 
@@ -45,7 +45,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
     if column.kind == "text":
         return left_out(name, "text", ID_LIKE)
     if study.factorial and not forced and suspects.is_run_counter(name):
-        return left_out(name, "number" if column.kind == "number" else "text", _COUNTER)
+        return left_out(name, "number" if column.kind == "number" else "text", COUNTER)
     if column.kind == "levels":
         return _category(study, column, spec, forced)
     values = column.values
@@ -58,8 +58,12 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
         return _category(study, as_levels(column), spec, forced=True)
     notices = list(column.notices)
     if not forced and len(seen):
-        if suspects.are_day_numbers(name, seen):
-            return left_out(name, "date", _DATE)
+        if suspects.are_day_numbers(name, seen) and not study.factorial:
+            text = (
+                f'"{name}" looks like dates stored as numbers, so it is left out. '
+                f'If it is a quantity, set type = "number" under {feature_table(name)}.'
+            )
+            return left_out(name, "date", _DATE, Notice(text, name))
         whole = low.is_integer() and high.is_integer() and not (seen % 1).any()
         likeness = suspects.id_likeness(name, values, seen, study.factorial) if whole else None
         if likeness == "id":
@@ -118,7 +122,7 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
             # Ids that repeat change the intervals, so they are worth a word.
             repeats = len(levels) < rows and suspects.is_id_name(name)
             return left_out(name, "text", ID_LIKE, *([_id_notice(name)] if repeats else []))
-        if suspects.too_many_levels(len(levels)):
+        if len(levels) > limits.MAX_LEVELS:
             return left_out(name, "text", "It has too many levels for a category.")
     if misfits := [key for key in ("range", "cutoffs", "per", "scale") if getattr(spec, key)]:
         numeric = all(isinstance(level.code, float) for level in levels)
@@ -167,4 +171,6 @@ def _reference(column: Column, spec: FeatureSpec) -> int:
         return keys.index("n")
     if noes := [i for i, level in enumerate(levels) if level.truth is False]:
         return min(noes, key=lambda i: keys[i] not in ("no", "false"))
+    if len(levels) <= 8:  # quicker than converting the codes
+        return int(np.argmax([np.count_nonzero(column.values == i) for i in range(len(levels))]))
     return int(np.bincount(column.values[~np.isnan(column.values)].astype(np.intp)).argmax())

@@ -23,6 +23,7 @@ ALIGNED = "aligned"
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", ALIGNED: "spaces", " ": "spaces"}
 _HEAD_CHARACTERS = 500_000
 _HEAD_LINES = 20
+_MOST_LINES = 10_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _head(path: Path, data: Data) -> list[str]:
             head.append(line)
             size += len(line)
             enough = size > _HEAD_CHARACTERS and len(head) > _HEAD_LINES + (data.header_row or 0)
-            if enough or size > limits.MAX_LINE_BYTES - 1:
+            if enough or size > limits.MAX_LINE_BYTES or len(head) > _MOST_LINES + (data.header_row or 0):
                 break
     return head
 

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.data.columns import Column, as_levels, read_column
 from reportgen.data.features import sentinel_notices
 from reportgen.data.rows import rows_with
-from reportgen.data.spelling import shown, toml_value
+from reportgen.data.spelling import toml_value, typed_value
 from reportgen.data.table import Table
 from reportgen.dataset import Array, ColumnReading, Notice, Outcome
 from reportgen.errors import InputError, quoted
@@ -17,8 +17,8 @@ from reportgen.study import OutcomeSpec, Study
 class UnclearEventError(InputError):
     def __init__(self, name: str, values: list[str]) -> None:
         self.cause = f'Outcome "{name}" has the values {quoted(values)}, so it is unclear which is the event.'
-        self.name, self.values = name, values
-        choices = " or ".join(f"event = {_literal(value)}" for value in values[:2])
+        self.values = values
+        choices = " or ".join(f"event = {toml_value(typed_value(value))}" for value in values[:2])
         super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.")
 
 
@@ -108,7 +108,3 @@ def _unknown_as_no_event(column: Column, is_event: Array) -> list[Notice]:
         if level.text.lower() in ("?", ".", "-", "unknown", "missing")
         and not is_event[rows := column.values == i].any()
     ]
-
-
-def _literal(text: str) -> str:
-    return text if text.isascii() and text.isdigit() and text == shown(int(text[:18])) else toml_value(text)

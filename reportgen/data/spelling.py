@@ -95,3 +95,8 @@ def toml_value(value: Value | Sequence[Value]) -> str:
 def feature_table(name: str) -> str:
     """The heading of a feature's table in a study file."""
     return f"[features.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else toml_value(name)}]"
+
+
+def typed_value(text: str) -> Value:
+    """A whole number as a number, so that a study file shows event = 1 and not event = "1"."""
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) else text

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
-from reportgen.data import limits
 from reportgen.dataset import Array
 
-_WHO = "record|patient|pat|pt|subject|subj|person|participant|respondent|row|study|case|user|customer|stay|visit|sample"
+_WHO = "patient|pat|pt|subject|subj|person|participant|respondent|user|customer"
+_WHAT = "record|row|study|case|stay|visit|sample|account|hospital|chart|serial|encounter|admission"
+_NUMBER = " ?(?:id|no|nr|nbr|num|number|code|key)"
+_PERSON_NAME = re.compile(
+    rf"(?:.* )?(?:{_WHO}){_NUMBER}|id|mrn|ssn|nhs(?:{_NUMBER})?|seqn|usubjid|(?:first|last|full|sur|{_WHO}) ?name"
+)
 _ID_NAME = re.compile(
-    rf"(?:.* )?(?:id|ids|identifier|uuid|guid|mrn|ssn|nhs|seqn|eid|pid|uid|usubjid|phone|telephone)(?: .*)?"
-    rf"|(?:.* )?(?:{_WHO}|account|hospital|chart|serial|encounter|admission) ?(?:id|no|nr|nbr|num|number|code|key)"
-    r"|record|patient|subject|person|participant|respondent|name|(?:first|last|full|sur|patient) ?name"
+    rf"{_PERSON_NAME.pattern}|(?:.* )?(?:{_WHAT}){_NUMBER}|(?:.* )?(?:id|identifier|uuid|guid|mrn|eid|pid|uid)|id .*"
+    r"|(?:tele)?phone(?: number)?|record|patient|subject|person|participant|respondent|name"
 )
 _ROW_NAME = re.compile(r"index|idx|row|rows|rownames?|obs|no|nr|number|unnamed 0|level 0|v 1|1|")
 _COUNTER_NAME = re.compile(
@@ -23,10 +27,8 @@ _COUNTER_NAME = re.compile(
 _TIME_NAME = re.compile(r"\b(?:day|week|month|year|hour|minute|second|time|age|step|tick|generation|t)s?\b")
 _DATE_NAME = re.compile(r"(?:date|dte|\bdt|\bdob|datum|\bfecha|datetime)$|^(?:date|fecha|datum)\b")
 _COUNT_NAME = re.compile(r"\b(?:n|num|number|count|score|total|times|visits|years|days|age)\b")
-_SENTINELS = frozenset(
-    [-1, -7, -8, -9, -77, -88, -98, -99, -100, -200, -888, -999, -9999, -99999, -999.9, -99.9]
-    + [99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999, 99.9, 999.9]
-)
+_LOW_SENTINELS = frozenset({-1, -7, -8, -9, -77, -88, -98, -99, -100, -200, -888, -999, -9999, -99999, -99.9, -999.9})
+_SENTINELS = _LOW_SENTINELS | {99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999, 99.9, 999.9}
 
 
 def glance(values: Array) -> Array:
@@ -35,6 +37,7 @@ def glance(values: Array) -> Array:
     return distinct[:-1] if len(distinct) and distinct[-1] != distinct[-1] else distinct
 
 
+@lru_cache(maxsize=64)
 def words(name: str) -> str:
     """`subjectId` and `SUBJECT_ID` are both "subject id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[0-9])", " ", name)
@@ -49,20 +52,20 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(words(name)))
 
 
+def is_person_name(name: str) -> bool:
+    return bool(_PERSON_NAME.fullmatch(words(name)))
+
+
 def id_like_levels(name: str, levels: int, rows: int, factorial: bool) -> bool:
     if levels > 20:
         return levels * 2 > rows or (is_id_name(name) and not factorial)
-    return not factorial and levels == rows > 2
-
-
-def too_many_levels(levels: int) -> bool:
-    return levels > limits.MAX_LEVELS
+    return not factorial and (levels == rows > 4 or is_person_name(name))
 
 
 def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str | None:
     """For whole numbers: "id" where publishing them is a risk, "maybe" where they could as well be a quantity."""
     named = is_id_name(name)
-    if named and len(seen) > 20 and not factorial:
+    if named and (len(seen) > 20 or is_person_name(name)) and not factorial:
         return "id"
     if len(seen) < min(len(values), 1000) * 0.9 or len(seen) < 5:
         return None
@@ -87,13 +90,15 @@ def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str |
 
 
 def are_day_numbers(name: str, seen: Array) -> bool:
-    """Dates written as 20240131, or counted in days from 1900 or 1960 in a column that is named as a date."""
+    """Dates written as 20240131, or counted in days, as spreadsheets and statistics packages store them."""
     if seen[0] < 3000:
         return False
     if seen[0] >= 19000101 and seen[-1] <= 21001231:
         month, day = seen // 100 % 100, seen % 100
         return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (day % 1 == 0)).all())
-    return seen[-1] < 80000 and bool(_DATE_NAME.search(words(name)))
+    # Few quantities keep, on every row, to the narrow band that ten recent years take in a spreadsheet.
+    recent = len(seen) > 10 and seen[0] >= 36526 and seen[-1] <= 50000 and 30 < seen[-1] - seen[0] < 3660
+    return bool(recent and not (seen % 1).any()) or (seen[-1] < 80000 and bool(_DATE_NAME.search(words(name))))
 
 
 def sentinels(values: Array, low: float, high: float) -> list[float]:
@@ -115,7 +120,7 @@ def sentinels(values: Array, low: float, high: float) -> list[float]:
 
 
 def looks_coded(name: str, seen: Array, rows: int) -> bool:
-    """A handful of small whole numbers in a row. Counts, which start at 0 and thin out, are told by that or by name."""
+    """A handful of small whole numbers in a row. Counts are told apart by their name, or by starting at 0."""
     if not 3 <= len(seen) <= 8 or rows < 10 * len(seen) or (seen % 1).any():
         return False
     return is_id_name(name) or (seen[0] == 1 and seen[-1] <= 9 and not _COUNT_NAME.search(words(name)))

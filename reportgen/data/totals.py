@@ -54,4 +54,4 @@ def _is_sum(values: pa.ChunkedArray, row: int) -> bool:
     if not np.isfinite(last) or abs(last) <= np.nanmax(np.abs([0, *before])):  # spares a pass over the column
         return False
     above = values[:row].to_numpy().astype(float)
-    return np.count_nonzero(np.nan_to_num(above)) > 3 and abs(np.nansum(above) - last) <= 1e-4 * abs(last)
+    return bool(np.count_nonzero(np.nan_to_num(above)) > 3 and abs(np.nansum(above) - last) <= 1e-4 * abs(last))
