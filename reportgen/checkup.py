@@ -100,6 +100,6 @@ def _columns(dataset: Dataset) -> Table:
 def _columns_by_kind(columns: Sequence[ColumnReading]) -> list[str]:
     groups = defaultdict(list)
     for column in columns:
-        how = f"{_ROLES[column.role]} ({column.reason or column.read_as})"
+        how = f"Left out. {column.reason}" if column.reason else f"{column.role.title()}, read as {column.read_as}."
         groups[how].append(column.name)
-    return [f"{len(names):,} {how}: {quoted(names, most=8)}" for how, names in groups.items()]
+    return [f"{how} {quoted(names, most=8)}" for how, names in groups.items()]

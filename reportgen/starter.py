@@ -6,13 +6,14 @@ import os
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from reportgen.data.spelling import feature_table, tidy, toml_value, typed_value
 from reportgen.data.survey import Survey, survey
-from reportgen.dataset import Feature
+from reportgen.dataset import Dataset
 from reportgen.errors import InputError
 from reportgen.study import Value
 
@@ -33,7 +34,12 @@ def write_starter(
     if not outcome:
         raise InputError("Name the column to explain with --outcome COLUMN.")
     found = survey(data, list(dict.fromkeys(outcome)), factorial, event or [])
-    sections = (_opening(data), _data(found, _relative(data, out), factorial), _outcomes(found), _features(found))
+    sections = (
+        _opening(data),
+        _data(found, _relative(data, out), factorial),
+        _outcomes(found),
+        _features(found, factorial),
+    )
     text = "\n".join(line for section in (*sections, _closing(found, factorial)) for line in section)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -81,9 +87,9 @@ def _data(found: Survey, path: str, factorial: bool) -> Iterator[str]:
     yield _setting("missing", [-999], "beside empty, NA, N/A, NaN and NULL")
     yield '# keep = [{ column = "COLUMN", min = 18 }]  # use only some rows; also max and values'
     yield "exclude = [".ljust(38) + "  # names or patterns to leave out"
-    for name, reason in found.excluded.items():
+    for reason, names in groupby(found.excluded, found.excluded.__getitem__):
         yield from _comment(reason, "    ")
-        yield f"    {toml_value(name)},"
+        yield from (f"    {toml_value(name)}," for name in names)
     for name, outcomes in found.leaks.items():
         yield from _comment(
             f"Likely leak: alone, it predicts {toml_value(outcomes[0])} almost perfectly. "
@@ -106,11 +112,11 @@ def _outcomes(found: Survey) -> Iterator[str]:
             yield _setting("unit", "UNIT", "read as a quantity; for yes or no, set event instead")
 
 
-def _features(found: Survey) -> Iterator[str]:
+def _features(found: Survey, factorial: bool) -> Iterator[str]:
     features = [feature for feature in found.dataset.features if feature.name not in found.excluded]
     marked = [f for f in features if f.name in found.coded or f.name in found.sentinels][:_MOST_HINTS]
     example = next((f for f in features if f.numeric and f not in marked), None)
-    category = next((f for f in features if not f.numeric), None)
+    category = min((f for f in features if f.levels), key=lambda f: f.kind == "binary", default=None)
     yield "\n# Any feature can have a table of options. Each table is optional."
     for feature in marked:
         yield f"\n{feature_table(feature.name)}"
@@ -119,9 +125,7 @@ def _features(found: Survey) -> Iterator[str]:
         if feature.name in found.coded:
             yield _setting("type", "category", "likely coded category: are these numbers codes?")
     if example:
-        yield from _number_options(
-            example, float(np.nanmedian(found.dataset.column(found.dataset.position[example.name])))
-        )
+        yield from _number_options(example.name, found.dataset, factorial)
     if category:
         yield f"\n{feature_table(category.name)}"
         yield _setting("reference", category.levels[category.reference], "the level that the others are compared with")
@@ -129,13 +133,17 @@ def _features(found: Survey) -> Iterator[str]:
             yield _setting("levels", category.levels, "their order")
 
 
-def _number_options(feature: Feature, median: float) -> Iterator[str]:
-    yield f"\n{feature_table(feature.name)}"
-    yield _setting("label", feature.name, "the name that readers see")
+def _number_options(name: str, dataset: Dataset, factorial: bool) -> Iterator[str]:
+    yield f"\n{feature_table(name)}"
+    yield _setting("label", name, "the name that readers see")
     yield _setting("unit", "UNIT", "shown on axes and in tables")
-    yield _setting("per", 10, "give the odds ratio or slope per this many units")
-    yield _setting("cutoffs", [float(f"{median:.2g}")], "compare those above this value with the rest")
-    yield _setting("note", "How it was measured.", "Markdown, shown on this feature's page")
+    yield _setting("note", "What it stands for.", "Markdown, shown on this feature's page")
+    if factorial:
+        yield _setting("scale", "log", "the scale of its axis")
+    else:
+        median = np.nanmedian(dataset.column(dataset.position[name]))
+        yield _setting("per", 10, "give the odds ratio or slope per this many units")
+        yield _setting("cutoffs", [float(f"{median:.2g}")], "compare those above this value with the rest")
 
 
 def _closing(found: Survey, factorial: bool) -> Iterator[str]:

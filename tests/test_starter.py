@@ -111,4 +111,4 @@ def test_the_checkup_shows_every_column_and_keeps_markup_as_text(tmp_path, cohor
 def test_the_checkup_of_a_wide_table_is_short(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 500))).add_prefix("g").assign(died=[0, 1] * 30)
     text = checkup(start(tmp_path, frame))
-    assert "500 feature" in text and len(text.splitlines()) < 20
+    assert "and 492 more" in text and len(text.splitlines()) < 20

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -79,9 +80,15 @@ def assemble(study: Study, whole: Table) -> Dataset:
     readings = [replace(r, label=labels[r.name]) if labels.get(r.name) else r for r in readings]
     if not features:
         why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:5])
-        raise InputError(f"{table.source} has no column left to use as a feature. {why} Add one, or keep one in.")
+        raise InputError(
+            f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
+        )
     check_cases(study, features, readings)
     notices += [notice for verdict in verdicts for notice in verdict.notices]
+    if person is not None:
+        # These counted rows. They stand for at least this many people.
+        most = int(np.bincount(person).max())
+        notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
     reading = Reading("", format, whole.rows, dropped, tuple(readings), tuple(notices))
     return Dataset(features, values, tuple(outcomes), person, None, test, reading)

@@ -212,8 +212,10 @@ class _Reader:
                     f'{holds}, which could be read two ways. Under [data], set decimal = "." to read it as {point}, '
                     f'or decimal = "," to read it as {comma}.'
                 ) from None
-            other = "data.decimal" if self.decimal else "the column's other values"
-            raise InputError(f"{holds}, whose decimal mark differs from {other}. Use one mark throughout.") from None
+            raise InputError(
+                f"{holds}, whose decimal mark differs from the table's. Use one mark throughout, and give it as "
+                f'data.decimal; or, if these are codes, set type = "category" under {feature_table(self.name)}.'
+            ) from None
         return lookup[codes]
 
     def _stray_text(self, strays: dict[int, str], codes: Array) -> InputError:
@@ -237,7 +239,8 @@ def _mostly_numbers(numerals: dict[int, str], texts: dict[int, str], counts: Arr
     if all(folded(text) in YES | NO for text in texts.values()):
         return False
     most_rows = counts[list(numerals)].sum() >= 0.75 * counts[list(texts)].sum()
-    return bool(most_rows) or (len(numerals) >= 5 and len(numerals) * 2 > len(texts))
+    measured = len(numerals) >= 5 or not all(text.isdigit() for text in numerals.values())
+    return bool(most_rows) or (measured and len(numerals) * 2 > len(texts))
 
 
 def as_levels(column: Column) -> Column:

@@ -60,7 +60,7 @@ def _sheet(path: Path, book: CalamineWorkbook, data: Data, request: Request) -> 
             raise InputError(f'data.sheet: {path.name} has no sheet "{data.sheet}". {fix}')
     largest: tuple[str, list[list[Any]]] = (names[0], [])
     for name in names:
-        grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         if len(grid) > 1 and expected_header(_first_rows(grid, data), request) is not None:
             return name, grid
         largest = max(largest, (name, grid), key=lambda sheet: len(sheet[1]))

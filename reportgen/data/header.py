@@ -29,13 +29,17 @@ def filled(cells: Sequence[str]) -> list[str]:
 
 
 def expected_header(rows: Sequence[Row], request: Request) -> int | None:
-    """The position of the first row that is as wide as a table and holds a name that the study expects."""
+    """The position of the first row that holds a name that the study expects. One as wide as the table wins."""
     expected = {tidy(name) for name in request.expected}
     widest = max((len(filled(cells)) for _, cells in rows[:TITLE_ROWS]), default=0)
+    narrow = None
     for i, (_, cells) in enumerate(rows[:TITLE_ROWS]):
-        if len(filled(cells)) * 2 > widest and not expected.isdisjoint(map(tidy, cells)):
-            return i
-    return None
+        width = len(filled(cells))
+        if (width * 2 > widest or (narrow is None and width > 1)) and not expected.isdisjoint(map(tidy, cells)):
+            if width * 2 > widest:
+                return i
+            narrow = i
+    return narrow
 
 
 def find_header(source: str, rows: Sequence[Row], data: Data, request: Request) -> Header:

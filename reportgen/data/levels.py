@@ -43,6 +43,9 @@ def number_levels(values: Array, cells: Cells | None) -> tuple[Array, tuple[Leve
         numbers, codes = distinct.tolist(), np.searchsorted(distinct, values).astype(float)
     if gapped := gaps.any():
         codes[gaps] = np.nan
+    if len(set(map(shown, numbers))) < len(numbers):  # 0.30000000000000004 is 0.3
+        rounded = np.array([*(float(shown(number)) for number in numbers), np.nan])
+        return number_levels(rounded[np.nan_to_num(codes, nan=-1).astype(np.intp)], cells)
     whole = not gapped and all(number.is_integer() for number in numbers)
     labels = [tidy(cells.value_labels.get(number, "")) if cells else "" for number in numbers]
     shared = len(set(filter(None, labels))) < sum(map(bool, labels))
@@ -65,9 +68,11 @@ def merge_spellings(
     for text in sorted(exact):
         alias.setdefault(folded(text), text)
     groups: dict[str, list[int]] = defaultdict(list)
+    if not exact and {folded(text) for text in texts.values()} <= YES | NO:
+        alias = dict.fromkeys(YES, "yes") | dict.fromkeys(NO, "no")
     for i, text in texts.items():
         groups[text if text in exact else alias.get(folded(text), folded(text))].append(i)
-    flags = {folded(key) for key in groups} <= {"true", "false"}
+    flags = {folded(text) for text in texts.values()} <= {"true", "false"}
     lookup, levels, merged = np.full(len(raw), np.nan), [], 0
     for code, (key, members) in enumerate(groups.items()):
         lookup[members] = code

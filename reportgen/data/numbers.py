@@ -41,7 +41,11 @@ def is_numeral(text: str) -> bool:
 
 
 def without_symbol(texts: Sequence[str]) -> Sequence[str]:
-    """Drop a percent or currency sign, if every number in the column has the same one."""
+    """Drop a percent sign, a currency sign or a unit, if every number in the column has the same one."""
+    if len(texts) > 12:  # a few, such as "5 mg" and "10 mg", are the names of levels
+        numbers, units = zip(*(text.partition(" ")[::2] for text in texts), strict=True)
+        if len(set(units)) == 1 and units[0] and not units[0][0].isdigit() and all(map(is_numeral, numbers)):
+            return numbers
     symbols = {match[0].strip("- ") for text in texts if (match := _SYMBOL.search(text))}
     if len(symbols) != 1 or any(map(is_numeral, texts)):
         return texts
@@ -50,7 +54,7 @@ def without_symbol(texts: Sequence[str]) -> Sequence[str]:
 
 def usual_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of most of the cells that have only one reading."""
-    both = [readings(cell.strip()) for cell in cells if "," in cell or "." in cell]
+    both = [readings(" ".join(cell.split())) for cell in cells if "," in cell or "." in cell]
     commas = sum(point is None and comma is not None for point, comma in both)
     points = sum(comma is None and point is not None for point, comma in both)
     return "," if commas > points else "." if points else None
@@ -63,6 +67,8 @@ def column_values(texts: Sequence[str], declared: str | None, usual: str | None)
     mark = declared or ("," if len(fails[","]) < len(fails["."]) else ".")
     if fails[mark]:
         raise UnclearNumberError(fails[mark][0], ambiguous=False)
+    if mark == "," and usual == "." and not declared:  # in such a file, 1,2 may be two answers to one question
+        raise UnclearNumberError(fails["."][0], ambiguous=False)
     twofold = [i for i, (point, comma) in enumerate(both) if None not in (point, comma) and point != comma]
     if twofold and not declared:
         if not fails["."] and not fails[","]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.data.columns import Column, as_levels, read_column
+from reportgen.data.columns import NO_OPTIONS, Column, as_levels, read_column
 from reportgen.data.features import sentinel_notices
+from reportgen.data.numbers import is_numeral
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import toml_value, typed_value
 from reportgen.data.table import Table
@@ -68,14 +69,14 @@ def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, li
         is_event, texts = rows_with(column, spec.event, f'Outcome "{name}": event')
         notices = _sentinels(column) + _unknown_as_no_event(column, is_event)
         return Outcome(name, True, np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts)), notices
-    codes = [level.code for level in column.levels]
-    if len(codes) > 2 and all(isinstance(code, float) for code in codes) and not table.columns[name].value_labels:
+    options = study.features.get(name, NO_OPTIONS)
+    labelled = options.type == "category" or table.columns[name].value_labels
+    if column.levels and all(is_numeral(level.text) for level in column.levels) and not labelled:
         column = read_column(study, table, name, "number")
     if column.kind == "number":
         values = column.values
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        options = study.features.get(name)
-        quantity = (study.factorial and (low, high) != (0, 1)) or (options and options.type == "number")
+        quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
         if quantity or low >= high or ((values > low) & (values < high)).any():
             return Outcome(name, False, np.array(values)), [] if study.factorial else _sentinels(column)
         column = as_levels(column)

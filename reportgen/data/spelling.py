@@ -26,7 +26,7 @@ _CALENDARS = [
     {name[:end]: place for place, name in enumerate(names) for end in (3, 4, 5, None)} for names in (_MONTHS, _WEEKDAYS)
 ]
 
-_MONTH = f"(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*"
+_MONTH = f"(?:{'|'.join([*_MONTHS, 'sept', *(month[:3] for month in _MONTHS)])})"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|er)?"
 _DATE = "|".join(
     [
@@ -66,7 +66,10 @@ def folded(text: str) -> str:
 
 def are_dates(texts: Sequence[str]) -> bool:
     """Whether most of these distinct values are dates or times. A stray "unknown" does not make a category."""
-    return sum(bool(_MOMENT.fullmatch(text)) for text in texts) * 2 > len(texts)
+    # A few of the form 1:20 are ratios; many are times of day.
+    clocks = len(texts) > 10
+    moments = (_MOMENT.fullmatch(text) or (clocks and re.fullmatch(r"\d:[0-5]\d", text)) for text in texts)
+    return sum(map(bool, moments)) * 2 > len(texts)
 
 
 def natural_key(text: str) -> tuple[float, list[str | tuple[int, str]], str]:

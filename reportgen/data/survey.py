@@ -51,10 +51,14 @@ def survey(path: Path, outcomes: Sequence[str], factorial: bool, events: Sequenc
         raise InputError(f'{error.cause} Run init again with, for example, --event "{error.values[-1]}".') from None
     ids = [column.name for column in dataset.reading.columns if column.reason in (ID_LIKE, COUNTER)]
     id = _likeliest_id(table, ids, factorial)
-    why = "Counts runs or replicates, so it is not a factor." if factorial else "Likely id, row number or free text."
+    why = (
+        "Likely counters of runs or replicates, not factors." if factorial else "Likely ids, row numbers or free text."
+    )
     excluded |= {name: why for name in ids if name != id}
     if factorial:
-        excluded |= dict.fromkeys(_results(dataset), "Follows the factors, as a result does. Make it an outcome?")
+        excluded |= dict.fromkeys(
+            _results(dataset), "Likely results, not factors. To study one, give it an [[outcomes]] table."
+        )
     sentinels, coded = ({}, set()) if factorial else _suspects(dataset)
     read = {outcome.name: outcome for outcome in dataset.outcomes}
     leaks = {} if factorial else leaks_by_feature(dataset)
@@ -123,15 +127,18 @@ def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:
 
 
 def _results(dataset: Dataset) -> list[str]:
-    """Columns of a sweep with many values that the few-valued ones explain. Sampled factors are independent of those."""
+    """A sweep's many-valued columns that heap up, or follow the few-valued ones. Sampled factors do neither."""
     codes = [np.unique(dataset.column(j), return_inverse=True)[1] for j in range(len(dataset.features))]
     factors = [column for column in codes if column.max() < _MOST_FACTOR_LEVELS]
     names = []
     for feature, ranks in zip(dataset.features, codes, strict=True):
         sizes = np.bincount(ranks)
         swept = sizes.min() > 1 and sizes.max() <= 2 * sizes.min()  # a factor's levels each have about as many runs
-        if feature.numeric and len(sizes) > _MOST_FACTOR_LEVELS and not swept:
-            names += [feature.name] if any(_explains(factor, ranks) for factor in factors) else []
+        if not feature.numeric or len(sizes) <= _MOST_FACTOR_LEVELS or swept or not factors:
+            continue
+        heaped = sizes.var() > 3 * sizes.mean() and 0.2 < sizes.argmax() / len(sizes) < 0.8
+        if heaped or any(_explains(factor, ranks) for factor in factors):
+            names.append(feature.name)
     return names
 
 

@@ -1,4 +1,4 @@
-"""Refuse a table that ends in a totals row, which would count as one enormous person."""
+"""Refuse a table with a totals row, which would count as one enormous person."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ _LABEL = re.compile(
     re.I,
 )
 _LAST_ROWS = 4
+_FIRST_ROWS = 100_000
 _FIRST_COLUMNS = 50
 
 
 def check_totals(table: Table) -> None:
-    if table.rows < 4:
+    if table.rows < 4 or not table.columns:
         return
     columns = {name: cells.values for name, cells in islice(table.columns.items(), _FIRST_COLUMNS)}
-    for row in range(max(table.rows - _LAST_ROWS, 3), table.rows):
+    for row in (*_labelled_rows(columns), *range(max(table.rows - _LAST_ROWS, 3), table.rows)):
         cells = {name: text for name, v in columns.items() if (text := _cell(v, row))}
         numbers = [name for name in cells if is_number(columns[name])]
         sums = [name for name in numbers if _is_sum(columns[name], row)]
@@ -38,6 +39,15 @@ def check_totals(table: Table) -> None:
         else:
             continue
         raise InputError(f"{table.where(row)} is a totals row: {sign}. Delete that row, so that only data remains.")
+
+
+def _labelled_rows(columns: dict[str, pa.ChunkedArray]) -> list[int]:
+    """A total anywhere in a first column that names its rows."""
+    first = next(iter(columns.values()))[:_FIRST_ROWS]
+    if not is_text(first):
+        return []
+    row = pc.index(pc.match_substring_regex(as_text(first), r"(?i)^\s*(grand |sub-? ?)?totals?\s*$"), True).as_py()
+    return [row] if row >= 0 and len(pc.unique(as_text(first))) * 2 > len(first) else []
 
 
 def _cell(values: pa.ChunkedArray, row: int) -> str:

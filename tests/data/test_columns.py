@@ -27,6 +27,9 @@ def notices(dataset):
         (["Friday", "Monday", "Sunday"], {}, ("Monday", "Friday", "Sunday"), "Monday"),
         (["yes", "yes", "no", "unsure"], {}, ("no", "unsure", "yes"), "no"),
         (["1:20", "1:40", "1:160"], {}, ("1:20", "1:40", "1:160"), "1:20"),
+        (["Decile 1", "Decile 10", "Decile 2"], {}, ("Decile 1", "Decile 2", "Decile 10"), "Decile 1"),
+        (["yes", "yes", "TRUE", "no", "no", "0"], {}, ("no", "yes"), "no"),
+        (["0.30000000000000004", "0.3", "1", "2"], {"type": "category"}, ("0.3", "1", "2"), "0.3"),
         (["18-24", "25-34", "65+"], {}, ("18-24", "25-34", "65+"), "18-24"),
     ],
 )
@@ -56,6 +59,7 @@ def test_raw_levels_are_typed_as_pandas_would(read):
         (["1'234.5", "+2", "3e2"], [1234.5, 2, 300]),
         (["12%", "7.5 %", "0%"], [12, 7.5, 0]),
         (["$1,200.50", "-$3", "$0"], [1200.5, -3, 0]),
+        ([f"{i} kg" for i in range(60, 75)], list(range(60, 75))),
         (["01", "02", "12"], [1, 2, 12]),
     ],
 )
@@ -139,6 +143,12 @@ def test_sentinels_and_codes_are_pointed_out(read, column_csv):
     assert not notices(read(column_csv([-1, 0, 1] * 20)))
     assert not notices(read(column_csv([60, 85, 97, 99] * 5)))
     assert 'type = "category"' in notices(read(column_csv([1, 2, 3] * 20, "race")))
+
+
+def test_a_notice_counts_people_where_ids_repeat(read):
+    rows = [f"{i // 6},{999 if i < 6 else i % 40},{i % 2}" for i in range(120)]
+    (notice,) = read("\n".join(["id,x,y", *rows]), data={"id": "id"}).reading.notices
+    assert notice.people == 1
 
 
 def test_a_sweep_keeps_numeric_factors_and_drops_its_counters(read):

@@ -10,6 +10,7 @@ def table(cells):
     [
         ([0, 1, "", 1.0], None, [0, 1, None, 1]),
         (["No", "YES", "yes", "?"], None, [0, 1, 1, None]),
+        (["000", "001"], None, [0, 1]),
         (["TRUE", "false"], None, [1, 0]),
         (["TRUE", "false"], True, [1, 0]),
         ([0, 1], True, [0, 1]),

@@ -12,6 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reportgen.errors import InputError
+
 CLEAN = "age,dose,unit,y\n61,1.5,Réa,1\n47,0.25,CCU,0\n55,NA,MICU,0\n70,12.125,CCU,1\n38,3,Réa,0\n"
 TRUTH = {
     "y": [1, 0, 0, 1, 0],
@@ -123,6 +125,9 @@ def test_header_row_and_columns_rename(read, decoded):
         (CLEAN.replace("0.25", "-Inf"), ["line 3", '"dose"', "infinite"]),
         (CLEAN.replace("0.25", "1e999"), ["line 3", '"dose"', "infinite"]),
         ('y,x,note\n1,2,a\n0,3,"b\n1,4,c\n0,5,d\n', ["line 3", "quote"]),
+        ("x,y\n" + "<0.1,0\n" * 9 + "0.2,1\n0.3,0\n", ["line 2", '"x"', "<0.1"]),
+        ('w,x,y\n0.5,"1,2",0\n1.5,3,1\n2.5,"2,3",1\n', ["line 2", '"x"', 'type = "category"']),
+        ("ward,x,y\nTotal,10,2\n" + "".join(f"w{i},{i},{i % 2}\n" for i in range(5)), ["line 2", "totals row"]),
         ("", ["empty"]),
         (HEADER, ["no rows"]),
         (CLEAN.replace(",y", ",Y"), ['no column "y"', 'Did you mean "Y"']),
@@ -195,8 +200,6 @@ def test_what_is_written_is_read_back(read, decoded, numbers, levels, separator,
 
 @given(st.text(alphabet='xy01,;."\t \n\r-e', max_size=60))
 def test_any_text_is_read_or_refused_with_a_message(read, text):
-    from reportgen.errors import InputError
-
     try:
         assert len(read("x,y\n1,0\n2,1\n" + text)) >= 2
     except InputError as error:
