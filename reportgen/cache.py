@@ -7,7 +7,6 @@ import hashlib
 import os
 import pickle
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,8 +29,8 @@ class Cache:
     folder: Path | None
 
     @classmethod
-    def private(cls) -> Cache:
-        return cls(Path(os.environ.get("REPORTGEN_CACHE") or platformdirs.user_cache_path("reportgen")) / "entries")
+    def private(cls, part: str = "steps") -> Cache:
+        return cls(Path(os.environ.get("REPORTGEN_CACHE") or platformdirs.user_cache_path("reportgen")) / part)
 
     def get(self, key: str) -> Any | None:
         if self.folder is None:
@@ -53,11 +52,6 @@ class Cache:
             with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
                 file.writelines([_digest(key, body), body])
             Path(file.name).replace(self.folder / key)
-
-    def remembered(self, key: str, compute: Callable[[], Any]) -> Any:
-        if (value := self.get(key)) is None:
-            self.put(key, value := compute())
-        return value
 
     def trim(self) -> None:
         """Drop the entries that were used longest ago, down to the size bound."""

@@ -67,6 +67,8 @@ class Results:
     """For each task: step (a method's name, or "fit"), outcome, model, seconds, cached."""
     templates: Path | None = None
     """The author's own templates. Never stored, so that opening a release runs no one else's."""
+    private_notices: tuple[str, ...] = ()
+    """For the author alone, because they rest on few people. Never stored."""
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one tidy table."""

@@ -249,6 +249,7 @@ class Study(Section):
     site: Site = Field(default_factory=Site)
 
     _name: str = PrivateAttr(default="study")
+    _source: str = PrivateAttr(default="The study")
     _folder: Path = PrivateAttr(default_factory=Path)
 
     @model_validator(mode="after")
@@ -263,15 +264,20 @@ class Study(Section):
                 raise ValueError(f'two [[{key}]] are both "{twice[0]}"; rename or remove one')
         return self
 
-    def located(self, name: str, folder: Path) -> Self:
+    def located(self, name: str, folder: Path, source: str = "The study") -> Self:
         """This study, with the name and folder that come from where its file is."""
         study = self.model_copy()
-        study._name, study._folder = name, folder
+        study._name, study._folder, study._source = name, folder, source
         return study
 
     @property
     def name(self) -> str:
         return self._name
+
+    @property
+    def source(self) -> str:
+        """What messages call this study."""
+        return self._source
 
     @property
     def folder(self) -> Path:

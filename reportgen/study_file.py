@@ -40,7 +40,7 @@ def load_study(given: str | Path) -> Study:
         ) from None
     folder = path.resolve().parent
     name = folder.name if path.name.lower() == "study.toml" else path.stem
-    study = validated(Study, settings, str(path)).located(name, folder)
+    study = validated(Study, settings, str(path)).located(name, folder, str(path))
     for model in study.models:
         if not (model.kind or model.file):
             raise InputError(f'{path}: model "{model.name}" needs a kind, such as "random_forest", or a file.')

@@ -16,6 +16,7 @@ from reportgen.seeds import stream
 from reportgen.study import Case, Section, Validation
 
 Tables = dict[str, pd.DataFrame]
+Scope = Literal["study", "outcome", "model"]
 
 
 class NoOptions(Section):
@@ -72,8 +73,8 @@ class Method:
     """The main table has the method's name; the others are `<name>_<part>`."""
     describe: Callable[[Any], str]
     """From the options, a paragraph that is fit to paste into a paper."""
-    scope: Literal["study", "outcome", "model"] = "outcome"
-    """Runs once, once per outcome, or once per outcome and model."""
+    scope: Scope | Callable[[Context], Scope] = "outcome"
+    """Runs once, once per outcome, or once per outcome and model. A function chooses for each outcome."""
     options: type[Section] = NoOptions
     applies: Callable[[Context], bool] = lambda context: True
     """Asked before any model is fitted."""

@@ -1,0 +1,107 @@
+"""The commands that take a study: init, check, build and schema."""
+
+import json
+import time
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from reportgen.errors import InputError
+
+if TYPE_CHECKING:
+    from reportgen.study import Study
+
+Studies = Annotated[
+    list[Path] | None,
+    Argument(metavar="[STUDY]...", help="Study files or folders. Default: all under ./studies, else the examples."),
+]
+TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load pickled models, which can run any code.")]
+
+
+def load_studies(given: list[Path] | None) -> "list[Study]":
+    from reportgen.pipeline.selection import check_methods
+    from reportgen.study_file import load_study
+
+    folder = Path("studies") if Path("studies").is_dir() else Path(str(files("reportgen_studies")))
+    paths = given or sorted([*folder.glob("*.toml"), *folder.glob("*/study.toml")])
+    if not paths:
+        raise InputError(f"{folder} holds no study. Name a study file, or write one with: reportgen init")
+    named: dict[str, Study] = {}
+    for study in map(load_study, paths):
+        check_methods(study)
+        if (first := named.setdefault(study.name.casefold(), study)) is not study:
+            raise InputError(f'{first.source} and {study.source} are both the study "{study.name}". Rename one.')
+    return list(named.values())
+
+
+def build(
+    studies: Studies = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The site's folder.")] = Path("site"),
+    release: Annotated[str | None, Option(metavar="NAME", help="Archive the report under this name.")] = None,
+    jobs: Annotated[int | None, Option(metavar="N", min=1, help="Tasks to run at once. Default: all cores.")] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Recompute everything, and keep nothing.")] = False,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    open_site: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
+    trust_pickle: TrustPickle = False,
+) -> None:
+    """Build the report site."""
+    start = time.perf_counter()
+    chosen = load_studies(studies)
+
+    from reportgen.commands.terminal import Terminal
+    from reportgen.pipeline.analysis import analyze_study
+    from reportgen.releases.store import check_target, publish
+
+    for study in chosen:
+        check_target(out, study.name, release)
+    with Terminal() as terminal:
+        # Every study is computed before any is written, so that bad input in one changes nothing on disk.
+        analysed = [
+            analyze_study(study, None, None, jobs, not no_cache, scheduler, trust_pickle, terminal.progress(study.name))
+            for study in chosen
+        ]
+        for results in analysed:
+            terminal.progress(results.about.name)("Writing pages", 0, 0)
+            page = publish(results, out, release)
+            terminal.report(results)
+    page = page if len(chosen) == 1 else out / "index.html"
+    print(f"Built in {time.perf_counter() - start:.1f} s. Open {page}")
+    if open_site:
+        import webbrowser
+
+        webbrowser.open(page.resolve().as_uri())
+
+
+def check(study: Annotated[Path, Argument(help="A study file or folder.")], trust_pickle: TrustPickle = False) -> None:
+    """Read a study and its data, and say what was found. Computes nothing."""
+    (chosen,) = load_studies([study])
+
+    from rich.console import Console
+
+    from reportgen.checkup import print_checkup
+    from reportgen.pipeline.analysis import check_study
+
+    print_checkup(chosen, check_study(chosen, trust_pickle), Console())
+
+
+def init(
+    data: Annotated[Path, Argument(help="The table.")],
+    outcome: Annotated[list[str], Option(metavar="COLUMN", help="The outcome's column. Repeat for several.")],
+    event: Annotated[list[str] | None, Option(metavar="VALUE", help="The value that counts as the event.")] = None,
+    factorial: Annotated[bool, Option("--factorial", help="The rows are runs of a simulation.")] = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
+) -> None:
+    """Write a commented study file for a table."""
+    from reportgen.starter import write_starter
+
+    path = write_starter(data, outcome, factorial, out, event=event)
+    print(f"Wrote {path}. Read it through, then run: reportgen build {path}")
+
+
+def schema() -> None:
+    """Print the study file's JSON Schema, for editors."""
+    from reportgen.pipeline.selection import study_schema
+
+    print(json.dumps(study_schema(), indent=2))

@@ -1,0 +1,52 @@
+"""What a build shows while it runs, and when it ends."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from reportgen.engine import first_run
+from reportgen.findings.cautions import cautions
+from reportgen.pipeline.runner import Progress as Tell
+from reportgen.report import Report
+from reportgen.results import Results
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        self.bars = Progress(*columns, console=self.console, transient=True, disable=not self.console.is_terminal)
+        self.bar = self.bars.add_task("Starting", total=None)
+        self.asked_engine = False
+
+    def __enter__(self) -> Self:
+        if self.console.is_terminal:
+            self.bars.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self.console.is_terminal:
+            self.bars.stop()
+
+    def progress(self, study: str) -> Tell:
+        def tell(doing: str, done: int, total: int) -> None:
+            if doing.startswith("Fitting") and not self.asked_engine:
+                self.asked_engine = True
+                if first_run():
+                    self.console.print("The first build compiles the tree engine. Later builds start faster.")
+            self.bars.update(self.bar, description=f"{study}: {doing}", completed=done, total=total or None)
+
+        return tell
+
+    def report(self, results: Results) -> None:
+        report = Report(results)
+        rows = report.rows("rows")["n"][-1]
+        reused = sum(bool(timing["cached"]) for timing in results.timings)
+        cached = f", {reused} of {len(results.timings)} steps from the cache" if reused else ""
+        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {len(report.features):,} features{cached}")
+        advice = [f"{caution.text} {caution.advice}" for caution in cautions(report) if caution.advice]
+        for text in dict.fromkeys([*advice, *results.private_notices, *results.about.notices]):
+            self.console.print(f"  Warning: {text}", style="yellow")

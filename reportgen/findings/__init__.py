@@ -1,0 +1,1 @@
+"""Tables to plain sentences."""

@@ -1,0 +1,158 @@
+"""What the data alone say of each feature, gathered for one outcome and ranked."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from reportgen import formats
+from reportgen.report import Report, Row, Rows, Variable, per_report
+
+FALSE_DISCOVERY_RATE = 0.05
+TURNING = ("u_shaped", "inverted_u", "irregular")
+PATTERNS = {
+    "flat": "No clear pattern",
+    "increasing": "Rising",
+    "decreasing": "Falling",
+    "u_shaped": "U-shaped",
+    "inverted_u": "Inverted U",
+    "irregular": "Irregular",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    feature: Variable
+    outcome: Variable
+    effects: tuple[Row, ...]
+    """Unadjusted odds ratios or slopes: one, or one per level."""
+    shape: Row
+    group: float | None
+    """Its group of near-duplicates."""
+
+    @property
+    def effect(self) -> Row:
+        """The strongest."""
+        return max(self.effects, key=z_of, default=Row())
+
+    @property
+    def turns(self) -> bool:
+        return self.shape.shape in TURNING and self.feature.kind == "number"
+
+    @property
+    def strength(self) -> float:
+        """Like |z|. A curve that turns is judged by its shape, since its odds ratio is near 1."""
+        return max(z_of(self.effect), (self.shape.strength or 0) if self.turns else 0)
+
+    @property
+    def clear(self) -> bool:
+        q = self.effect.q_value
+        return (q is not None and q < FALSE_DISCOVERY_RATE) or self.shape.shape not in (None, "flat")
+
+    @property
+    def rises(self) -> bool:
+        if self.shape.shape in ("increasing", "decreasing"):
+            return self.shape.shape == "increasing"
+        return (self.effect.coef or 0) > 0
+
+    @property
+    def pattern(self) -> str:
+        if self.effect.estimate is None and self.shape.shape is None:
+            return "Not estimated"
+        if not self.clear:
+            return PATTERNS["flat"]
+        if self.feature.kind == "number":
+            return PATTERNS[self.shape.shape if self.turns else "increasing" if self.rises else "decreasing"]
+        return "Levels differ" if self.feature.kind == "category" else "Higher" if self.rises else "Lower"
+
+
+def z_of(effect: Row) -> float:
+    return abs(effect.coef / effect.se) if effect.coef is not None and effect.se else 0.0
+
+
+def effects_table(outcome: Variable) -> str:
+    return "odds_ratios" if outcome.binary else "slopes"
+
+
+def effect_name(outcome: Variable) -> str:
+    return "Odds ratio" if outcome.binary else "Difference"
+
+
+def effect_rows(report: Report, outcome: Variable, **equal: object) -> Rows:
+    return report.rows(effects_table(outcome), outcome=outcome.name, **equal)
+
+
+@per_report
+def evidence(report: Report, outcome: Variable) -> dict[str, Evidence]:
+    """By feature, strongest first."""
+    effects: dict[str, list[Row]] = {}
+    for row in effect_rows(report, outcome, adjusted=False):
+        effects.setdefault(row.feature, []).append(row)
+    shapes = {row.feature: row for row in report.rows("shapes", outcome=outcome.name)}
+    groups = {row.feature: row.group for row in report.rows("correlations_groups")}
+    found = [
+        Evidence(feature, outcome, tuple(effects.get(name, ())), shapes.get(name, Row()), groups.get(name))
+        for name, feature in report.features.items()
+    ]
+    return {each.feature.name: each for each in sorted(found, key=lambda each: -each.strength)}
+
+
+def without_twins(ranked: list[Evidence]) -> list[Evidence]:
+    """The first of each group of near-duplicates."""
+    first: dict[object, Evidence] = {}
+    for each in ranked:
+        first.setdefault(each.feature.name if each.group is None else each.group, each)
+    return list(first.values())
+
+
+def twins(report: Report, feature: str) -> list[str]:
+    group = report.rows("correlations_groups", feature=feature).first.group
+    members = [] if group is None else report.rows("correlations_groups", group=group)["feature"]
+    return [name for name in members if name != feature]
+
+
+def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None, float | None]:
+    """The estimate and its interval over the feature's interquartile range, so that features compare."""
+    steps = effect.iqr / (effect.per or 1) if effect.iqr else 1.0
+
+    def scaled(value: float | None) -> float | None:
+        if value is None or not outcome.binary:
+            return value and value * steps
+        return math.exp(min(math.log(value) * steps, 700)) if value > 0 else 0.0
+
+    estimate = effect.estimate
+    if outcome.binary and effect.coef is not None and estimate in (0, math.inf):  # past a float's range per unit
+        ends = [effect.coef + z * (effect.se or 0) for z in (0, -1.96, 1.96)]
+        return math.exp(ends[0] * steps), math.exp(ends[1] * steps), math.exp(ends[2] * steps)
+    return scaled(estimate), scaled(effect.ci_low), scaled(effect.ci_high)
+
+
+def effect_text(effect: Row, outcome: Variable, by_iqr: bool = False) -> str:
+    values = per_iqr(effect, outcome) if by_iqr else (effect.estimate, effect.ci_low, effect.ci_high)
+    text = formats.ratio(*values) if outcome.binary else formats.interval(*values)
+    return f"≈{text}" if effect.approximate else text
+
+
+def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
+    """What an estimate compares, such as "per 10 years" or "Yes vs No"."""
+    if feature.kind != "number":
+        return f"{effect.level} vs {effect.reference}" if effect.level is not None else ""
+    step = (effect.iqr if by_iqr else effect.per) or 1
+    if feature.unit:
+        return f"per {feature.with_unit(formats.number(step))}"
+    return "per unit" if step == 1 else f"per {formats.number(step)} units"
+
+
+def outcome_text(outcome: Variable, value: float | None) -> str:
+    """A risk, or a mean outcome."""
+    return formats.percent(value) if outcome.binary else outcome.with_unit(formats.number(value))
+
+
+def bin_names(bins: list[Row], limited: bool = False) -> list[str]:
+    """Such as "≤ 1.1", "> 1.1 to 2" and "> 2". The outer bins are open unless the author `limited` the range."""
+    edges = formats.numbers([edge for each in bins for edge in (each.x_low, each.x_high)])
+    names = [f"> {low} to {high}" for low, high in zip(edges[::2], edges[1::2], strict=True)]
+    if names:
+        names[-1] = names[-1] if limited else f"> {edges[-2]}"
+        names[0] = f"{edges[0]} to {edges[1]}" if limited else f"≤ {edges[1]}" if len(names) > 1 else "All"
+    return names

@@ -1,0 +1,16 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    headline: str
+    """A short claim. It is the link, where there is one."""
+    detail: str = ""
+    """The numbers behind it."""
+    href: str | None = None
+    advice: str = ""
+    """What the author can do about it. Shown on the terminal only."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.headline} {self.detail}".strip()

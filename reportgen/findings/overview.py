@@ -1,0 +1,81 @@
+"""The few findings that open an observational report."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from reportgen import formats
+from reportgen.findings.evidence import Evidence, evidence, twins, without_twins
+from reportgen.findings.features import cutoff_sentence, feature_finding, unmeasured_gap
+from reportgen.findings.finding import Finding
+from reportgen.findings.models import model_finding
+from reportgen.report import Report, Variable
+
+MOST = 8
+MOST_FEATURES = 6
+UNMEASURED_Z = 4.0
+"""About p = 0.05 after a search through a thousand features."""
+
+
+def findings(report: Report, outcome: Variable) -> list[Finding]:
+    ranked = list(evidence(report, outcome).values())
+    clear = without_twins([each for each in ranked if each.clear])
+    others = [_cutoff(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
+    room = min(MOST - sum(map(bool, others)), MOST_FEATURES)
+    chosen = clear[:room]
+    # A curve that turns is what a table of odds ratios hides, so the strongest always gets a place.
+    turning = next((each for each in clear if each.shape.shape in ("u_shaped", "inverted_u")), None)
+    if turning and turning not in chosen:
+        chosen[-1] = turning
+    found = [_with_twins(report, each) for each in chosen]
+    if len(found) + sum(map(bool, others)) < MOST:
+        found += _unclear(report, ranked, 5 - len(found) - sum(map(bool, others)))
+    return [*found, *filter(None, others)]
+
+
+def _with_twins(report: Report, found: Evidence) -> Finding:
+    finding = feature_finding(report, found)
+    if not (others := twins(report, found.feature.name)):
+        return finding
+    names = formats.listed([report.label(name) for name in others], 3)
+    return replace(finding, detail=f"{finding.detail} Much the same information is in {names}.")
+
+
+def _unclear(report: Report, ranked: list[Evidence], room: int) -> list[Finding]:
+    tested = [each for each in ranked if each.effect.estimate is not None]
+    unclear = [each for each in tested if not each.clear]
+    if not unclear:
+        return []
+    nearest = [feature_finding(report, each) for each in without_twins(unclear)[: max(room - 1, 0)]]
+    if len(nearest) == len(unclear):
+        return nearest
+    how_many = "None" if len(unclear) == len(tested) else formats.count(len(tested) - len(unclear))
+    headline = f"{how_many} of the {formats.counted(len(tested), 'feature')} showed a clear association."
+    detail = (
+        "That allows for the number of features tested. The lack of a clear association does not rule out a small one."
+    )
+    return [*nearest, Finding(headline, detail, "features.html")]
+
+
+def _cutoff(report: Report, outcome: Variable) -> Finding | None:
+    declared = report.rows("cutoffs", outcome=outcome.name, suggested=False).estimated
+    if not declared:
+        return None
+    cutoff = min(declared, key=lambda row: 1 if row.p_value is None else row.p_value)
+    feature = report.features[cutoff.feature]
+    parts = cutoff.p_value is not None and cutoff.p_value < 0.05
+    at = feature.with_unit(formats.number(cutoff.x, 6))
+    headline = (
+        f"{feature.label}: the cutoff at {at} {'separates' if parts else 'does not clearly separate'} two groups."
+    )
+    return Finding(headline, cutoff_sentence(cutoff, feature, outcome), report.href(feature.name))
+
+
+def _unmeasured(report: Report, outcome: Variable) -> Finding | None:
+    names = report.rows("risk_curves", outcome=outcome.name, level="missing").estimated["feature"]
+    gaps = {name: unmeasured_gap(report, outcome, report.features[name]) for name in names}
+    name = max(gaps, key=lambda name: gaps[name][0], default=None)
+    if name is None or gaps[name][0] < UNMEASURED_Z:
+        return None
+    headline = f"{report.label(name)}: whether it was measured at all is associated with the outcome."
+    return Finding(headline, gaps[name][1], report.href(name))

@@ -1,0 +1,112 @@
+"""Numbers and lists as a journal would print them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TypeGuard
+
+ABSENT = "–"
+
+
+def known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def fixed(value: float | None, decimals: int) -> str:
+    if not known(value):
+        return ABSENT if value is None or math.isnan(value) else "−∞" if value < 0 else "∞"
+    if abs(value) >= 1e12 or (decimals > 6 and value):
+        mantissa, exponent = f"{value:.1e}".split("e")
+        return f"{mantissa}e{int(exponent)}".replace("-", "−")
+    return f"{value:z,.{min(max(decimals, 0), 6)}f}".replace("-", "−")
+
+
+def decimals_for(size: float | None, digits: int) -> int:
+    """The decimals that show `digits` significant digits of a number of this size."""
+    return digits - 1 - math.floor(math.log10(abs(size))) if known(size) and size else 0
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """A measured value, without trailing zeros."""
+    text = fixed(value, decimals_for(value, digits))
+    text = text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+    return text.replace(",", "") if known(value) and abs(value) < 10_000 else text  # 2011 may be a year
+
+
+def numbers(values: Sequence[float | None]) -> list[str]:
+    """With enough digits to tell apart those that differ."""
+    distinct = len({value for value in values if known(value)})
+    for digits in range(3, 12):
+        texts = [number(value, digits) for value in values]
+        if len(set(texts) - {ABSENT}) >= distinct:
+            break
+    return texts
+
+
+def column(values: Sequence[float | None]) -> list[str]:
+    """With the same decimals throughout, set by the largest."""
+    decimals = decimals_for(max((abs(value) for value in values if known(value)), default=0), 3)
+    return [fixed(value, decimals) for value in values]
+
+
+def count(value: float | None) -> str:
+    return fixed(value, 0)
+
+
+def percent(value: float | None, decimals: int | None = None) -> str:
+    if not known(value):
+        return ABSENT
+    if decimals is None:
+        decimals = 0 if 0.0995 <= abs(value) < 0.99 or value in (0, 1) else 1 if abs(value) >= 0.001 else 3
+    return f"{fixed(100 * value, decimals)}%"
+
+
+def interval(estimate: float | None, low: float | None, high: float | None, decimals: int | None = None) -> str:
+    """Such as "0.42 (0.31 to 0.53)", to the precision that the interval's width supports."""
+    if not known(estimate):
+        return ABSENT
+    if not (known(low) and known(high)):
+        return number(estimate) if decimals is None else fixed(estimate, decimals)
+    decimals = decimals_for(high - low or estimate, 2) if decimals is None else decimals
+    return f"{fixed(estimate, decimals)} ({fixed(low, decimals)} to {fixed(high, decimals)})"
+
+
+def percent_interval(estimate: float | None, low: float | None, high: float | None) -> str:
+    if not (known(estimate) and known(low) and known(high)):
+        return percent(estimate)
+    decimals = 1 if estimate >= 0.001 or high >= 0.01 else 3
+    return f"{percent(estimate, decimals)} ({fixed(100 * low, decimals)} to {fixed(100 * high, decimals)})"
+
+
+def ratio(estimate: float | None, low: float | None = None, high: float | None = None) -> str:
+    """Such as "1.17 (1.12 to 1.22)". Decimals are added where two would hide the interval."""
+    if estimate is None or math.isnan(estimate):
+        return ABSENT
+    decimals = min(max(2, decimals_for(high - low, 1)), 6) if known(low) and known(high) else 2
+
+    def one(value: float) -> str:
+        if not 1e-4 <= value <= 1e4:
+            return ">10,000" if value > 1 else "<0.0001"
+        return fixed(value, max(decimals, decimals_for(value, 2)) if value < 10 else decimals_for(value, 3))
+
+    return one(estimate) if low is None or high is None else f"{one(estimate)} ({one(low)} to {one(high)})"
+
+
+def p_value(value: float | None, symbol: str = "") -> str:
+    """Such as "<0.001", or with a symbol "p < 0.001"."""
+    if not known(value):
+        return ABSENT
+    sign, text = ("<", "0.001") if value < 0.001 else (">", "0.99") if value > 0.99 else ("=", "")
+    text = text or fixed(value, 3 if value < 0.1 else 2)
+    return f"{symbol} {sign} {text}" if symbol else f"{sign.strip('=')}{text}"
+
+
+def listed(names: Sequence[str], most: int = 4, joint: str = "and") -> str:
+    """Such as "a, b and c", or "a, b, c and 7 more"."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def counted(n: float, one: str, many: str | None = None) -> str:
+    return f"{count(n)} {one if n == 1 else many or one + 's'}"

@@ -1,0 +1,140 @@
+"""Study -> Dataset -> models and methods -> gate -> Results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from reportgen.cache import Cache
+from reportgen.data import read_dataset
+from reportgen.dataset import Dataset
+from reportgen.errors import InputError, suggest
+from reportgen.methods import method
+from reportgen.pipeline.authored import authored_files, own_templates, published_study
+from reportgen.pipeline.cluster import cluster, connected
+from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
+from reportgen.pipeline.plan import Plan, joined
+from reportgen.pipeline.runner import Progress, run_steps, threads
+from reportgen.pipeline.selection import options_of
+from reportgen.pipeline.versions import versions
+from reportgen.privacy.merging import Binning
+from reportgen.results import About, MethodRecord, Results
+from reportgen.study import Study
+from reportgen.tasks import Workspace
+
+
+def analyze_study(
+    study: Study,
+    frame: pd.DataFrame | None = None,
+    brought: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    cache: bool = True,
+    scheduler: str | None = None,
+    trust_pickle: bool = False,
+    progress: Progress = lambda doing, done, total: None,
+) -> Results:
+    files, templates = authored_files(study), own_templates(study)
+    with connected(scheduler) if scheduler else nullcontext() as client:
+        progress("Reading the data", 0, 0)
+        data = cohort(read_dataset(study, frame), study)
+        plan = plan_for(study, data, brought or {}, trust_pickle)
+        steps = plan.method_steps()
+        workers = cluster(client, plan.workspace) if client else threads(plan.workspace, jobs)
+        # An estimator in memory has no content to key its results by.
+        store = Cache.private() if cache and not brought else Cache(None)
+        done, timings = run_steps([*steps, *plan.model_steps()], store, workers, progress)
+
+    tables = joined(done)
+    ran = [name for name in plan.selected if any(step.name == name for step in steps)]
+    tables["models"] = _models_table(study, plan, tables.get("models"))
+    tables |= {"outcomes": outcomes_table(data, study), "rows": rows_table(data, study.min_cell)}
+    tables["columns"] = _columns_table(study, data)
+    about = _about(study, data, ran)
+    private = tuple(notice.text for notice in data.reading.notices if notice.text not in about.notices)
+    return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
+
+
+def check_study(study: Study, trust_pickle: bool) -> Dataset:
+    """Make every refusal that a build would make before its long work, and return the data as read."""
+    authored_files(study)
+    own_templates(study)
+    data = read_dataset(study)
+    plan = plan_for(study, cohort(data, study), {}, trust_pickle)
+    plan.method_steps()
+    for training in filter(None, plan.trainings.values()):
+        for step in training.steps:
+            step.check()
+    return data
+
+
+def plan_for(study: Study, data: Dataset, brought: Mapping[str, Any], trust_pickle: bool) -> Plan:
+    outcomes = [outcome.name for outcome in data.outcomes]
+    for spec in study.models:
+        if spec.outcome not in (None, *outcomes):
+            fix = suggest(str(spec.outcome), outcomes)
+            raise InputError(f'{study.source}: model "{spec.name}" is for "{spec.outcome}", which is no outcome. {fix}')
+    binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
+    settings = study.seed, study.factorial, study.validation, tuple(study.cases), study.site.feature_pages
+    return Plan(study, Workspace(data, study.min_cell, binning, *settings), brought, trust_pickle)
+
+
+def _about(study: Study, data: Dataset, ran: list[str]) -> About:
+    def record(name: str) -> MethodRecord:
+        chosen, options = method(name), options_of(study, name)
+        return MethodRecord(
+            name=name,
+            title=chosen.title,
+            paragraph=chosen.describe(options),
+            citation=chosen.citation,
+            options=options.model_dump(mode="json"),
+            tables={key: table.shape for key, table in chosen.tables.items()},
+        )
+
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    return About(
+        name=study.name,
+        kind=study.data.design,
+        study=published_study(study, data),
+        min_cell=study.min_cell,
+        date=(datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)).date().isoformat(),
+        data_sha256=data.reading.sha256,
+        data_format=data.reading.format,
+        versions=versions(frozenset(spec.kind for spec in study.models)),
+        methods=[record(name) for name in ran],
+        notices=[notice.text for notice in data.reading.notices if (notice.people or study.min_cell) >= study.min_cell],
+    )
+
+
+def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
+    kinds = {feature.name: feature.kind for feature in data.features}
+    rows = []
+    for column in data.reading.columns:
+        spec = study.features.get(column.name)
+        label = (spec and spec.label) or column.label or column.name
+        kind = kinds.get(column.name)
+        rows.append((column.name, column.role, kind, column.read_as, label, spec and spec.unit, column.reason))
+    return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")
+
+
+def _models_table(study: Study, plan: Plan, fitted: pd.DataFrame | None) -> pd.DataFrame:
+    kinds = {spec.name: spec.kind or "brought" for spec in study.model_specs}
+    found = {} if fitted is None else fitted.set_index(["outcome", "model"]).to_dict("index")
+    rows = []
+    for outcome, model in plan.trainings:
+        row = found.get((outcome, model), {"note": "There are too few rows or events to test a model honestly."})
+        if study.validation.column:
+            validation = "the rows marked for testing"
+        elif kinds[model] == "brought":
+            validation = "all rows"
+        elif study.validation.holdout:
+            validation = f"a random {study.validation.holdout:.0%} of the rows, held out"
+        else:
+            validation = f"{row.get('folds', study.validation.folds)}-fold cross-validation"
+        rows.append({"outcome": outcome, "model": model, "kind": kinds[model], "validation": validation, **row})
+    columns = ["outcome", "model", "kind", "settings", "validation", "held_out", "scale", "note"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns, "str") | {"held_out": "boolean"})

@@ -1,0 +1,114 @@
+"""What the author wrote, as it may be published: settings without folders, Markdown, and images."""
+
+from __future__ import annotations
+
+import base64
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from reportgen.dataset import Dataset
+from reportgen.errors import InputError, quoted
+from reportgen.prose import image_file, to_html
+from reportgen.study import Study
+from reportgen.study_file import read_text
+
+IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp", ".svg": "svg+xml"}
+MAX_FILE_BYTES = 10_000_000
+PATH_KEYS = [("data", "path"), ("data", "long", "path"), ("data", "long", "names"), ("site", "logo")]
+PATH_KEYS += [("site", "templates"), ("site", "pages"), ("narrative",)]
+
+
+def published_study(study: Study, data: Dataset) -> dict[str, Any]:
+    settings = study.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    models = [(model, "file") for model in settings.get("models", [])]
+    for table, key in [*((_table_at(settings, path[:-1]), path[-1]) for path in PATH_KEYS), *models]:
+        if key in table:
+            table[key] = _name(table[key]) if isinstance(table[key], str) else list(map(_name, table[key]))
+    # A filter on a column that names people, declared as the id or not, would list them.
+    private = {column.name for column in data.reading.columns if column.role == "id" or _id_like(column.reason)}
+    if keep := [rule for rule in settings["data"].pop("keep", []) if rule["column"] not in {study.data.id, *private}]:
+        settings["data"]["keep"] = keep
+    for name, spec in settings.get("features", {}).items():
+        if name in data.position and ("levels" in spec or "reference" in spec):
+            _drop_rare_levels(spec, data, data.position[name], study.min_cell)
+    return settings
+
+
+def _id_like(reason: str | None) -> bool:
+    return bool(re.search(r"\bid\b|identif|row n", reason or "", re.IGNORECASE))
+
+
+def _table_at(settings: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
+    return _table_at(settings.get(path[0], {}), path[1:]) if path else settings
+
+
+def _name(path: str) -> str:
+    return PureWindowsPath(path).name  # splits at both kinds of slash
+
+
+def _drop_rare_levels(spec: dict[str, Any], data: Dataset, j: int, min_cell: int) -> None:
+    feature, column = data.features[j], data.column(j)
+    codes = np.unique(column[~np.isnan(column)]).astype(int) if feature.levels else []
+    rare = {feature.levels[code].casefold() for code in codes if data.people(column == code) < min_cell}
+    if "levels" in spec:
+        spec["levels"] = [level for level in spec["levels"] if str(level).strip().casefold() not in rare]
+    if str(spec.get("reference")).strip().casefold() in rare:
+        spec.pop("reference", None)
+
+
+def authored_files(study: Study) -> dict[str, bytes]:
+    """Narrative and pages as `narrative/1.md` and `pages/1.md`, with the images that any Markdown shows."""
+    files: dict[str, bytes] = {}
+
+    def gather_images(document: str, text: str, folder: Path) -> None:
+        def keep(address: str) -> None:
+            if not re.match(r"[a-z][a-z0-9+.-]+:|//", address, re.IGNORECASE):
+                files[image_file(document, address)] = _data_uri(_own_file(study, folder, unquote(address)))
+
+        if "![" in text:
+            to_html(text, keep)
+
+    for kind, names in (("narrative", study.narrative), ("pages", study.site.pages)):
+        for i, name in enumerate(names, 1):
+            path = _own_file(study, study.folder, name)
+            if path.suffix.lower() not in (".md", ".markdown", ".txt"):
+                raise InputError(f'{study.source}: "{name}" is not a Markdown file. Give a file that ends in .md.')
+            # Comments are the author's notes to self.
+            text = re.sub(r"<!--.*?-->", "", read_text(path), flags=re.DOTALL)
+            files[f"{kind}/{i}.md"] = text.encode()
+            gather_images(f"{kind}/{i}.md", text, path.parent)
+    for text in (study.summary, *(spec.note for spec in study.features.values())):
+        gather_images("study", text or "", study.folder)
+    if study.site.logo:
+        files["images/logo.txt"] = _data_uri(_own_file(study, study.folder, study.site.logo))
+    return files
+
+
+def own_templates(study: Study) -> Path | None:
+    if study.site.templates is None:
+        return None
+    folder = (study.folder / study.site.templates).resolve()
+    if not (folder.is_dir() and folder.is_relative_to(study.folder.resolve())):
+        raise InputError(f'{study.source}: site.templates must name a folder beside the study, not "{folder.name}".')
+    return folder
+
+
+def _own_file(study: Study, folder: Path, name: str) -> Path:
+    path = (folder / name).resolve()
+    if not path.is_relative_to(study.folder.resolve()):
+        raise InputError(f'{study.source}: "{name}" is outside the study\'s folder. Copy it there.')
+    if not path.is_file():
+        raise InputError(f'{study.source}: there is no file "{name}". Paths are relative to the file that names them.')
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f'{study.source}: "{name}" is over the 10 MB limit for text and images. Make it smaller.')
+    return path
+
+
+def _data_uri(path: Path) -> bytes:
+    if path.suffix.lower() not in IMAGE_TYPES:
+        raise InputError(f'"{path.name}" is not an image that a report can show. Use one of {quoted(IMAGE_TYPES)}.')
+    return f"data:image/{IMAGE_TYPES[path.suffix.lower()]};base64,".encode() + base64.b64encode(path.read_bytes())

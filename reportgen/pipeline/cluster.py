@@ -1,0 +1,58 @@
+"""The same tasks on a Dask cluster. Workers need reportgen installed, and no shared disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.pipeline.plan import Task
+from reportgen.pipeline.runner import Finished, Wave, perform
+from reportgen.pipeline.versions import code_digest
+from reportgen.tasks import Workspace
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 60
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install reportgen with its extra: pip install ".[dask]"') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Check the address, or start one with: dask scheduler"
+        ) from None
+    with client:
+        yield client
+
+
+@contextmanager
+def cluster(client: Any, workspace: Workspace) -> Iterator[Wave]:
+    from distributed import as_completed
+
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise InputError("The Dask scheduler has no workers. Start one with: dask worker ADDRESS") from None
+    # Other code would give other numbers, and the cache would keep them under this code's keys.
+    if any(found != code_digest() for found in client.run(_worker_digest, on_error="return").values()):
+        raise InputError("A Dask worker lacks reportgen or has other versions. Install the same versions on each.")
+    # A task, unlike scattered data, can be run again when the worker that held its result is lost.
+    shared = client.submit(lambda given: given, workspace, pure=False)
+
+    def wave(tasks: Sequence[Task]) -> Iterator[tuple[int, Finished]]:
+        futures = {client.submit(perform, task, shared, pure=False): i for i, task in enumerate(tasks)}
+        for future in as_completed(futures, loop=client.loop):
+            yield futures[future], future.result()
+
+    yield wave
+
+
+def _worker_digest() -> str:
+    return code_digest()

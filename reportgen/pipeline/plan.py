@@ -1,0 +1,204 @@
+"""The study's work as a graph of steps, each keyed by all that its result depends on."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.cache import key_of
+from reportgen.dataset import Array
+from reportgen.methods import method
+from reportgen.methods.contract import Scope, Tables
+from reportgen.models.fit import Fit
+from reportgen.models.folds import split
+from reportgen.pipeline.selection import options_of, selected
+from reportgen.pipeline.versions import code_digest
+from reportgen.study import ModelSpec, Study
+from reportgen.tasks import FitTask, MethodTask, Workspace
+
+Task = Callable[[Workspace], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    key: str
+    task: Callable[[Mapping[Step, Any]], Task]
+    """Makes the task, from the results of the steps in `after`."""
+    after: tuple[Step, ...] = ()
+    outcome: str | None = None
+    model: str | None = None
+    check: Callable[[], None] = lambda: None
+    """Refuses bad input. Called only if the step is not in the cache, and before any step runs."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """The steps that fit one model for one outcome."""
+
+    key: str
+    steps: tuple[Step, ...]
+    fit: Callable[[Mapping[Step, Any]], Fit]
+
+
+@dataclass
+class Plan:
+    study: Study
+    workspace: Workspace
+    brought: Mapping[str, Any] = field(default_factory=dict)
+    """Fitted estimators by model name, from Python."""
+    trust_pickle: bool = False
+
+    def __post_init__(self) -> None:
+        self.selected = selected(self.study)
+        self.trainings: dict[tuple[str, str], Training | None] = {}
+        self._steps: dict[tuple[str, str | None], list[Step]] = {}
+        self._splits: dict[str, list[tuple[Array, Array]]] = {}
+
+    def method_steps(self) -> list[Step]:
+        outcomes = [outcome.name for outcome in self.workspace.data.outcomes]
+        steps = (step for name in self.selected for outcome in outcomes for step in self._for(name, outcome))
+        return list(dict.fromkeys(steps))
+
+    def model_steps(self) -> list[Step]:
+        """What the models table says of each model that a method used. Cached, so a rebuild loads no model."""
+        return [
+            Step("models", key_of("models", found.key), _describer(found), found.steps, outcome, model)
+            for (outcome, model), found in self.trainings.items()
+            if found
+        ]
+
+    def _for(self, name: str, outcome: str | None) -> list[Step]:
+        chosen = method(name)
+        scope: Scope = chosen.scope(self.workspace.context(outcome)) if callable(chosen.scope) else chosen.scope
+        outcome = None if scope == "study" else outcome
+        if (name, outcome) not in self._steps:
+            steps = []
+            if chosen.applies(context := self.workspace.context(outcome)):
+                chosen.check(context.data, options_of(self.study, name))
+                if scope == "model" and outcome is not None:
+                    specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
+                    trained = [(spec.name, self._training(outcome, spec)) for spec in specs]
+                    steps = [self._step(name, outcome, model, found) for model, found in trained if found]
+                else:
+                    steps = [self._step(name, outcome)]
+            self._steps[name, outcome] = steps
+        return self._steps[name, outcome]
+
+    def _step(self, name: str, outcome: str | None, model: str | None = None, training: Training | None = None) -> Step:
+        chosen, options, workspace = method(name), options_of(self.study, name), self.workspace
+        earlier = [*chosen.needs, *(other for other in chosen.uses if other in self.selected)]
+        sources = [
+            step
+            for other in dict.fromkeys(earlier)
+            for step in self._for(other, outcome)
+            if model is None or step.model in (None, model)
+        ]
+        binned = any(table.protection.rule in ("feature", "crowds") for table in chosen.tables.values())
+        key = key_of(
+            name,
+            Path(inspect.getfile(chosen.run)).read_bytes() if inspect.isfunction(chosen.run) else None,
+            options.model_dump(),
+            self._data_key,
+            outcome,
+            workspace.min_cell,
+            training and (training.key, workspace.most_features),
+            binned and self._bins_key,
+            chosen.reads_cases and [case.model_dump() for case in workspace.cases],
+            [(step.key, None if model else step.model) for step in sources],
+        )
+
+        def task(done: Mapping[Step, Any]) -> Task:
+            tables = joined({step: done[step] for step in sources}, with_model=model is None, with_outcome=False)
+            return MethodTask(name, options, outcome, training.fit(done) if training else None, tables)
+
+        return Step(name, key, task, (*sources, *(training.steps if training else ())), outcome, model)
+
+    def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
+        """None where the rows are too few to validate a model."""
+        if (outcome, spec.name) not in self.trainings:
+            self.trainings[outcome, spec.name] = (self._fitted if spec.kind else self._brought)(outcome, spec)
+        return self.trainings[outcome, spec.name]
+
+    def _fitted(self, outcome: str, named: ModelSpec) -> Training | None:
+        data, spec = self.workspace.context(outcome).data, ModelSpec(kind=named.kind, params=named.params)
+        if outcome not in self._splits:
+            self._splits[outcome] = split(data, self.study.validation, self.study.seed)
+        key = key_of("fit", self._data_key, outcome, spec.model_dump(), self.study.validation.model_dump())
+
+        def check() -> None:
+            from reportgen.models.training import check_spec
+
+            check_spec(named, data)
+
+        def step(i: int, task: FitTask) -> Step:
+            return Step(
+                "fit", key_of(key, i), lambda done: task, (), outcome, named.name, check if i == 0 else Step.check
+            )
+
+        steps = tuple(step(i, FitTask(outcome, spec, *fold)) for i, fold in enumerate(self._splits[outcome]))
+        return (
+            Training(key, steps, lambda done: Fit(spec, tuple(done[step] for step in steps), True)) if steps else None
+        )
+
+    def _brought(self, outcome: str, spec: ModelSpec) -> Training:
+        from reportgen.models.brought import brought_fit, load_model
+
+        estimator = load_model(spec, self.study.folder, self.trust_pickle) if spec.file else self.brought[spec.name]
+        fit = brought_fit(estimator, spec, self.workspace.context(outcome).data)
+        content = hashlib.sha256((self.study.folder / spec.file).read_bytes()).digest() if spec.file else spec.name
+        return Training(key_of("brought", self._data_key, outcome, content, spec.held_out), (), lambda done: fit)
+
+    @cached_property
+    def _data_key(self) -> str:
+        data, digest = self.workspace.data, hashlib.sha256()
+        values = data.values
+        arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
+        for array in (*arrays, *(outcome.values for outcome in data.outcomes), data.person, data.cell, data.test):
+            digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
+        features = [replace(feature, per=1, cutoffs=(), range=None) for feature in data.features]
+        outcomes = [(outcome.name, outcome.binary, outcome.event) for outcome in data.outcomes]
+        return key_of(digest.digest(), features, outcomes, self.study.seed, self.study.factorial, code_digest())
+
+    @cached_property
+    def _bins_key(self) -> str:
+        shown = [(feature.per, feature.cutoffs, feature.range) for feature in self.workspace.data.features]
+        return key_of(shown, self.workspace.binning)
+
+
+def _describer(training: Training) -> Callable[[Mapping[Step, Any]], Task]:
+    def task(done: Mapping[Step, Any]) -> Task:
+        fit = training.fit(done)
+        first = fit.folds[0]
+        row = {
+            "settings": first.settings,
+            "folds": len(fit.folds),
+            "held_out": fit.held_out,
+            "scale": first.model.scale,
+        }
+        return lambda workspace: {"models": pd.DataFrame([row])}
+
+    return task
+
+
+def joined(results: Mapping[Step, Tables], with_model: bool = True, with_outcome: bool = True) -> Tables:
+    """The steps' tables, stacked by name, with the outcome and model that each part is about."""
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for step, tables in results.items():
+        about = {"outcome": with_outcome and step.outcome, "model": with_model and step.model}
+        for name, table in tables.items():
+            parts.setdefault(name, []).append(table.assign(**{key: value for key, value in about.items() if value}))
+    stacked = {}
+    for name, found in parts.items():
+        table = pd.concat([part for part in found if len(part)] or found[:1], ignore_index=True)
+        first = [column for column in ("outcome", "model") if column in table]
+        stacked[name] = table[[*first, *table.columns.drop(first)]]
+    return stacked

@@ -1,0 +1,60 @@
+"""Which methods a study asks for, and with which options."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from reportgen.errors import InputError, suggest
+from reportgen.methods import REGISTRY, method
+from reportgen.study import Section, Study
+from reportgen.study_file import validated
+
+
+def check_methods(study: Study) -> None:
+    """Names first, since those need no method's module to be loaded."""
+    named = {"run": study.methods.run or [], "skip": study.methods.skip, "": study.methods.options}
+    for key, names in named.items():
+        for name in names:
+            if name not in REGISTRY:
+                where = (
+                    f'methods.{key} names "{name}", which is not a method' if key else f'unknown key "methods.{name}"'
+                )
+                known = REGISTRY if key else [*REGISTRY, "run", "skip"]
+                raise InputError(f"{study.source}: {where}. {suggest(name, known)}")
+    for name in study.methods.options:
+        options_of(study, name)
+
+
+def options_of(study: Study, name: str) -> Section:
+    given = study.methods.options
+    if name == "slopes" and name not in given:  # one list of adjusters serves both kinds of outcome
+        given = {name: {key: value for key, value in given.get("odds_ratios", {}).items() if key == "adjust"}}
+    return validated(method(name).options, given.get(name, {}), study.source, ("methods", name))
+
+
+def selected(study: Study) -> list[str]:
+    """In the registry's order."""
+    methods = study.methods
+
+    def wanted(name: str) -> bool:
+        if methods.run is not None:
+            return name in methods.run
+        return name in methods.options or method(name).by_default
+
+    return [name for name in REGISTRY if name not in methods.skip and wanted(name)]
+
+
+def study_schema() -> dict[str, Any]:
+    """The study file's JSON Schema, with each method's options."""
+    schema = Study.model_json_schema()
+    methods = schema["$defs"]["Methods"]
+    methods["additionalProperties"] = False
+    for key in ("run", "skip"):
+        methods["properties"][key] = {"type": "array", "items": {"enum": list(REGISTRY)}} | {
+            "description": methods["properties"][key]["description"]
+        }
+    for name in REGISTRY:
+        options = method(name).options.model_json_schema()
+        schema["$defs"] |= options.pop("$defs", {})
+        methods["properties"][name] = options | {"title": name, "description": method(name).title}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,0 +1,205 @@
+"""Results as findings and pages read them: by outcome, model and feature, with labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from reportgen.results import Results
+from reportgen.slugs import slugs
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Row(dict[str, Any]):
+    """A table's row. A null, or a column that the table lacks, is None."""
+
+    __getattr__ = dict.get
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table. Cheap to make, because a site asks for tens of thousands."""
+
+    columns: dict[str, np.ndarray]
+    index: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """A column: floats with NaN, or objects with None."""
+        return self.columns[name][self.index] if name in self.columns else np.full(len(self), np.nan)
+
+    def __iter__(self) -> Iterator[Row]:
+        lists = [self[name].tolist() for name in self.columns]
+        for values in zip(*lists, strict=True):
+            yield Row(zip(self.columns, [value if value == value else None for value in values], strict=True))
+
+    def where(self, keep: np.ndarray) -> Rows:
+        """By a mask, or by positions."""
+        return Rows(self.columns, self.index[keep])
+
+    @property
+    def first(self) -> Row:
+        """The first row, or an empty one."""
+        return next(iter(Rows(self.columns, self.index[:1])), Row())
+
+    @property
+    def estimated(self) -> Rows:
+        return self.where(~np.isnan(self["estimate"].astype(float)))
+
+    def largest(self, most: int, by: str = "estimate", size: bool = False) -> Rows:
+        """Largest first; with `size`, whatever the sign."""
+        values = abs(self[by].astype(float)) if size else self[by].astype(float)
+        order = np.argsort(-values, kind="stable")[:most]
+        return self.where(order[~np.isnan(values[order])])
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A feature or an outcome, as readers know it."""
+
+    name: str
+    label: str
+    unit: str | None
+    kind: str
+    """number, binary or category for a feature; binary or continuous for an outcome."""
+    slug: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def binary(self) -> bool:
+        return self.kind == "binary"
+
+    def with_unit(self, text: str) -> str:
+        return text if not self.unit else f"{text}%" if self.unit == "%" else f"{text} {self.unit}"
+
+
+class Report:
+    def __init__(self, results: Results) -> None:
+        self.results, self.about, self.study = results, results.about, results.about.study
+        self._columns: dict[str, dict[str, np.ndarray]] = {}
+        self._indexes: dict[tuple[str, tuple[str, ...]], dict[Any, np.ndarray]] = {}
+        self.derived: dict[Any, Any] = {}
+        self.paged: set[str] = set(self.features)
+        """The features that have a page. A design with very many narrows this before it draws."""
+
+    @property
+    def title(self) -> str:
+        return self.study.get("title") or self.about.name
+
+    def rows(self, table: str, **equal: object) -> Rows:
+        """Such as `rows("ale", outcome=..., model=..., feature=...)`. An absent table has no rows.
+
+        Where the gate gave a rounded number in place of an exact one, it is used, and `approximate` is true.
+        """
+        columns = self._table(table)
+        if not columns or not equal.keys() <= columns.keys():
+            return Rows(columns, np.empty(0, dtype=int))
+        if not equal:
+            return Rows(columns, np.arange(len(self.results.tables[table])))
+        keys = tuple(equal)
+        if (table, keys) not in self._indexes:
+            self._indexes[table, keys] = _index(self.results.tables[table], columns, keys)
+        return Rows(columns, self._indexes[table, keys].get(tuple(equal.values()), np.empty(0, dtype=int)))
+
+    def _table(self, name: str) -> dict[str, np.ndarray]:
+        if name not in self._columns and name in self.results.tables:
+            columns = {str(key): _plain(values) for key, values in self.results.tables[name].items()}
+            for key in [key for key in columns if key.startswith("rounded_")]:
+                rounded, exact = columns.pop(key), key.removeprefix("rounded_")
+                columns["approximate"] = columns.get("approximate", False) | ~np.isnan(rounded)
+                columns[exact] = np.where(np.isnan(rounded), columns[exact], rounded)
+            self._columns[name] = columns
+        return self._columns.get(name, {})
+
+    @cached_property
+    def features(self) -> dict[str, Variable]:
+        return _variables(list(self.rows("columns", role="feature")), "feature")
+
+    @cached_property
+    def outcomes(self) -> dict[str, Variable]:
+        return _variables(list(self.rows("outcomes")), "outcome")
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The names of the models that were fitted for any outcome."""
+        return list(dict.fromkeys(row.model for row in self.rows("models") if row.scale))
+
+    def models_of(self, outcome: Variable) -> list[str]:
+        return [row.model for row in self.rows("models", outcome=outcome.name) if row.scale]
+
+    def model_label(self, model: str) -> str:
+        """A model that the author did not name goes by its kind, in words."""
+        special = {"lasso": "LASSO", "knn": "Nearest neighbours", "adaboost": "AdaBoost", "linear": "Linear model"}
+        if model != self.rows("models", model=model).first.kind:
+            return model
+        return (special | {"xgboost": "XGBoost", "lightgbm": "LightGBM"}).get(
+            model, model.replace("_", " ").capitalize()
+        )
+
+    def label(self, feature: str) -> str:
+        return self.features[feature].label if feature in self.features else feature
+
+    def href(self, feature: str) -> str:
+        """From the release's root, to the feature's page or else its row in the table of features."""
+        if feature not in self.features:
+            return "features.html"
+        slug = self.features[feature].slug
+        return f"features/{slug}.html" if feature in self.paged else f"features.html#f-{slug}"
+
+    def settings(self, feature: str) -> dict[str, Any]:
+        """The study file's table for this feature."""
+        return self.study.get("features", {}).get(feature, {})
+
+
+def per_report(compute: Callable[Concatenate[Report, P], T]) -> Callable[Concatenate[Report, P], T]:
+    """Remember a function's results for as long as its Report lives."""
+
+    @wraps(compute)
+    def remembered(report: Report, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, tuple(kwargs.items()))
+        if key not in report.derived:
+            report.derived[key] = compute(report, *args, **kwargs)
+        return report.derived[key]
+
+    return remembered
+
+
+def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
+    slug, uses = slugs(row[key] for row in rows), Counter(row.label for row in rows)
+    return {
+        name: Variable(name, _label(name, row.label, uses[row.label] > 1), row.unit, row.kind, slug[name])
+        for row in rows
+        for name in [row[key]]
+    }
+
+
+def _label(name: str, label: str | None, shared: bool) -> str:
+    return name if label in (None, name) else f"{label} [{name}]" if shared else str(label)
+
+
+def _plain(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind in "fiu":
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    # Through codes, so that a million rows share a few strings.
+    codes, distinct = values.factorize()
+    return np.array([*distinct.tolist(), None], dtype=object)[codes]
+
+
+def _index(table: pd.DataFrame, columns: dict[str, np.ndarray], keys: tuple[str, ...]) -> dict[Any, np.ndarray]:
+    group = table.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
+    order = np.argsort(group, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
+    return {tuple(value if (value := columns[key][part[0]]) == value else None for key in keys): part for part in parts}

@@ -1,0 +1,110 @@
+"""Features described overall and by outcome: the baseline table, and one feature's distribution."""
+
+from __future__ import annotations
+
+from reportgen import formats
+from reportgen.report import Report, Row, Variable, per_report
+from reportgen.site.blocks import Cell, Table
+
+GROUPS = ("no event", "event")
+
+
+@per_report
+def _summaries(report: Report, outcome: Variable) -> dict[str, list[list[Row]]]:
+    """For each feature, its rows overall and then in each outcome group."""
+    tables = [report.rows("summary", outcome=outcome.name)]
+    tables += filter(None, (report.rows("summary_by_outcome", outcome=outcome.name, group=group) for group in GROUPS))
+    found: dict[str, list[list[Row]]] = {}
+    for i, rows in enumerate(tables):
+        for row in rows:
+            found.setdefault(row.feature, [[] for _ in tables])[i].append(row)
+    return found
+
+
+def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
+    row = report.rows("outcomes", outcome=outcome.name).first
+    sizes = [row.n, *([row.n - row.events, row.events] if outcome.binary and row.n == row.rows else [None, None])]
+    names = ["All", "Without the outcome", "With the outcome"][:parts]
+    return [
+        name if n is None else f"{name} (n\u00a0=\u00a0{formats.count(n)})"
+        for name, n in zip(names, sizes, strict=False)
+    ]
+
+
+def _shown(row: Row, text: str) -> str:
+    return "Withheld" if text == formats.ABSENT else f"≈{text}" if row.approximate else text
+
+
+def _median(row: Row) -> str:
+    low, middle, high = formats.numbers([row.q1, row.median, row.q3])
+    return _shown(Row(), middle if None in (row.q1, row.median, row.q3) else f"{middle} ({low} to {high})")
+
+
+def _mean(row: Row) -> str:
+    decimals = formats.decimals_for(row.sd, 2 if row.approximate else 3)
+    mean = formats.fixed(row.estimate, decimals)
+    return _shown(row, mean if None in (row.estimate, row.sd) else f"{mean} ({formats.fixed(row.sd, decimals)})")
+
+
+def _share(row: Row) -> str:
+    share = formats.percent(row.estimate, 1)
+    return _shown(row, share if None in (row.estimate, row.n) else f"{formats.count(row.n)} ({share})")
+
+
+def _by_level(parts: list[list[Row]]) -> dict[str, list[str]]:
+    found = [{row.level: row for row in part} for part in parts]
+    return {level: [_share(part.get(level, Row())) for part in found] for level in found[0] if level is not None}
+
+
+def _missing(part: list[Row]) -> str:
+    return "Withheld" if not part or part[0].missing is None else formats.count(part[0].missing)
+
+
+def distribution(report: Report, outcome: Variable, feature: Variable) -> Table | None:
+    parts = _summaries(report, outcome).get(feature.name)
+    if not parts or all(row.estimate is None and row.median is None for row in parts[0]):
+        return None
+    if feature.kind == "number":
+        firsts = [part[0] if part else Row() for part in parts]
+        rows = [["Median (quartiles)", *map(_median, firsts)], ["Mean (SD)", *map(_mean, firsts)]]
+    else:
+        rows = [[level, *texts] for level, texts in _by_level(parts).items()]
+    rows.append(["Not measured", *map(_missing, parts)])
+    smd = report.rows("smd", outcome=outcome.name, feature=feature.name).first.estimate
+    note = (
+        ""
+        if smd is None
+        else f"The standardized mean difference between the two groups is {formats.fixed(smd, 2)}; under 0.1 is slight."
+    )
+    return Table([feature.title, *_headings(report, outcome, len(parts))], rows, note=note)
+
+
+def baseline_table(report: Report, outcome: Variable) -> Table | None:
+    summaries = {name: parts for name, parts in _summaries(report, outcome).items() if name in report.paged}
+    if not summaries:
+        return None
+    smds = {row.feature: [formats.fixed(row.estimate, 2)] for row in report.rows("smd", outcome=outcome.name)}
+    width = len(next(iter(summaries.values())))
+    rows: list[list[str | Cell]] = []
+    for name, parts in summaries.items():
+        feature, levels = report.features[name], _by_level(parts)
+        last = [_missing(parts[0]), *smds.get(name, [""] * bool(smds))]
+        if feature.kind == "number":
+            rows.append(
+                [
+                    Cell(feature.title, report.href(name)),
+                    *(_median(part[0] if part else Row()) for part in parts),
+                    *last,
+                ]
+            )
+        elif feature.kind == "binary" and len(levels) == 2:
+            level = list(levels)[1]
+            rows.append([Cell(f"{feature.label}: {level}", report.href(name)), *levels[level], *last])
+        else:
+            rows.append([Cell(feature.label, report.href(name)), *["" if levels else "Withheld"] * width, *last])
+            rows += [[Cell(level, indent=True), *texts, *[""] * len(last)] for level, texts in levels.items()]
+    note = "Numbers are median (quartiles); levels are count (share of those measured)."
+    note += " SMD is the standardized mean difference between the two groups; under 0.1 is slight." * bool(smds)
+    if len(report.paged) < len(report.features):
+        note += f" These are the {len(report.paged):,} highest-ranked features; the methods page has all to download."
+    return Table(["Feature", *_headings(report, outcome, width), "Missing", *["SMD"] * bool(smds)], rows, note=note)

@@ -1,0 +1,116 @@
+"""Why a model predicts what it does for a few example profiles."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.axes import span
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.findings.evidence import outcome_text
+from reportgen.findings.features import measure
+from reportgen.report import Report, Row, Variable
+from reportgen.site.blocks import Cell, Figure, Page, Section, Table
+from reportgen.site.panels import Blocks, pair, per_model
+
+MOST_ROWS = 8
+DIRECTIONS = ["Lowers the prediction", "Raises it"]
+
+
+def cases_page(report: Report) -> Page:
+    def figures(case: str, outcome: Variable, model: str) -> Blocks:
+        return [pair(_waterfall(report, outcome, model, case), _lime(report, outcome, model, case))]
+
+    names = dict.fromkeys([*report.rows("shap_totals")["case"], *report.rows("lime")["case"]])
+    sections = [
+        Section(case, per_model(report, partial(figures, case), warn=True)) for case in names if isinstance(case, str)
+    ]
+    subtitle = "These profiles are averages of many rows. None is a real individual."
+    if report.study.get("cases"):
+        subtitle = "The authors invented these profiles. Features that they did not set take typical values."
+    return Page("cases.html", "Cases", sections, subtitle)
+
+
+def _value(report: Report, row: Row) -> str:
+    feature = report.features[row.feature]
+    if row.x is not None:
+        return f"{feature.label} = {feature.with_unit(formats.number(row.x))}"
+    return f"{feature.label}: not measured" if row.level in (None, "missing") else f"{feature.label} = {row.level}"
+
+
+def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figure | None:
+    about = {"outcome": outcome.name, "model": model, "case": case}
+    total = report.rows("shap_totals", **about).first
+    top = [row for row in report.rows("shap_cases", **about).largest(MOST_ROWS, size=True) if row.estimate]
+    if total.estimate is None or not top:
+        return None
+    steps = [(Cell(_value(report, row), report.href(row.feature)), row.estimate) for row in top]
+    if abs(rest := total.estimate - total.base - sum(size for _, size in steps)) > 1e-9:
+        steps.append((Cell("All other features"), rest))
+    ends = (total.base + np.cumsum([0, *(size for _, size in steps)])).tolist()
+    texts = formats.column([size for _, size in steps])
+    start, end = outcome_text(outcome, total.base_prediction), outcome_text(outcome, total.prediction)
+    marks = [
+        Mark(i + 1, ends[i + 1], start=ends[i], series=int(size > 0), tip=f"{cell.text}\n{texts[i]}", link=cell.href)
+        for i, (cell, size) in enumerate(steps)
+    ]
+    side = int(ends[-1] > ends[0])
+    marks += [
+        Mark(row, at, series=side, tip=tip, summary=True)
+        for row, at, tip in ((0, ends[0], start), (len(steps) + 1, ends[-1], end))
+    ]
+    labels = [f"Baseline: {start}", *(cell.text for cell, _ in steps), f"This profile: {end}"]
+    axis = {"log_odds": "Log-odds of the outcome", "probability": "Predicted risk"}.get(total.metric, outcome.title)
+    percent = total.metric == "probability"
+    return Figure(
+        f"Predicted {measure(outcome)} is {end}, against a baseline of {start}",
+        ranking(
+            labels,
+            marks,
+            axis,
+            series=DIRECTIONS,
+            dodge=False,
+            reference=total.base,
+            percent=percent,
+            domain=span(ends, pad=0.08),
+        ),
+        "SHAP waterfall: from the model’s average, each bar adds one feature’s part in this prediction.",
+        Table(["Feature", "Contribution"], [[cell, text] for (cell, _), text in zip(steps, texts, strict=True)]),
+        "shap_cases",
+    )
+
+
+def _lime(report: Report, outcome: Variable, model: str, case: str) -> Figure | None:
+    rows = report.rows("lime", outcome=outcome.name, model=model, case=case)
+    top = [row for row in rows.largest(MOST_ROWS + 2, size=True) if row.estimate]
+    if not top:
+        return None
+    labels = [report.label(row.feature) + (f" = {row.level}" if row.level else "") for row in top]
+    texts = formats.column([row.estimate for row in top])
+    marks = [
+        Mark(
+            i,
+            row.estimate,
+            start=0,
+            series=int(row.estimate > 0),
+            tip=f"{labels[i]}\n{texts[i]}",
+            link=report.href(row.feature),
+        )
+        for i, row in enumerate(top)
+    ]
+    fit = top[0].r2
+    trust = (
+        ""
+        if fit is None
+        else f" It captures {formats.percent(fit)} of the model’s behaviour there (R²){', so read it with care' * (fit < 0.5)}."
+    )
+    return Figure(
+        f"Near this profile, the prediction responds most to {report.label(top[0].feature)}",
+        ranking(labels, marks, "Local weight", series=DIRECTIONS, dodge=False, reference=0),
+        "LIME: a straight-line fit to the model around this profile. A number’s weight is the effect of raising it by "
+        f"one standard deviation.{trust}",
+        Table(["Feature", "Local weight"], list(zip(labels, texts, strict=True))),
+        "lime",
+    )

@@ -1,0 +1,153 @@
+"""What was read, what was left out, and what the data look like."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.charts.surface import surface
+from reportgen.findings.evidence import evidence
+from reportgen.findings.finding import Finding
+from reportgen.report import Report, Variable
+from reportgen.site.baseline import baseline_table
+from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.panels import per_outcome
+
+MOST_BARS = 20
+MOST_CORRELATED = 18
+MOST_GROUPS = 50
+ROLES = {"feature": "Feature", "outcome": "Outcome", "id": "Id, never published", "split": "Marks the test rows"}
+
+
+def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
+    """`design` is what a kind of study adds after the count of rows."""
+    notices = Findings([Finding("", text) for text in report.about.notices], "cautions", "Noticed while reading")
+    sections = [
+        Section("Rows", [_rows(report), _outcomes(report), notices]),
+        *design,
+        Section("Baseline table", per_outcome(report, lambda outcome: [baseline_table(report, outcome)])),
+        Section("Missing values", per_outcome(report, lambda outcome: [_missingness(report, outcome)])),
+        Section("Correlations", [correlations(report), _groups(report)]),
+        Section(
+            "Columns",
+            [
+                Text(f"Format: {report.about.data_format}." * bool(report.about.data_format)),
+                _left_out(report),
+                _columns(report),
+            ],
+        ),
+    ]
+    return Page("data.html", "Data", sections)
+
+
+def _rows(report: Report) -> Table:
+    rows = [
+        [
+            row.step if row.step in ("Read", "Analysed") else Cell(f"Dropped: {row.step}", indent=True),
+            row.note or formats.count(row.n),
+        ]
+        for row in report.rows("rows")
+    ]
+    return Table(["Step", "Rows"], rows)
+
+
+def _outcomes(report: Report) -> Table:
+    analysed = report.rows("rows", step="Analysed").first.n
+    rows = [
+        [
+            row.label,
+            f"Event: {row.event}" if row.kind == "binary" else "Continuous",
+            formats.count(row.rows),
+            formats.count(None if None in (row.rows, analysed) else analysed - row.rows),
+            formats.percent(row.estimate, 1) if row.kind == "binary" else formats.number(row.estimate, 4),
+        ]
+        for row in report.rows("outcomes")
+    ]
+    return Table(["Outcome", "Read as", "Rows with it", "Rows without a value", "Risk or mean"], rows, text=[1])
+
+
+def _missingness(report: Report, outcome: Variable) -> Figure | None:
+    summary, everyone = (
+        report.rows("summary", outcome=outcome.name),
+        report.rows("outcomes", outcome=outcome.name).first.n,
+    )
+    counts = {name: n for name, n in zip(summary["feature"], summary["missing"].tolist(), strict=True) if n > 0}
+    names = sorted(counts, key=lambda name: -counts[name])[:MOST_BARS]
+    if not names:
+        return None
+    labels, texts = [report.label(name) for name in names], [formats.percent(counts[name] / everyone) for name in names]
+    marks = [
+        Mark(i, counts[name] / everyone, start=0, tip=f"{labels[i]}: {texts[i]}", link=report.href(name))
+        for i, name in enumerate(names)
+    ]
+    rows = [[labels[i], formats.count(counts[name]), texts[i]] for i, name in enumerate(names)]
+    return Figure(
+        f"{labels[0]} is missing most often ({texts[0]})",
+        ranking(labels, marks, "Share without a value", percent=True, texts=texts, domain=[0, 1]),
+        "A missing value leaves a row out of that feature’s own statistics only. Models use every row."
+        + f" These are the top {len(names)} of {len(counts):,} features with gaps." * (len(names) < len(counts)),
+        Table(["Feature", "Missing", "Share"], rows),
+        "summary",
+    )
+
+
+def correlations(report: Report) -> Figure | None:
+    if not report.rows("correlations").estimated:
+        return None
+    leading = list(evidence(report, next(iter(report.outcomes.values()))).values())[:MOST_CORRELATED]
+    first = {each.group or each.feature.name: i for i, each in reversed(list(enumerate(leading)))}
+    names = [each.feature.name for each in sorted(leading, key=lambda each: first[each.group or each.feature.name])]
+    place, labels = {name: i for i, name in enumerate(names)}, [report.label(name) for name in names]
+    pairs = {}
+    for name in names:
+        rows = report.rows("correlations", feature=name).estimated
+        for other, rho in zip(rows["other"], rows["estimate"].tolist(), strict=True):
+            if other in place and other != name:
+                pairs[max(place[name], place[other]), min(place[name], place[other])] = rho
+    if not pairs:
+        return None
+    ordered = sorted(pairs, key=lambda pair: -abs(pairs[pair]))
+    cells = [[labels[x], labels[y], formats.fixed(pairs[y, x], 2)] for y, x in ordered]
+    data = {
+        "x": [x for _, x in ordered],
+        "y": [y - 1 for y, _ in ordered],
+        "value": np.array([pairs[pair] for pair in ordered]),
+        "tip": [f"{a}\n{b}\n{rho}" for a, b, rho in cells],
+    }
+    among = f" among the {len(names)} leading features" * (len(names) < len(report.features))
+    return Figure(
+        f"{cells[0][0]} and {cells[0][1]} are the most correlated{among}",
+        surface(labels[:-1], labels[1:], data, "", "", "Spearman’s correlation", diverging=1),
+        "Orange pairs rise together, and blue pairs move in opposite directions. Strong pairs are hard to tell apart.",
+        Table(["Feature", "Other feature", "Correlation"], cells, text=[1]),
+        "correlations",
+    )
+
+
+def _groups(report: Report) -> Table:
+    members: dict[float, list[str]] = {}
+    for row in report.rows("correlations_groups"):
+        members.setdefault(row.group, []).append(row.feature)
+    rows: list[list[str | Cell]] = [
+        [Cell(report.label(first), report.href(first)), formats.listed([report.label(name) for name in rest], 8)]
+        for first, *rest in list(members.values())[:MOST_GROUPS]
+    ]
+    note = f"The first {MOST_GROUPS} of {len(members):,} groups." * (len(members) > MOST_GROUPS)
+    return Table(
+        ["Feature", "Near-duplicates"], rows, "Groups of features that carry much the same information", note, [1]
+    )
+
+
+def _left_out(report: Report) -> Table:
+    rows = [[row.feature, row.note or ""] for row in report.rows("columns", role="left_out")]
+    return Table(["Column", "Reason"], rows, "Columns left out", text=[1], searchable=len(rows) > 30)
+
+
+def _columns(report: Report) -> Table:
+    rows = [[row.feature, row.read_as or "", ROLES[row.role]] for row in report.rows("columns") if row.role in ROLES]
+    return Table(
+        ["Column", "Read as", "Used as"], rows, "How each column was read", text=[1, 2], searchable=len(rows) > 30
+    )

@@ -1,0 +1,110 @@
+"""One page per feature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from reportgen import formats
+from reportgen.findings.evidence import evidence, twins
+from reportgen.findings.features import claim, feature_finding
+from reportgen.findings.finding import Finding
+from reportgen.findings.models import disagreement
+from reportgen.report import Report, Variable
+from reportgen.site.authored import prose
+from reportgen.site.baseline import distribution
+from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
+from reportgen.site.forest import effects
+from reportgen.site.model_curves import model_curves
+from reportgen.site.other_methods import other_feature_sections
+from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.ranks import feature_ranks
+from reportgen.site.risk_figures import cutoffs, risk_figure
+
+MOST_RELATED = 6
+NOTABLE_CORRELATION = 0.3
+
+
+def feature_pages(report: Report) -> Iterator[Page]:
+    """In the order of the table of features."""
+    names = [name for name in evidence(report, next(iter(report.outcomes.values()))) if name in report.paged]
+    links = [None, *((report.label(name), report.href(name)) for name in names), None]
+    for i, name in enumerate(names):
+        feature = report.features[name]
+        subtitle = " · ".join(filter(None, [feature.unit, f"column {name}" if name != feature.label else None]))
+        yield Page(report.href(name), feature.label, _sections(report, feature), subtitle, links[i], links[i + 2])
+
+
+def _sections(report: Report, feature: Variable) -> list[Section]:
+    name = feature.name
+
+    def opening(outcome: Variable) -> Blocks:
+        found = evidence(report, outcome)[name]
+        sentence = claim(found)
+        lead = f"{sentence[0].upper()}{sentence[1:]}. {feature_finding(report, found).detail}"
+        leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
+        return [
+            Findings([leak] * len(report.rows("leaks", outcome=outcome.name, feature=name)), "cautions"),
+            Text(lead, "lead"),
+        ]
+
+    def in_the_data(outcome: Variable) -> Blocks:
+        found = evidence(report, outcome)[name]
+        return [risk_figure(report, found), effects(report, found), cutoffs(report, found)]
+
+    def importance(outcome: Variable) -> Blocks:
+        reasons = report.rows("agreement_reasons", outcome=outcome.name, feature=name)
+        found = [Finding("The methods disagree.", f"It {disagreement(report, row).detail}") for row in reasons]
+        return [feature_ranks(report, outcome, name), Findings(found, "plain")]
+
+    return [
+        Section("", [*per_outcome(report, opening), prose(report, report.settings(name).get("note"), top=2)]),
+        Section("In the data", per_outcome(report, in_the_data)),
+        Section("Distribution", per_outcome(report, lambda outcome: [distribution(report, outcome, feature)])),
+        Section(
+            "In the model",
+            per_model(report, lambda outcome, model: model_curves(report, outcome, model, feature), warn=True),
+            "The model sees all features at once, so this is what remains once the others are allowed for.",
+        ),
+        *other_feature_sections(report, feature),
+        Section("Importance", per_outcome(report, importance)),
+        Section(
+            "Related features",
+            [_correlated(report, name), *per_model(report, lambda *about: [_interactions(report, *about, name)])],
+        ),
+    ]
+
+
+def _correlated(report: Report, feature: str) -> Table:
+    pairs = {
+        row.other: row.estimate
+        for row in report.rows("correlations", feature=feature).estimated.largest(MOST_RELATED, size=True)
+    }
+    same = twins(report, feature)
+    names = sorted({*pairs, *same[:MOST_RELATED]}, key=lambda name: (-abs(pairs.get(name, 1)), name))
+    rows = [
+        [
+            Cell(report.label(name), report.href(name)),
+            formats.fixed(pairs.get(name), 2),
+            "Yes" if name in same else "No",
+        ]
+        for name in names
+        if name in same or abs(pairs[name]) >= NOTABLE_CORRELATION
+    ]
+    note = "Spearman’s correlation runs from −1 to 1."
+    if same:
+        names_of = formats.listed([report.label(name) for name in same], 8)
+        note += f" This feature forms a group of near-duplicates with {names_of}. A model can use any of them, so each looks less important than the group is."
+    return Table(["Feature", "Correlation", "Near-duplicate"], rows, "Features that move with this one", note)
+
+
+def _interactions(report: Report, outcome: Variable, model: str, feature: str) -> Table:
+    about = {"outcome": outcome.name, "model": model}
+    found = [(row.other, row) for row in report.rows("interactions", **about, feature=feature).estimated]
+    found += [(row.feature, row) for row in report.rows("interactions", **about, other=feature).estimated]
+    rows = [
+        [Cell(report.label(name), report.href(name)), formats.fixed(row.estimate, 2)]
+        for name, row in sorted(found, key=lambda pair: -(pair[1].strength or 0))[:3]
+        if row.estimate >= 0.05
+    ]
+    note = "Friedman’s H is 0 where two features’ effects simply add up, and 1 where they act only together."
+    return Table(["Feature", "Interaction (H)"], rows, "Features that change its effect in the model", note)

@@ -1,0 +1,78 @@
+"""Every feature in one table."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.findings.evidence import Evidence, contrast, effect_name, effect_text, evidence, per_iqr
+from reportgen.findings.models import best_model, ranking_name
+from reportgen.report import Report, Variable
+from reportgen.site.blocks import Cell, Page, Section, Table
+from reportgen.site.forest import Q_VALUE
+from reportgen.site.panels import per_outcome
+from reportgen.site.ranks import meanings, rank_cell, ranks
+from reportgen.site.risk_figures import outcome_domain
+
+
+def features_page(report: Report) -> Page:
+    subtitle = f"{formats.counted(len(report.features), 'feature')}, the most clearly associated first."
+    if len(report.paged) < len(report.features):
+        subtitle += f" The {len(report.paged):,} highest ranked have a page of their own."
+    tables = per_outcome(report, lambda outcome: [_table(report, outcome)])
+    return Page("features.html", "Features", [Section("", tables)], subtitle)
+
+
+def _table(report: Report, outcome: Variable) -> Table:
+    model, found = best_model(report, outcome), ranks(report, outcome)
+    methods = [method for method in ("permutation", "shap") if (model, method) in found]
+    unmeasured = _unmeasured(report, outcome)
+    first = outcome.name == next(iter(report.outcomes))
+    rows = []
+    for name, each in evidence(report, outcome).items():
+        effect, paged = each.effect, name in report.paged
+        size = per_iqr(effect, outcome)[0]
+        withheld = "Withheld" if (effect.note or "").startswith("Withheld") else formats.ABSENT
+        rows.append(
+            [
+                Cell(
+                    each.feature.label,
+                    report.href(name) if paged else None,
+                    note=name if name != each.feature.label else None,
+                    anchor=f"f-{each.feature.slug}" if first and not paged else None,
+                ),
+                Cell(each.pattern, spark=_spark(report, each)) if paged else each.pattern,
+                withheld
+                if size is None
+                else Cell(effect_text(effect, outcome), sort=size, note=contrast(effect, each.feature)),
+                formats.p_value(effect.q_value),
+                unmeasured.get(name, formats.ABSENT),
+                *(rank_cell(found[model, method].get(name)) for method in methods),
+            ]
+        )
+    columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q-value", "Missing"]
+    note = f"The small curves show the outcome from low values to high, all on one scale. {Q_VALUE}"
+    if methods and model:
+        note += f" Ranks are those of {report.model_label(model)}. {meanings(methods)}"
+    columns += [f"{ranking_name(report, method)} rank" for method in methods]
+    return Table(columns, rows, note=note, text=[1], searchable=True)
+
+
+def _unmeasured(report: Report, outcome: Variable) -> dict[str, str]:
+    rows, everyone = report.rows("summary", outcome=outcome.name), report.rows("outcomes", outcome=outcome.name).first.n
+    return {
+        name: formats.percent(n / everyone) for name, n in zip(rows["feature"], rows["missing"].tolist(), strict=True)
+    }
+
+
+def _spark(report: Report, found: Evidence) -> str:
+    rows = report.rows("risk_curves", outcome=found.outcome.name, feature=found.feature.name).estimated
+    values = rows["estimate"][rows["level"] != "missing"]
+    if len(values) < 2:
+        return "M0 0"
+    low, high = outcome_domain(report, found.outcome)
+    heights = 19 - 18 * np.clip((values - low) / (high - low), 0, 1)
+    points = [f"{x:.0f} {y:.1f}" for x, y in zip(np.linspace(2, 62, len(values)), heights, strict=True)]
+    if found.feature.kind == "number":
+        return "M" + "L".join(points)
+    return "".join(f"M{point}m-2 0h4" for point in points)

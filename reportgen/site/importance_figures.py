@@ -1,0 +1,190 @@
+"""Which features one model relies on, by each method."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.charts.surface import surface
+from reportgen.findings.features import measure
+from reportgen.findings.models import importance, metric_name
+from reportgen.report import Report, Row, Rows, Variable
+from reportgen.site.blocks import Cell, Figure, Table, Text
+from reportgen.site.model_curves import jitter, shap_title
+from reportgen.site.panels import Blocks, pair
+
+MOST_ROWS = 12
+NATIVE = {
+    "gini": ("Share of the fall in impurity", "How much the trees’ splits on each feature purify the training data."),
+    "gain": ("Share of the gain", "How much the trees’ splits on each feature reduce the training error."),
+}
+
+
+def ranking_figure(report: Report, rows: Rows, name: str, axis: str, guide: str, title: str) -> Figure | None:
+    """The largest estimates in any table that has one per feature or group. `title` has {} for the first."""
+    top = [row for row in rows.largest(MOST_ROWS, size=rows.first.ci_low is None) if row.estimate]
+    if not top:
+        return None
+    named = [_named(report, row) for row in top]
+    texts = [formats.interval(row.estimate, row.ci_low, row.ci_high) for row in top]
+    marks = [
+        Mark(
+            i,
+            row.estimate,
+            row.ci_low,
+            row.ci_high,
+            f"{cell.text}\n{text}",
+            start=0 if row.ci_low is None else None,
+            link=cell.href,
+        )
+        for i, (row, cell, text) in enumerate(zip(top, named, texts, strict=True))
+    ]
+    n, everyone = top[0].n, report.rows("outcomes", outcome=top[0].outcome).first.n
+    guide += f" From a sample of {formats.count(n)}." if top[0].model and n and everyone and n < everyone else ""
+    chart = ranking([cell.text for cell in named], marks, axis, reference=0)
+    return Figure(
+        title.format(named[0].text), chart, guide, Table(["Feature", axis], list(zip(named, texts, strict=True))), name
+    )
+
+
+def _named(report: Report, row: Row) -> Cell:
+    names = [row.feature] if row.feature else list(report.rows("correlations_groups", group=row.group)["feature"])
+    if not names:
+        return Cell(f"Group {formats.count(row.group)}")
+    label = report.label(names[0]) + (f" and {len(names) - 1} like it" if len(names) > 1 else "")
+    return Cell(label, report.href(names[0]))
+
+
+def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
+    def figure(table: str, axis: str, guide: str, title: str) -> Figure | None:
+        rows = importance(report, table, outcome, model)
+        metric = rows.first.metric or ""
+        change = f"{'Fall' if metric in ('auc', 'r2') else 'Rise'} in {metric_name(metric) if metric in ('auc', 'r2', 'brier') else metric_name(metric).lower()}"
+        return ranking_figure(report, rows, table, axis or change, guide, title)
+
+    own = report.rows("native_importance", outcome=outcome.name, model=model).first.metric
+    native = NATIVE.get(
+        own, ("Size of the coefficient, on a common scale", "The model’s own weights, made comparable.")
+    )
+    warning = " It can favour noise with many distinct values, so compare it with permutation." * (own in NATIVE)
+    scale = report.rows("shap", outcome=outcome.name, model=model).first.metric
+    shuffled = (
+        "Permutation: how much worse the model gets on unseen rows when a feature is shuffled. Bars are 95% intervals."
+    )
+    refitted = "Leave one covariate out (LOCO): how much worse a model is when trained without the feature. It is near zero for each of two near-duplicates."
+    figures = [
+        figure("permutation", "", shuffled, "The model relies most on {}"),
+        figure("native_importance", native[0], native[1] + warning, "By its own account, {} leads"),
+        figure(
+            "shap",
+            f"Mean absolute {shap_title(outcome, scale)}",
+            "SHAP: how far each feature moves a prediction from the average, up or down.",
+            "{} moves predictions most",
+        ),
+        figure(
+            "permutation_groups",
+            "",
+            "Near-duplicates hide each other, so here each group is shuffled as one.",
+            "Of the groups, {} matter most",
+        ),
+        figure("loco", "", refitted, "{} is the hardest to replace"),
+        figure(
+            "loco_groups",
+            "",
+            "Each group of near-duplicates is left out as one, and the model trained again.",
+            "Of the groups, {} are the hardest to replace",
+        ),
+    ]
+    shown = list(filter(None, figures))
+    none = Text("This kind of model has no importance of its own.", "note") if own == "none" and shown else None
+    return [*(pair(*shown[i : i + 2]) for i in range(0, len(shown), 2)), none]
+
+
+def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
+    about = {"outcome": outcome.name, "model": model}
+    top = [row for row in importance(report, "shap", outcome, model).largest(MOST_ROWS) if row.estimate]
+    dots = {
+        row.feature: found
+        for row in top
+        if (found := report.rows("shap_dependence", **about, feature=row.feature).estimated)
+    }
+    if not dots:
+        return None
+    labels = [report.label(name) for name in dots]
+    cloud = {
+        "x": np.concatenate([rows["estimate"] for rows in dots.values()]),
+        "y": np.concatenate([i + jitter(len(rows)) for i, rows in enumerate(dots.values())]),
+        "shade": np.concatenate([rows["position"] for rows in dots.values()]),
+        "tip": [
+            f"{row.level if row.x is None else formats.number(row.x)}: {formats.number(row.estimate, 2)}"
+            for rows in dots.values()
+            for row in rows
+        ],
+    }
+    axis = shap_title(outcome, top[0].metric)
+    cells: list[list[str | Cell]] = [
+        [
+            Cell(report.label(name), report.href(name)),
+            *formats.column(np.quantile(rows["estimate"], [0, 0.5, 1]).tolist()),
+        ]
+        for name, rows in dots.items()
+    ]
+    return Figure(
+        f"How each feature pushes predicted {measure(outcome)} down (left) or up (right)",
+        ranking(labels, [], axis, reference=0, cloud=cloud, cloud_key=("Low value", "High value")),
+        "Each dot is a group of similar rows. Orange dots on the right mean that high values raise the prediction. "
+        "Dark grey dots are categories, or not measured.",
+        Table(["Feature", "Lowest", "Median", "Highest"], cells),
+        "shap_dependence",
+    )
+
+
+def interaction_figures(report: Report, outcome: Variable, model: str) -> Blocks:
+    about = {"outcome": outcome.name, "model": model}
+    every = report.rows("interactions", **about).estimated
+    top = [row for row in every.largest(8, "strength") if row.estimate >= 0.01]
+    if not top:
+        return [Text("In this model the leading features’ effects simply add up.") if every else None]
+    labels = [f"{report.label(row.feature)} × {report.label(row.other)}" for row in top]
+    texts = [formats.fixed(row.estimate, 2) for row in top]
+    marks = [Mark(i, row.estimate, start=0, tip=f"{labels[i]}\nH = {texts[i]}") for i, row in enumerate(top)]
+    strong = max(row.estimate for row in top) >= 0.2
+    pairs = Figure(
+        f"{labels[0]} is the largest interaction" if strong else "The leading features interact little",
+        ranking(labels, marks, "Interaction (Friedman’s H)", domain=[0, max(1.0, *(row.estimate for row in top))]),
+        "H is 0 where two features’ effects simply add up, and 1 where they act only together. "
+        "Pairs are in order of how much their interaction moves predictions.",
+        Table(["Pair", "H"], list(zip(labels, texts, strict=True))),
+        "interactions",
+    )
+    return [pair(pairs, _surface(report, outcome, report.rows("interactions_surface", **about).estimated))]
+
+
+def _surface(report: Report, outcome: Variable, rows: Rows) -> Figure | None:
+    first = rows.first
+    rows = rows.where((rows["feature"] == first.feature) & (rows["other"] == first.other))
+    if not rows:
+        return None
+
+    def axis(values: str, levels: str, rising: bool) -> tuple[list[str], list[int]]:
+        numeric = first.get(values) is not None
+        given = rows[values if numeric else levels].tolist()
+        distinct: list[Any] = sorted(set(given), reverse=not rising) if numeric else list(dict.fromkeys(given))
+        return formats.numbers(distinct) if numeric else distinct, [distinct.index(value) for value in given]
+
+    (x_labels, x), (y_labels, y) = axis("x", "level", True), axis("y", "other_level", False)
+    values = rows["estimate"].tolist()
+    texts = [formats.percent(value, 1) for value in values] if outcome.binary else formats.column(values)
+    cells = [[x_labels[i], y_labels[j], text] for i, j, text in zip(x, y, texts, strict=True)]
+    across, down, title = report.features[first.feature], report.features[first.other], f"Predicted {measure(outcome)}"
+    data = {"x": x, "y": y, "value": values, "tip": [f"{a}, {b}: {text}" for a, b, text in cells]}
+    return Figure(
+        f"{title} by {across.label} and {down.label}",
+        surface(x_labels, y_labels, data, across.title, down.title, title, percent=outcome.binary),
+        "The average prediction if everyone had both values. Some combinations may be rare in the data.",
+        Table([across.title, down.title, title], cells),
+        "interactions_surface",
+    )

@@ -1,0 +1,68 @@
+"""What was done, in paragraphs fit for a paper, with versions, the study file and downloads."""
+
+from __future__ import annotations
+
+import tomli_w
+
+from reportgen import formats
+from reportgen.report import Report
+from reportgen.site.blocks import Block, Cell, Custom, Heading, Page, Section, Table, Text
+
+ABOUT_THE_STUDY = {
+    "outcomes": "Outcomes",
+    "columns": "How each column was read",
+    "rows": "Rows read and dropped",
+    "models": "Models and their settings",
+}
+
+
+def methods_page(report: Report) -> Page:
+    about = report.about
+    analyses: list[Block] = []
+    for record in about.methods:
+        analyses += [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
+    versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
+    facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
+    sections = [
+        Section("Models", _models(report)),
+        Section("Analyses", analyses),
+        Section("Privacy", [Text(_privacy(about.min_cell, about.kind == "factorial"))]),
+        Section(
+            "Software",
+            [Text(facts), Text(f"SHA-256 of the data: {about.data_sha256}" * bool(about.data_sha256), "note")],
+        ),
+        Section("Study file", [Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})]),
+        Section(
+            "Downloads", [_downloads(report)], "Every number in this report, as CSV. Parquet files stand beside them."
+        ),
+    ]
+    return Page("methods.html", "Methods", sections)
+
+
+def _models(report: Report) -> list[Block]:
+    described = {
+        f"{report.model_label(row.model)}: {row.settings.rstrip('.')}. It was assessed on {row.validation}.": None
+        for row in report.rows("models")
+        if row.settings
+    }
+    return [Text(text) for text in described]
+
+
+def _privacy(min_cell: int, runs: bool) -> str:
+    if min_cell == 1:
+        return "" if runs else "No small-cell rule was applied. Counts and curves may describe single people."
+    return (
+        f"No count from 1 to {min_cell - 1} is given, or follows from a feature’s other numbers. Bins and levels were "
+        "merged until that held; what could not be merged was withheld, or rounded and marked ≈. Each individual curve "
+        f"and dot is the mean of at least {min_cell} similar people, and no value is shown that fewer people reach. "
+        "This is the small-cell rule of health research. It is not differential privacy."
+    )
+
+
+def _downloads(report: Report) -> Table:
+    titles = ABOUT_THE_STUDY | {table: record.title for record in report.about.methods for table in record.tables}
+    rows: list[list[str | Cell]] = [
+        [Cell(f"{name}.csv", f"results/{name}.csv"), titles.get(name, ""), formats.count(len(table))]
+        for name, table in report.results.tables.items()
+    ]
+    return Table(["File", "From", "Rows"], rows, text=[1])

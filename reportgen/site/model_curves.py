@@ -1,0 +1,229 @@
+"""What one model does with one feature: PD over ICE, ALE, SHAP dependence, and PI over ICI."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.axes import span, wrapped
+from reportgen.charts.chart import Chart, Variant
+from reportgen.charts.curve import curve
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.findings.features import measure
+from reportgen.report import Report, Rows, Variable, per_report
+from reportgen.site.blocks import Figure, Table, Text
+from reportgen.site.feature_axis import feature_axis
+from reportgen.site.panels import Blocks, pair
+
+LINES_PER_PAGE = 90
+"""Shared among a page's outcomes and models, to keep it light."""
+HEIGHT = 230
+
+
+@dataclass(frozen=True)
+class Subject:
+    report: Report
+    outcome: Variable
+    model: str | None
+    feature: Variable
+
+    def rows(self, table: str) -> Rows:
+        model = {} if self.model is None else {"model": self.model}
+        return self.report.rows(table, outcome=self.outcome.name, **model, feature=self.feature.name).estimated
+
+    @property
+    def panels(self) -> int:
+        return max(len(self.report.models) * len(self.report.outcomes), 1)
+
+
+def shap_title(outcome: Variable, scale: str | None) -> str:
+    units = {"log_odds": "log-odds", "probability": "probability"}.get(str(scale), outcome.unit or outcome.label)
+    return f"SHAP value ({units})"
+
+
+def model_curves(report: Report, outcome: Variable, model: str, feature: Variable) -> Blocks:
+    subject = Subject(report, outcome, model, feature)
+    dependence = subject.rows("partial_dependence")["estimate"]
+    unused = report.rows("shap", outcome=outcome.name, model=model, feature=feature.name).first.estimate == 0
+    if unused or (len(dependence) > 1 and np.ptp(dependence) == 0):
+        return [Text("This model makes no use of this feature.")]
+    figures = [
+        each for each in (partial_dependence(subject), _ale(subject), _shap(subject), _importance(subject)) if each
+    ]
+    return [pair(*figures[:2]), pair(*figures[2:])]
+
+
+def partial_dependence(subject: Subject) -> Figure | None:
+    outcome, rows = subject.outcome, subject.rows("partial_dependence")
+    if not rows:
+        return None
+    low, high = rows["estimate"].min(), rows["estimate"].max()
+    ends = [formats.percent(value, 1) for value in (low, high)] if outcome.binary else formats.numbers([low, high])
+    title = f"Predicted {measure(outcome)} runs from {ends[0]} to {ends[1]}"
+    if ends[0] == ends[1]:
+        title = f"Predicted {measure(outcome)} stays near {ends[0]}"
+    faint = "line" if subject.feature.kind == "number" else "dot"
+    guide = (
+        "Partial dependence: the average prediction if everyone had this value. "
+        f"Each faint {faint} (ICE) does the same for {_crowd(subject)}.{_sample(subject, rows)}"
+    )
+    y_title = "Predicted risk" if outcome.binary else f"Predicted {outcome.title}"
+    return curve_figure(subject, "partial_dependence", title, y_title, guide, "partial_dependence_ice", outcome.binary)
+
+
+def _ale(subject: Subject) -> Figure | None:
+    if not (rows := subject.rows("ale")):
+        return None
+    size = float(np.ptp(rows["estimate"]))
+    moved = (
+        f"{formats.number(100 * size, 2)} percentage points"
+        if subject.outcome.binary
+        else subject.outcome.with_unit(formats.number(size, 2))
+    )
+    guide = (
+        "Accumulated local effects (ALE): the change from the average prediction, using only combinations of values "
+        "that occur. Trust it over partial dependence where features are correlated."
+    )
+    y_title = f"Change in predicted {measure(subject.outcome)}"
+    return curve_figure(
+        subject, "ale", f"Its local effect spans {moved}", y_title, guide, None, subject.outcome.binary, 0.0
+    )
+
+
+def _importance(subject: Subject) -> Figure | None:
+    if not (rows := subject.rows("partial_importance")):
+        return None
+    worst = rows.largest(1).first
+    at = f"“{worst.level}”" if worst.x is None else subject.feature.with_unit(formats.number(worst.x))
+    title = f"Errors grow most when it is set to {at}" if worst.estimate > 0 else "Changing it adds no error"
+    guide = (
+        "Partial importance: how much the model’s error rises if everyone is given this value in place of their own. "
+        f"Each faint mark (ICI) does the same for {_crowd(subject)}."
+    )
+    y_title = "Rise in log loss" if subject.outcome.binary else "Rise in squared error"
+    return curve_figure(subject, "partial_importance", title, y_title, guide, "partial_importance_ici", False, 0.0)
+
+
+def _crowd(subject: Subject) -> str:
+    return "one row, or a few similar ones" if subject.report.about.min_cell == 1 else "a group of similar people"
+
+
+def _sample(subject: Subject, rows: Rows) -> str:
+    n, everyone = rows.first.n, subject.report.rows("outcomes", outcome=subject.outcome.name).first.n
+    return f" From a sample of {formats.count(n)}." if n is not None and n < everyone else ""
+
+
+@per_report
+def _least_span(report: Report, table: str, outcome: Variable, model: str | None) -> list[float]:
+    """A share of the strongest feature's range. No axis is narrower, so that noise is not magnified."""
+    values = report.rows(table, outcome=outcome.name, **({"model": model} if model else {})).estimated["estimate"]
+    middle = float(np.median(values))
+    return [middle + 0.35 * (float(end) - middle) for end in (values.min(), values.max())]
+
+
+def curve_figure(
+    subject: Subject,
+    table: str,
+    title: str,
+    y_title: str,
+    guide: str,
+    lines_table: str | None = None,
+    percent: bool = False,
+    reference: float | None = None,
+) -> Figure:
+    """Any table with an estimate per x or level, over its faint lines."""
+    rows, feature = subject.rows(table), subject.feature
+    y = rows["estimate"]
+    lines = subject.rows(lines_table)["estimate"] if lines_table else np.empty(0)
+    lines = lines.reshape(-1, len(y)) if len(lines) % len(y) == 0 else np.empty((0, len(y)))
+    if len(lines) > (most := max(LINES_PER_PAGE // subject.panels, 5)):
+        lines = lines[np.linspace(0, len(lines) - 1, most).round().astype(int)]
+    texts = [formats.percent(value, 1) for value in y.tolist()] if percent else formats.column(y.tolist())
+    least = _least_span(subject.report, table, subject.outcome, subject.model)
+    domain = span(y, lines, least, [reference])
+
+    if np.isnan(rows["x"]).all():
+        names = [str(level) for level in rows["level"]]
+        marks = [Mark(i, value, tip=f"{names[i]}: {texts[i]}") for i, value in enumerate(y.tolist())]
+        cloud = {"x": lines.ravel(), "y": list(range(len(y)))} if len(lines) else None
+        chart = ranking(names, marks, y_title, cloud=cloud, percent=percent, reference=reference, domain=domain)
+    else:
+        names, axis = formats.numbers(rows["x"].tolist()), feature_axis(subject.report, subject.outcome, feature)
+        data: dict[str, Any] = {
+            "curve": {
+                "x": rows["x"],
+                "y": y,
+                "tip": [f"{name}: {text}" for name, text in zip(names, texts, strict=True)],
+            },
+            "lines": {"x": rows["x"], "y": lines.ravel()} if len(lines) else {},
+            "guide": {"x": axis.domain or span(rows["x"], pad=0), "y": [reference]} if reference is not None else {},
+            "strip": axis.strip,
+        }
+        chart = curve(data, y_title=y_title, **axis.settings, y_domain=domain, percent="y" * percent, height=HEIGHT)
+        if len(lines) and reference is None:
+            chart = _with_centring(chart, np.vstack([lines, y]))
+    return Figure(title, chart, guide, Table([feature.title, y_title], list(zip(names, texts, strict=True))), table)
+
+
+def _with_centring(chart: Chart, lines: np.ndarray) -> Chart:
+    signals = {
+        "centred": True,
+        "y_domain": span(lines - lines[:, :1]),
+        "y_title": wrapped("Change from the lowest value", 32),
+    }
+    return replace(chart, views=(Variant("As predicted"), Variant("Centred", signals)))
+
+
+def _shap(subject: Subject) -> Figure | None:
+    report, outcome, feature = subject.report, subject.outcome, subject.feature
+    if not (rows := subject.rows("shap_dependence")):
+        return None
+    if len(rows) > (most := max(3 * LINES_PER_PAGE // subject.panels, 30)):
+        rows = rows.where(np.linspace(0, len(rows) - 1, most).round().astype(int))
+    overall = subject.rows("shap").first
+    y_title, y, x = shap_title(outcome, overall.metric), rows["estimate"], rows["x"]
+    levels = ["Not measured" if level == "missing" else level for level in rows["level"]]
+    names = [
+        level if isinstance(level, str) else text
+        for level, text in zip(levels, formats.numbers(x.tolist()), strict=True)
+    ]
+    texts = formats.column(y.tolist())
+    tips = np.array([f"{name}: {text}" for name, text in zip(names, texts, strict=True)], dtype=object)
+    domain = span(y, [0], _least_span(report, "shap_dependence", outcome, subject.model))
+    if feature.kind == "number":
+        axis, given = feature_axis(report, outcome, feature), ~np.isnan(x)
+        data: dict[str, Any] = {
+            "dots": {"x": x[given], "y": y[given], "tip": tips[given]},
+            "aside": {
+                "y": [float(y[~given].mean())],
+                "low": [float(y[~given].min())],
+                "high": [float(y[~given].max())],
+                "tip": ["Not measured: mean and range"],
+                "text": ["Not measured"],
+            }
+            if not given.all()
+            else {},
+            "guide": {"x": axis.domain or span(x, pad=0), "y": [0.0]},
+            "strip": axis.strip,
+        }
+        chart = curve(data, y_title=y_title, **axis.settings, y_domain=domain, height=HEIGHT)
+    else:
+        labels = list(dict.fromkeys(names))
+        row = np.array([labels.index(name) for name in names])
+        means = [float(y[row == i].mean()) for i in range(len(labels))]
+        marks = [Mark(i, mean, tip=f"{labels[i]}: mean {formats.number(mean)}") for i, mean in enumerate(means)]
+        chart = ranking(
+            labels, marks, y_title, cloud={"x": y, "y": row + jitter(len(y)), "tip": tips}, reference=0, domain=domain
+        )
+    guide = f"SHAP: how far this feature pushes a prediction above or below the average. Each dot is {_crowd(subject)}."
+    title = f"It moves a prediction by {formats.number(overall.estimate, 2)} on average"
+    table = Table([feature.title, y_title], list(zip(names, texts, strict=True)))
+    return Figure(title, chart, guide + _sample(subject, subject.rows("shap")), table, "shap_dependence")
+
+
+def jitter(n: int) -> np.ndarray:
+    """Evenly spread offsets within a row, by the golden ratio, with no random stream to seed."""
+    return (np.arange(n) * 0.618034 % 1 - 0.5) * 0.6

@@ -1,0 +1,68 @@
+"""How good the models are, what they rely on, and where the methods part."""
+
+from __future__ import annotations
+
+from reportgen import formats
+from reportgen.findings.models import disagreement, model_caution, model_finding, ranking_name
+from reportgen.report import Report, Variable
+from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
+from reportgen.site.importance_figures import beeswarm, importance_figures, interaction_figures
+from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.performance_figures import curves, scores, threshold
+from reportgen.site.ranks import models_matrix
+
+MOST_REASONS = 8
+
+
+def models_page(report: Report) -> Page:
+    def opening(outcome: Variable) -> Blocks:
+        found = model_finding(report, outcome)
+        cautions = filter(None, (model_caution(report, outcome, model) for model in report.models_of(outcome)))
+        return [Findings(list(cautions), "cautions"), Text(found.text, "lead") if found else None]
+
+    def disagreements(outcome: Variable) -> Blocks:
+        reasons = list(report.rows("agreement_reasons", outcome=outcome.name))[:MOST_REASONS]
+        return [Findings([disagreement(report, row) for row in reasons], "plain")]
+
+    sections = [
+        Section("", per_outcome(report, opening)),
+        Section("Performance", per_outcome(report, lambda outcome: scores(report, outcome))),
+        Section("Across models", per_outcome(report, lambda outcome: [models_matrix(report, outcome)])),
+        Section("Discrimination and calibration", per_outcome(report, lambda outcome: curves(report, outcome))),
+        Section("At a threshold", per_model(report, lambda *about: [threshold(report, *about)])),
+        Section(
+            "What the model relies on", per_model(report, lambda *about: importance_figures(report, *about), warn=True)
+        ),
+        Section("In which direction", per_model(report, lambda *about: [beeswarm(report, *about)])),
+        Section("Interactions", per_model(report, lambda *about: interaction_figures(report, *about))),
+        Section(
+            "Where the methods disagree",
+            [*per_outcome(report, disagreements), *per_model(report, lambda *about: [_agreement(report, *about)])],
+        ),
+    ]
+    return Page("models.html", "Models", sections)
+
+
+def _agreement(report: Report, outcome: Variable, model: str) -> Table | None:
+    pairs: dict[tuple[str, str], float] = {}
+    for row in report.rows("agreement_methods", outcome=outcome.name).estimated:
+        if {row.model, row.other_model} <= {None, model} and row.metric != row.other_metric:
+            pairs[row.metric, row.other_metric] = pairs[row.other_metric, row.metric] = row.estimate
+    methods = list(dict.fromkeys(method for method, _ in pairs))
+
+    def cell(rho: float | None) -> Cell | str:
+        return "" if rho is None else Cell(formats.fixed(rho, 2), shade=max(rho, 0) ** 2)
+
+    rows = [
+        [
+            ranking_name(report, method),
+            *(
+                cell(pairs[method, other]) if j < i and (method, other) in pairs else ""
+                for j, other in enumerate(methods[:-1])
+            ),
+        ]
+        for i, method in enumerate(methods)
+    ]
+    columns = ["Method", *(ranking_name(report, method) for method in methods[:-1])]
+    note = "Rank correlation: 1 means that two methods put the features in the same order, and 0 that their orders are unrelated."
+    return Table(columns, rows[1:], "How closely the methods’ rankings agree", note, style="matrix")

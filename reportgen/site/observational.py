@@ -1,0 +1,45 @@
+"""The pages of an observational study."""
+
+from __future__ import annotations
+
+from itertools import chain, zip_longest
+
+from reportgen.findings.evidence import evidence
+from reportgen.findings.models import importance
+from reportgen.report import Report
+from reportgen.site.authored import own_pages
+from reportgen.site.cases_page import cases_page
+from reportgen.site.data_page import data_page
+from reportgen.site.drawing import Outline
+from reportgen.site.feature_page import feature_pages
+from reportgen.site.feature_table import features_page
+from reportgen.site.methods_page import methods_page
+from reportgen.site.models_page import models_page
+from reportgen.site.overview import overview_page
+from reportgen.study import Site
+
+
+def outline(report: Report) -> Outline:
+    most = report.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
+    if len(report.features) > most:
+        report.paged = set(_highest_ranked(report)[:most])
+    main = [
+        ("Overview", overview_page(report)),
+        ("Features", features_page(report)),
+        ("Models", models_page(report)),
+        ("Cases", cases_page(report)),
+        ("Data", data_page(report)),
+        ("Methods", methods_page(report)),
+    ]
+    return Outline([*main, *own_pages(report)], lambda: feature_pages(report))
+
+
+def _highest_ranked(report: Report) -> list[str]:
+    """Takes the best from each ranking in turn, so that no outcome or model loses its top features."""
+    rankings = []
+    for outcome in report.outcomes.values():
+        rankings.append(list(evidence(report, outcome)))
+        for model in report.models_of(outcome):
+            found = importance(report, "permutation", outcome, model)
+            rankings.append(list(found["feature"][found["estimate"] > 0]))
+    return [name for name in dict.fromkeys(chain(*zip_longest(*rankings))) if name is not None]

@@ -1,0 +1,68 @@
+"""The first page of an observational study."""
+
+from __future__ import annotations
+
+from reportgen import formats
+from reportgen.findings.cautions import outcome_cautions
+from reportgen.findings.evidence import outcome_text
+from reportgen.findings.models import best_model, metric_name, quality, quality_text
+from reportgen.findings.overview import findings
+from reportgen.report import Report, Variable
+from reportgen.site.authored import byline, narrative, prose
+from reportgen.site.blocks import Facts, Findings, Page, Section, Text
+from reportgen.site.forest import forest
+from reportgen.site.other_methods import other_sections
+from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.ranks import evidence_matrix
+
+
+def overview_page(report: Report) -> Page:
+    def opening(outcome: Variable) -> Blocks:
+        return [_facts(report, outcome), Findings(outcome_cautions(report, outcome), "cautions", "Read with care")]
+
+    def main_findings(outcome: Variable) -> Blocks:
+        found = findings(report, outcome)
+        return [Findings(found), Text(_glossary(report, outcome), "note") if found else None]
+
+    sections = [
+        Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
+        Section("Main findings", per_outcome(report, main_findings)),
+        Section("Each feature on its own", per_outcome(report, lambda outcome: [forest(report, outcome)])),
+        Section("Do the methods agree?", per_model(report, lambda *about: [evidence_matrix(report, *about)])),
+        *other_sections(report),
+        *narrative(report),
+    ]
+    return Page("index.html", report.title, sections, byline(report))
+
+
+def _facts(report: Report, outcome: Variable) -> Facts:
+    row = report.rows("outcomes", outcome=outcome.name).first
+    items = [(formats.count(row.n), "rows" if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
+    if not outcome.binary:
+        items.append((outcome_text(outcome, row.estimate), f"mean {outcome.label}"))
+    elif row.n == row.rows:
+        items.append((f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})", event_name(report, outcome)))
+    else:
+        items.append((formats.percent(row.estimate, 1), f"of rows: {event_name(report, outcome)}"))
+    items.append((formats.count(len(report.features)), "features"))
+    if (model := best_model(report, outcome)) and (found := quality(report, outcome, model)).estimate is not None:
+        items.append((quality_text(found), f"{metric_name(found.metric)}, {report.model_label(model)}"))
+    return Facts(items)
+
+
+def event_name(report: Report, outcome: Variable) -> str:
+    """The outcome's label, with the event's value where that is not plain."""
+    event = report.rows("outcomes", outcome=outcome.name).first.event or "1"
+    plain = event.casefold() in ("1", "true", "yes") or outcome.label != outcome.name
+    return outcome.label if plain else f"{outcome.label} = {event}"
+
+
+def _glossary(report: Report, outcome: Variable) -> str:
+    terms = ["These are associations, not proof of cause. Brackets hold 95% confidence intervals."]
+    if outcome.binary:
+        terms.append(f"Risk is the share with the outcome ({event_name(report, outcome)}).")
+        terms.append("An odds ratio above 1 means higher odds of it, and below 1 lower.")
+    if report.models_of(outcome):
+        auc = "AUC is the chance that a model ranks someone with the outcome above someone without: 0.5 is guessing."
+        terms.append(auc if outcome.binary else "R² is the share of the outcome’s variation that a model predicts.")
+    return " ".join(terms)

@@ -1,0 +1,26 @@
+"""Results to the files of one release."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from reportgen.report import Report
+from reportgen.results import Results
+from reportgen.site.blocks import Page
+from reportgen.site.drawing import Outline, draw
+
+
+def outline(report: Report) -> Outline:
+    """Each kind of report has a module of that name, which says what pages it has."""
+    return import_module(f"reportgen.site.{report.about.kind}").outline(report)
+
+
+def pages(report: Report) -> Iterator[Page]:
+    return outline(report).all_pages()
+
+
+def render(results: Results) -> Iterator[tuple[str, bytes]]:
+    """The path and content of every page and asset."""
+    report = Report(results)
+    return draw(report, outline(report))

@@ -1,0 +1,43 @@
+"""Blocks that show for one outcome or model at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from reportgen.findings.models import model_caution
+from reportgen.report import Report, Variable
+from reportgen.site.blocks import Block, Findings, Group, Text
+
+Blocks = Sequence[Block | None]
+
+
+def per_outcome(report: Report, make: Callable[[Variable], Blocks]) -> list[Block]:
+    groups = [Group(make(outcome), outcome=name) for name, outcome in report.outcomes.items()]
+    return _filled(groups, "There is nothing to show here for this outcome.")
+
+
+def per_model(report: Report, make: Callable[[Variable, str], Blocks], warn: bool = False) -> list[Block]:
+    """With `warn`, what a reader must know of a model stands above its blocks."""
+
+    def panel(outcome: Variable, model: str) -> Group:
+        blocks = make(outcome, model) if model in report.models_of(outcome) else []
+        caution = model_caution(report, outcome, model) if warn and any(blocks) else None
+        return Group([Findings([caution], "cautions") if caution else None, *blocks], model=model)
+
+    def panels(outcome: Variable) -> Blocks:
+        return _filled(
+            [panel(outcome, model) for model in report.models], "There is nothing to show here for this model."
+        )
+
+    return per_outcome(report, panels)
+
+
+def _filled(groups: list[Group], otherwise: str) -> list[Block]:
+    """A section that only some choices fill must not look broken under the others."""
+    if not any(groups):
+        return []
+    return [group or Group([Text(otherwise, "note")], outcome=group.outcome, model=group.model) for group in groups]
+
+
+def pair(*blocks: Block | None) -> Group:
+    return Group(blocks, "pair")

@@ -1,0 +1,41 @@
+/* The other scripts each push a function onto `report.starters`, which is called with the page once it is there. */
+"use strict";
+document.documentElement.classList.add("js");
+
+window.report = {
+  starters: [],
+
+  start(page = document) {
+    for (const starter of report.starters) starter(page);
+  },
+
+  element(tag, properties = {}, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  },
+
+  /* Through a real link, so that whatever handles the page's links handles this too. */
+  follow(properties) {
+    const link = report.element("a", properties);
+    document.body.append(link);
+    link.click();
+    link.remove();
+  },
+
+  go(path) {
+    report.follow({ href: document.body.dataset.root + path });
+  },
+
+  /* Lower case and no accents, for matching what people type. */
+  plain(text) {
+    return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  },
+
+  matcher(query) {
+    const words = report.plain(query).split(/\s+/).filter(Boolean);
+    return (text) => words.every((word) => text.includes(word));
+  },
+};
+
+document.addEventListener("DOMContentLoaded", () => report.start());
