@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reportgen.charts.theme import expr
+from reportgen.charts.theme import colours, expr
 
 if TYPE_CHECKING:
     import altair as alt
@@ -72,7 +72,7 @@ def series_colour(legend: bool) -> dict[str, Any]:
     """Colour by the field `series`: a position in the signal `series`, which holds the names."""
     key = {"title": None, "labelExpr": "series[datum.value]", "symbolType": "circle", "symbolStrokeWidth": 0}
     layout = {"columns": expr("max(1, floor(width / series_width))"), "symbolOpacity": 1, "symbolSize": 80}
-    scale = {"domain": expr("sequence(length(series))"), "range": expr("palette")}
+    scale = {"domain": expr("sequence(length(series))"), "range": colours("palette")}
     return {"field": "series", "type": "nominal", "scale": scale, "legend": key | layout if legend else None}
 
 

@@ -21,7 +21,7 @@ from reportgen.charts.axes import (
 )
 from reportgen.charts.chart import Chart, Columns, Variant
 from reportgen.charts.compiling import Kind
-from reportgen.charts.theme import expr
+from reportgen.charts.theme import colours, expr
 
 WIDE_LETTERS, NARROW_LETTERS = 36, 21
 
@@ -123,7 +123,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
         "type": "quantitative",
         "legend": key | {"gradientThickness": 8, "direction": "horizontal"},
     }
-    shade["scale"] = {"domain": [0, 0.5, 1], "range": expr("diverging"), "interpolate": "rgb"}
+    shade["scale"] = {"domain": [0, 0.5, 1], "range": colours("diverging"), "interpolate": "rgb"}
     grey = {"value": expr("muted")}
     fill = {"condition": {"test": "isValid(datum.shade)", **shade}, **grey} if shaded else grey
     cloud = layer("cloud").mark_point(size=20, opacity=0.8 if shaded else 0.3, strokeWidth=0, clip=True, invalid=None)

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.charts.axes import TOOLTIP, layer, layered, span, wrapped
 from reportgen.charts.chart import Chart, Columns, Variant
 from reportgen.charts.compiling import Kind
-from reportgen.charts.theme import expr
+from reportgen.charts.theme import colours, expr
 
 
 def surface(
@@ -61,7 +61,7 @@ def _surface(diverging: bool) -> Any:
         "type": "quantitative",
         "scale": {
             "domain": expr("value_domain"),
-            "range": expr("diverging" if diverging else "ramp"),
+            "range": colours("diverging" if diverging else "ramp"),
             "interpolate": "rgb",
         },
         "legend": key | {"gradientThickness": 8, "gradientLength": 170, "titleLimit": 0, "tickCount": 3},

@@ -55,6 +55,11 @@ def expr(expression: str) -> Any:
     return {"expr": expression}
 
 
+def colours(name: str) -> list[Any]:
+    """One of the theme's lists, as a scale's range. Vega-Lite takes an expression only for each item."""
+    return [expr(f"{name}[{i}]") for i in range(len(THEME["light"][name]))]
+
+
 def config() -> dict[str, Any]:
     text = {"labelColor": expr("muted"), "labelFontSize": 12, "titleColor": expr("ink"), "titleFontSize": 12}
     lines = {"gridColor": expr("grid"), "domainColor": expr("muted"), "tickColor": expr("muted"), "tickSize": 4}
