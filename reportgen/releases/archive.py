@@ -8,7 +8,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,12 +39,12 @@ class Timing(Record):
     step: str
     outcome: str | None = None
     model: str | None = None
-    seconds: float = Field(ge=0, allow_inf_nan=False)
+    seconds: float | None = Field(ge=0, allow_inf_nan=False)
     cached: bool = False
 
 
 class Run(Record):
-    timings: list[Timing] = []
+    timings: list[Timing]
 
 
 class Release:
@@ -80,6 +80,12 @@ class Release:
     @cached_property
     def manifest(self) -> Manifest:
         return parse_manifest(self.read(MANIFEST, MOST_JSON_BYTES), self.path)
+
+    @property
+    def readable(self) -> bool:
+        with suppress(InputError):
+            return bool(self.manifest)
+        return False
 
     def checked(self, path: str) -> bytes:
         """A file's content, which is as the manifest says."""
@@ -141,9 +147,7 @@ class ZippedRelease(Release):
         roots = [name.removesuffix(MANIFEST) for name in files if name.rpartition("/")[2] == MANIFEST]
         if len(roots) != 1:
             raise InputError(f"{path} holds {len(roots)} releases, not one. Make the zip with `reportgen export`.")
-        # An entry beside the release keeps a path that no manifest can list.
-        root = roots[0]
-        self.entries = {name[len(root) :] if name.startswith(root) else f"../{name}": files[name] for name in files}
+        self.entries = {name.removeprefix(roots[0]): files[name] for name in files if name.startswith(roots[0])}
 
     def paths(self) -> list[str]:
         return sorted(self.entries)
@@ -176,8 +180,9 @@ def open_release(given: str | Path) -> Iterator[Release]:
             yield ZippedRelease(path, archive)
     elif (path / MANIFEST).exists():
         yield Release(path)
+    elif len(inside := [*path.glob(f"[!.]*/{MANIFEST}"), *path.glob(f"[!.]*/*/{MANIFEST}")]) == 1:
+        yield Release(inside[0].parent)
     else:
-        inside = [*path.glob(f"*/{MANIFEST}"), *path.glob(f"*/{LATEST}/{MANIFEST}")]
         cause = f"is not a release: it has no {MANIFEST}" if path.exists() else "does not exist"
         example = min(inside).parent if inside else Path("site", "my-study", LATEST)
         raise InputError(f"{path} {cause}. Give a release's folder, such as {example}, or its zip.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,10 +14,8 @@ from reportgen.releases.closeness import refuse_near_twins
 from reportgen.releases.contents import write_files, write_manifest, write_results
 from reportgen.releases.manifest import MANIFEST
 from reportgen.releases.names import LATEST, check_release_name, check_study_name, folded
-from reportgen.releases.swap import entries, recover, replace_latest, workspace, writing_to
+from reportgen.releases.swap import entries, replace_latest, workspace, writing_to
 from reportgen.results import About, Results
-
-__all__ = ["check_target", "publish", "recover"]
 
 CATALOGUE = "index.html"
 SIGNATURE = b"<!-- Written by reportgen. Each build replaces this file. -->"
@@ -26,7 +23,6 @@ SIGNATURE = b"<!-- Written by reportgen. Each build replaces this file. -->"
 
 def publish(results: Results, out: Path, release: str | None = None) -> Path:
     """Write the study's `latest`, and the named release if there is one. Returns the page to open."""
-    from reportgen.site.catalogue import render_catalogue
     from reportgen.site.pages import render
 
     study = results.about.name
@@ -45,9 +41,7 @@ def publish(results: Results, out: Path, release: str | None = None) -> Path:
             shutil.copytree(folders[0], copy)
         for edition, folder in zip(editions, folders, strict=True):
             write_manifest(edition, shared | write_files(render(edition), folder), folder)
-        listed = [*map(_as_found, others), *(edition.about for edition in editions)]
-        listed.sort(key=lambda about: (about.name, about.release))
-        (work / CATALOGUE).write_bytes(render_catalogue([(about, {}) for about in listed]) + SIGNATURE + b"\n")
+        (work / CATALOGUE).write_bytes(catalogue([*map(_as_found, others), *(new.about for new in editions)]))
         _carry_over(latest, folders[0])
 
         # Latest goes first: were the build killed here, the same command could simply be run again.
@@ -84,17 +78,18 @@ def check_target(out: Path, study_name: str, release: str | None = None) -> None
             )
 
 
+def catalogue(releases: list[About]) -> bytes:
+    from reportgen.site.catalogue import render_catalogue
+
+    ordered = sorted(releases, key=lambda about: (about.name, about.release))
+    return render_catalogue([(about, {}) for about in ordered]) + SIGNATURE + b"\n"
+
+
 def site_releases(out: Path) -> Iterator[Release]:
     """The releases in a site. Any other folder is the user's own business."""
     for path in sorted(out.glob(f"[!.]*/*/{MANIFEST}")):
-        if _readable(found := Release(path.parent)):
+        if (found := Release(path.parent)).readable:
             yield found
-
-
-def _readable(release: Release) -> bool:
-    with suppress(InputError):
-        return bool(release.manifest)
-    return False
 
 
 def _as_found(release: Release) -> About:
@@ -112,7 +107,7 @@ def _replaceable(latest: Path) -> bool:
         return False
     # Another build may be between its two renames; the check is made again under the lock.
     try:
-        return _readable(Release(latest)) or not any(latest.iterdir()) or _readable(Release(latest))
+        return Release(latest).readable or not any(latest.iterdir()) or Release(latest).readable
     except FileNotFoundError:
         return True
 

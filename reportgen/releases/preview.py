@@ -1,0 +1,115 @@
+"""`serve`: build, serve, and build again whenever something that a study reads has changed."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+import threading
+import traceback
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+import watchfiles
+
+from reportgen.api import analyze
+from reportgen.errors import InputError
+from reportgen.pipeline.authored import IMAGE_TYPES
+from reportgen.releases.server import PreviewServer, listening
+from reportgen.releases.store import check_target, publish
+from reportgen.study_file import load_study, study_path
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What one study reads."""
+
+    study: Path
+    named: tuple[Path, ...]
+    """Files, globs of files, and the folder of templates."""
+
+    @property
+    def folders(self) -> set[Path]:
+        return {next(up for up in path.parents if up.is_dir()) for path in (self.study, *self.named)}
+
+    def include(self, changed: Path) -> bool:
+        # Markdown can show any image in the study's folder.
+        image = changed.suffix.lower() in IMAGE_TYPES and changed.is_relative_to(self.study.parent)
+        named = any(changed.is_relative_to(path) or fnmatch(str(changed), str(path)) for path in self.named)
+        return changed == self.study or image or named
+
+
+def inputs_of(path: Path) -> Inputs:
+    study = load_study(path)
+    long, site = study.data.long, study.site
+    names = [study.data.path, *study.narrative, *site.pages, site.templates, *(model.file for model in study.models)]
+    names += [long.path, long.names] if long else []
+    return Inputs(study_path(path).resolve(), tuple((study.folder / name).resolve() for name in names if name))
+
+
+def preview(studies: list[Path], port: int | None, out: Path | None, trust_pickle: bool) -> None:
+    """Runs until Ctrl-C."""
+    with (
+        suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="reportgen-") as temporary,
+        listening(out or Path(temporary), port) as server,
+    ):
+        watched = {path: inputs_of(path) for path in studies}
+        changes = _changes(watched)
+        next(changes)  # watching starts now, so that an edit during the first build is not lost
+        for path in studies:
+            _build(path, server, trust_pickle)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            print(f"Serving at {server.url} and watching for changes. Ctrl-C stops.", flush=True)
+            _rebuild_on(changes, watched, server, trust_pickle)
+        finally:
+            server.shutdown()
+
+
+def _rebuild_on(changes: Iterator[set[Path]], watched: dict[Path, Inputs], server: PreviewServer, trust: bool) -> None:
+    errors: dict[Path, str] = {}
+    for changed in changes:
+        for path in [path for path, inputs in watched.items() if any(map(inputs.include, changed))]:
+            try:
+                watched[path] = inputs_of(path)
+                _build(path, server, trust)
+            except Exception as error:  # no edit may stop the preview
+                errors[path] = str(error) if isinstance(error, InputError) else traceback.format_exc()
+                print(errors[path], file=sys.stderr, flush=True)
+            else:
+                errors.pop(path, None)
+                print(f"Rebuilt {path}.", flush=True)
+            server.state = server.state | {"error": "\n".join(errors.values()) or None}
+
+
+def _build(path: Path, server: PreviewServer, trust_pickle: bool) -> None:
+    check_target(server.site, load_study(path).name)
+    print(f"Building {path}...", flush=True)
+    publish(analyze(path, trust_pickle=trust_pickle), server.site)
+    server.state = server.state | {"build": uuid.uuid4().hex}
+
+
+def _changes(watched: dict[Path, Inputs]) -> Iterator[set[Path]]:
+    """Changed files, or none after a quiet moment. Follows a study that comes to read from another folder."""
+
+    def folders() -> set[Path]:
+        return {folder for inputs in watched.values() for folder in inputs.folders}
+
+    while True:
+        current = folders()
+        batches = watchfiles.watch(
+            *current,
+            watch_filter=None,
+            step=100,
+            rust_timeout=300,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        for batch in batches:
+            yield {Path(path) for _, path in batch}
+            if folders() != current:
+                break
