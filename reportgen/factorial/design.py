@@ -12,6 +12,7 @@ from reportgen.dataset import Array, Dataset
 from reportgen.errors import InputError
 from reportgen.factorial.grid import Grid, find_grid
 from reportgen.factorial.levels import Factor, coded, combination_key
+from reportgen.factorial.lines import Lines, find_lines
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Design:
 
     def __len__(self) -> int:
         return len(self.runs)
+
+    @cached_property
+    def lines(self) -> tuple[Lines, ...]:
+        """Each factor's traces."""
+        return find_lines(self.codes, self.grid)
 
     @cached_property
     def on_grid(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.factorial.design import Design, Sweep
+from reportgen.factorial.lines import MOST_POINTS
 
 MOST_LEVELS = 20
 
@@ -16,7 +17,7 @@ def sampled(design: Design, j: int) -> bool:
     """Whether a factor's values were drawn from a range, as in a Latin hypercube, and not taken from a list."""
     factor = design.factors[j]
     many = len(factor) > MOST_LEVELS or len(factor) > max(len(design) // 2, 6)
-    return factor.feature.numeric and many and not design.grid.regular
+    return factor.feature.numeric and (len(factor) > MOST_POINTS or (many and not design.grid.regular))
 
 
 def layout_tables(sweep: Sweep) -> dict[str, pd.DataFrame]:

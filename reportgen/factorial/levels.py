@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from reportgen.dataset import Array, Feature
 
@@ -32,19 +34,33 @@ class Factor:
     @cached_property
     def texts(self) -> Array:
         """Each level as text, all distinct."""
-        known = self.values[~np.isnan(self.values)].tolist()
-        if self.feature.numeric:
-            texts = [repr(value).removesuffix(".0") for value in known]
-        else:
-            texts = [self.feature.levels[int(code)] for code in known]
-        blank = f"({BLANK})" if BLANK in texts else BLANK
-        return np.array(texts + [blank] * (len(self) - len(known)), dtype=object)
+        return np.array([self._text(value) for value in self.values.tolist()], dtype=object)
+
+    def _text(self, value: float) -> str:
+        if isnan(value):
+            return f"({BLANK})" if BLANK in self.feature.levels else BLANK
+        return typed(value) if self.feature.numeric else self.feature.levels[int(value)]
+
+    def text_column(self, positions: Array) -> ExtensionArray:
+        """These levels as text. A position of -1 gives null."""
+        positions = positions.astype(np.intp)
+        if len(self) <= MOST_SNAPPED:
+            return pd.array(self.texts, dtype="str").take(positions, allow_fill=True)
+        return pd.array([None if i < 0 else self._text(float(self.values[i])) for i in positions], dtype="str")
 
     def columns(self, positions: Array) -> dict[str, object]:
         """The `feature`, `x` and `level` columns of a tidy table, for these levels."""
-        x = self.values if self.feature.numeric else np.full(len(self), np.nan)
-        level = pd.array(np.where(np.isnan(x), self.texts, None), dtype="str")
-        return {"feature": self.name, "x": x[positions], "level": level.take(positions)}
+        x = self.values[positions] if self.feature.numeric else np.full(len(positions), np.nan)
+        return {
+            "feature": self.name,
+            "x": x,
+            "level": self.text_column(np.where(np.isnan(x), positions.astype(np.intp), -1)),
+        }
+
+
+def typed(value: float) -> str:
+    """A number as one would type it, and no other."""
+    return repr(value).removesuffix(".0")
 
 
 def coded(feature: Feature, column: Array) -> tuple[Factor, Array]:

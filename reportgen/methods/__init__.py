@@ -11,7 +11,21 @@ if TYPE_CHECKING:
 # Module names, not imports, so that checking a study file's method names loads no numeric library.
 REGISTRY: dict[str, str] = {
     # from the data alone
+    "summary": "reportgen.methods.summary",
+    "smd": "reportgen.methods.smd",
+    "odds_ratios": "reportgen.methods.odds_ratios",
+    "slopes": "reportgen.methods.slopes",
+    "risk_curves": "reportgen.methods.risk_curves",
+    "shapes": "reportgen.methods.shapes",
+    "cutoffs": "reportgen.methods.cutoffs",
+    "leaks": "reportgen.methods.leaks",
     # from a factorial simulation
+    "design": "reportgen.methods.design",
+    "traces": "reportgen.methods.traces",
+    "main_effects": "reportgen.methods.main_effects",
+    "moderators": "reportgen.methods.moderators",
+    "sensitivity": "reportgen.methods.sensitivity",
+    "explorer": "reportgen.methods.explorer",
     # from a model
     "native_importance": "reportgen.methods.native_importance",
     "permutation": "reportgen.methods.permutation",

@@ -1,0 +1,76 @@
+"""The mean outcome at each level of a factor, and the share of runs that never reach the outcome."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from reportgen.factorial.cells import cells_of, factorial, publishable, ratio
+from reportgen.factorial.groups import groups_of
+from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.privacy.gate import Protection
+from reportgen.privacy.profile import TOO_FEW
+
+MOST_LEVELS = 200
+Z = 1.959963984540054
+NEVER = "Never reached at this level."
+TOGETHER = "Includes the effects of the factors that move with this one."
+BINNED = "The mean over a bin of values around x."
+
+
+def run(context: Context, options: NoOptions) -> Tables:
+    cells = cells_of(context.data)
+    design = cells.design
+    used = design.on_grid & (cells.n > 0)
+    sums = {"mean": np.where(used, cells.mean, 0)}
+    # On a tidy sweep these are all equal to the count of cells.
+    if not used.all() or design.runs.max() > 1:
+        sums |= {"cells": used, "n": cells.n * used, "runs": design.runs * design.on_grid}
+    if cells.noise is not None:
+        sums["noise"] = np.where(used, cells.noise, 0)
+    sums = {name: np.asarray(values, dtype=float) for name, values in sums.items()}
+    together = {j for axis in design.grid.axes if len(axis.factors) > 1 for j in axis.factors}
+
+    effects, unreached = [], []
+    for j, factor in enumerate(design.factors):
+        groups = groups_of(design, j, MOST_LEVELS)
+        if not publishable(context, groups.code):
+            effects.append(pd.DataFrame({"feature": [factor.name], "withheld": TOO_FEW}))
+            continue
+        code = groups.code.astype(np.intp)
+        total = {name: np.bincount(code, values) for name, values in sums.items()}
+        count = total["cells"] if "cells" in total else np.bincount(code)
+        n, runs = total.get("n", count), total.get("runs", count)
+        mean = ratio(total["mean"], count)
+        half = Z * ratio(np.sqrt(total.get("noise", np.nan)), count)
+        low, high = (0, 1) if context.data.outcome.binary else (-np.inf, np.inf)
+        note = " ".join([TOGETHER] * (j in together) + [BINNED] * groups.binned) or None
+        where = factor.columns(groups.level)
+        interval = {"ci_low": np.clip(mean - half, low, high), "ci_high": np.clip(mean + half, low, high)}
+        notes = [note if reached else NEVER for reached in n > 0]
+        effects.append(pd.DataFrame({**where, "estimate": mean, **interval, "n": n, "note": notes})[runs > 0])
+        if len(context.data) < len(context.all_rows):
+            share = {"estimate": ratio(runs - n, runs), "missing": runs - n, "n": runs}
+            unreached.append(pd.DataFrame(where | share)[runs > 0])
+
+    columns = ["feature", "x", "level", "estimate", "ci_low", "ci_high", "n", "note", "withheld"]
+    tables = {"main_effects": pd.concat(effects).reindex(columns=columns).astype({"level": "str"})}
+    return tables | ({"main_effects_unreached": pd.concat(unreached)} if unreached else {})
+
+
+METHOD = Method(
+    name="main_effects",
+    title="Main effects",
+    citation="Box GEP, Hunter JS, Hunter WG. Statistics for Experimenters. 2nd ed. Wiley; 2005.",
+    run=run,
+    tables={
+        "main_effects": Table(Protection("grid"), "curve"),
+        "main_effects_unreached": Table(Protection("grid", counts=("missing",)), "curve"),
+    },
+    describe=lambda options: (
+        "A factor's main effect is the mean outcome at each of its levels, with every combination of the other "
+        "factors weighted equally. Its 95% interval reflects the variation between replicates only. Runs in which "
+        "an outcome was never reached were left out of its means, and their share was reported by level."
+    ),
+    applies=factorial,
+)

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from scipy.stats import qmc
+
+from tests.factorial.sweeps import analysed, grid, random_grids
+
+FIVE = [1, 2, 3, 4, 5]
+FIRST, TOTAL = [0.3139, 0.4424, 0], [0.5576, 0.4424, 0.2437]
+
+
+def ishigami(runs):
+    return np.sin(runs["a"]) + 7 * np.sin(runs["b"]) ** 2 + 0.1 * runs["c"] ** 4 * np.sin(runs["a"])
+
+
+@given(random_grids())
+def test_indices_equal_direct_anova(case):
+    runs, y = case
+    names, sizes = list(runs), runs.nunique()
+
+    def squares(*columns):
+        return ((y.groupby([runs[name] for name in columns]).transform("mean") - y.mean()) ** 2).sum()
+
+    whole, cells = ((y - y.mean()) ** 2).sum(), sizes.prod()
+    error = (whole - squares(*names)) / (len(y) - cells) if len(y) > cells else 0
+
+    def share(term, df):
+        return pytest.approx(max(term - df * error, 0) / whole, abs=1e-9)
+
+    tables = analysed("sensitivity", runs, y)
+    assert tables["sensitivity"]["feature"].tolist() == names
+    for row in tables["sensitivity"].itertuples():
+        others = [name for name in names if name != row.feature]
+        assert row.first_order == share(squares(row.feature), sizes[row.feature] - 1)
+        assert row.first_order_uncorrected == share(squares(row.feature), 0)
+        assert row.total == share(squares(*names) - squares(*others), cells - sizes[others].prod())
+    for row in tables["sensitivity_pairs"].itertuples():
+        term = squares(row.feature, row.other) - squares(row.feature) - squares(row.other)
+        assert row.estimate == share(term, (sizes[row.feature] - 1) * (sizes[row.other] - 1))
+    assert tables["sensitivity_variance"]["noise"].fillna(0)[0] == pytest.approx(min(error / y.var(), 1))
+
+
+def test_ishigami_on_a_grid():
+    levels = (np.arange(50) + 0.5) / 50 * 2 * np.pi - np.pi
+    runs = grid(a=levels, b=levels, c=levels)
+    tables = analysed("sensitivity", runs, ishigami(runs))
+    assert tables["sensitivity"]["first_order"].to_numpy() == pytest.approx(FIRST, abs=0.002)
+    assert tables["sensitivity"]["total"].to_numpy() == pytest.approx(TOTAL, abs=0.002)
+    assert tables["sensitivity_pairs"].iloc[0][["feature", "other"]].tolist() == ["a", "c"]
+
+
+def test_ishigami_on_a_latin_hypercube_comes_from_the_surrogate_and_says_so():
+    runs = pd.DataFrame(qmc.LatinHypercube(3, seed=0).random(3000) * 2 * np.pi - np.pi, columns=list("abc"))
+    table = analysed("sensitivity", runs, ishigami(runs))["sensitivity"]
+    assert table["first_order"].to_numpy() == pytest.approx(FIRST, abs=0.06)
+    assert table["total"].to_numpy() == pytest.approx(TOTAL, abs=0.08)
+    assert table["note"].str.contains("surrogate").all()
+
+
+def test_a_surrogate_of_noise_explains_nothing():
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame(rng.random((300, 3)), columns=list("abc"))
+    assert analysed("sensitivity", runs, rng.normal(size=300))["sensitivity"]["total"].max() < 0.02
+
+
+def test_noise_does_not_make_an_inert_factor_matter():
+    runs = grid(2, a=FIVE, b=range(10), inert=range(10))
+    tables = analysed("sensitivity", runs, runs["a"] + np.random.default_rng(0).normal(0, 3, len(runs)))
+    assert tables["sensitivity"]["total"].iloc[2] < 0.04
+    assert tables["sensitivity_variance"]["noise"][0] == pytest.approx(9 / 11, abs=0.05)
+
+
+def test_levels_weigh_equally_whatever_their_replicates():
+    runs = pd.concat([grid(a=FIVE, b=FIVE), grid(20, a=[5], b=[5])])
+    table = analysed("sensitivity", runs, runs["a"] + 2.0 * runs["b"])["sensitivity"]
+    assert table["first_order"].to_numpy() == pytest.approx([0.2, 0.8])
+
+
+def test_a_few_missing_runs_are_filled_by_the_surrogate():
+    runs = grid(a=FIVE, b=FIVE, c=FIVE).sample(frac=0.9, random_state=0)
+    table = analysed("sensitivity", runs, runs["a"] + 2.0 * runs["b"])["sensitivity"]
+    assert table["first_order"].to_numpy() == pytest.approx([0.2, 0.8, 0], abs=0.01)
+    assert set(table["source"]) == {"surrogate"}
+
+
+def test_a_level_that_never_reaches_the_outcome_is_left_out_with_no_model():
+    runs = grid(a=[0, *FIVE], b=FIVE)
+    table = analysed("sensitivity", runs, (runs["a"] + 2.0 * runs["b"]).mask(runs["a"] == 0))["sensitivity"]
+    assert table["first_order"].to_numpy() == pytest.approx([0.2, 0.8])
+    assert "never reached" in table["note"][0]
+
+
+def test_factors_that_move_together_share_one_index():
+    runs = grid(a=FIVE, b=FIVE)
+    table = analysed("sensitivity", runs.assign(twin=-runs["a"]), runs["a"] + 2.0 * runs["b"])["sensitivity"]
+    assert table["first_order"].to_numpy() == pytest.approx([0.2, 0.8, np.nan], nan_ok=True)
+    assert table["group"].tolist() == ["a", "b", "a"]
+
+
+def test_a_heat_map_holds_the_means_of_the_runs():
+    runs = grid(a=[1, 2], b=[1, 3], c=[0, 1])
+    table = analysed("sensitivity", runs, runs["a"] * runs["b"] + runs["c"])["sensitivity_surface"]
+    assert table[["feature_level", "other_level", "estimate"]].to_numpy().tolist() == [
+        ["1", "1", 1.5],
+        ["1", "3", 3.5],
+        ["2", "1", 2.5],
+        ["2", "3", 6.5],
+    ]
