@@ -18,6 +18,7 @@ REGISTRY: dict[str, str] = {
     "risk_curves": "reportgen.methods.risk_curves",
     "shapes": "reportgen.methods.shapes",
     "cutoffs": "reportgen.methods.cutoffs",
+    "correlations": "reportgen.methods.correlations",
     "leaks": "reportgen.methods.leaks",
     # from a factorial simulation
     "design": "reportgen.methods.design",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from reportgen.dataset import Array
 from reportgen.stats.tally import Tally
 
 
@@ -20,24 +21,53 @@ def safe(part: Tally, min_cell: int) -> bool:
     """Whether these people may be counted, in all and with and without the event."""
     if min_cell == 1:
         return True
-    cells = [people := part.people()]
-    if part.binary:
-        cells += [events := part.people_with_event(), people - events]
-        if part.person is not None:
-            cells.append(part.people(part.total < part.rows))
-    return not any(few(cell, min_cell) for cell in cells)
+    people = part.people()
+    if not part.binary:
+        return not few(people, min_cell)
+    events = part.people_with_event()
+    if few(events, min_cell) or few(people - events, min_cell):
+        return False
+    return part.person is None or not few(part.people(part.total < part.rows), min_cell)
 
 
 def reached_by(measured: Tally, min_cell: int) -> tuple[float, float] | None:
     """The lowest and highest values that at least `min_cell` people reach, if they leave a range between them."""
+    low, high = _kth_values(measured, min_cell)
+    return (low, high) if low < high else None
 
+
+def _kth_values(measured: Tally, min_cell: int) -> tuple[float, float]:
     def kth(ordered: Tally) -> float:
         if ordered.person is None:
-            return float(ordered.x[np.searchsorted(np.cumsum(ordered.rows[:min_cell]), min_cell)])
-        first_seen = np.unique(ordered.person, return_index=True)[1]
-        return float(ordered.x[np.sort(first_seen)[min_cell - 1]])
+            reached = np.flatnonzero(np.cumsum(ordered.rows[:min_cell]) >= min_cell)
+        else:
+            reached = np.sort(np.unique(ordered.person, return_index=True)[1])[min_cell - 1 :]
+        return float(ordered.x[reached[0]]) if len(reached) else np.nan
 
-    if measured.people() < min_cell:
-        return None
-    low, high = kth(measured), kth(measured[::-1])
-    return (low, high) if low < high else None
+    return kth(measured), kth(measured[::-1])
+
+
+def quartiles(measured: Tally, min_cell: int, counted: bool = True) -> Array:
+    """The three quartiles, each NaN unless `min_cell` people lie at or beyond it on both sides.
+
+    A quartile between two values tells the count modulo 4, so it is one of the values unless they may be `counted`.
+    """
+    ends = np.cumsum(measured.rows)
+    ranks = np.array([0.25, 0.5, 0.75]) * (ends[-1] - 1)
+    found = measured.at_ranks(ranks if counted else np.round(ranks), ends)
+    low, high = _kth_values(measured, min_cell)
+    return np.where((found >= low) & (found <= high), found, np.nan)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
+    power = 10.0 ** np.floor(np.log10(least))
+    return float(next(power * times for times in (1, 2, 5, 10) if power * times >= least))
+
+
+def rounded(value: float, least: float) -> float:
+    """To a round step of at least `least`."""
+    if not (np.isfinite(value) and 0 < least < np.inf):
+        return value
+    step = round_step(least)
+    return float(f"{round(value / step) * step:.15g}")

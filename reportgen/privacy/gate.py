@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset import Array, Dataset, Feature
+from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
-from reportgen.privacy.profile import TOO_FEW, Profile, profile
+from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
 
 NAMES = ("outcome", "model", "feature", "level", "metric", "x", "x_low", "x_high", "note")
@@ -57,6 +58,9 @@ class Gate:
             counted = feature_tally(self.data, j, self.everyone)
             self._profiles[j] = profile(self.data.features[j], counted, self.min_cell, self.binning)
         return self._profiles[j]
+
+    def profiles(self) -> list[Profile]:
+        return [self.profile(j) for j in range(len(self.data.features))]
 
     def profile_of(self, values: Array, rows: Array, bins: int) -> Profile:
         """Safe bins for a number that is not a feature, such as the predictions for `rows`."""
@@ -132,8 +136,8 @@ class Gate:
             found = self._named(str(name))
             if found.feature.numeric:
                 low, high = found.limits or (np.inf, -np.inf)
-                keep[rows] &= ~((x[rows] < low) | (x[rows] > high))
-            else:
+                keep[rows] &= [not (at < low or at > high) or at in found.feature.cutoffs for at in x[rows].tolist()]
+            elif len(found.common) < len(found.feature.levels):
                 rare = set(found.feature.levels) - {found.feature.levels[code] for code in found.common}
                 keep[rows] &= [value not in rare for value in level[rows]]
         return keep
@@ -143,8 +147,9 @@ class Gate:
         if "n" not in table:
             return
         everyone, names = self.everyone.people(), table["feature"]
-        measured = names.map({name: self._named(name).known.people() for name in names.unique()})
-        counted = names.map({name: self._named(name).counted for name in names.unique()})
+        profiles = {name: self._named(name) for name in names.unique().tolist()}
+        measured = names.map({name: p.known.people() if p.unmeasured else everyone for name, p in profiles.items()})
+        counted = names.map({name: p.counted for name, p in profiles.items()})
         few = (1, self.min_cell - 1)
         near = (everyone - table["n"]).between(*few) | (measured - table["n"]).between(*few)
         hide = ~approximate & (near | (~counted & (table["n"] == measured)))

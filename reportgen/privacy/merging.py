@@ -6,15 +6,15 @@ of the same first-round groups, so that subtracting one outcome's counts from an
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from reportgen.dataset import Array, Feature
-from reportgen.privacy.cells import enough_people, safe
 from reportgen.stats.tally import Tally
 
 
@@ -24,47 +24,46 @@ class Binning:
     binning: Literal["quantile", "width"] = "quantile"
 
 
-def candidate_edges(inside: Tally, span: tuple[float, float], feature: Feature, binning: Binning) -> Array:
-    """Inner edges before merging, with the feature's cutoffs among them."""
-    distinct = inside.x if inside.person is None else np.unique(inside.x)
+def candidate_edges(inside: Tally, ends: Array, span: tuple[float, float], feature: Feature, binning: Binning) -> Array:
+    """Inner edges before merging, with the feature's cutoffs among them. `ends` is the running sum of the rows."""
+    distinct = inside.distinct()
     steps = np.arange(1, binning.bins) / binning.bins
     if binning.binning == "width":
         edges = span[0] + (span[1] - span[0]) * steps
     elif len(distinct) <= binning.bins:
         edges = distinct[:-1]
     else:
-        edges = inside.quantiles(steps)
+        edges = inside.at_ranks(steps * (ends[-1] - 1), ends)
         if len(edges) and edges[-1] == distinct[-1]:  # a ceiling, such as a full score, gets a bin of its own
             edges = np.append(edges, distinct[-2])
+        if len(edges) > 1 and edges[0] == edges[-2] == distinct[0]:  # nearly all at the floor: bin the rest too
+            rest = inside[int(inside.x.searchsorted(distinct[0], side="right")) :]
+            edges = np.append(distinct[0], rest.quantiles([1 / 3, 2 / 3]))
     edges = np.union1d(edges, feature.cutoffs)
-    return edges[(edges >= distinct[0]) & (edges < distinct[-1])]
+    return edges[(edges >= max(distinct[0], span[0])) & (edges < min(distinct[-1], span[1]))]
 
 
-def merged_cuts(inside: Tally, cuts: list[int], kept: set[int], min_cell: int) -> list[int]:
-    """Remove cuts between entries until every bin is safe, or one is left. Those in `kept` go last."""
-    for rule in (enough_people, safe):
-        passes = cache(partial(lambda rule, start, stop: rule(inside[start:stop], min_cell), rule))
+def merged_cuts(
+    cuts: list[int], kept: set[int], size: Callable[[int, int], int], rules: list[Callable[[int, int], bool]]
+) -> list[int]:
+    """Remove cuts between entries until every bin passes each rule in turn, or one is left. Those in `kept` go last."""
+    for rule in rules:
+        passes = cache(rule)
         while len(cuts) > 2 and (failing := [i for i, span in enumerate(pairwise(cuts)) if not passes(*span)]):
-            sizes = np.add.reduceat(inside.rows, cuts[:-1])
-            worst = min(failing, key=lambda i: sizes[i])
+            worst = min(failing, key=lambda i: size(cuts[i], cuts[i + 1]))
             sides = [i for i in (worst, worst + 1) if 0 < i < len(cuts) - 1]
-            gone = min(sides, key=lambda i: (cuts[i] in kept, sizes[i - 1] + sizes[i]))
+            gone = min(sides, key=lambda i: (cuts[i] in kept, size(cuts[i - 1], cuts[i + 1])))
             cuts = cuts[:gone] + cuts[gone + 1 :]
     return cuts
 
 
-def merged_levels(measured: Tally, spans: dict[int, slice], reference: int, min_cell: int) -> list[list[int]]:
-    """Level codes, in groups. Unsafe levels form one pool, which takes in the smallest others until it is safe."""
-    alone = dict(spans)
-    pool: list[int] = []
-    for rule in (enough_people, safe):
-        pool += [code for code, span in alone.items() if not rule(measured[span], min_cell)]
-        alone = {code: span for code, span in alone.items() if code not in pool}
-        while pool and alone and not rule(measured[entries_of(pool, spans)], min_cell):
-            pool.append(min(alone, key=lambda code: (code == reference, measured.people(alone[code]))))
-            del alone[pool[-1]]
+def merged_levels(people: dict[int, int], reference: int, rules: list[Callable[[list[int]], bool]]) -> list[list[int]]:
+    """Level codes, in groups. Levels that fail a rule form one pool, which takes in the smallest others until it passes."""
+    alone, pool = list(people), list[int]()
+    for rule in rules:
+        failing = {code for code in alone if not rule([code])}
+        alone, pool = [code for code in alone if code not in failing], [*pool, *failing]
+        while pool and alone and not rule(pool):
+            pool.append(min(alone, key=lambda code: (code == reference, people[code])))
+            alone.remove(pool[-1])
     return [[code] for code in alone] + ([sorted(pool)] if pool else [])
-
-
-def entries_of(codes: list[int], spans: dict[int, slice]) -> Array:
-    return np.concatenate([np.arange(spans[code].start, spans[code].stop) for code in sorted(codes)])

@@ -1,25 +1,24 @@
 """A feature's one set of groups. Every count that is published about the feature is a sum of these.
 
-People outside the groups (the unmeasured, and those beyond `range`) follow from the total by subtraction. Where
-they are few, they are hidden in one of two ways: one middle bin is withheld with them, or, where no bin can be
-spared, every count of the feature is rounded.
+People outside the groups (the unmeasured, and those beyond `range`) follow from the totals by subtraction. Where
+they are few, or have few events, one group hosts those few: they are counted as its own, so that subtraction leaves
+zero. That group's figures are then approximate, or withheld where the guests could distort them.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.dataset import Array, Feature
-from reportgen.privacy.cells import enough_people, reached_by, safe
-from reportgen.privacy.merging import Binning, candidate_edges, entries_of, merged_cuts, merged_levels
-from reportgen.stats.tally import Tally
+from reportgen.privacy.cells import safe
+from reportgen.stats.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
-MERGED_LEVELS = "Other (merged)"
-SPARE_BINS = 4
+HOST_SIZE = 4
+"""A cell takes in another's events only if it then holds this many times `min_cell`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +26,7 @@ class Group:
     """A bin, a level, some merged levels, or the unmeasured."""
 
     entries: slice | Array
-    """Where it lies in the profile's tally."""
+    """Where it lies in the profile's tally, with any people that it hosts."""
     level: str | None = None
     codes: tuple[int, ...] = ()
     x: float = np.nan
@@ -36,6 +35,21 @@ class Group:
     high: float = np.nan
     """A bin is closed on the right. The outer bins also hold the few values beyond their edges."""
     withheld: bool = False
+    approximate: bool = False
+    """It hosts a few people or events from outside."""
+    extra_events: int = 0
+    """Events that it hosts without their rows. Negative where it hosts non-events."""
+
+
+@dataclass(frozen=True, slots=True)
+class Guests:
+    """People outside the groups who may not be counted."""
+
+    entries: slice
+    anchor: int
+    """The group that holds this entry is their host."""
+    whole: bool
+    """They are few. Otherwise their number is public, and only their events or non-events are few."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +63,13 @@ class Profile:
     reference: int = 0
     """The group that holds the reference level."""
     unmeasured: Group | None = None
+    guests: tuple[Guests, ...] = ()
     limits: tuple[float, float] | None = None
     """The lowest and highest values of a number that may be published."""
     common: tuple[int, ...] = ()
     """Codes of the levels whose names may be published."""
     withheld: str | None = None
     """Why none of this feature's own statistics may be published."""
-    rounded: bool = False
-    """Counts from `part` are rounded, so mark rows that rest on them as `approximate`."""
 
     @property
     def known(self) -> Tally:
@@ -65,20 +78,72 @@ class Profile:
     @property
     def counted(self) -> bool:
         """Whether the number of measured people may be published."""
-        return not (self.withheld or self.rounded or (self.unmeasured and self.unmeasured.withheld))
+        return not (self.withheld or any(each.whole and each.entries.start == self.measured for each in self.guests))
+
+    @property
+    def events_counted(self) -> bool:
+        """Whether the number of measured people with the event may be published too."""
+        return not (self.withheld or (self.unmeasured and self.unmeasured.withheld))
+
+    @property
+    def rounded(self) -> bool:
+        """Whether any group is inexact. Mark rows that rest on such a group as `approximate`."""
+        return bool(self.guests)
+
+    @cached_property
+    def solvable(self) -> bool:
+        """Whether a number has so few values that its exact mean and spread would give away a hidden count."""
+        if self.min_cell == 1 or not self.feature.numeric or self.withheld:
+            return False
+        known = self.known
+        distinct = known.distinct()
+        if len(distinct) > len(self.groups) + 2:
+            return False
+        return not self.events_counted or not all(safe(known[known.x == x], self.min_cell) for x in distinct)
+
+    @cached_property
+    def sums(self) -> tuple[Sums, ...]:
+        """Of each group's `part`."""
+        return tuple(self.part(group).sums() for group in self.groups)
 
     def part(self, group: Group) -> Tally:
-        """A group's entries. Compute all that rests on counts from this: it is rounded where it has to be."""
-        part, step = self.tally[group.entries], self.min_cell
-        if not self.rounded or part.person is not None:
-            return part
-        rows, total = part.rows.sum(), part.total.sum()
-        if part.spread is None:
-            events, others = (step * np.round(count / step) for count in (total, rows - total))
-            return Tally(part.x[:1], np.array([events + others]), np.array([events]), None, None)
-        about = step * np.round(rows / step)
-        spread = part.spread.sum() + (part.rows * (part.total / part.rows - total / rows) ** 2).sum()
-        return Tally(part.x[:1], np.array([about]), np.array([total * about / rows]), np.array([spread]), None)
+        """A group's entries. Compute all that rests on counts from this: it is inexact where it has to be."""
+        return _with_events(self.tally[group.entries], group.extra_events)
+
+    def group(self, spans: list[slice], **fields: object) -> Group:
+        """The group of these entries, as host to any guests whose anchor lies among them."""
+        entries, extra, withheld = list(spans), 0, False
+        guests = self.guests_of(spans)
+        for each in guests:
+            if each.whole or self.tally.person is not None:
+                entries.append(each.entries)
+                withheld |= not each.whole
+            else:
+                sums = self.tally[each.entries].sums()
+                extra += sums.events if sums.events < self.min_cell else sums.events - sums.people
+        if not withheld and not all(each.whole for each in guests):
+            sums = self.tally[joined(entries)].sums()
+            events, others = sums.events + extra, sums.people - sums.events - extra
+            withheld = min(events, others) < HOST_SIZE * self.min_cell
+        return Group(joined(entries), withheld=withheld, approximate=bool(guests), extra_events=extra, **fields)  # type: ignore[arg-type]
+
+    def guests_of(self, spans: list[slice]) -> list[Guests]:
+        return [each for each in self.guests if any(span.start <= each.anchor < span.stop for span in spans)]
+
+    def sides(self, cutoff: float) -> tuple[Group, Group] | None:
+        """The measured at or below a cutoff, and those above it. None unless the cutoff falls between groups."""
+        known = self.known
+        cut = int(known.x.searchsorted(cutoff, side="right"))
+        low, high = self.feature.range or (-np.inf, np.inf)
+        edges = {int(known.x.searchsorted(group.high, side="right")) for group in self.groups[:-1]}
+        borders = {int(known.x.searchsorted(low)), int(known.x.searchsorted(high, side="right"))}
+        hidden = {end for each in self.guests for end in (each.entries.start, each.entries.stop)}
+        if cut in (0, self.measured) or not (self.min_cell == 1 or cut in edges | (borders - hidden)):
+            return None
+        # Those beyond `range` lie on their host's side, so only the unmeasured are guests here.
+        unmeasured = tuple(each for each in self.guests if each.entries.start == self.measured)
+        whole = Profile(self.feature, self.tally, self.measured, self.min_cell, guests=unmeasured)
+        return whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])
 
     def grid(self, points: int) -> Array:
         """Values at which a model's curve may be published: level codes, quantiles, or all values if few."""
@@ -86,21 +151,25 @@ class Profile:
             return np.array(self.common if len(self.common) > 1 else (), dtype=float)
         if self.limits is None:
             return np.empty(0)
-        known = self.known
-        inside = known[(known.x >= self.limits[0]) & (known.x <= self.limits[1])]
-        distinct = inside.x if inside.person is None else np.unique(inside.x)
+        inside = self.between(*self.limits)
+        distinct = inside.distinct()
         if len(distinct) <= points:
             return distinct
+        rows = inside.rows if inside.person is None else np.add.reduceat(inside.rows, inside.x.searchsorted(distinct))
         # Capping each value's weight keeps a spike, such as 97% zeros, from taking the whole grid.
-        ends = np.cumsum(np.minimum(inside.rows, max(inside.rows[inside.rows < inside.rows.max()].sum() / points, 1)))
-        return np.unique(inside.x[np.searchsorted(ends, np.linspace(0, ends[-1], points))])
+        ends = np.cumsum(np.minimum(rows, max((rows.sum() - rows.max()) / points, 1)))
+        return np.unique(distinct[np.searchsorted(ends, np.linspace(0, ends[-1], points))])
+
+    def between(self, low: float, high: float) -> Tally:
+        return self.tally[int(self.tally.x.searchsorted(low)) : int(self.tally.x.searchsorted(high, side="right"))]
 
     def assign(self, x: Array) -> Array:
-        """The group of each value, for averaging within groups. The unmeasured are `len(groups)`; -1 is no group."""
-        last = len(self.groups)
-        if self.withheld:
+        """The group of each value, for averaging within groups. The unmeasured are `len(groups)`; -1 is no group.
+
+        People who are too few to be counted get their host's group.
+        """
+        if self.withheld or not self.groups:
             return np.full(len(x), -1)
-        cover = next((i for i, group in enumerate(self.groups) if group.withheld), -1)
         if self.feature.numeric:
             found = np.searchsorted([group.high for group in self.groups[:-1]], x)
             if self.feature.range:
@@ -110,97 +179,27 @@ class Profile:
             for i, group in enumerate(self.groups):
                 by_code[list(group.codes)] = i
             found = by_code[np.nan_to_num(x).astype(int)]
-        found[np.isnan(x)] = cover if self.unmeasured and self.unmeasured.withheld else last
+        found[np.isnan(x)] = len(self.groups)
+        for each in self.guests:
+            values = self.tally.x[each.entries]
+            if each.entries.start == self.measured:
+                found[np.isnan(x)] = self._group_at(each.anchor)
+            elif each.whole:
+                found[(x >= values[0]) & (x <= values[-1])] = self._group_at(each.anchor)
         return found
 
-
-def profile(feature: Feature, tally: Tally, min_cell: int, binning: Binning) -> Profile:
-    measured = int(np.searchsorted(tally.x, np.nan))
-    bare = Profile(feature, tally, measured, min_cell)
-    if measured == 0:
-        return replace(bare, withheld="No one with this outcome has a value.")
-    found = _binned(bare, binning) if feature.numeric else _levelled(bare)
-    if found.withheld is None and not safe(found.known, min_cell):
-        return replace(found, groups=(), withheld=TOO_FEW)
-    return found if found.withheld else _hide_leftovers(found)
+    def _group_at(self, entry: int) -> int:
+        value = self.tally.x[entry]
+        if self.feature.numeric:
+            return int(np.searchsorted([group.high for group in self.groups[:-1]], value))
+        return next(i for i, group in enumerate(self.groups) if value in group.codes)
 
 
-def _levelled(bare: Profile) -> Profile:
-    known, feature, min_cell = bare.known, bare.feature, bare.min_cell
-    starts = np.searchsorted(known.x, np.arange(len(feature.levels) + 1)).tolist()
-    spans = {code: slice(start, stop) for code, (start, stop) in enumerate(pairwise(starts)) if start < stop}
-    common = tuple(code for code, span in spans.items() if enough_people(known[span], min_cell))
-    sets = merged_levels(known, spans, feature.reference, min_cell)
-    if len(sets) < 2:
-        return replace(bare, common=common, withheld=TOO_FEW if len(spans) > 1 else "It has one value only.")
-
-    def group(codes: list[int]) -> Group:
-        if len(codes) == 1:
-            return Group(spans[codes[0]], feature.levels[codes[0]], (codes[0],))
-        named = len(codes) <= 3 and set(codes) <= set(common)
-        name = " + ".join(feature.levels[code] for code in codes) if named else MERGED_LEVELS
-        return Group(entries_of(codes, spans), name, tuple(codes))
-
-    groups = tuple(map(group, sets))
-    reference = max(range(len(sets)), key=lambda i: (feature.reference in sets[i], known.people(groups[i].entries)))
-    return replace(bare, groups=groups, reference=reference, common=common)
+def joined(spans: list[slice]) -> slice | Array:
+    return spans[0] if len(spans) == 1 else np.concatenate([np.arange(span.start, span.stop) for span in spans])
 
 
-def _binned(bare: Profile, binning: Binning) -> Profile:
-    known, feature, min_cell = bare.known, bare.feature, bare.min_cell
-    limits = reached_by(known, min_cell)
-    if limits is None:
-        return replace(bare, withheld="It has one value only." if known.x[0] == known.x[-1] else TOO_FEW)
-    bare = replace(bare, limits=limits)
-    # A number that is mostly one value is nearly a yes/no feature, and its mean tells the count of the rest.
-    usual = known.x == known.quantiles([0.5])[0]
-    if 2 * known.rows[usual].sum() > known.rows.sum() and not safe(known[~usual], min_cell):
-        return replace(bare, withheld=TOO_FEW)
-
-    low, high = feature.range or (-np.inf, np.inf)
-    first, last = int(np.searchsorted(known.x, low)), int(np.searchsorted(known.x, high, side="right"))
-    inside = known[first:last]
-    if len(inside) == 0 or not safe(inside, min_cell):
-        return bare
-    span = reached_by(inside, min_cell) or (float(inside.quantiles([0.5])[0]),) * 2
-    outer = feature.range if feature.range and binning.binning == "width" else span
-    edges = candidate_edges(inside, outer, feature, binning)
-    at = np.searchsorted(inside.x, edges, side="right").tolist()
-    # Several edges fall at one cut where no value lies between them; a cutoff then speaks for all.
-    cutoffs = {cut: edge for cut, edge in zip(at, edges, strict=True) if edge in feature.cutoffs}
-    highs = dict(zip(at[::-1], edges[::-1], strict=True)) | cutoffs
-    lows = (dict(zip(at, edges, strict=True)) if binning.binning == "width" else highs) | cutoffs
-    groups = tuple(
-        Group(
-            slice(first + start, first + stop),
-            x=float(np.clip(inside[start:stop].quantiles([0.5])[0], *span)),
-            low=float(lows.get(start, outer[0])),
-            high=float(highs.get(stop, outer[1])),
-        )
-        for start, stop in pairwise(merged_cuts(inside, [0, *sorted(set(at)), len(inside)], set(cutoffs), min_cell))
-    )
-    return replace(bare, groups=groups)
-
-
-def _hide_leftovers(found: Profile) -> Profile:
-    tally, groups, min_cell = found.tally, found.groups, found.min_cell
-    missing = slice(found.measured, len(tally))
-    leftovers = [missing]
-    if found.feature.range and groups:
-        low, high = found.feature.range
-        ends = np.searchsorted(found.known.x, low), np.searchsorted(found.known.x, high, side="right")
-        leftovers += [slice(0, ends[0]), slice(ends[1], found.measured)]
-    hidden = [span for span in leftovers if not safe(tally[span], min_cell)]
-    if found.measured < len(tally):
-        found = replace(found, unmeasured=Group(missing, "missing", withheld=missing in hidden))
-    if not hidden:
-        return found
-
-    if found.feature.numeric and not found.feature.cutoffs and len(groups) >= SPARE_BINS:
-        for i in sorted(range(len(groups)), key=lambda i: abs(i - (len(groups) - 1) / 2)):
-            if safe(tally[np.r_[(groups[i].entries, *hidden)]], min_cell):
-                return replace(found, groups=(*groups[:i], replace(groups[i], withheld=True), *groups[i + 1 :]))
-    # One rounded count would still narrow down the rest; it takes two to hide it.
-    if len(groups) > 1 and tally.person is None:
-        return replace(found, rounded=True)
-    return replace(found, groups=tuple(replace(group, withheld=True) for group in groups), rounded=True)
+def _with_events(part: Tally, extra: int) -> Tally:
+    if not extra:
+        return part
+    return Tally(part.x[:1], np.array([part.rows.sum()]), np.array([part.total.sum() + extra]), None, None)

@@ -3,10 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.dataset import Array, Dataset
+
+
+class Sums(NamedTuple):
+    """The outcome in one set of rows."""
+
+    rows: float
+    total: float
+    spread: float
+    """The sum of squares about the mean."""
+    people: int
+    events: int
+    """People with the event. 0 for a continuous outcome."""
+    effective: float
+    """How many independent rows would say as much about the mean."""
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,22 +53,72 @@ class Tally:
         return self.spread is None
 
     def people(self, among: Array | slice = slice(None)) -> int:
-        return int(self.rows[among].sum()) if self.person is None else np.unique(self.person[among]).size
+        if self.person is None:
+            return int(self.rows[among].sum())
+        return int(np.count_nonzero(np.bincount(self.person[among])))
 
     def people_with_event(self) -> int:
         return int(self.total.sum()) if self.person is None else self.people(self.total > 0)
 
+    def distinct(self) -> Array:
+        return self.x if self.person is None else np.unique(self.x)
+
+    def among(self, event: bool | None) -> Tally:
+        """The rows with the event, or those without it. With None, all."""
+        if event is None:
+            return self
+        rows = self.total if event else self.rows - self.total
+        kept = np.flatnonzero(rows > 0)
+        person = None if self.person is None else self.person[kept]
+        return Tally(self.x[kept], rows[kept], rows[kept] * event, None, person)
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and sample variance of the values."""
+        weights = self.rows.astype(float)
+        rows, shifted = weights.sum(), self.x - self.x[len(self) // 2]
+        mean = weights @ shifted / rows
+        variance = weights @ (shifted - mean) ** 2 / (rows - 1) if rows > 1 else np.nan
+        return float(mean + self.x[len(self) // 2]), float(variance)
+
+    def sums(self) -> Sums:
+        rows, total = int(self.rows.sum()), float(self.total.sum())
+        if self.spread is None:
+            spread = total * (1 - total / rows)
+        else:
+            spread = float(self.spread.sum() + ((self.total - self.rows * (total / rows)) ** 2 / self.rows).sum())
+        if self.person is None:
+            return Sums(rows, total, spread, rows, int(total) if self.spread is None else 0, rows)
+        people = self.people()
+        between = (np.bincount(self.person, self.total - self.rows * (total / rows)) ** 2).sum()
+        effective = min(rows, rows * spread / between) if between > 1e-9 * spread else people
+        return Sums(rows, total, spread, people, self.people_with_event() if self.binary else 0, effective)
+
+    def coarse(self, cells: int) -> Array:
+        """Where each of about `cells` runs of equally many rows starts. A value is never split, and a spike is alone."""
+        if len(self) <= cells:
+            return np.unique(self.x, return_index=True)[1]
+        ends = np.cumsum(self.rows)
+        at = np.searchsorted(ends, np.arange(1, cells) * (ends[-1] / cells))
+        spikes = at[1:][self.x[at[1:]] == self.x[at[:-1]]]
+        starts = np.r_[0, np.searchsorted(self.x, self.x[at], side="right"), np.searchsorted(self.x, self.x[spikes])]
+        return np.unique(starts[starts < len(self)])
+
     def quantiles(self, shares: Array | list[float], weights: Array | None = None) -> Array:
         """As numpy.quantile of the rows, or of the `weights` rows in each entry. The tally must hold no NaN."""
         ends = np.cumsum(self.rows if weights is None else weights)
-        rank = np.asarray(shares) * (ends[-1] - 1)
-        below = np.floor(rank + 1e-9)
-        low = self.x[np.searchsorted(ends, below, side="right")]
-        high = self.x[np.searchsorted(ends, np.minimum(below + 1, ends[-1] - 1), side="right")]
+        return self.at_ranks(np.asarray(shares) * (ends[-1] - 1), ends)
+
+    def at_ranks(self, rank: Array, ends: Array) -> Array:
+        """Values at ranks from 0, interpolated. `ends` is the running sum of the rows."""
+        below = (rank + 1e-9).astype(ends.dtype)
+        low = self.x[ends.searchsorted(below, side="right")]
+        high = self.x[ends.searchsorted(np.minimum(below + 1, ends[-1] - 1), side="right")]
         return low + (high - low) * np.where(rank - below > 1e-9, rank - below, 0)
 
 
 def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tally:
+    if binary and person is None:
+        return _binary_tally(x, y)
     values, entry = np.unique(x, return_inverse=True)
     if person is not None:
         stride = int(person.max()) + 1
@@ -58,7 +127,25 @@ def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tall
     rows, total = np.bincount(entry), np.bincount(entry, y)
     if binary:
         return Tally(values, rows.astype(np.int32), total.astype(np.int32), None, person)
+    if len(values) == len(x):
+        return Tally(values, np.broadcast_to(np.int32(1), len(x)), total, np.broadcast_to(0.0, len(x)), person)
     return Tally(values, rows.astype(np.int32), total, np.bincount(entry, (y - (total / rows)[entry]) ** 2), person)
+
+
+def _binary_tally(x: Array, y: Array) -> Tally:
+    """Sorting values is several times quicker than sorting their positions, and a yes/no outcome needs no more."""
+    ordered, events = np.sort(x), np.sort(x.compress(y == 1))
+    first = np.ones(len(x), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    first[ordered.searchsorted(np.nan) + 1 :] = False
+    if first.all():  # every value differs: the tally is kept for the whole build, so keep it small
+        total = np.zeros(len(x), dtype=np.int8)
+        total[ordered.searchsorted(events)] = 1
+        return Tally(ordered, np.broadcast_to(np.int32(1), len(x)), total, None, None)
+    starts = np.flatnonzero(first)
+    values = ordered[starts]
+    total = np.bincount(values.searchsorted(events), minlength=len(values))
+    return Tally(values, np.diff(starts, append=len(x)).astype(np.int32), total.astype(np.int32), None, None)
 
 
 def outcome_tally(data: Dataset) -> Tally:
@@ -73,6 +160,11 @@ def feature_tally(data: Dataset, j: int, everyone: Tally) -> Tally:
         return tally(data.column(j), y, binary, data.person)
     span = slice(*data.values.indptr[j : j + 2])
     x, stored = data.values.data[span], data.values.indices[span]
+    zeros = len(data) - len(x)
+    if binary and zeros and len(x) and (x == 1).all():
+        events = y[stored].sum()
+        totals = np.array([everyone.total[0] - events, events], dtype=np.int32)
+        return Tally(np.array([0.0, 1.0]), np.array([zeros, len(x)], dtype=np.int32), totals, None, None)
     x, y = x[x != 0], y[stored[x != 0]]
     zeros = len(data) - len(x)
     if zeros < len(x):
@@ -82,6 +174,7 @@ def feature_tally(data: Dataset, j: int, everyone: Tally) -> Tally:
     total = everyone.total[0] - y.sum()
     found = tally(np.append(x, 0.0), np.append(y, 0.0), binary)
     at = np.searchsorted(found.x, 0.0)
+    found = replace(found, rows=found.rows.copy(), total=found.total.astype(np.int32 if binary else float))
     found.rows[at], found.total[at] = zeros, total
     if found.spread is None or everyone.spread is None:
         return found

@@ -1,0 +1,63 @@
+"""Features that alone predict the outcome almost perfectly, as one recorded after the outcome would."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen.dataset import Array, Dataset
+from reportgen.stats.tally import Tally, feature_tally, outcome_tally
+
+LEAK_AUC = 0.985
+LEAK_R2 = 0.95
+FEWEST_ROWS = 10
+"""With fewer events, non-events or rows in a cell than this, chance alone can predict perfectly."""
+MOST_CELLS = 100
+
+
+def likely_leaks(data: Dataset) -> list[str]:
+    """The names of the features to flag. `data` has one outcome, as from `Dataset.for_outcome`."""
+    everyone = outcome_tally(data)
+    tallies = (feature_tally(data, j, everyone) for j in range(len(data.features)))
+    return [each.name for each, tally in zip(data.features, tallies, strict=True) if leak_score(tally, each.numeric)]
+
+
+def leak_score(tally: Tally, numeric: bool) -> float | None:
+    """The AUC or R2 of the feature alone, with being unmeasured as one more value, if it is high enough to flag."""
+    people, measured = tally.people(), int(tally.x.searchsorted(np.nan))
+    if tally.binary:
+        people = 2 * min(tally.people_with_event(), tally.people(tally.total < tally.rows))
+    if people < 2 * FEWEST_ROWS or measured == 0:
+        return None
+    known = tally[:measured]
+    starts = known.coarse(min(MOST_CELLS, people // FEWEST_ROWS) if numeric else measured)
+    starts = np.append(starts, measured) if measured < len(tally) else starts
+    rows, total = np.add.reduceat(tally.rows, starts), np.add.reduceat(tally.total, starts)
+    if not numeric and (rare := rows < FEWEST_ROWS).any():
+        rows, total = (np.append(sums[~rare], sums[rare].sum()) for sums in (rows, total))
+    if tally.binary:
+        order = np.argsort(total / rows)
+        score = _auc(rows[order], total[order])
+        if numeric and score > 0.8 and measured == len(tally):  # cells blur a sharp threshold that falls inside one
+            score = max(score, ranked := _auc(*_by_value(known)), 1 - ranked)
+        return score if score >= LEAK_AUC else None
+    everyone = tally.sums()
+    if everyone.spread <= 0 or everyone.rows <= len(rows):
+        return None
+    unexplained = 1 - (rows * (total / rows - everyone.mean) ** 2).sum() / everyone.spread
+    score = 1 - unexplained * (everyone.rows - 1) / (everyone.rows - len(rows))
+    if numeric and score > 0.2 and measured == len(tally):  # cells blur a copy of an outcome with a long tail
+        mean, variance = known.moments()
+        product = (known.x - mean) @ (known.total - known.rows * everyone.mean)
+        score = max(score, product**2 / (variance * (everyone.rows - 1) * everyone.spread))
+    return min(float(score), 1.0) if score >= LEAK_R2 else None
+
+
+def _by_value(known: Tally) -> tuple[Array, Array]:
+    starts = known.coarse(len(known))
+    return np.add.reduceat(known.rows, starts), np.add.reduceat(known.total, starts)
+
+
+def _auc(rows: Array, events: Array) -> float:
+    """For cells in rising order of the score."""
+    others = rows - events
+    return float(events @ (np.cumsum(others) - others / 2) / events.sum() / others.sum())
