@@ -48,7 +48,8 @@ class Cache:
             return
         body = pickle.dumps(value, protocol=5)
         with contextlib.suppress(OSError):
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in (self.folder.parent, self.folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
                 file.writelines([_digest(key, body), body])
             Path(file.name).replace(self.folder / key)

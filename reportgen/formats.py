@@ -58,7 +58,15 @@ def percent(value: float | None, decimals: int | None = None) -> str:
     if not known(value):
         return ABSENT
     if decimals is None:
-        decimals = 0 if 0.0995 <= abs(value) < 0.99 or value in (0, 1) else 1 if abs(value) >= 0.001 else 3
+        decimals = (
+            0
+            if 0.0995 <= abs(value) < 0.99 or value in (0, 1)
+            else 1
+            if 0.001 <= abs(value) <= 0.999
+            else 2
+            if value > 0.5
+            else 3
+        )
     return f"{fixed(100 * value, decimals)}%"
 
 

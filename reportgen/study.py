@@ -22,10 +22,15 @@ ModelKind = Literal[
     "lightgbm",
 ]
 
-# People write `missing = -1` as often as `missing = [-1]`.
-_one_or_many = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Values = Annotated[list[Value], _one_or_many]
-Names = Annotated[list[str], _one_or_many]
+
+def _listed(value: Any) -> Any:
+    """People write `missing = -1` as often as `missing = [-1]`."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Values = Annotated[list[Value], BeforeValidator(_listed, json_schema_input_type=list[Value] | Value)]
+Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed, json_schema_input_type=list[float] | float)]
 
 
 class Section(BaseModel):
@@ -116,7 +121,7 @@ class FeatureSpec(Section):
     type: Literal["number", "category"] | None = None
     range: tuple[FiniteFloat, FiniteFloat] | None = None
     """Limits the risk curve."""
-    cutoffs: Annotated[list[FiniteFloat], _one_or_many] = []
+    cutoffs: Numbers = []
     """Compare people above each of these values with the rest."""
     per: FiniteFloat | None = Field(default=None, gt=0)
     """Give the odds ratio or slope per this many units."""

@@ -13,13 +13,14 @@ from reportgen.report import Report, Variable
 
 MOST = 8
 MOST_FEATURES = 6
+RELATED = 0.65
 UNMEASURED_Z = 4.0
 """About p = 0.05 after a search through a thousand features."""
 
 
 def findings(report: Report, outcome: Variable) -> list[Finding]:
     ranked = list(evidence(report, outcome).values())
-    clear = without_twins([each for each in ranked if each.clear])
+    clear, related = _one_of_each_kind(report, [each for each in ranked if each.clear])
     others = [_cutoff(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
     room = min(MOST - sum(map(bool, others)), MOST_FEATURES)
     chosen = clear[:room]
@@ -27,18 +28,31 @@ def findings(report: Report, outcome: Variable) -> list[Finding]:
     turning = next((each for each in clear if each.shape.shape in ("u_shaped", "inverted_u")), None)
     if turning and turning not in chosen:
         chosen[-1] = turning
-    found = [_with_twins(report, each) for each in chosen]
+    found = [_with_related(report, each, related[each.feature.name]) for each in chosen]
     if len(found) + sum(map(bool, others)) < MOST:
         found += _unclear(report, ranked, 5 - len(found) - sum(map(bool, others)))
     return [*found, *filter(None, others)]
 
 
-def _with_twins(report: Report, found: Evidence) -> Finding:
+def _one_of_each_kind(report: Report, ranked: list[Evidence]) -> tuple[list[Evidence], dict[str, list[str]]]:
+    """The features that tell something new, and for each the weaker ones that would only repeat it."""
+    leaders, related, taken = [], {}, set[str]()
+    place = {each.feature.name: i for i, each in enumerate(ranked)}
+    for each in ranked:
+        if (name := each.feature.name) in taken:
+            continue
+        rows = report.rows("correlations", feature=name).estimated
+        close = {*twins(report, name), *rows["other"][abs(rows["estimate"]) >= RELATED]}
+        related[name] = sorted((close & place.keys()) - taken - {name}, key=lambda other: place[other])
+        taken |= {name, *close}
+        leaders.append(each)
+    return leaders, related
+
+
+def _with_related(report: Report, found: Evidence, related: list[str]) -> Finding:
     finding = feature_finding(report, found)
-    if not (others := twins(report, found.feature.name)):
-        return finding
-    names = formats.listed([report.label(name) for name in others], 3)
-    return replace(finding, detail=f"{finding.detail} Much the same information is in {names}.")
+    names = formats.listed([report.label(name) for name in related], 3)
+    return replace(finding, detail=f"{finding.detail} It moves closely with {names}.") if related else finding
 
 
 def _unclear(report: Report, ranked: list[Evidence], room: int) -> list[Finding]:

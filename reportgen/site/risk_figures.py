@@ -54,8 +54,8 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
     what = "the risk" if outcome.binary else "the mean outcome"
     if numeric:
         chart = _curve(report, found, rows, tips, overall)
-        guide = f"Each dot is {what} in one group of similar values, with its 95% interval; the curve smooths them."
-        guide += " The dashed line is the overall average, and the grey strip shows where the values lie."
+        guide = f"Each dot is {what} in a group of similar values, with its 95% interval; the curve smooths them."
+        guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
         guide += " Log ratio compares a group’s share of the events with its share of the rest." * outcome.binary
     else:
         marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, tips[i]) for i, row in enumerate(rows)]

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import reportgen
+from reportgen.findings.cautions import cautions
+from reportgen.findings.overview import findings
+from reportgen.report import Report
+from reportgen.site.pages import render
+from tests.studies_on_disk import cohort
+
+
+def report_of(table, **settings):
+    return Report(reportgen.analyze(data=table, outcome="died", **settings))
+
+
+@pytest.fixture(scope="module")
+def planted():
+    table = cohort(2000)
+    unmeasured = np.random.default_rng(1).random(2000) < np.where(table.died, 0.2, 0.6)
+    report = report_of(
+        table.assign(lactate=np.where(unmeasured, np.nan, np.cos(table.index))), features={"age": {"cutoffs": [65]}}
+    )
+    return table, [finding.text for finding in findings(report, report.outcomes["died"])]
+
+
+def test_findings_state_what_was_planted(planted):
+    _, texts = planted
+    assert 5 <= len(texts) <= 8
+    for expected in (
+        "higher values are associated with higher risk",
+        "sodium: both low and high values are associated with higher risk",
+        "smoker: “yes” is associated with higher risk than “no”",
+        "lactate: whether it was measured",
+        "It relies most on",
+    ):
+        assert any(expected in text for text in texts), expected
+    assert not any("cause" in text for text in texts)
+
+
+def test_twins_are_named_once(planted):
+    (text,) = [text for text in planted[1] if text.startswith("age") and "higher values" in text]
+    assert "It moves closely with age" in text
+
+
+def test_a_finding_quotes_the_risks_that_pandas_finds(planted):
+    table, texts = planted
+    above, below = table.died[table.age > 65].mean(), table.died[table.age <= 65].mean()
+    assert any(f"Risk is {above:.0%} above 65, and {below:.0%} at or below it" in text for text in texts)
+
+
+def test_pure_noise_is_called_noise_wherever_the_model_is_explained():
+    report = report_of(cohort(400).assign(died=np.random.default_rng(3).integers(0, 2, 400)))
+    texts = " ".join(finding.text for finding in findings(report, report.outcomes["died"]))
+    assert "None of the 6 features showed a clear association" in texts
+    assert "is associated" not in texts
+    pages = dict(render(report.results))
+    assert all(b"no better than chance" in pages[page] for page in ("index.html", "models.html", "features/age.html"))
+
+
+def test_a_leak_is_flagged_with_what_to_do():
+    report = report_of(cohort().assign(autopsy=lambda t: t.died * 9 + np.sin(t.index)), methods={"run": ["leaks"]})
+    (leak,) = cautions(report)
+    assert leak.headline.startswith("Likely leak: autopsy")
+    assert "data.exclude" in leak.advice
+
+
+def test_past_the_limit_pages_go_to_the_highest_ranked_and_the_site_says_so():
+    pages = dict(render(report_of(cohort(), site={"feature_pages": 3}).results))
+    own = [name for name in pages if name.startswith("features/")]
+    assert len(own) == 3
+    assert "features/sodium.html" in own
+    assert b"The 3 highest ranked have a page" in pages["features.html"]
+    assert b'id="f-noise"' in pages["features.html"]
+    assert b"features.html#f-noise" in pages["assets/study.js"]

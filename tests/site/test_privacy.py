@@ -1,0 +1,85 @@
+"""A whole release, searched as its recipient would."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.studies_on_disk import cohort, command, write_study
+
+OUTLIER, RARE_LEVEL = 98765.4321, "Leprosy ward"
+COUNTS = ("n", "events", "exposed", "missing", "n_above", "n_below")
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("secret-folder")
+    table = cohort(500).assign(mrn=[f"MRN-77{i:05}" for i in range(500)], visit=np.arange(8812000, 8812500))
+    table.loc[0, "sodium"] = OUTLIER
+    table.loc[1:2, "ward"] = RARE_LEVEL
+    table.loc[3:5, "noise"] = np.nan
+    table.loc[6:7, "smoker"] = None
+    table["rare"] = (table.index < 3).astype(int)
+    settings = {
+        "data": {
+            "path": str(folder / "trial" / "table.csv"),
+            "id": "mrn",
+            "keep": [{"column": "mrn", "values": list(table.mrn[:498])}],
+        },
+        "features": {
+            "age": {"cutoffs": [60, table.age.nlargest(3).iloc[-1] - 0.5]},
+            "ward": {"levels": ["West", "East", "North", RARE_LEVEL]},
+        },
+        "methods": {"odds_ratios": {"adjust": ["age", "noise"]}, "loco": {"top": 2}},
+    }
+    assert command("build", write_study(folder / "trial", table, **settings), "--out", folder / "site") == 0
+    return folder / "site" / "trial" / "latest"
+
+
+@pytest.fixture(scope="module")
+def tables(release):
+    return {path.stem: pd.read_parquet(path) for path in (release / "results").glob("*.parquet")}
+
+
+def test_no_file_holds_an_id_a_rare_level_an_outlier_or_a_path(release, tables):
+    files = [path for path in release.parent.parent.rglob("*") if path.is_file() and path.suffix != ".parquet"]
+    texts = {path.name: path.read_text(encoding="utf-8") for path in files if path.name != "vega.js"}
+    texts |= {name: table.to_csv() for name, table in tables.items()}
+    assert len(texts) > 60
+    planted = re.compile(
+        r"MRN-77|(?<![\w.])8,?812,?\d{3}|Leprosy|(?<![\w.])98,?7[67]\d|9\.87\d*e\+0?4|secret-folder", re.IGNORECASE
+    )
+    assert {name: found[0] for name, text in texts.items() if (found := planted.search(text))} == {}
+
+
+def test_no_small_count_appears_or_follows_by_subtraction(tables):
+    everyone, events = tables["outcomes"].iloc[0][["n", "events"]]
+    seen = []
+    for name, table in tables.items():
+        for column in set(COUNTS) & set(table.columns):
+            counts = table[column].dropna()
+            seen += [(name, column, count) for count in (*counts, *(everyone - counts))]
+        for column in {"events", "exposed"} & set(table.columns):
+            seen += [(name, f"n - {column}", count) for count in (table.n - table[column]).dropna()]
+    for feature, groups in tables["risk_curves"].groupby("feature"):
+        rest, rest_events = everyone - groups.n.sum(), events - groups.events.sum()
+        seen += [(feature, "the rest", count) for count in (rest, rest_events, rest - rest_events)]
+    assert len(seen) > 1000
+    assert [each for each in seen if 0 < each[2] < 5] == []
+
+
+def test_what_is_withheld_says_so_and_the_rest_is_still_given(release, tables):
+    crude = tables["odds_ratios"].query("not adjusted").groupby("feature").first()
+    assert pd.isna(crude.estimate["rare"])
+    assert "Withheld" in crude.note["rare"]
+    assert crude.estimate[["age", "sodium", "noise", "ward"]].notna().all()
+    assert "Estimates are withheld" in (release / "index.html").read_text(encoding="utf-8")
+
+
+def test_with_the_gate_off_every_page_says_so(tmp_path):
+    study = write_study(tmp_path / "trial", cohort(200), privacy={"min_cell": 1}, methods={"run": ["odds_ratios"]})
+    assert command("build", study, "--out", tmp_path / "site") == 0
+    pages = list((tmp_path / "site").rglob("*.html"))
+    assert len(pages) > 8
+    assert all("Small-cell protection is off" in page.read_text(encoding="utf-8") for page in pages)

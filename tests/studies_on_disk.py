@@ -1,0 +1,53 @@
+"""Synthetic studies written to files, and the command line run in this process."""
+
+import sys
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+from reportgen.cli import main
+
+WITHOUT_MODELS = {"run": ["summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs"]}
+
+
+def cohort(n=600, seed=0):
+    """Risk rises with age, is U-shaped in sodium and is higher in smokers. `noise` and `ward` do nothing."""
+    rng = np.random.default_rng(seed)
+    age, sodium, smoker = rng.normal(60, 12, n).round(), rng.normal(140, 5, n).round(1), rng.random(n) < 0.3
+    logit = -2 + 0.07 * (age - 60) + 0.03 * (sodium - 140) ** 2 + 1.0 * smoker
+    return pd.DataFrame(
+        {
+            "age": age,
+            "age_in_months": age * 12 + rng.integers(0, 12, n),
+            "sodium": sodium,
+            "smoker": np.where(smoker, "yes", "no"),
+            "ward": rng.choice(["East", "North", "West"], n),
+            "noise": rng.normal(size=n).round(3),
+            "died": (rng.random(n) < 1 / (1 + np.exp(-logit))).astype(int),
+        }
+    )
+
+
+def write_study(folder, table, outcome="died", data=None, **settings):
+    folder.mkdir(parents=True, exist_ok=True)
+    table.to_csv(folder / "table.csv", index=False, encoding="utf-8")
+    study = {"data": {"path": "table.csv", **(data or {})}, "outcomes": [{"column": outcome}], **settings}
+    (folder / "study.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
+    return folder
+
+
+def command(*arguments):
+    """Runs `reportgen`, and returns its exit status."""
+    with mock.patch.object(sys, "argv", ["reportgen", *map(str, arguments)]):
+        try:
+            main()
+        except SystemExit as stopped:
+            return stopped.code or 0
+    return 0
+
+
+def contents(folder, skip=("run.json",)):
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name not in skip)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -1,0 +1,83 @@
+import altair as alt
+import pandas as pd
+import pytest
+import vl_convert
+from sklearn.linear_model import LogisticRegression
+
+import reportgen
+from tests.studies_on_disk import cohort
+
+NUMBERS = ["age", "sodium", "noise"]
+
+
+@pytest.fixture(scope="module")
+def results():
+    return reportgen.analyze(data=cohort(), outcome="died", name="trial", title="A <b>trial</b>")
+
+
+def test_planted_effects_rank_above_noise(results):
+    ranked = results.table("permutation").query("metric == 'log_loss'").set_index("feature").estimate
+    assert (
+        min(ranked["sodium"], ranked["smoker"], ranked[["age", "age_in_months"]].max())
+        > ranked[["noise", "ward"]].max()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "feature"),
+    [
+        *[
+            (name, None)
+            for name in ("odds_ratios", "smd", "permutation", "shap", "performance", "correlations", "lime")
+        ],
+        *[(name, "age") for name in ("risk_curves", "partial_dependence", "ale", "shap", "partial_importance")],
+        ("risk_curves", "ward"),
+    ],
+)
+def test_a_chart_is_an_altair_chart_that_draws(results, name, feature):
+    chart = results.chart(name, feature=feature)
+    assert isinstance(chart, alt.TopLevelMixin)
+    svg = vl_convert.vegalite_to_svg(chart.to_dict())
+    assert svg.count("<path") + svg.count("<line") > 10
+    assert "$x_title" not in svg
+
+
+def test_a_wrong_name_gets_the_nearest_one(results):
+    with pytest.raises(reportgen.InputError, match='"odds_ratios"'):
+        results.table("odds_ratio")
+    with pytest.raises(reportgen.InputError, match='"sodium"'):
+        results.chart("risk_curves", feature="sodum")
+    with pytest.raises(reportgen.InputError, match="Give feature="):
+        results.chart("risk_curves")
+
+
+def test_results_show_their_findings_in_a_notebook(results):
+    shown = results._repr_html_()
+    assert "sodium: both low and high values" in shown
+    assert "<b>" not in shown
+
+
+def test_a_written_site_loads_with_the_same_tables(results, tmp_path):
+    loaded = reportgen.load(results.write_site(tmp_path).parent)
+    assert sorted(loaded.tables) == sorted(results.tables)
+    for name in results.tables:
+        pd.testing.assert_frame_equal(loaded.table(name), results.table(name), obj=name)
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_a_brought_model_is_scored_only_on_rows_that_it_has_not_seen(held_out):
+    training = cohort(seed=1)
+    model = LogisticRegression(max_iter=1000).fit(training[NUMBERS], training.died)
+    results = reportgen.analyze(data=cohort(), outcome="died", models={"mine": model}, held_out=held_out)
+    for name in ("performance", "permutation"):
+        assert results.table(name).estimate.notna().any() == held_out
+    assert results.table("shap").set_index("feature").estimate["age"] > 0
+    assert ("may have been trained on these rows" in results._repr_html_()) != held_out
+
+
+def test_no_model_is_fitted_unless_a_method_needs_one():
+    results = reportgen.analyze(
+        data=cohort(), outcome="died", methods={"run": ["odds_ratios", "agreement"]}, cache=False
+    )
+    assert "fit" not in {timing["step"] for timing in results.timings}
+    assert results.table("models").empty
