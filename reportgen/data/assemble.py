@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -68,7 +68,7 @@ def assemble(study: Study, whole: Table) -> Dataset:
     settled = {reading.name: Verdict(reading) for reading in roles}
     settled = {name: left_out(name, "not read", reason) for name, reason in reasons.items()} | settled
 
-    verdicts, dense = _dense(_judge_columns(study, table, settled), table.rows, len(labels.keys() - settled.keys()))
+    verdicts, dense = _judge_columns(study, table, settled)
     values: Array | sparse.csc_array = dense
     if long:
         more, values = _with_long(dense, judge_long(study, long, kept, reasons))
@@ -94,35 +94,30 @@ def assemble(study: Study, whole: Table) -> Dataset:
     return Dataset(features, values, tuple(outcomes), person, None, test, reading)
 
 
-def _judge_columns(study: Study, table: Table, settled: dict[str, Verdict]) -> Iterator[Verdict]:
-    forced = set(study.data.features)
+def _judge_columns(study: Study, table: Table, settled: dict[str, Verdict]) -> tuple[list[Verdict], Array]:
+    """Each column's verdict, and the features' values. Columns are typed straight into their place in the matrix."""
+    forced, names = set(study.data.features), list(table.columns)
+    unnamed = {name for name in names if not table.columns[name].named} - forced
+    why = {name: "It holds row names." if name == ROW_NAMES else "It has no name." for name in unnamed}
+    settled = {name: left_out(name, "not read", reason) for name, reason in why.items()} | settled
+    candidates = [name for name in names if name not in settled]
+    matrix = np.empty((table.rows, len(candidates)), order="F")
 
-    def verdict(name: str) -> Verdict:
-        if name in settled:
-            found = settled[name]
-        elif not table.columns[name].named and name not in forced:
-            found = left_out(name, "not read", "It holds row names." if name == ROW_NAMES else "It has no name.")
-        else:
-            found = judge(study, read_column(study, table, name), name in forced)
+    def fill(name: str, place: Array) -> Verdict:
+        verdict = judge(study, read_column(study, table, name, out=place), name in forced)
+        if verdict.feature and verdict.values is not place:
+            place[:] = verdict.values
         del table.columns[name]
-        return found
+        return Verdict(verdict.reading, verdict.feature, None, verdict.notices)
 
-    if table.rows < _ROWS_WORTH_THREADS:
-        yield from map(verdict, list(table.columns))
-        return
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
-        yield from pool.map(verdict, list(table.columns))
-
-
-def _dense(verdicts: Iterable[Verdict], rows: int, most: int) -> tuple[list[Verdict], Array]:
-    # Columns that stay unused are never touched, so they take no memory.
-    matrix, used, seen = np.empty((rows, most), order="F"), 0, []
-    for verdict in verdicts:
-        if verdict.feature:
-            matrix[:, used] = verdict.values
-            used += 1
-        seen.append(Verdict(verdict.reading, verdict.feature, None, verdict.notices))
-    return seen, matrix[:, :used]
+        judged = list((pool.map if table.rows >= _ROWS_WORTH_THREADS else map)(fill, candidates, matrix.T))
+    used = [j for j, verdict in enumerate(judged) if verdict.feature]
+    for to, j in enumerate(used):
+        if to != j:
+            matrix[:, to] = matrix[:, j]
+    verdicts = settled | dict(zip(candidates, judged, strict=True))
+    return [verdicts[name] for name in names], matrix[:, : len(used)]
 
 
 def _with_long(dense: Array, long: Iterable[tuple[Verdict, Array]]) -> tuple[list[Verdict], sparse.csc_array]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -14,7 +12,17 @@ import pyarrow.compute as pc
 
 from reportgen.data import limits
 from reportgen.data.levels import Level, merge_spellings, number_levels
-from reportgen.data.numbers import PADDED, UnclearNumberError, column_values, is_numeral, readings, without_symbol
+from reportgen.data.numbers import (
+    CODE,
+    PADDED,
+    UnclearNumberError,
+    are_codes,
+    column_values,
+    is_numeral,
+    numbers_among,
+    readings,
+    without_symbol,
+)
 from reportgen.data.spelling import (
     MISSING,
     MISSING_NUMBER,
@@ -28,7 +36,7 @@ from reportgen.data.spelling import (
     toml_value,
 )
 from reportgen.data.suspects import is_id_name
-from reportgen.data.table import Cells, Table, as_text, encoded, is_number, is_text
+from reportgen.data.table import Cells, Table, as_floats, as_text, encoded, is_number, is_text
 from reportgen.dataset import Array, Notice
 from reportgen.errors import InputError
 from reportgen.study import FeatureSpec, Study, Value
@@ -36,7 +44,6 @@ from reportgen.study import FeatureSpec, Study, Value
 NO_OPTIONS = FeatureSpec()
 Want = Literal["number", "category"] | None
 _GLANCE = 300
-_CODE = re.compile(r"0[0-9]{2,}|[0-9]{16,}")
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,10 @@ class Column:
     notices: tuple[Notice, ...] = ()
 
 
-def read_column(study: Study, table: Table, name: str, want: Want = None, keep_text: bool = False) -> Column:
-    """With `keep_text`, dates and free text become levels too."""
+def read_column(
+    study: Study, table: Table, name: str, want: Want = None, keep_text: bool = False, out: Array | None = None
+) -> Column:
+    """With `keep_text`, dates and free text become levels too. Numbers are put in `out`, if it is given."""
     spec, cells = study.features.get(name, NO_OPTIONS), table.columns[name]
     want = want or spec.type or ("category" if spec.levels else None)
     missing = [*study.data.missing, *spec.missing]
@@ -59,16 +68,10 @@ def read_column(study: Study, table: Table, name: str, want: Want = None, keep_t
         missing = [value for value in missing if shown(value) not in listed]
     reader = _Reader(table, name, cells, spec, want, missing, study.data.decimal, keep_text)
     if is_number(cells.values):
-        return reader.from_numbers(cells.values.to_numpy().astype(float, copy=False))
+        return reader.from_numbers(as_floats(cells.values, out))
     if pa.types.is_temporal(cells.values.type) and not (keep_text or want):
         return Column(name, "date")
     return reader.from_text()
-
-
-def numbers_among(values: Sequence[Value]) -> list[float]:
-    """The values that are numbers, or spell one."""
-    both = [readings(shown(value)) if isinstance(value, str | bool) else (float(value), None) for value in values]
-    return [comma if point is None else point for point, comma in both if (point, comma) != (None, None)]  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,7 @@ class _Reader:
         if self.want == "category" or (self.cells.order and not self.want):
             if self._spelled_as_numbers(numerals, texts, solid):
                 return self.from_numbers(self._numbers(numerals, codes, len(raw)))
-        elif not self.want and _are_codes(list(numerals.values())):
+        elif not self.want and are_codes(list(numerals.values())):
             text = (
                 f'"{self.name}" has leading zeros or very many digits, so it is read as codes. '
                 f'If it is a quantity, set type = "number" under {feature_table(self.name)}.'
@@ -165,7 +168,7 @@ class _Reader:
         numerals = [text for text in without_symbol(glance) if is_numeral(text)]
         if not numerals and not self.want:
             return Column(self.name, "text") if len(pc.unique(values)) > 5 * limits.MAX_LEVELS else None
-        if self.table.decimal == "." and not _are_codes(numerals):
+        if self.table.decimal == "." and not are_codes(numerals):
             words = [*MISSING_NUMBER, *(value for value in self.missing if isinstance(value, str))]
             trimmed = pc.utf8_trim_whitespace(as_text(values))
             with suppress(pa.ArrowInvalid):
@@ -191,7 +194,7 @@ class _Reader:
         kept = any(text in (self.spec.levels or ()) for i, text in texts.items() if i not in solid)
         if kept or numerals != solid or not self.table.from_text:
             return False
-        if any(PADDED.fullmatch(text) or _CODE.fullmatch(text) for text in numerals.values()):
+        if any(PADDED.fullmatch(text) or CODE.fullmatch(text) for text in numerals.values()):
             return False
         try:
             numbers = column_values(list(numerals.values()), self.decimal, self.table.decimal)
@@ -229,18 +232,13 @@ class _Reader:
         )
 
 
-def _are_codes(numerals: list[str]) -> bool:
-    """Postcodes and the like. One 075 among many ages is a slip, not a code."""
-    codes = sum(bool(_CODE.fullmatch(text)) for text in numerals)
-    return codes > (len(numerals) > 20) and all(text.isdigit() for text in numerals)
-
-
 def _mostly_numbers(numerals: dict[int, str], texts: dict[int, str], counts: Array) -> bool:
     if all(folded(text) in YES | NO for text in texts.values()):
         return False
     most_rows = counts[list(numerals)].sum() >= 0.75 * counts[list(texts)].sum()
     measured = len(numerals) >= 5 or not all(text.isdigit() for text in numerals.values())
-    return bool(most_rows) or (measured and len(numerals) * 2 > len(texts))
+    nearly = sum(is_numeral(text.strip("<>=≤≥~()+-* ")) for text in texts.values())
+    return bool(most_rows) or (measured and nearly * 2 > len(texts))
 
 
 def as_levels(column: Column) -> Column:

@@ -6,6 +6,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_BYTES = 5_000_000_000
+# No table that is this large packs this tightly, and stopping here is quicker than reading on to MAX_BYTES.
+MAX_PACKING, PACKING_CHECKED_FROM = 200, 1_000_000_000
 MAX_LINE_BYTES = 16_000_000
 MAX_LEVELS = 1_000
 # A workbook is held whole, at some 60 bytes a cell.
@@ -28,7 +30,12 @@ def check_shape(source: str, rows: int, columns: int, long: bool = False) -> Non
         )
 
 
-def check_size(source: str, size: int) -> None:
+def check_size(source: str, size: int, packed: int | None = None) -> None:
+    if packed and size > max(PACKING_CHECKED_FROM, packed * MAX_PACKING):
+        raise InputError(
+            f"{source} grows over {MAX_PACKING}-fold once decompressed, which is the limit past "
+            f"{PACKING_CHECKED_FROM / 1e9:g} GB. If it is what you expect, decompress it first."
+        )
     if size > MAX_BYTES:
         raise InputError(
             f"{source} is over the limit of {MAX_BYTES / 1e9:g} GB, once decompressed. Save fewer rows or columns."

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from reportgen.data import limits
-from reportgen.data.columns import NO_OPTIONS, Column, as_levels, numbers_among, read_column
+from reportgen.data.columns import NO_OPTIONS, Column, as_levels, read_column
 from reportgen.data.features import CONSTANT, Verdict, judge, left_out
 from reportgen.data.files import find_files, read_files
+from reportgen.data.numbers import numbers_among
 from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import natural_key, shown, tidy

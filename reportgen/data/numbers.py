@@ -6,6 +6,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from reportgen.data.spelling import shown
+from reportgen.study import Value
+
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _GROUPS = r"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}"
 _WITH_MARK = {
@@ -17,6 +20,7 @@ _WITH_MARK = {
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.I)
 _SYMBOL = re.compile(r"^(-?)[$€£¥] ?| ?[%$€£¥]$")
+CODE = re.compile(r"0[0-9]{2,}|[0-9]{16,}")
 PADDED = re.compile(r"0[0-9]+")
 
 
@@ -38,6 +42,21 @@ def readings(text: str) -> tuple[float | None, float | None]:
 
 def is_numeral(text: str) -> bool:
     return readings(text) != (None, None)
+
+
+def are_codes(numerals: list[str]) -> bool:
+    """Postcodes and the like. One 075 among many ages is a slip, not a code."""
+    codes = sum(bool(CODE.fullmatch(text)) for text in numerals)
+    return codes > (len(numerals) > 20) and all(text.isdigit() for text in numerals)
+
+
+def numbers_among(values: Sequence[Value]) -> list[float]:
+    """The values that are numbers, or spell one."""
+    numbers = []
+    for value in values:
+        both = readings(shown(value)) if isinstance(value, str | bool) else (float(value), None)
+        numbers += [number for number in both if number is not None][:1]
+    return numbers
 
 
 def without_symbol(texts: Sequence[str]) -> Sequence[str]:

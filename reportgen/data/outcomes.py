@@ -78,7 +78,7 @@ def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, li
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
         if quantity or low >= high or ((values > low) & (values < high)).any():
-            return Outcome(name, False, np.array(values)), [] if study.factorial else _sentinels(column)
+            return Outcome(name, False, values), [] if study.factorial else _sentinels(column)
         column = as_levels(column)
     if len(column.levels) < 2:
         return Outcome(name, True, column.values), []

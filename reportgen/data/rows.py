@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.columns import Column, numbers_among, read_column
+from reportgen.data.columns import Column, read_column
 from reportgen.data.levels import find_level
+from reportgen.data.numbers import numbers_among
 from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
 from reportgen.data.table import Table, encoded
 from reportgen.dataset import Array

@@ -61,17 +61,16 @@ def open_lines(path: Path, encoding: str | None) -> Iterator[Iterator[str]]:
 
 def check_extent(path: Path, columns: int, line_length: float, long: bool) -> None:
     """Count the bytes and lines of a file that may be past a limit, without keeping them."""
-    size = path.stat().st_size
-    limits.check_size(path.name, size)
+    stored = path.stat().st_size
     most = limits.MAX_CELLS if long else min(limits.MAX_ROWS, limits.MAX_CELLS // columns)
-    if path.suffix.lower() not in COMPRESSED and size / line_length < most / 2:
+    if path.suffix.lower() not in COMPRESSED and stored / line_length < most / 2:
         return
     size = lines = unbroken = 0
     with open_bytes(path) as stream:
         while block := stream.read(1 << 20):
             breaks = block.count(b"\n") or block.count(b"\r")
             size, lines, unbroken = size + len(block), lines + breaks, 0 if breaks else unbroken + len(block)
-            limits.check_size(path.name, size)
+            limits.check_size(path.name, size, stored)
             limits.check_shape(path.name, lines - 1, columns, long)
             if unbroken > limits.MAX_LINE_BYTES:
                 raise _long_line(path)

@@ -89,6 +89,11 @@ def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values.cast(pa.string())
 
 
+def as_floats(values: pa.ChunkedArray, out: Array | None = None) -> Array:
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks] or [np.empty(0)]
+    return np.concatenate(chunks, out=np.empty(len(values)) if out is None else out)
+
+
 def encoded(values: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """A code for each row, and the distinct texts. A null is the empty text."""
     if not pa.types.is_dictionary(values.type):

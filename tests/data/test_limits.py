@@ -24,8 +24,9 @@ def test_an_endless_line_is_refused(refusal, never_parsed):
     assert "line over the limit" in refusal(gzip.compress(b"0" * 1_000_000) * 1000, "t.csv.gz")
 
 
-def test_the_decompressed_size_is_bounded(refusal, never_parsed, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 2_000_000)
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "PACKING_CHECKED_FROM"])
+def test_the_decompressed_size_is_bounded(refusal, never_parsed, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2_000_000)
     assert "once decompressed" in refusal(gzip.compress(b"x,y\n" + b"1,0\n" * 1_000_000), "t.csv.gz")
 
 

@@ -128,6 +128,7 @@ def test_header_row_and_columns_rename(read, decoded):
         ("x,y\n" + "<0.1,0\n" * 9 + "0.2,1\n0.3,0\n", ["line 2", '"x"', "<0.1"]),
         ('w,x,y\n0.5,"1,2",0\n1.5,3,1\n2.5,"2,3",1\n', ["line 2", '"x"', 'type = "category"']),
         ("ward,x,y\nTotal,10,2\n" + "".join(f"w{i},{i},{i % 2}\n" for i in range(5)), ["line 2", "totals row"]),
+        ("x,y\n(1.5),0\n(2),1\n3-,0\n4.5,1\n", ["line 2", '"x"', "(1.5)"]),
         ("", ["empty"]),
         (HEADER, ["no rows"]),
         (CLEAN.replace(",y", ",Y"), ['no column "y"', 'Did you mean "Y"']),
