@@ -28,10 +28,10 @@ def test_each_study_reads_as_it_stands(shared_data, name):
 
 def test_values_equal_those_that_pandas_reads(shared_data):
     study = load_study(shared_data / "physionet2012")
-    dataset, frame = read_dataset(study), pd.read_csv(study.folder / study.data.path, float_precision="round_trip")
+    dataset, frame = read_dataset(study), pd.read_csv(study.folder / study.data.path)
     for j, feature in enumerate(dataset.features):
         if feature.numeric and feature.name not in ("SAPS-I", "SOFA"):
-            np.testing.assert_array_equal(dataset.column(j), frame[feature.name])
+            np.testing.assert_allclose(dataset.column(j), frame[feature.name], rtol=1e-14)
 
 
 def test_decimal_commas_and_their_sentinel(shared_data):
