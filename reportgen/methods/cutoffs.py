@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from scipy import special
 
@@ -15,7 +13,8 @@ from reportgen.stats.inference import LEVEL, deviations, normal_p, q_values
 from reportgen.stats.regression import NotEstimable
 from reportgen.stats.tidy import Row, tidy
 
-COLUMNS = "feature x suggested estimate ci_low ci_high p_value n risk_above risk_below n_above n_below sensitivity specificity"
+COLUMNS = "feature x suggested estimate ci_low ci_high p_value n "
+COLUMNS += "risk_above risk_below n_above n_below sensitivity specificity"
 EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the search; the interval does not."
 
 
@@ -46,8 +45,7 @@ def _row(profile: Profile, cutoff: float) -> Row:
         others_below, others_above = below.rows - below.total, above.rows - above.total
         row["sensitivity"] = above.total / (above.total + below.total)
         row["specificity"] = others_below / (others_below + others_above)
-    people = (profile.known if profile.counted else profile.tally).people()
-    return row | {"n": people, "approximate": any(side.approximate for side in sides)}
+    return row | {"n": profile.people, "approximate": any(side.approximate for side in sides)}
 
 
 def _search(profile: Profile) -> tuple[float, float] | None:
@@ -65,7 +63,7 @@ def _search(profile: Profile) -> tuple[float, float] | None:
     odds = share / (1 - share)
     rho = np.sqrt(odds[:-1] / odds[1:])
     crossings = 4 * special.owens_t(z[best], np.sqrt((1 - rho) / (1 + rho))).sum()
-    return profile.groups[shown[best]].high, min(1.0, normal_p(z[best]) + (0.0 if math.isnan(crossings) else crossings))
+    return profile.groups[shown[best]].high, min(1.0, normal_p(z[best]) + crossings)
 
 
 METHOD = Method(
@@ -75,7 +73,7 @@ METHOD = Method(
     run=run,
     tables={"cutoffs": Table(Protection("feature", ("n_above", "n_below"), keys=("suggested",)))},
     describe=lambda options: (
-        "At each declared cutoff, people strictly above it were compared with the rest. For other numbers, the bin edge "
+        "People strictly above each declared cutoff were compared with the rest. For other numbers, the bin edge "
         "that best parted the outcome was suggested as an exploratory cutoff if it stayed significant after correcting "
         "for the search over edges (Worsley's bound) and for a false discovery rate of 5% across features."
     ),

@@ -84,9 +84,9 @@ def _spline(profile: Profile) -> Iterator[Row]:
     if information < 10:
         return
     knots = 3 if information < 50 else 4 if information < 200 else 5 if information < 2000 else 7
-    if profile.min_cell > 1:  # with a term for nearly every value, the curve would tell each value's own risk
-        knots = min(knots, max(3, len(inside.distinct()) // 3))
-    curve = spline(inside, knots, SPLINE_POINTS, (max(first.low, profile.limits[0]), min(last.high, profile.limits[1])))
+    most = max(3, len(inside.distinct()) // 3)  # with a term for nearly every value, it would tell each value's risk
+    span = max(first.low, profile.limits[0]), min(last.high, profile.limits[1])
+    curve = spline(inside, (min(knots, most), min(knots + 3, most)), SPLINE_POINTS, span)
     for x, estimate, low, high in [] if curve is None else curve.tolist():
         yield {"feature": profile.feature.name, "x": x, "estimate": estimate, "ci_low": low, "ci_high": high}
 
@@ -97,7 +97,7 @@ def describe(options: Options) -> str:
         f"Each number was cut into up to {options.bins} bins of {size}, closed on the right, with any declared cutoffs "
         "among the edges. Each bin or level, and the unmeasured, got its risk with a 95% Wilson interval, or its mean "
         "outcome with a t interval. The log ratio compares a bin's share of all events with its share of all "
-        "non-events. The smooth curve is a natural cubic spline with 3 to 7 knots and a pointwise 95% band."
+        "non-events. The smooth curve is a natural cubic spline with 3 to 10 knots and a pointwise 95% band."
     )
 
 

@@ -15,7 +15,7 @@ from reportgen.stats.inference import LEVEL, Z, deviations, normal_p, q_values
 from reportgen.stats.tidy import Row, tidy
 
 TURN = 8.0
-"""How much chi-square a turn must explain beyond the best monotone curve. A level stretch gives this about 2% of times."""
+"""The chi-square that a turn must explain beyond the best monotone curve. A level stretch rarely reaches it."""
 
 
 def run(context: Context, options: NoOptions) -> Tables:

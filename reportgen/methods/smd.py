@@ -37,7 +37,7 @@ def _row(profile: Profile) -> Row:
     if profile.solvable:
         return row | {"estimate": rounded(smd, se / 5), "approximate": True}
     row |= {"estimate": smd, "approximate": profile.rounded and not profile.feature.numeric}
-    # The interval's width tells the groups' sizes. Over several levels the difference has no sign, and no such interval.
+    # The interval's width tells the groups' sizes. Over several levels the difference has no sign or interval.
     if profile.events_counted and profile.feature.kind != "category":
         row |= {"ci_low": smd - Z * se, "ci_high": smd + Z * se}
     return row

@@ -62,9 +62,8 @@ def _number(profile: Profile, event: bool | None, exact: bool) -> Row:
         return row | {"n": known.people()}
     # Exact means would give away the count: as a denominator, or by how the groups' means average to everyone's.
     least = profile.min_cell * _scale(profile.known) / known.people()
-    n = known.people() if exact else None if profile.counted else profile.tally.among(event).people()
     row |= {"estimate": rounded(mean, least), "sd": rounded(row["sd"], least)}
-    return row | {"n": n if exact or event is None else None, "approximate": True}
+    return row | {"n": profile.people if event is None else known.people() if exact else None, "approximate": True}
 
 
 def _scale(known: Tally) -> float:

@@ -13,6 +13,7 @@ from reportgen.dataset import Array, Dataset, Feature
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
 
 NAMES = ("outcome", "model", "feature", "level", "metric", "x", "x_low", "x_high", "note")
@@ -43,10 +44,13 @@ class Protection:
 
 
 class Gate:
-    """For the rows of one outcome."""
+    """For the rows of one outcome. `cohort` holds all rows and outcomes, where the study has several."""
 
-    def __init__(self, data: Dataset, min_cell: int, binning: Binning | None = None) -> None:
+    def __init__(
+        self, data: Dataset, min_cell: int, binning: Binning | None = None, cohort: Dataset | None = None
+    ) -> None:
         self.data, self.min_cell, self.binning = data, min_cell, binning or Binning()
+        self._cohort = data if cohort is None or min_cell == 1 else cohort
         self._profiles: dict[int, Profile] = {}
 
     @cached_property
@@ -56,8 +60,17 @@ class Gate:
     def profile(self, j: int) -> Profile:
         if j not in self._profiles:
             counted = feature_tally(self.data, j, self.everyone)
-            self._profiles[j] = profile(self.data.features[j], counted, self.min_cell, self.binning)
+            found = profile(self.data.features[j], counted, self.min_cell, self.binning)
+            exposed = (leaves_few(self._cohort, j, found, gate.profile(j), rows) for gate, rows in self._siblings)
+            self._profiles[j] = found.blur() if any(exposed) else found
         return self._profiles[j]
+
+    @cached_property
+    def _siblings(self) -> list[tuple[Gate, list[Difference]]]:
+        return [
+            (Gate(self._cohort.for_outcome(other), self.min_cell, self.binning), differences)
+            for other, differences in exposing(self._cohort, self.data.outcome)
+        ]
 
     def profiles(self) -> list[Profile]:
         return [self.profile(j) for j in range(len(self.data.features))]

@@ -58,7 +58,7 @@ def merged_cuts(
 
 
 def merged_levels(people: dict[int, int], reference: int, rules: list[Callable[[list[int]], bool]]) -> list[list[int]]:
-    """Level codes, in groups. Levels that fail a rule form one pool, which takes in the smallest others until it passes."""
+    """Level codes, in groups. Those that fail a rule form one pool, which takes in the smallest until it passes."""
     alone, pool = list(people), list[int]()
     for rule in rules:
         failing = {code for code in alone if not rule([code])}

@@ -7,13 +7,13 @@ zero. That group's figures are then approximate, or withheld where the guests co
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.dataset import Array, Feature
-from reportgen.privacy.cells import safe
+from reportgen.privacy.cells import rounded, safe
 from reportgen.stats.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
@@ -70,6 +70,8 @@ class Profile:
     """Codes of the levels whose names may be published."""
     withheld: str | None = None
     """Why none of this feature's own statistics may be published."""
+    blurred: bool = False
+    """Every count is rounded, since another outcome's counts come within a few people of them."""
 
     @property
     def known(self) -> Tally:
@@ -78,17 +80,27 @@ class Profile:
     @property
     def counted(self) -> bool:
         """Whether the number of measured people may be published."""
-        return not (self.withheld or any(each.whole and each.entries.start == self.measured for each in self.guests))
+        return not (self.withheld or self.blurred or self._few_unmeasured)
+
+    @property
+    def _few_unmeasured(self) -> bool:
+        return any(each.whole and each.entries.start == self.measured for each in self.guests)
+
+    @property
+    def people(self) -> int:
+        """How many are measured: exactly if they may be `counted`, and otherwise roughly."""
+        people = (self.tally if self._few_unmeasured else self.known).people()
+        return self.min_cell * round(people / self.min_cell) if self.blurred else people
 
     @property
     def events_counted(self) -> bool:
         """Whether the number of measured people with the event may be published too."""
-        return not (self.withheld or (self.unmeasured and self.unmeasured.withheld))
+        return not (self.withheld or self.blurred or (self.unmeasured and self.unmeasured.withheld))
 
     @property
     def rounded(self) -> bool:
         """Whether any group is inexact. Mark rows that rest on such a group as `approximate`."""
-        return bool(self.guests)
+        return self.blurred or bool(self.guests)
 
     @cached_property
     def solvable(self) -> bool:
@@ -108,7 +120,27 @@ class Profile:
 
     def part(self, group: Group) -> Tally:
         """A group's entries. Compute all that rests on counts from this: it is inexact where it has to be."""
-        return _with_events(self.tally[group.entries], group.extra_events)
+        part = self.tally[group.entries]
+        if part.person is not None or not (group.extra_events or self.blurred):
+            return part
+        sums, step = part.sums(), self.min_cell if self.blurred else 1
+        if part.spread is None:
+            events = sums.events + group.extra_events
+            events, others = (step * round(count / step) for count in (events, sums.rows - events))
+            return Tally(part.x[:1], np.array([max(events + others, step)]), np.array([events]), None, None)
+        # A mean of whole numbers can be solved for its count, so it is rounded too.
+        rows, sd = step * max(round(sums.rows / step), 1), np.sqrt(sums.spread / sums.rows)
+        mean, sd = (rounded(value, step * sd / rows / 2) for value in (sums.mean, sd))
+        return Tally(part.x[:1], np.array([rows]), np.array([mean * rows]), np.array([sd**2 * rows]), None)
+
+    def blur(self) -> Profile:
+        """With every count rounded. Where ids repeat, counts of people cannot be, and are withheld."""
+
+        def inexact(group: Group) -> Group:
+            return replace(group, approximate=True, withheld=group.withheld or self.tally.person is not None)
+
+        unmeasured = self.unmeasured and inexact(self.unmeasured)
+        return replace(self, groups=tuple(map(inexact, self.groups)), unmeasured=unmeasured, blurred=True)
 
     def group(self, spans: list[slice], **fields: object) -> Group:
         """The group of these entries, as host to any guests whose anchor lies among them."""
@@ -142,8 +174,10 @@ class Profile:
             return None
         # Those beyond `range` lie on their host's side, so only the unmeasured are guests here.
         unmeasured = tuple(each for each in self.guests if each.entries.start == self.measured)
-        whole = Profile(self.feature, self.tally, self.measured, self.min_cell, guests=unmeasured)
-        return whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])
+        whole = replace(self, guests=unmeasured)
+        whole = replace(whole, groups=(whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])))
+        below, above = (whole.blur() if self.blurred else whole).groups
+        return below, above
 
     def grid(self, points: int) -> Array:
         """Values at which a model's curve may be published: level codes, quantiles, or all values if few."""
@@ -197,9 +231,3 @@ class Profile:
 
 def joined(spans: list[slice]) -> slice | Array:
     return spans[0] if len(spans) == 1 else np.concatenate([np.arange(span.start, span.stop) for span in spans])
-
-
-def _with_events(part: Tally, extra: int) -> Tally:
-    if not extra:
-        return part
-    return Tally(part.x[:1], np.array([part.rows.sum()]), np.array([part.total.sum() + extra]), None, None)

@@ -113,7 +113,7 @@ def _number_row(profile: Profile, penalise: bool) -> Row:
 def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
     groups, binary = profile.groups, profile.tally.binary
     base, others = groups[profile.reference], [i for i in range(len(groups)) if i != profile.reference]
-    people = profile.known.people() if profile.counted else profile.tally.people()
+    people = profile.people
     for i, effect in zip(others, contrasts(profile, groups, profile.reference, penalise), strict=True):
         row = {"level": groups[i].level, "reference": base.level}
         if base.withheld or groups[i].withheld:

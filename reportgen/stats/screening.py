@@ -57,7 +57,7 @@ def _overlap(columns: list[Ranked], rng: np.random.Generator) -> Array | float:
 
 
 def _hashed_partners(sketch: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Correlated columns fall on the same side of most random planes, so sorting by those sides brings them together."""
+    """Correlated columns fall on the same side of most random planes, so sorting by side brings them together."""
     count = len(sketch)
     sides = sketch @ rng.standard_normal((sketch.shape[1], 512), dtype=np.float32) > 0
     packed = np.packbits(sides, axis=1).view(np.uint64)

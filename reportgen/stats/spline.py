@@ -2,72 +2,110 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from reportgen.dataset import Array
 from reportgen.stats.inference import Z
-from reportgen.stats.regression import NotEstimable, expit, independent_terms, linear, logistic
+from reportgen.stats.regression import Fitted, NotEstimable, expit, independent_terms, linear, logistic
 from reportgen.stats.tally import Tally
 
 CELLS = 100
 FEWEST_VALUES = 8
 
 
-def spline(inside: Tally, knots: int, points: int, span: tuple[float, float]) -> Array | None:
-    """Rows of x, estimate, low and high from a natural cubic spline, or None where there are too few values."""
+@dataclass(frozen=True)
+class _Basis:
+    """A natural cubic spline on a scale that is even where values are dense, and logarithmic in long tails."""
+
+    centre: float
+    width: float
+    knots: Array
+
+    def drawn_in(self, x: Array) -> Array:
+        return np.arcsinh((x - self.centre) / self.width)
+
+    def terms(self, x: Array) -> Array:
+        at, knots = self.drawn_in(x), self.drawn_in(self.knots)
+        cubes = np.maximum(at - knots[:, None], 0) ** 3
+        slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
+        return np.vstack([np.ones(len(x)), at, slopes[:-1] - slopes[-1]])
+
+
+def spline(inside: Tally, knots: tuple[int, int], points: int, span: tuple[float, float]) -> Array | None:
+    """Rows of x, estimate, low and high, with the first of two numbers of knots that follows the data.
+
+    A spike at either end, such as zeros, is left out where no curve can follow it. None if no curve will do.
+    """
+    values, rows = inside.x, inside.rows
+    spikes = [rows[values == values[end]].sum() > rows.sum() / 10 for end in (0, -1)]
+    rest = inside[~((values == values[0]) & spikes[0] | (values == values[-1]) & spikes[1])] if any(spikes) else None
+    for part in (inside, rest):
+        for count in dict.fromkeys(knots):
+            if part and (curve := _curve(part, count, points, span)) is not None:
+                return curve
+    return None
+
+
+def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) -> Array | None:
     starts = inside.coarse(CELLS)
     if len(starts) < FEWEST_VALUES:
         return None
-    rows = np.add.reduceat(inside.rows, starts)
-    centres = inside.at_ranks(np.cumsum(rows) - (rows + 1) / 2, np.cumsum(inside.rows))
-
-    # Quantiles of the cells, not the rows, so that a spike takes one knot; asinh draws long tails in.
-    first, low, middle, high, last = np.quantile(centres, [0, 0.25, 0.5, 0.75, 1])
-
-    def drawn_in(x: Array) -> Array:
-        return np.arcsinh((x - middle) / (high - low))
-
-    at = drawn_in(np.quantile(centres, np.linspace(0.04, 0.96, knots)))
-    design = _basis(drawn_in(centres), at)
-    if len(independent_terms(design, rows)) < len(design):
+    cells = _collapsed(inside, starts)
+    if cells.binary and not 0 < cells.total.sum() < cells.rows.sum():
         return None
-    if inside.person is None:
-        counts = Tally(centres, rows, np.add.reduceat(inside.total, starts), None, None)
-        if inside.spread is not None:
-            gaps = inside.total - inside.rows * np.repeat(counts.total / rows, np.diff(starts, append=len(inside)))
-            counts = replace(counts, spread=np.add.reduceat(inside.spread + gaps**2 / inside.rows, starts))
-    else:
-        counts, design = inside, np.repeat(design, np.diff(starts, append=len(inside)), axis=1)
-    try:
-        fitted = logistic(design, _softened(counts, knots), steps=60) if inside.binary else linear(design, counts)
-    except NotEstimable:
+    # Quantiles of the cells, not of the rows, so that a spike takes one knot.
+    quarter = len(starts) // 4
+    widths = cells.x[quarter:] - cells.x[:-quarter]
+    at = np.interp(np.linspace(0.04, 0.96, knots) * (len(starts) - 1), np.arange(len(starts)), cells.x)
+    basis = _Basis(cells.x[widths.argmin()] + widths.min() / 2, 3 * widths.min(), at)
+    design = basis.terms(cells.x)
+    fitted = _fit(design, cells) if len(independent_terms(design, cells.rows)) == knots else None
+    if fitted is None or not _follows(cells, fitted.coef @ design, inside.people() / cells.rows.sum()):
         return None
-    if fitted is None:
+    if inside.person is not None:
+        fitted = _fit(np.repeat(design, np.diff(starts, append=len(inside)), axis=1), inside)
+    first, last = np.clip(cells.x[[0, -1]], *span)
+    if fitted is None or first == last:
         return None
 
-    first, last = np.clip([first, last], *span)
-    if first == last:
-        return None
-    x = np.sinh(np.linspace(*drawn_in(np.array([first, last])), points)) * (high - low) + middle
+    x = np.sinh(np.linspace(*basis.drawn_in(np.array([first, last])), points)) * basis.width + basis.centre
     x[[0, -1]] = first, last
-    terms = _basis(drawn_in(x), at)
+    terms = basis.terms(x)
     centre, half = fitted.coef @ terms, Z * np.sqrt(np.maximum((fitted.covariance @ terms * terms).sum(axis=0), 0))
     curves = np.array([centre, centre - half, centre + half])
     return np.vstack([x, expit(curves) if inside.binary else curves]).T
 
 
-def _softened(counts: Tally, people: int) -> Tally:
-    """With a few imagined people of average risk spread over the range, a stretch without events has a finite fit."""
-    extra = counts.rows * (people / 4 / counts.rows.sum())
-    return replace(
-        counts, rows=counts.rows + extra, total=counts.total + extra * counts.total.sum() / counts.rows.sum()
-    )
+def _collapsed(inside: Tally, starts: Array) -> Tally:
+    """One entry per cell, at its median, so that an outlier weighs no more than its neighbours."""
+    rows, total = np.add.reduceat(inside.rows, starts), np.add.reduceat(inside.total, starts)
+    medians = inside.at_ranks(np.cumsum(rows) - (rows + 1) / 2, np.cumsum(inside.rows))
+    if inside.spread is None:
+        return Tally(medians, rows, total, None, None)
+    gaps = inside.total - inside.rows * np.repeat(total / rows, np.diff(starts, append=len(inside)))
+    return Tally(medians, rows, total, np.add.reduceat(inside.spread + gaps**2 / inside.rows, starts), None)
 
 
-def _basis(x: Array, knots: Array) -> Array:
-    """Cubic between the knots, and straight beyond the outer ones."""
-    cubes = np.maximum(x - knots[:, None], 0) ** 3
-    slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
-    return np.vstack([np.ones(len(x)), x, slopes[:-1] - slopes[-1]])
+def _fit(design: Array, counts: Tally) -> Fitted | None:
+    try:
+        if not counts.binary:
+            return linear(design, counts)
+        # With half a person of each outcome spread over the range, a stretch without events has a finite fit.
+        extra = counts.rows / counts.rows.sum()
+        return logistic(design, replace(counts, rows=counts.rows + extra, total=counts.total + extra / 2), steps=60)
+    except NotEstimable:
+        return None
+
+
+def _follows(cells: Tally, fitted: Array, weight: float) -> bool:
+    """Whether, over about ten stretches, the curve misses by no more than chance, or by little of what varies."""
+    starts = cells.coarse(10)
+    expected = cells.rows * (expit(fitted) if cells.binary else fitted)
+    rows, total, expected = (np.add.reduceat(each, starts) for each in (cells.rows, cells.total, expected))
+    missed = ((total - expected) ** 2 / rows).sum()
+    varies = ((total - rows * total.sum() / rows.sum()) ** 2 / rows).sum()
+    variance = (cells.sums().spread - varies) / rows.sum()
+    return bool(missed <= max(variance / weight * special.chdtri(len(starts) - 1, 0.05), 0.03 * varies))

@@ -94,7 +94,7 @@ class Tally:
         return Sums(rows, total, spread, people, self.people_with_event() if self.binary else 0, effective)
 
     def coarse(self, cells: int) -> Array:
-        """Where each of about `cells` runs of equally many rows starts. A value is never split, and a spike is alone."""
+        """Where each of about `cells` runs of equally many rows starts. No value is split, and a spike is alone."""
         if len(self) <= cells:
             return np.unique(self.x, return_index=True)[1]
         ends = np.cumsum(self.rows)
