@@ -69,7 +69,7 @@ class BatchedModel(BaseModel):
         return values / (2 * len(starts)), base
 
     def _starts(self, background: Matrix, rng: np.random.Generator) -> tuple[Array, float]:
-        """A few background rows that stand for all: of many random draws, the nearest in mean score and values."""
+        """A few background rows that stand for all: swapped in turn, until their means are near everyone's."""
         pool = self._dense(background[rng.permutation(background.shape[0])[:500]])
         scores = self.function(pool)
         if len(pool) <= ORDERS:
@@ -77,9 +77,16 @@ class BatchedModel(BaseModel):
         known = np.where(np.isnan(pool), np.nansum(pool, axis=0) / np.maximum((~np.isnan(pool)).sum(axis=0), 1), pool)
         traits = np.column_stack([scores, known])
         traits = (traits - traits.mean(axis=0)) / np.maximum(traits.std(axis=0), 1e-12)
-        traits[:, 0] *= 3 * np.sqrt(traits.shape[1])
-        draws = [rng.choice(len(pool), ORDERS, replace=False) for _ in range(500)]
-        best = min(draws, key=lambda draw: np.square(traits[draw].sum(axis=0)).sum())
+        # Features count by how much they go with the score, and the score itself as much as all of them.
+        weights = np.abs(traits.T @ traits[:, 0]) / len(pool) + 0.1
+        weights[0] = np.sqrt(np.square(weights).sum())
+        traits *= weights
+        best = np.arange(ORDERS)
+        for k in np.tile(np.arange(ORDERS), 3):
+            others = np.delete(best, k)
+            imbalance = np.square(traits + traits[others].sum(axis=0)).sum(axis=1)
+            imbalance[others] = np.inf
+            best[k] = imbalance.argmin()
         return pool[best], float(scores[best].mean())
 
     def _steps(self, start: Array, start_score: float, ends: Array, turns: Array) -> Array:

@@ -10,14 +10,14 @@ from scipy import sparse
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import blocks
 
-LINE = np.dtype([("source", np.intp), *((name, float) for name in ("slope", "offset", "fill", "low", "high"))])
+_PLAIN = {"low": -np.inf, "high": np.inf, "centre": 0, "slope": 1, "offset": 0, "fill": np.nan}
+LINE = np.dtype([("source", np.intp), *((name, float) for name in _PLAIN)])
 
 
 def lines(source: Array, **given: Array | float) -> Array:
     """Inputs that pass their features through, but for the fields given."""
     made = np.empty(len(source), LINE)
-    plain = {"source": source, "slope": 1, "offset": 0, "fill": np.nan, "low": -np.inf, "high": np.inf}
-    for name, value in (plain | given).items():
+    for name, value in {"source": source, **_PLAIN, **given}.items():
         made[name] = value
     return made
 
@@ -25,7 +25,7 @@ def lines(source: Array, **given: Array | float) -> Array:
 @dataclass(frozen=True, eq=False)
 class Encoding:
     inputs: Array
-    """A `LINE` each: slope * clip(feature, low, high) + offset, and `fill` where the feature is missing."""
+    """A `LINE` each: (clip(feature, low, high) - centre) * slope + offset, or `fill` for a missing one."""
     tables: dict[int, Array] = field(default_factory=dict)
     """Inputs that look a level's code up instead. A code past the table counts as missing."""
 
@@ -57,27 +57,29 @@ class Encoding:
             encoded[block] = self.encode(part if isinstance(part, np.ndarray) else part.toarray())
         return encoded
 
-    def apply(self, rows: Matrix) -> Matrix:
+    def apply(self, rows: Matrix, sparse_type: type = float) -> Matrix:
         """The inputs. Sparse rows stay sparse, but for inputs that do not turn 0 into 0."""
         if isinstance(rows, np.ndarray):
             return self.dense(rows)
         filled = self.encode(np.zeros(len(self.inputs))) != 0
         filled[list(self.tables)] = True
         thin, thick = np.flatnonzero(~filled), np.flatnonzero(filled)
-        encoded = sparse.csr_array(rows[:, self.source[thin]], dtype=float)
-        inputs = self.inputs[thin]
-        for block in blocks(encoded.nnz, 1, cells=200_000):
-            encoded.data[block] = _along(inputs[encoded.indices[block]], encoded.data[block])
-        if thick.size:
-            encoded = sparse.hstack([encoded, sparse.csr_array(self.take(thick).dense(rows))], format="csr")
-            encoded.indices = np.concatenate([thin, thick]).astype(encoded.indices.dtype)[encoded.indices]
-        encoded.has_sorted_indices = False
-        encoded.sort_indices()
-        return encoded
+        inputs, dense_part, place = self.inputs[thin], self.take(thick), np.concatenate([thin, thick]).astype(np.int32)
+        parts = []
+        for block in blocks(rows.shape[0], rows.nnz // max(rows.shape[0], 1) + len(thick), cells=300_000):
+            part = sparse.csr_array(rows[block][:, inputs["source"]], dtype=float)
+            part.data = _along(inputs[part.indices], part.data)
+            if thick.size:
+                part = sparse.hstack([part, sparse.csr_array(dense_part.dense(rows[block]))], format="csr")
+            # scikit-learn's solvers take 32-bit indices only, in rising order.
+            arrays = part.data.astype(sparse_type), place[part.indices], part.indptr.astype(np.int32)
+            parts.append(sparse.csr_array(arrays, shape=part.shape).sorted_indices())
+        return sparse.vstack(parts, format="csr") if parts else sparse.csr_array((0, len(self.inputs)))
 
 
 def _along(inputs: Array, values: Array) -> Array:
     encoded = np.clip(values, inputs["low"], inputs["high"])
+    encoded -= inputs["centre"]
     encoded *= inputs["slope"]
     encoded += inputs["offset"]
     np.copyto(encoded, inputs["fill"], where=np.isnan(values))

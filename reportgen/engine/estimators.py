@@ -33,16 +33,18 @@ class Prediction:
     """Which of a classifier's classes count as the event."""
     slope: float = 1.0
     offset: float = 0.0
-    log_odds: bool = False
-    """Turn its probability into log-odds first."""
+    calibration: tuple[float, float] | None = None
+    """The slope and intercept of a last correction, on the log-odds of that."""
 
     @property
     def scale(self) -> Scale:
-        return "outcome" if self.event is None else "log_odds" if self.log_odds else "probability"
+        return "outcome" if self.event is None else "probability"
 
     def __call__(self, rows: Array) -> Array:
-        own = predictions_of(self.estimator, self.prepare(rows), self.event)
-        return self.slope * (logit(own) if self.log_odds else own) + self.offset
+        answers = self.slope * predictions_of(self.estimator, self.prepare(rows), self.event) + self.offset
+        if self.calibration is None:
+            return answers
+        return expit(self.calibration[0] * logit(answers) + self.calibration[1])
 
 
 def predictions_of(estimator: Any, inputs: Any, event: Array | None) -> Array:
@@ -74,7 +76,6 @@ def fastest_model(
     if encoding is None:
         return general, None
     tuned, native, tolerance = _tuned(final, prediction, encoding, sample)
-    expected = expit(expected) if prediction.log_odds else expected
     if tuned and np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
         return tuned, native
     return general, native
@@ -98,8 +99,8 @@ def _tuned(
         ensemble = None  # a kind of split, or a library's private layout, that we do not know
     if ensemble is None or (encoding.inputs["slope"] < 0).any():
         return None, None, 0
-    offset = prediction.slope * ensemble.offset + prediction.offset
-    flat, columns = flatten(ensemble.trees, encoding, prediction.slope, offset)
+    slope, offset = prediction.calibration or (prediction.slope, prediction.offset)
+    flat, columns = flatten(ensemble.trees, encoding, slope, slope * ensemble.offset + offset)
     inputs, gains = ensemble.trees.input, ensemble.trees.gain
     gains = np.bincount(encoding.source[inputs[gains > 0]], gains[gains > 0], minlength=sample.shape[1])
     native = ensemble.metric, gains / (gains.sum() or 1)

@@ -97,38 +97,49 @@ def _siblings_together(trees: Trees) -> tuple[Array, Array, Array]:
     return np.insert(children, before[:-1], starts), before + np.arange(len(before)), lefts
 
 
+def _thresholds_on_features(thresholds: Array, lines: Array, inputs: Array) -> Array:
+    altered = np.flatnonzero(((lines["centre"] != 0) | (lines["slope"] != 1) | (lines["offset"] != 0))[inputs])
+    line, threshold, undone = lines[inputs[altered]], thresholds[altered], thresholds.copy()
+    slope = np.where(line["slope"] > 0, line["slope"], 1)
+    distance = (threshold - line["offset"]) / slope
+    # A value that the encoding puts exactly on the threshold must still go left, whatever the rounding.
+    inexact = (slope != 1) | (line["offset"] != 0)
+    distance[inexact] += 1e-14 * (np.abs(distance) + np.abs(line["offset"] / slope))[inexact]
+    value = line["centre"] + distance
+    value = np.where(value - line["centre"] > distance, np.nextafter(value, -np.inf), value)
+    undone[altered] = np.where(line["slope"] > 0, value, np.where(line["offset"] > threshold, -np.inf, np.inf))
+    return undone
+
+
 def _undo_encoding(
     nodes: Array, splits: Array, inputs: Array, encoding: Encoding, level_splits: dict[int, tuple[Array, bool]]
 ) -> Array:
     """Rewrite splits on inputs as splits on their features, and return the sides of the splits by level."""
-    slope, offset, fill = (encoding.inputs[name][inputs] for name in ("slope", "offset", "fill"))
+    fill = encoding.inputs["fill"][inputs]
     threshold = nodes["threshold"][splits]
-    nodes["missing"][splits] = np.where(np.isnan(fill), nodes["missing"][splits], fill > threshold)
-    rescaled = (slope > 0) & ((slope != 1) | (offset != 0)) & np.isfinite(threshold)
-    undone = (threshold[rescaled] - offset[rescaled]) / slope[rescaled]
-    # A value that the encoding puts exactly on the threshold must still go left, whatever the rounding.
-    nodes["threshold"][splits[rescaled]] = undone + 1e-14 * (
-        np.abs(undone) + np.abs(offset / slope.clip(1e-300))[rescaled]
-    )
-    nodes["threshold"][splits[slope == 0]] = np.where(offset > threshold, -np.inf, np.inf)[slope == 0]
+    by_level = np.isin(splits, list(level_splits))
+    nodes["missing"][splits] = np.where(np.isnan(fill) | by_level, nodes["missing"][splits], fill > threshold)
+    nodes["threshold"][splits] = _thresholds_on_features(threshold, encoding.inputs, inputs)
 
     starts: dict[bytes, int] = {}
     sides = bytearray(1)
-    for k in np.flatnonzero(np.isin(inputs, list(encoding.tables)) | np.isin(splits, list(level_splits))):
+    for k in np.flatnonzero(np.isin(inputs, list(encoding.tables)) | by_level):
         node, table = nodes[splits[k]], encoding.tables.get(inputs[k])
-        if splits[k] not in level_splits:
-            right, other = np.where(np.isnan(table), node["missing"], table > threshold[k]), node["missing"]
-        else:
+        if splits[k] in level_splits:
             right, other = level_splits[splits[k]]
-            if table is not None:
-                listed = (table >= 0) & (table < len(right))
-                unlisted = np.where(np.isnan(table), node["missing"], other)
-                right = np.where(listed, right[np.where(listed, table, 0).astype(np.intp)], unlisted)
-            if not np.isnan(fill[k]):
-                by_code = level_splits[splits[k]][0]
-                node["missing"] = by_code[int(fill[k])] if 0 <= fill[k] < len(by_code) else other
+            missing = node["missing"] if np.isnan(fill[k]) else _sides_of(fill[k : k + 1], right, other, other)[0]
+            right = right if table is None else _sides_of(table, right, other, node["missing"])
+            node["missing"] = missing
+        elif table is not None:
+            right, other = np.asarray(np.where(np.isnan(table), node["missing"], table > threshold[k])), node["missing"]
         if (key := right.astype(np.uint8).tobytes()) not in starts:
             starts[key] = len(sides)
             sides += key
         node["levels"], node["threshold"], node["other"] = starts[key], len(right), other
     return np.array(sides, dtype=np.uint8)
+
+
+def _sides_of(codes: Array, right: Array, other: bool, missing: bool) -> Array:
+    listed = (codes >= 0) & (codes < len(right))
+    unlisted = np.where(np.isnan(codes), missing, other)
+    return np.where(listed, right[np.where(listed, codes, 0).astype(np.intp)], unlisted)

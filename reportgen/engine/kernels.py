@@ -15,7 +15,7 @@ from numba import njit
 
 from reportgen.dataset import Array
 
-u = np.uint64
+u: Any = np.uint64
 ONE = u(1)
 
 

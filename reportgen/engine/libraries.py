@@ -103,7 +103,7 @@ def _up_to_in_float32(threshold: Array) -> Array:
 
 
 def _sklearn_trees(members: Sequence[Any], weights: Array, answer: Callable[[Array], Array], equal_say: bool) -> Trees:
-    """`answer` turns the nodes' class shares or means into values. With `equal_say`, a tree's gains add to its weight."""
+    """`answer` turns class shares or means into values. With `equal_say`, a tree's gains add up to its weight."""
     if any(np.any(getattr(member, "is_categorical_", None)) for member in members):
         raise NotImplementedError("splits by level")
 

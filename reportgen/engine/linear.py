@@ -72,8 +72,8 @@ def linear_model(scale: Scale, encoding: Encoding, weights: Array, intercept: fl
     inputs = encoding.inputs
     merged = lines(columns, **{k: np.bincount(term, inputs[k] * weights) for k in ("slope", "offset", "fill")})
     sloped = inputs["slope"] != 0
-    for limit in ("low", "high"):
-        merged[limit][term[sloped]] = inputs[limit][sloped]
+    for shared in ("low", "high", "centre"):
+        merged[shared][term[sloped]] = inputs[shared][sloped]
     tables: dict[int, Array] = {}
     for k, table in encoding.tables.items():
         tables[int(term[k])] = tables.get(int(term[k]), 0) + table * weights[k]

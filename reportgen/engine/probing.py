@@ -54,8 +54,12 @@ def _fitted(transform: Transform, variants: Array, levels: Array, absent: Array)
     low, high = variants[0, source], variants[1, source]
     numeric = levels[source] == 0
     slope = np.where(numeric, (outputs[1] - outputs[0]) / np.where(numeric, high - low, 1), 0)
-    offset = np.where(numeric, outputs[0] - slope * low, 0)
-    inputs = lines(source, slope=slope, offset=offset, fill=np.where(absent[source], outputs[-1], np.nan))
+    # Values far from 0 are measured from one of them, so that no digits cancel.
+    centre = np.where((np.abs(low) > high - low) & (outputs[0] != low), low, 0)
+    offset = np.where(numeric, outputs[0] - slope * (low - centre), 0)
+    inputs = lines(
+        source, centre=centre, slope=slope, offset=offset, fill=np.where(absent[source], outputs[-1], np.nan)
+    )
     return Encoding(inputs, {k: outputs[: levels[source[k]], k].copy() for k in np.flatnonzero(~numeric).tolist()})
 
 

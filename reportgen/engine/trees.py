@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from reportgen.engine.flat import Flat
 
 KEPT_CELLS = 16_000_000
 """The most leaves and values that are kept between one change and the next."""
-WALKING_ROWS = 512
-"""Rows that walk side by side: enough to keep the processor busy, and few enough to stay in its cache."""
+WALKS = 16_384
+"""Walks that advance side by side: enough to keep the processor busy, and few enough to stay in its cache."""
 TOGETHER = 16
 """A row's new values that set out as one walk."""
 SHAP_ROWS = 128
@@ -83,10 +84,7 @@ class TreeModel(BaseModel):
         flat, parts = self.flat, []
         for start in range(0, values.shape[1], TOGETHER):
             some = _compiled_type(values[:, start : start + TOGETHER].transpose(0, 2, 1))
-            walks, changes = (
-                np.empty((4, WALKING_ROWS * some.shape[2] + 1), np.uint32),
-                np.zeros((len(x), some.shape[2])),
-            )
+            walks, changes = _room_for_walks(4, some.shape[2]), np.zeros((len(x), some.shape[2]))
             _kernels().walk_changes(flat.nodes, flat.sides, flat.value, x, leaves, marks, slot, some, walks, changes)
             parts.append(changes)
         return np.hstack(parts)
@@ -106,7 +104,7 @@ class TreeModel(BaseModel):
         flat, (rising, place) = self.flat, np.unique(grid, return_inverse=True)
         cut = np.empty(len(flat.nodes), np.uint32)
         cut[splits] = np.searchsorted(rising, flat.nodes["threshold"][splits], side="right")
-        walks = np.empty((5, len(rising) * min(len(x), WALKING_ROWS) + 1), np.uint32)
+        walks = _room_for_walks(5, len(rising))
         steps = np.zeros((len(x), len(rising) + 1))
         _kernels().walk_grid(flat.nodes, flat.sides, flat.value, x, leaves, marks, column, cut, walks, steps)
         return steps.cumsum(axis=1)[:, place]
@@ -121,7 +119,7 @@ class TreeModel(BaseModel):
         trees = flat.nodes, flat.sides, flat.roots, flat.value, depths, cover, sizes, *_gauss_legendre(count)
         path = np.empty((levels, 2), np.int64)
         shapes = (levels, count), (levels, 2, count), (3, levels)
-        down, up, masks = (np.ones((*shape, SHAP_ROWS)) for shape in shapes)
+        down, up, masks = (_aligned_ones((*shape, SHAP_ROWS)) for shape in shapes)
         values = np.zeros((rows.shape[0], len(self.columns)))
         for part in blocks(len(values), 1, SHAP_ROWS) if len(self.columns) else ():
             x = _compiled_type(self._dense(rows[part]).T)
@@ -138,7 +136,18 @@ def _kernels() -> Any:
 
 def _compiled_type(values: Array) -> Array:
     """Any other layout, or a read-only array, would make numba compile again."""
-    return np.require(values, float, "CW")
+    return np.require(values, float, ["C", "W"])
+
+
+def _room_for_walks(fields: int, m: int) -> Array:
+    """Space for a block of rows that each part into as many as m walks, and for one that is then dropped."""
+    return np.empty((fields, max(WALKS // m, 1) * m + 1), np.uint32)
+
+
+def _aligned_ones(shape: tuple[int, ...]) -> Array:
+    """Starts on a cache line, which makes the vector loops of TreeSHAP a fifth faster."""
+    ones = np.ones(prod(shape) + 8)
+    return ones[-ones.ctypes.data % 64 // 8 :][: prod(shape)].reshape(shape)
 
 
 @cache

@@ -39,7 +39,7 @@ class Options(Section):
     metrics: Annotated[
         list[Literal["log_loss", "auc", "brier", "mse", "mae"]],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    ] = []
+    ] = Field(default=[])
     """The first one ranks. Default: log_loss and auc, or mse for a continuous outcome."""
 
 

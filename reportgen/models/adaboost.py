@@ -17,4 +17,4 @@ class AdaBoostRegressor(ensemble.AdaBoostRegressor):
         return weights / weights.sum() if weights.sum() > 0 else np.full(len(weights), 1 / len(weights))
 
     def predict(self, X: Array) -> Array:
-        return sum(weight * tree.predict(X) for tree, weight in zip(self.estimators_, self.tree_weights, strict=True))
+        return self.tree_weights @ np.array([tree.predict(X) for tree in self.estimators_])

@@ -16,6 +16,7 @@ from reportgen.engine.estimators import Native, Prediction, fastest_model, steps
 from reportgen.engine.libraries import library_of, numeric_inputs
 from reportgen.engine.probing import probe
 from reportgen.errors import InputError, quoted, suggest
+from reportgen.models.params import first_line
 
 CHECKED_CELLS = 1_000_000
 
@@ -80,9 +81,8 @@ def adapt(
     try:
         answers = prediction(own)
     except Exception as error:  # the user's estimator may raise anything
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
         raise InputError(
-            f"{name} cannot predict from this data: {reason}. "
+            f"{name} cannot predict from this data: {first_line(error)}. "
             "Give it the columns and values that it was fitted on, or bring a pipeline that prepares them."
         ) from error
     if not np.isfinite(answers).all():

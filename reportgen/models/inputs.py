@@ -51,11 +51,11 @@ def for_trees(
     missing = np.isnan(rows)
     # Most trees compare in float32, which cannot tell apart values that are close together and far from 0.
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-    inputs["offset"] = np.where(np.abs(low) > 1000 * (high - low), -low, 0)
+    inputs["centre"] = np.where(np.abs(low) > 1000 * (high - low), low, 0)
     # Histogram boosting cannot bin a column that has no value at all.
     inputs["fill"][missing.all(axis=0)] = 0
     if not takes_missing:
-        inputs["fill"] = _quantiles(rows, [0.5])[0] + inputs["offset"]
+        inputs["fill"] = _quantiles(rows, [0.5])[0] - inputs["centre"]
     for j, feature in enumerate(features):
         if feature.kind == "category":
             codes, size = _codes(feature, rows[:, j]), len(feature.levels) + 1
@@ -74,7 +74,7 @@ def for_trees(
     return encoding, encoded
 
 
-def standardized(features: Sequence[Feature], rows: Matrix, flag_missing: bool) -> Encoding:
+def standardized(features: Sequence[Feature], rows: Matrix) -> Encoding:
     """Numbers on one scale, with the median for missing values, and an indicator for each common level."""
     category = np.array([feature.kind == "category" for feature in features])
     inputs = lines(np.arange(len(features)), fill=0)
@@ -82,9 +82,12 @@ def standardized(features: Sequence[Feature], rows: Matrix, flag_missing: bool) 
     full = np.flatnonzero(~category)
     if not isinstance(rows, np.ndarray):
         # Columns that are mostly 0 are scaled but not centred, so that they stay sparse.
-        spread = np.sqrt(np.bincount(rows.indices, np.nan_to_num(rows.data) ** 2, len(features)) / rows.shape[0])
+        squares, stored = np.zeros((2, len(features)))
+        for block in blocks(rows.nnz, 4):
+            squares += np.bincount(rows.indices[block], np.nan_to_num(rows.data[block]) ** 2, len(features))
+            stored += np.bincount(rows.indices[block], minlength=len(features))
         absent[rows.indices[np.isnan(rows.data)]] = True
-        full = full[np.bincount(rows.indices, minlength=len(features))[full] > rows.shape[0] / 2]
+        spread, full = np.sqrt(squares / rows.shape[0]), full[stored[full] > rows.shape[0] / 2]
     centre = np.zeros(len(features))
     for block in blocks(len(full), rows.shape[0]):
         part = full[block]
@@ -99,13 +102,13 @@ def standardized(features: Sequence[Feature], rows: Matrix, flag_missing: bool) 
     # A rare yes/no feature is not blown up to the scale of a common one.
     spread = np.where([feature.numeric for feature in features], spread, np.maximum(spread, 0.25))
     inputs["slope"] = _ratio(np.ones(len(features)), spread)
-    inputs["offset"] = -centre * inputs["slope"]
+    inputs["centre"] = centre
     inputs["fill"] = (inputs["fill"] - centre) * inputs["slope"]
 
-    parts = [inputs[~category], _missing_flags(features, absent & flag_missing)]
+    parts = [inputs[~category], _missing_flags(features, absent)]
     tables: dict[int, Array] = {}
     first = sum(map(len, parts))
-    for j in np.flatnonzero(category):
+    for j in np.flatnonzero(category).tolist():
         size = len(features[j].levels)
         counts = np.bincount(_codes(features[j], column_of(rows, j)), minlength=size + 1)
         common = np.argsort(-counts, kind="stable")[: min(MOST_INDICATORS, max(np.count_nonzero(counts), 1))]

@@ -19,7 +19,6 @@ class Task:
     inputs: int
     surrogate: bool = False
     """The rows are runs of a simulator, which a model should follow closely."""
-    sparse: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Recipe:
     """The parameter that counts boosting rounds, which are chosen on held-out rows."""
     prior_weight: float = 0.0
     """The weight of the overall risk in each prediction, which keeps shares of few people off 0 and 1."""
+    votes: bool = False
+    """Its probabilities need calibrating."""
     nested: dict[str, Any] = field(default_factory=dict)
     """Parameters of the tree that an ensemble is built from."""
 
@@ -137,18 +138,20 @@ def _adaboost(task: Task) -> Recipe:
     tree = {"max_depth": 2 if task.binary else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
     params = {"n_estimators": 100, "learning_rate": 0.3 if task.binary else 0.1}
     module = "sklearn.ensemble" if task.binary else "reportgen.models.adaboost"
-    return Recipe(_either(task, f"{module}.AdaBoost"), params, nested=tree)
+    return Recipe(_either(task, f"{module}.AdaBoost"), params, votes=True, nested=tree)
 
 
 def _decision_tree(task: Task) -> Recipe:
-    params = {"min_samples_leaf": int(np.clip(task.rows // 20, 2, max(30, task.rows // 1000)))}
-    tuned = ("max_leaf_nodes", (2, 4, 6, 9, 14, 24, 48, 128, 512))
-    return Recipe(_either(task, "sklearn.tree.DecisionTree"), params, tuned, prior_weight=0.05)
+    least = int(np.clip(task.rows // 20, 2, max(30, task.rows // 1000)))
+    tuned = ("max_leaf_nodes", (2, 4, 6, 9, 14, 24, 48, 128) if task.rows < 20_000 else (16, 64, 256))
+    return Recipe(
+        _either(task, "sklearn.tree.DecisionTree"), {"min_samples_leaf": least}, tuned, prior_weight=1 / (least + 1)
+    )
 
 
 def _lasso(task: Task) -> Recipe:
-    # Inputs and outcome are standardized, so these penalties run from no feature at all to hardly any shrinkage.
-    penalties = 0.5 * 0.6 ** np.arange(16)
+    # On standardized data, these run from twice the largest correlation that noise reaches to hardly any shrinkage.
+    penalties = 2 * np.sqrt(2 * np.log(task.inputs + 1) / task.rows) * 0.6 ** np.arange(12)
     if not task.binary:
         return Recipe("sklearn.linear_model.Lasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)))
     # liblinear penalizes the intercept too, unless its column is large.
@@ -168,7 +171,11 @@ def _knn(task: Task) -> Recipe:
     sizes = sorted({min(k, most) for k in ((100, 50, 25, 15) if task.binary else (100, 50, 25, 12, 6, 3))})
     params = {"algorithm": "brute", "n_neighbors": sizes[0]}
     return Recipe(
-        _either(task, "sklearn.neighbors.KNeighbors"), params, ("n_neighbors", sizes[::-1]), prior_weight=0.03
+        _either(task, "sklearn.neighbors.KNeighbors"),
+        params,
+        ("n_neighbors", sizes[::-1]),
+        prior_weight=0.1,
+        votes=True,
     )
 
 
@@ -178,7 +185,9 @@ def _neural_network(task: Task) -> Recipe:
         "learning_rate_init": 0.005,
         "max_iter": int(np.clip(150_000 // task.rows, 8, 200)),
     }
-    return Recipe(_either(task, "sklearn.neural_network.MLP"), params, ("alpha", (10.0, 3.0, 1.0, 0.3, 0.03)))
+    # The penalty is charged once per batch, so small tables need a stronger one.
+    penalties = (40.0, 20.0, 8.0, 3.0, 0.5) if task.rows < 500 else (10.0, 3.0, 1.0, 0.2, 0.02)
+    return Recipe(_either(task, "sklearn.neural_network.MLP"), params, ("alpha", penalties))
 
 
 def _rounded(values: np.ndarray) -> list[float]:
@@ -189,7 +198,7 @@ KINDS = {
     "gradient_boosting": Kind("Histogram gradient boosting", _gradient_boosting, "ordered", 250_000),
     "random_forest": Kind("Random forest", _random_forest, "ordered", 100_000),
     "adaboost": Kind("AdaBoost", _adaboost, "filled", 30_000),
-    "decision_tree": Kind("Decision tree", _decision_tree, "ordered", 100_000),
+    "decision_tree": Kind("Decision tree", _decision_tree, "ordered", 60_000),
     "lasso": Kind("LASSO", _lasso, "standardized", 200_000, most_features=None),
     "linear": Kind("Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None),
     "knn": Kind("Nearest neighbours", _knn, "standardized", 10_000, most_features=40),

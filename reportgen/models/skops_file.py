@@ -20,14 +20,16 @@ _TRUSTED = re.compile(
     | scipy\.interpolate\._bsplines\.BSpline | scipy\._(lib|external)\.array_api_compat\.numpy\._aliases\.asarray
     | sklearn\.(
         tree\._tree\.Tree | ensemble\._hist_gradient_boosting\.predictor\.TreePredictor
-        | neighbors\._(kd_tree\.KD|ball_tree\.Ball)Tree | metrics\._dist_metrics\.(Euclidean|Manhattan|Minkowski)Distance64
+        | neighbors\._(kd_tree\.KD|ball_tree\.Ball)Tree
+        | metrics\._dist_metrics\.(Euclidean|Manhattan|Minkowski)Distance64
         | utils\.validation\.check_array | utils\._bunch\.Bunch | compose\._column_transformer\.make_column_selector
         | calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)
         | neural_network\._stochastic_optimizers\.(Adam|SGD)Optimizer
         | model_selection\._split\.[A-Za-z]*(KFold|Split)
         | metrics\._scorer\._(Passthrough|Multimetric)?Scorer
         | metrics\._(ranking|classification|regression)\.[a-z][a-z0-9_]*_(score|loss|error)
-        | feature_selection\._(univariate_selection\.(f_classif|f_regression|chi2)|mutual_info\.mutual_info_(classif|regression))
+        | feature_selection\._univariate_selection\.(f_classif|f_regression|chi2)
+        | feature_selection\._mutual_info\.mutual_info_(classif|regression)
     )
     """,
     re.VERBOSE,
@@ -111,5 +113,6 @@ def _rebuilt_neighbours(tree: Any, model: Any) -> bool:
     """A search tree follows from the training rows, so the stored one need never be used."""
     if getattr(model, "_tree", None) is not tree:
         return False
-    model._tree = type(tree)(model._fit_X, model.leaf_size, model.effective_metric_, **model.effective_metric_params_)
+    search: Any = type(tree)
+    model._tree = search(model._fit_X, model.leaf_size, model.effective_metric_, **model.effective_metric_params_)
     return True
