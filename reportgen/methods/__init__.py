@@ -28,8 +28,17 @@ REGISTRY: dict[str, str] = {
     "sensitivity": "reportgen.methods.sensitivity",
     "explorer": "reportgen.methods.explorer",
     # from a model
+    "performance": "reportgen.methods.performance",
     "native_importance": "reportgen.methods.native_importance",
     "permutation": "reportgen.methods.permutation",
+    "loco": "reportgen.methods.loco",
+    "shap": "reportgen.methods.shap",
+    "partial_dependence": "reportgen.methods.partial_dependence",
+    "ale": "reportgen.methods.ale",
+    "partial_importance": "reportgen.methods.partial_importance",
+    "lime": "reportgen.methods.lime",
+    "interactions": "reportgen.methods.interactions",
+    "agreement": "reportgen.methods.agreement",
 }
 
 

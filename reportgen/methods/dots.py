@@ -1,0 +1,68 @@
+"""A value per row against a feature, as dots that are each the mean of a crowd."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.dataset import Array
+from reportgen.methods.curves import Block
+from reportgen.methods.sample import Sample
+from reportgen.privacy.gate import Gate
+from reportgen.privacy.profile import Group, Profile
+
+MOST_DOTS = 100
+EVEN_DOTS = 20
+"""Of those, the ones that groups share evenly, so that a rarely measured feature still shows its shape."""
+
+
+def dots(gate: Gate, sample: Sample, j: int, values: Array) -> Iterator[Block]:
+    """Crowds lie within the feature's own groups, so their sizes add up to no count that is not published."""
+    profile, x = gate.profile(j), sample.column(j)
+    if not profile.groups:
+        return
+    groups = [*profile.groups, *([profile.unmeasured] if profile.unmeasured else [])]
+    assigned = profile.assign(x)
+    if not any(guests.whole and guests.entries.start == profile.measured for guests in profile.guests):
+        assigned[np.isnan(x)] = len(profile.groups)
+    order = np.lexsort((values, x, assigned) if profile.feature.numeric else (values, assigned))
+    starts = assigned[order].searchsorted(np.arange(len(groups) + 1))
+    binned = []
+    for i, group in enumerate(groups):
+        members = _countable(profile, group, order[starts[i] : starts[i + 1]])
+        most = max(EVEN_DOTS // len(groups) + round((MOST_DOTS - EVEN_DOTS) * len(members) / len(x)), 1)
+        crowd, people = gate.crowds(np.arange(len(members)), sample.index[members], most)
+        if not len(people):
+            continue
+        rows = np.bincount(crowd)
+        block = {"feature": profile.feature.name, "level": group.level, "n": people}
+        block["estimate"] = np.bincount(crowd, values[members]) / rows
+        if group.level is not None:
+            yield block
+        elif profile.limits:
+            # Guests and outliers take the bin's own values, and a crowd of equal values keeps that value exactly.
+            low, high = np.clip((group.low, group.high), *profile.limits)
+            own = np.where(np.isnan(x[members]), group.x, x[members].clip(low, high))
+            first = own[np.unique(crowd, return_index=True)[1]]
+            binned.append(block | {"x": (first + np.bincount(crowd, own - first[crowd]) / rows).clip(low, high)})
+    yield from _positioned(binned)
+
+
+def _countable(profile: Profile, group: Group, members: Array) -> Array:
+    """Where a feature's counts are rounded, an even selection whose size follows from the rounded count alone."""
+    if not profile.blurred:
+        return members
+    size = 0 if group.withheld else min(int(profile.part(group).rows.sum()) - profile.min_cell, len(members))
+    return members[np.linspace(0, len(members) - 1, max(size, 0)).round().astype(int)]
+
+
+def _positioned(blocks: list[Block]) -> list[Block]:
+    """Each dot's value as a rank from 0 to 1, from the dots alone. Equal values share a rank."""
+    if not blocks:
+        return []
+    distinct, at = np.unique(np.concatenate([block["x"] for block in blocks]), return_inverse=True)
+    people = np.bincount(at, np.concatenate([block["n"] for block in blocks]))
+    ranks = people.cumsum() - people / 2
+    ranks = (ranks - ranks[0]) / np.ptp(ranks) if len(ranks) > 1 else np.array([0.5])
+    return [block | {"position": ranks[distinct.searchsorted(block["x"])]} for block in blocks]
