@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.dataset import Array
+from reportgen.factorial.sums import margins
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ def anova(means: Array, shape: tuple[int, ...], noise: float = 0.0, within: floa
         return Indices(nothing, nothing, nothing, {})
     sizes = np.array(shape)
 
-    first, total, joint = np.zeros(len(shape)), np.zeros(len(shape)), {}
-    for i, (rest, margin) in enumerate(_margins(centred[None], shape)):
-        first[i] = _mean_square(margin)
-        total[i] = (
-            between - _mean_square(np.einsum("alb->ab", centred.reshape(-1, shape[i], rest.shape[2]))) / shape[i] ** 2
-        )
-        for j, (_, pair) in enumerate(_margins(rest[0], shape[i + 1 :]), i + 1):
-            joint[i, j] = _mean_square(pair)
+    first, total, joint, rest = np.zeros(len(shape)), np.zeros(len(shape)), {}, centred
+    for i, size in enumerate(shape):
+        rest = rest.reshape(size, -1)  # means over the earlier axes
+        first[i] = _mean_square(rest.mean(axis=1))
+        total[i] = between - _mean_square(np.einsum("alb->ab", centred.reshape(-1, size, rest.shape[1]))) / size**2
+        for j, sums in enumerate(margins(rest, shape[i + 1 :]), i + 1):
+            joint[i, j] = _mean_square(sums * shape[j] / rest.shape[1])
+        rest = rest.mean(axis=0)
 
     def share(squares: Array, df: Array) -> Array:
         # Noise adds the same amount to every degree of freedom, so a term with many would soak it up.
@@ -57,14 +57,6 @@ def anova(means: Array, shape: tuple[int, ...], noise: float = 0.0, within: floa
         },
         noise=min((within + noise * (cells - 1) / cells) / variance, 1.0) if within else np.nan,
     )
-
-
-def _margins(values: Array, shape: tuple[int, ...]) -> Iterator[tuple[Array, Array]]:
-    """For rows of flattened grids, axis by axis: the means over all earlier axes, and over all other axes."""
-    for size in shape:
-        rest = values.reshape(len(values), size, -1)
-        yield rest, rest.mean(axis=2)
-        values = rest.mean(axis=1)
 
 
 def _mean_square(values: Array) -> float:

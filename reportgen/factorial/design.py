@@ -12,7 +12,7 @@ from reportgen.dataset import Array, Dataset
 from reportgen.errors import InputError
 from reportgen.factorial.grid import Grid, find_grid
 from reportgen.factorial.levels import Factor, coded, combination_key
-from reportgen.factorial.lines import Lines, find_lines
+from reportgen.factorial.lines import Lines, grid_lines, matched_lines
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,15 @@ class Design:
     def __len__(self) -> int:
         return len(self.runs)
 
+    @property
+    def crossed(self) -> bool:
+        """Whether the cells are every combination of every factor's levels, and no more."""
+        return self.grid.missing == 0 and len(self.grid.cells) == len(self) and len(self.grid.axes) == len(self.factors)
+
     @cached_property
     def lines(self) -> tuple[Lines, ...]:
         """Each factor's traces."""
-        return find_lines(self.codes, self.grid)
+        return grid_lines(self.grid.shape) if self.crossed else matched_lines(self.codes, self.grid)
 
     @cached_property
     def on_grid(self) -> Array:
@@ -89,7 +94,7 @@ def _replicates_sorted(data: Dataset, order: Array, cell: Array) -> Array:
 def describe_design(data: Dataset) -> list[str]:
     """Plain sentences for the author: levels, replicates, and all that is untidy."""
     from reportgen.factorial.layout import layout_tables
-    from reportgen.factorial.wording import design_sentences, level_sentences
+    from reportgen.findings.design import design_sentences, level_sentences
 
     tables = layout_tables(prepare(data))
     return [*level_sentences(tables), *design_sentences(tables)]

@@ -36,6 +36,10 @@ class Factor:
         """Each level as text, all distinct."""
         return np.array([self._text(value) for value in self.values.tolist()], dtype=object)
 
+    @cached_property
+    def _column(self) -> ExtensionArray:
+        return pd.array(self.texts, dtype="str")
+
     def _text(self, value: float) -> str:
         if isnan(value):
             return f"({BLANK})" if BLANK in self.feature.levels else BLANK
@@ -45,7 +49,7 @@ class Factor:
         """These levels as text. A position of -1 gives null."""
         positions = positions.astype(np.intp)
         if len(self) <= MOST_SNAPPED:
-            return pd.array(self.texts, dtype="str").take(positions, allow_fill=True)
+            return self._column.take(positions, allow_fill=True)
         return pd.array([None if i < 0 else self._text(float(self.values[i])) for i in positions], dtype="str")
 
     def columns(self, positions: Array) -> dict[str, object]:

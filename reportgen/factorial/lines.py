@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -34,24 +35,26 @@ class Lines:
         return found if cells.min(initial=0) >= 0 else np.where(cells < 0, np.nan, found)
 
 
-def find_lines(codes: Array, grid: Grid) -> tuple[Lines, ...]:
-    """For each factor, every combination of the others that was run at two or more of its levels."""
-    count = codes.shape[1]
-    if grid.missing == 0 and len(grid.cells) == count and len(grid.axes) == len(codes):
-        cells = np.arange(count, dtype=np.int32).reshape([size for size in grid.shape if size > 1])
-        axis = np.cumsum([size > 1 for size in grid.shape]) - 1
-        return tuple(
-            _lines(np.moveaxis(cells, axis[j], 0).reshape(size, -1), (j,)) if 1 < size <= MOST_POINTS else _none(j)
-            for j, size in enumerate(grid.shape)
-        )
+def grid_lines(shape: tuple[int, ...]) -> tuple[Lines, ...]:
+    """Each factor's traces, on a full grid."""
+    cells = np.arange(prod(shape), dtype=np.int32)
+    return tuple(
+        _lines(cells.reshape(prod(shape[:j]), size, -1).swapaxes(0, 1).reshape(size, -1), (j,))
+        if 1 < size <= MOST_POINTS
+        else _none(j)
+        for j, size in enumerate(shape)
+    )
 
+
+def matched_lines(codes: Array, grid: Grid) -> tuple[Lines, ...]:
+    """For each factor, every combination of the others that was run at two or more of its levels."""
     # A sum of random multiples names a combination, and gives up one factor by subtraction, however many there are.
     weights = np.random.default_rng(0).integers(2**63, size=len(codes), dtype=np.uint64) * np.uint64(2) + np.uint64(1)
     whole = sum(column * weight for column, weight in zip(codes, weights, strict=True))
     found = {}
-    for axis_ in grid.axes:
-        for j in axis_.factors:
-            moving = tuple(k for k in axis_.factors if k == j or determines(codes[j], codes[k]))
+    for axis in grid.axes:
+        for j in axis.factors:
+            moving = tuple(k for k in axis.factors if k == j or determines(codes[j], codes[k]))
             found[j] = _matched(codes[j], whole - sum(codes[k] * weights[k] for k in moving), j, moving)
     return tuple(found[j] for j in range(len(codes)))
 

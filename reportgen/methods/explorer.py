@@ -40,8 +40,8 @@ def run(context: Context, options: Options) -> Tables:
 
 def _thinned(design: Design, most: int) -> Array:
     """The cells of a coarser grid: evenly spaced levels that keep both ends, or else the middle level alone."""
-    if len(design) <= most:
-        return np.arange(len(design))
+    if len(design.grid.cells) <= most:
+        return design.grid.cells
     grid, sizes = design.grid, np.array(design.grid.shape)
     while sizes.prod() > most:
         sizes[len(sizes) - 1 - sizes[::-1].argmax()] -= 1

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.factorial.cells import cells_of, factorial, publishable, ratio
 from reportgen.factorial.groups import groups_of
+from reportgen.factorial.sums import sums_by
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW
@@ -22,25 +23,20 @@ def run(context: Context, options: NoOptions) -> Tables:
     cells = cells_of(context.data)
     design = cells.design
     used = design.on_grid & (cells.n > 0)
-    sums = {"mean": np.where(used, cells.mean, 0)}
-    # On a tidy sweep these are all equal to the count of cells.
-    if not used.all() or design.runs.max() > 1:
-        sums |= {"cells": used, "n": cells.n * used, "runs": design.runs * design.on_grid}
+    rows = {"mean": np.where(used, cells.mean, 0), "cells": used, "n": cells.n * used}
+    rows["runs"] = design.runs * design.on_grid
     if cells.noise is not None:
-        sums["noise"] = np.where(used, cells.noise, 0)
-    sums = {name: np.asarray(values, dtype=float) for name, values in sums.items()}
+        rows["noise"] = np.where(used, cells.noise, 0)
     together = {j for axis in design.grid.axes if len(axis.factors) > 1 for j in axis.factors}
+    grouped = [groups_of(design, j, MOST_LEVELS) for j in range(len(design.factors))]
 
     effects, unreached = [], []
-    for j, factor in enumerate(design.factors):
-        groups = groups_of(design, j, MOST_LEVELS)
+    for j, sums in enumerate(sums_by(list(rows.values()), grouped, crossed=design.crossed)):
+        factor, groups, total = design.factors[j], grouped[j], dict(zip(rows, sums[1:], strict=True))
         if not publishable(context, groups.code):
             effects.append(pd.DataFrame({"feature": [factor.name], "withheld": TOO_FEW}))
             continue
-        code = groups.code.astype(np.intp)
-        total = {name: np.bincount(code, values) for name, values in sums.items()}
-        count = total["cells"] if "cells" in total else np.bincount(code)
-        n, runs = total.get("n", count), total.get("runs", count)
+        count, n, runs = total["cells"], total["n"], total["runs"]
         mean = ratio(total["mean"], count)
         half = Z * ratio(np.sqrt(total.get("noise", np.nan)), count)
         low, high = (0, 1) if context.data.outcome.binary else (-np.inf, np.inf)

@@ -15,12 +15,12 @@ from reportgen.factorial.cells import cells_of, factorial, publishable, ratio
 from reportgen.factorial.grid import MOST_PAIRED
 from reportgen.factorial.groups import Groups, groups_of
 from reportgen.factorial.shapes import FALSE_ALARMS, Shapes, shapes_of, shared_shape
+from reportgen.factorial.sums import sums_by
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.privacy.gate import Protection
 from reportgen.study import Section
 
 MOST_LEVELS = 30
-BLOCK = 4096
 MOSTLY = 0.9
 MATERIAL = 0.01
 """A moderator is named only if it accounts for this much of all the movement along the traces."""
@@ -66,7 +66,8 @@ def run(context: Context, options: Options) -> Tables:
     for j, lines in enumerate(design.lines):
         if (shapes := shapes_of(cells, lines, tolerance)) is None:
             continue
-        splits = dict(_splits(shapes, {k: found for k, found in groups.items() if k not in lines.moving}))
+        others = {k: found for k, found in groups.items() if k not in lines.moving}
+        splits = dict(_splits(shapes, others, design.crossed))
         shares, named = _shares(shapes, splits, axis_of, tolerance)
         best = max(named, key=lambda k: shares[k], default=None)
         if best is not None:
@@ -92,38 +93,17 @@ def run(context: Context, options: Options) -> Tables:
     }
 
 
-def _splits(shapes: Shapes, groups: dict[int, Groups]) -> Iterator[tuple[int, Split]]:
+def _splits(shapes: Shapes, groups: dict[int, Groups], crossed: bool) -> Iterator[tuple[int, Split]]:
     levels = len(shapes.residual)
-    weights = [shapes.flat.astype(float), *shapes.residual, *(() if shapes.known is None else shapes.known)]
-    # Several factors share each pass over the traces: sum by their joint level, then over the small table.
-    for block in _blocks(groups, max(BLOCK * 4 // levels, 1)):
-        sizes = [len(groups[k]) for k in block]
-        joint = np.zeros(len(shapes.anchor), dtype=np.intp)
-        for k in block:
-            joint *= len(groups[k])
-            joint += groups[k].code.take(shapes.anchor)
-        table = np.array([np.bincount(joint, each, np.prod(sizes)) for each in (None, *weights)])
-        for position, k in enumerate(block):
-            sums = table.reshape(len(table), int(np.prod(sizes[:position])), sizes[position], -1).sum(axis=(1, 3))
-            traces, flat, residual = sums[0], sums[1], sums[2 : 2 + levels]
-            points = np.broadcast_to(traces, residual.shape) if shapes.known is None else sums[2 + levels :]
-            if np.count_nonzero(traces) > 1:
-                mean = ratio(residual, points)
-                df = np.count_nonzero(points) - np.count_nonzero(traces) - np.count_nonzero(points.any(axis=1)) + 1
-                curves = shapes.effect[:, None] + mean
-                yield k, Split(traces, ratio(flat, traces), curves, np.nansum(mean * residual), max(int(df), 1))
-
-
-def _blocks(groups: dict[int, Groups], most: int) -> Iterator[list[int]]:
-    block, size = [], 1
-    for k, found in groups.items():
-        if block and size * len(found) > most:
-            yield block
-            block, size = [], 1
-        block.append(k)
-        size *= len(found)
-    if block:
-        yield block
+    rows = [shapes.flat.astype(float), *shapes.residual, *(() if shapes.known is None else shapes.known)]
+    for k, sums in zip(groups, sums_by(rows, list(groups.values()), shapes.anchor, crossed), strict=True):
+        traces, flat, residual = sums[0], sums[1], sums[2 : 2 + levels]
+        points = np.broadcast_to(traces, residual.shape) if shapes.known is None else sums[2 + levels :]
+        if np.count_nonzero(traces) > 1:
+            mean = ratio(residual, points)
+            df = np.count_nonzero(points) - np.count_nonzero(traces) - np.count_nonzero(points.any(axis=1)) + 1
+            curves = shapes.effect[:, None] + mean
+            yield k, Split(traces, ratio(flat, traces), curves, np.nansum(mean * residual), max(int(df), 1))
 
 
 def _shares(

@@ -19,6 +19,8 @@ from reportgen.study import Section
 
 DENSITY_BINS = 32
 MOST_POINTS = 100_000
+CROWDED = 1000
+"""Past this many points a page may not draw them all, and so needs their density."""
 NO_TRACES = "No two runs differ in this factor alone."
 
 
@@ -31,24 +33,25 @@ def run(context: Context, options: Options) -> Tables:
     cells, allowed = cells_of(context.data), publishable(context)
     design, reached = cells.design, cells.n > 0
     edges = np.histogram_bin_edges([np.nanmin(cells.mean), np.nanmax(cells.mean)], DENSITY_BINS)
-    height = np.nan_to_num((cells.mean - edges[0]) * (DENSITY_BINS / np.ptp(edges))).clip(max=DENSITY_BINS - 1)
+    height = ((np.where(reached, cells.mean, edges[0]) - edges[0]) * (DENSITY_BINS / np.ptp(edges))).astype(np.uint8)
+    band = np.where(reached, np.minimum(height, DENSITY_BINS - 1), np.uint8(DENSITY_BINS))
     # The place after the last cell is where a trace's gaps, at -1, point.
-    bin_of = np.append(np.where(reached, height.astype(np.uint8), DENSITY_BINS), np.uint8(DENSITY_BINS))
+    exists, everywhere = np.append(reached, False), reached.all()
 
     parts, counts = defaultdict(list), []
-    for factor, lines in zip(design.factors, design.lines, strict=True):
-        bins = bin_of.take(lines.cells)
-        found = np.flatnonzero((bins < DENSITY_BINS).any(axis=0))
+    for factor, codes, lines in zip(design.factors, design.codes, design.lines, strict=True):
+        found = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
         if not (allowed and len(found)):
             counts.append((factor.name, len(found), 0, TOO_FEW if len(found) else NO_TRACES))
             continue
         kept, most = found, min(options.most, MOST_POINTS // len(factor))
         if len(found) > most:
             kept = np.sort(context.rng("traces", factor.name).choice(found, most, replace=False))
-            parts["traces_density"].append(_density(factor, bins, edges))
+        if len(found) > most or len(found) * len(factor) > CROWDED:
+            parts["traces_density"].append(_density(factor, codes, band, edges))
         counts.append((factor.name, len(found), len(kept), None))
 
-        trace, level = np.nonzero(bins[:, kept].T < DENSITY_BINS)
+        trace, level = np.nonzero(exists[lines.cells[:, kept].T])
         cell = lines.cells[level, kept[trace]]
         points = {"trace": kept[trace], "estimate": cells.mean[cell], "n": cells.n[cell]}
         parts["traces"].append(pd.DataFrame(factor.columns(level) | points))
@@ -63,9 +66,10 @@ def run(context: Context, options: Options) -> Tables:
     }
 
 
-def _density(factor: Factor, bins: Array, edges: Array) -> pd.DataFrame:
-    """At each level, the share of all traces that pass through each band of the outcome."""
-    counts = np.array([np.bincount(row, minlength=DENSITY_BINS + 1)[:-1] for row in bins])
+def _density(factor: Factor, codes: Array, bands: Array, edges: Array) -> pd.DataFrame:
+    """At each level, the share of all combinations that lie in each band of the outcome."""
+    places = codes.astype(np.uint16) * np.uint16(DENSITY_BINS + 1) + bands
+    counts = np.bincount(places, minlength=len(factor) * (DENSITY_BINS + 1)).reshape(len(factor), -1)[:, :-1]
     level, band = np.nonzero(counts)
     total = counts.sum(axis=1)[level]
     bands = {"y_low": edges[band], "y_high": edges[band + 1], "estimate": counts[level, band] / total}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import pandas as pd
+
+from reportgen.formats import counted, listed
 
 Tables = Mapping[str, pd.DataFrame]
 Label = Callable[[str], str]
@@ -12,16 +14,6 @@ Label = Callable[[str], str]
 
 def _quoted(name: str) -> str:
     return f'"{name}"'
-
-
-def listed(words: Sequence[str], last: str = "and", most: int = 8) -> str:
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
 
 
 def level_sentences(tables: Tables) -> list[str]:
@@ -69,7 +61,7 @@ def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
             sentences.append(f"There are no set levels for {names}. A run number, seed or result belongs in exclude.")
     if pd.isna(design.off_grid) or design.off_grid:
         stray = levels[levels["on_grid"].eq(False)]
-        where = listed([f"{label(row.feature)} is {row.text}" for row in stray.itertuples()], "or", most=4)
+        where = listed([f"{label(row.feature)} is {row.text}" for row in stray.itertuples()], joint="or")
         runs = "a few runs" if pd.isna(design.off_grid) else counted(design.off_grid, "run")
         sentences.append(
             f"Off the grid: {runs}{f', where {where}' if where else ''}. "
@@ -77,7 +69,7 @@ def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
         )
     for _, together in factors[factors["axis"].duplicated(keep=False)].groupby("axis"):
         sentences.append(
-            f"{listed([label(name) for name in together['feature']])} move together, in "
+            f"{listed([label(name) for name in together['feature']], 8)} move together, in "
             f"{counted(together['steps'].iloc[0], 'combination')}. They count as one factor in the indices."
         )
     return sentences

@@ -1,0 +1,174 @@
+"""The pages of a factorial simulation, and its overview."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.panel import Tile, panel
+from reportgen.findings.factor_effects import (
+    Effect,
+    companions,
+    effects,
+    leading,
+    ranked_factors,
+    share_text,
+    value_texts,
+)
+from reportgen.findings.factorial import cautions, claim, condition, findings
+from reportgen.findings.finding import Finding
+from reportgen.findings.models import best_model
+from reportgen.report import Report, Variable
+from reportgen.site.authored import byline, narrative, own_pages, prose
+from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.cases_page import cases_page
+from reportgen.site.data_page import data_page
+from reportgen.site.drawing import Outline
+from reportgen.site.factorial_axis import outcome_domain, outcome_range
+from reportgen.site.factorial_explorer import explorer
+from reportgen.site.factorial_factor import factor_pages
+from reportgen.site.factorial_indices import pairs, sobol_bars
+from reportgen.site.factorial_lines import Lines
+from reportgen.site.factorial_tables import design_section, factors_page
+from reportgen.site.methods_page import methods_page
+from reportgen.site.models_page import models_page
+from reportgen.site.other_methods import other_sections
+from reportgen.site.panels import Blocks, per_outcome
+from reportgen.study import Site
+
+MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6
+PANEL_LINES, TILE_LINES = 1200, 60
+
+
+def outline(report: Report) -> Outline:
+    most = report.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
+    report.paged = set(ranked_factors(report)[:most])
+    main = [
+        ("Overview", overview_page(report)),
+        ("Factors", factors_page(report)),
+        ("Models", models_page(report)),
+        ("Cases", cases_page(report)),
+        ("Data", data_page(report, [design_section(report)])),
+        ("Methods", methods_page(report)),
+    ]
+    return Outline([*main, *own_pages(report)], lambda: factor_pages(report))
+
+
+def overview_page(report: Report) -> Page:
+    def influence(outcome: Variable) -> Blocks:
+        found = [(each, condition(each)) for each in leading(report, outcome)[:MOST_CONDITIONS]]
+        items = [Finding(f"{claim(each)}.", text, report.href(each.factor.name)) for each, text in found if text]
+        # With one or two outcomes, the main findings have room for every condition.
+        conditions = Findings(items, "plain", "Under which conditions") if len(report.outcomes) > 2 else None
+        return [sobol_bars(report, outcome), conditions]
+
+    main = findings(report)
+    switch = "Choose the outcome at the top of the page." * (len(report.outcomes) > 1)
+    sections = [
+        Section("", [prose(report, report.study.get("summary"), top=2), _facts(report)]),
+        Section(
+            "Main findings",
+            [
+                Findings(main),
+                Text("These describe the simulator, over the levels that were run." * bool(main), "note"),
+                Findings(cautions(report), "cautions", "Read with care"),
+            ],
+        ),
+        Section("Every factor against every outcome", _panels(report)),
+        Section("How much each factor matters", per_outcome(report, influence), switch),
+        Section("Factors that act together", per_outcome(report, lambda outcome: pairs(report, outcome))),
+        Section("Explore the runs", [explorer(report)], "Every point was simulated. Replicates are averaged."),
+        *other_sections(report),
+        *narrative(report),
+    ]
+    return Page("index.html", report.title, sections, byline(report))
+
+
+def _facts(report: Report) -> Facts:
+    design, items = report.rows("design").first, []
+    if design.n:
+        items.append((formats.count(design.n), "runs"))
+    items.append((formats.count(len(report.features)), "factors" if len(report.features) > 1 else "factor"))
+    if (design.most_replicates or 0) > 1:
+        replicates = dict.fromkeys(map(formats.count, (design.fewest_replicates, design.most_replicates)))
+        items += [(formats.count(design.combinations), "combinations"), (" to ".join(replicates), "replicates of each")]
+    scores = [
+        report.rows("performance", outcome=name, model=best_model(report, outcome), metric="r2").first.estimate
+        for name, outcome in report.outcomes.items()
+    ]
+    if known := [score for score in scores if score is not None]:
+        ends = dict.fromkeys(formats.fixed(score, 2) for score in (min(known), max(known)))
+        items.append((" to ".join(ends), "R² of the surrogate model, on held-out combinations"))
+    return Facts(items)
+
+
+def _panels(report: Report) -> list[Figure | None]:
+    outcomes = list(report.outcomes.values())
+    parts = np.array_split(np.arange(len(outcomes)), -(-len(outcomes) // MOST_COLUMNS))
+    return [_panel(report, [outcomes[i] for i in part]) for part in parts]
+
+
+def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
+    found = {
+        name: [effects(report, outcome)[name] for outcome in outcomes] for name in ranked_factors(report)[:MOST_FACTORS]
+    }
+    if not (found := {name: row for name, row in found.items() if all(each.means for each in row)}):
+        return None
+    most = min(PANEL_LINES // (len(found) * len(outcomes)), TILE_LINES)
+    by_factor = len(outcomes) > 2
+    tiles = {name: [_tile(each, most, by_factor) for each in row] for name, row in found.items()}
+    ranges = [" to ".join(value_texts(each, list(outcome_range(report, each)))) for each in outcomes]
+    ranges = [text if each.binary else each.with_unit(text) for each, text in zip(outcomes, ranges, strict=True)]
+    if by_factor:
+        rows = [(f"{row[0].axis.title}: {_levels(row[0])}", row) for row in tiles.values()]
+        chart = panel(rows, [(each.label, text) for each, text in zip(outcomes, ranges, strict=True)])
+    else:
+        across, rows = min(len(tiles), 3), []
+        for i, outcome in enumerate(outcomes):
+            own, heading = [row[i] for row in tiles.values()], f"{outcome.label}, on a scale from {ranges[i]}"
+            rows += [(heading * (k == 0), own[k : k + across]) for k in range(0, len(own), across)]
+        chart = panel(rows)
+    guide = (
+        "Each thin line follows one factor with all the others held fixed, and the dark line is the mean. A factor’s "
+        "own page has more of them. The percentage and the tint give its share of the variance, with interactions. "
+        "Where another factor explains why lines differ, it is named, and they run from blue at its first level to "
+        "orange at its last."
+    ) + f" These are the top {len(found)} of {len(report.features):,} factors." * (len(found) < len(report.features))
+    table = [
+        [each.factor.label, each.outcome.label, each.summary, share_text(each.indices.total), condition(each)]
+        for row in found.values()
+        for each in row
+    ]
+    columns = ["Factor", "Outcome", "Main effect", "Share, with interactions", "Condition"]
+    first = next(iter(found))
+    title = f"{report.label(first)} has the greatest influence{' overall' * (len(outcomes) > 1)}"
+    if len(companions(report)[first]) > 1:
+        title += ", with the factors that move with it"
+    if not any(each.matters and each.indices.total for each in found[first]):
+        title = "The traces of each factor"
+    return Figure(title, chart, guide, Table(columns, table, text=[1, 2, 4]), "traces")
+
+
+def _levels(tile: Tile) -> str:
+    labels = tile.axis.labels
+    return " → ".join(labels if len(labels) <= 5 else [labels[0], "…", labels[-1]])
+
+
+def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
+    report, lines, total = effect.report, Lines(effect, most), effect.indices.total
+    colours, key = lines.colouring
+    shared = " as a group" * (len(companions(report)[effect.factor.name]) > 1)
+    verdict = ", ".join([effect.summary] + [share_text(total) + shared] * (total is not None))
+    return Tile(
+        axis=lines.axis,
+        domain=outcome_domain(report, effect.outcome),
+        lines=lines.values,
+        colours=colours,
+        bridged=lines.off_grid,
+        mean=lines.by_level(effect.rows("main_effects")),
+        weight=min(total or 0, 0.6) / 0.6,
+        title=verdict if by_factor else f"{effect.factor.label}: {verdict}",
+        note=f"by {effect.moderator.label}" if key and effect.moderator else "",
+        tip=f"{claim(effect)}. {condition(effect)}".strip(),
+        link=report.href(effect.factor.name),
+    )

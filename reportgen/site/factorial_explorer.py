@@ -1,0 +1,132 @@
+"""The explorer: the reader fixes factors, and sees the simulated slice. Its script redraws these figures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.traces import LevelAxis, ordered_colours, traces
+from reportgen.findings.factor_effects import companions, level_text, ranked_factors
+from reportgen.report import Report, Rows, Variable
+from reportgen.site.blocks import Custom, Figure, Table
+from reportgen.site.factorial_axis import level_axis, outcome_domain, outcome_range, outcome_title
+from reportgen.site.factorial_lines import MOST_NAMES, coded_levels, level_columns
+from reportgen.site.panels import pair
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A factor, or several that move together."""
+
+    title: str
+    axis: LevelAxis
+    step: np.ndarray
+    """For each combination."""
+
+    def __len__(self) -> int:
+        return len(self.axis.labels)
+
+    @property
+    def colours(self) -> list[int] | None:
+        return ordered_colours(len(self)) if len(self) <= MOST_NAMES else None
+
+
+def explorer(report: Report) -> Custom | None:
+    rows = report.rows("explorer", outcome=next(iter(report.outcomes)))
+    outcomes = [each for each in report.outcomes.values() if report.rows("explorer", outcome=each.name)]
+    if not rows:
+        return None
+    groups = dict.fromkeys(tuple(companions(report)[name]) for name in ranked_factors(report))
+    dimensions = [_dimension(report, rows, group) for group in groups]
+    shape = [len(each) for each in dimensions]
+    place = np.ravel_multi_index(
+        [each.step for each in dimensions if len(each) > 1] or [0], [n for n in shape if n > 1] or [1]
+    )
+    coloured = next((i for i, each in enumerate(dimensions) if i and len(each) > 1 and each.colours), None)
+
+    values, figures = [], []
+    for outcome in outcomes:
+        own = report.rows("explorer", outcome=outcome.name)
+        means, reached = np.full((2, prod(shape)), np.nan)
+        means[place], reached[place] = own["estimate"], own["n"] / (own["n"] + own["missing"])
+        decimals = 1 if outcome.binary else max(formats.decimals_for(np.ptp(outcome_range(report, outcome)), 4), 0)
+        values.append(
+            {
+                "percent": outcome.binary,
+                "decimals": decimals,
+                "means": _plain(means, decimals + 2 * outcome.binary),
+                "reached": _plain(reached, 2) if own["missing"].any() else None,
+            }
+        )
+        figures.append(_first_slice(report, outcome, dimensions, coloured, means))
+
+    offered, run = len(rows), report.rows("design").first.combinations or 0
+    thinned = f"This grid is too large to send whole, so {offered:,} of its {formats.count(run)} combinations are "
+    settings = {
+        "dimensions": [
+            {"title": each.title, "labels": each.axis.labels, "signals": each.axis.signals, "colours": each.colours}
+            for each in dimensions
+        ],
+        "outcomes": values,
+    }
+    note = f"{thinned}offered here, at fewer levels. All else in this report uses every run." * (offered < run)
+    return Custom(
+        "factorial/explorer.html", {"settings": settings, "coloured": coloured, "note": note}, [pair(*figures)]
+    )
+
+
+def _dimension(report: Report, rows: Rows, group: tuple[str, ...]) -> Dimension:
+    factors = [report.features[name] for name in group]
+    coded = [coded_levels(report, name, rows[level_columns(report)[name]]) for name in group]
+    steps, step = np.unique([codes for codes, _ in coded], axis=1, return_inverse=True)
+    first, texts = factors[0], coded[0][1]
+    if len(texts) == steps.shape[1]:
+        numeric = first.kind == "number" and "missing" not in texts
+        axis = level_axis(report, first, [float(text) for text in texts] if numeric else texts)
+        return Dimension(first.title + " (and what moves with it)" * (len(group) > 1), axis, step.ravel())
+    columns = [
+        [level_text(factor, order[code]) for code in codes]
+        for factor, (_, order), codes in zip(factors, coded, steps, strict=True)
+    ]
+    title, labels = (
+        " / ".join(factor.title for factor in factors),
+        [" / ".join(row) for row in zip(*columns, strict=True)],
+    )
+    return Dimension(title, LevelAxis(title, np.linspace(0, 1, len(labels)).tolist(), labels, True), step.ravel())
+
+
+def _plain(values: np.ndarray, decimals: int) -> list[float | None]:
+    rounded = (round(value, decimals) for value in values.tolist())
+    return [None if value != value else int(value) if value.is_integer() else value for value in rounded]
+
+
+def _first_slice(
+    report: Report, outcome: Variable, dimensions: list[Dimension], coloured: int | None, means: np.ndarray
+) -> Figure:
+    """What shows on paper, in exports and without scripts: all but two factors at their middle levels."""
+    across, by = dimensions[0], None if coloured is None else dimensions[coloured]
+    for i, each in reversed(list(enumerate(dimensions))):
+        if i not in (0, coloured):
+            means = means.reshape(prod(map(len, dimensions[:i])), len(each), -1)[:, len(each) // 2]
+    means, names = means.reshape(len(across), -1), list(by.axis.labels) if by else [outcome.label]
+    curves = {
+        "x": across.axis.places,
+        "y": means.T.ravel(),
+        "colour": np.repeat(ordered_colours(len(names)), len(across)),
+    }
+    chart = traces(
+        across.axis,
+        outcome_title(outcome),
+        outcome_domain(report, outcome),
+        {"curves": curves},
+        percent=outcome.binary,
+        key=(by.title if by else "", names),
+        height=190,
+    )
+    text = formats.percent if outcome.binary else formats.number
+    rows = [[label, *map(text, row)] for label, row in zip(across.axis.labels, means.tolist(), strict=True)]
+    columns = [across.title, *(f"{by.title}: {name}" if by else name for name in names)]
+    return Figure(outcome.label, chart, "", Table(columns, rows), "explorer")

@@ -1,0 +1,233 @@
+"""One page per factor: its traces, the condition behind them, and the surrogate's view beside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import log2
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.axes import span
+from reportgen.charts.chart import Columns
+from reportgen.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
+from reportgen.findings.factor_effects import Effect, effects, level_text, ranked_factors, share_text, value_texts
+from reportgen.findings.factorial import claim, condition, size
+from reportgen.findings.models import metric_name, model_caution, quality, quality_text
+from reportgen.report import Report, Rows, Variable
+from reportgen.site.authored import prose
+from reportgen.site.blocks import Cell, Figure, Findings, Group, Page, Section, Slider, Table, Text
+from reportgen.site.factorial_axis import level_axis, levels_in, outcome_domain, outcome_title
+from reportgen.site.factorial_lines import Lines
+from reportgen.site.factorial_tables import across_outcomes
+from reportgen.site.other_methods import other_feature_sections
+from reportgen.site.panels import Blocks, pair, per_outcome
+from reportgen.site.ranks import feature_ranks
+
+MOST_LINES, MOST_ICE, MOST_ROWS, MOST_DENSITIES = 2000, 60, 40, 12
+LINE_BYTES, ICE_BYTES = 70_000, 10_000
+"""Shared among a page's outcomes."""
+SLIDERS = (Slider("Opacity", "line_opacity", 0.01, 1, 0.01), Slider("Line width", "line_width", 0.2, 4, 0.1))
+
+
+def factor_pages(report: Report) -> Iterator[Page]:
+    names = [name for name in ranked_factors(report) if name in report.paged]
+    links = [None, *((report.label(name), report.href(name)) for name in names), None]
+    for i, name in enumerate(names):
+        factor = report.features[name]
+        subtitle = " · ".join(filter(None, [factor.unit, f"column {name}" if name != factor.label else None]))
+        yield Page(report.href(name), factor.label, _sections(report, factor), subtitle, links[i], links[i + 2])
+
+
+def _sections(report: Report, factor: Variable) -> list[Section]:
+    def opening(outcome: Variable) -> Blocks:
+        effect = effects(report, outcome)[factor.name]
+        return [Text(f"{claim(effect)}. {condition(effect)}".strip(), "lead"), Text(size(effect))]
+
+    def curves(outcome: Variable) -> Blocks:
+        effect = effects(report, outcome)[factor.name]
+        lines = Lines(effect, _room(effect))
+        ice = [_ice(effect, model) for model in report.models_of(outcome)]
+        domain = outcome_domain(report, outcome, *ice)
+        surrogates = [
+            Group(_surrogate(effect, model, its_ice, domain), model=model)
+            for model, its_ice in zip(report.models_of(outcome), ice, strict=True)
+        ]
+        return [pair(_traces(lines, domain), Group(surrogates)), _unreached(lines)]
+
+    def moderators(outcome: Variable) -> Blocks:
+        effect = effects(report, outcome)[factor.name]
+        return [pair(_moderators(effect), _by_moderator(effect))] if effect.matters else []
+
+    return [
+        Section("", [*per_outcome(report, opening), prose(report, report.settings(factor.name).get("note"), top=2)]),
+        Section("In the runs", per_outcome(report, curves)),
+        Section("Why the traces differ", per_outcome(report, moderators)),
+        Section("All outcomes", [across_outcomes(report, factor)] if len(report.outcomes) > 1 else []),
+        *other_feature_sections(report, factor),
+        Section("In the surrogate", per_outcome(report, lambda outcome: [feature_ranks(report, outcome, factor.name)])),
+    ]
+
+
+def _room(effect: Effect) -> int:
+    """How many lines keep the page light."""
+    sizes = {row.feature: row.levels for row in effect.report.rows("design_factors").largest(50, "levels")}
+    own = sizes.pop(effect.factor.name, len(effect.means))
+    each = 2 * own + 1 + np.ceil(sum(map(log2, sizes.values())) / 6)
+    return int(np.clip(LINE_BYTES / len(effect.report.outcomes) / each, 5, MOST_LINES))
+
+
+def _spaced(count: int, most: int) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def _mean(axis: LevelAxis, y: np.ndarray, texts: list[str], shown: np.ndarray) -> dict[str, np.ndarray]:
+    tips = np.array([f"{label}: {text}" for label, text in zip(axis.labels, texts, strict=True)], dtype=object)
+    if len(y) > MOST_ROWS:
+        tips[np.setdiff1d(np.arange(len(y)), _spaced(len(y), MOST_ROWS))] = ""
+    return {"x": np.array(axis.places)[shown], "y": y[shown], "tip": tips[shown]}
+
+
+def _table(columns: list[str], *values: list[str]) -> Table:
+    rows = list(zip(*values, strict=True))
+    note = f"{MOST_ROWS} of {len(rows):,} levels. The downloads on the methods page have all." * (len(rows) > MOST_ROWS)
+    return Table(columns, [rows[i] for i in _spaced(len(rows), MOST_ROWS)], note=note)
+
+
+def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
+    effect, rows = lines.effect, lines.effect.rows("main_effects")
+    outcome, counts = effect.outcome, effect.rows("traces_counts").first
+    if not effect.means and not len(lines.held):
+        return Text(rows.first.note or counts.note or "", "note")
+    y, low, high, n = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high", "n"))
+    interval = formats.percent_interval if outcome.binary else formats.interval
+    texts = (
+        [interval(*each) for each in zip(y, low, high, strict=True)]
+        if (high > low).any()
+        else value_texts(outcome, y.tolist())
+    )
+    shown = ~lines.off_grid
+    data: dict[str, Columns] = {"mean": _mean(lines.axis, y, texts, shown) | {"low": low[shown], "high": high[shown]}}
+    colours, key = lines.colouring
+    guide = [f"{counts.note} The dark line is the mean at each level." if counts.note else ""]
+    if drawn := len(lines.held):
+        data["lines"] = columns_of([line_set(lines.axis.places, lines.values, colours, domain, lines.off_grid)])
+        data["held"] = columns_of([lines.settings()])
+        guide = [
+            "Each thin line joins simulated values with all other factors held fixed; point at one, or use the arrow "
+            "keys, to see them. The dark line is the main effect: the mean at each level."
+        ]
+        if drawn < counts.traces:
+            data["density"] = _density(lines)
+            guide.append(f"A seeded sample of {drawn:,} of the {formats.count(counts.traces)} traces is drawn, over")
+            guide.append("grey shapes that show the density of all. The numbers use every trace.")
+    guide += dict.fromkeys(row.note for row in effect.means if row.note)
+    chart = traces(lines.axis, outcome_title(outcome), domain, data, percent=outcome.binary, key=key)
+    mean = "Mean (95% interval)" if (high > low).any() else "Mean"
+    table = _table(
+        [effect.factor.title, mean, "Runs"], list(lines.axis.labels), texts, [formats.count(each) for each in n]
+    )
+    name = "traces" if drawn else "main_effects"
+    return Figure(claim(effect), chart, " ".join(guide).strip(), table, name, SLIDERS if drawn else ())
+
+
+def _density(lines: Lines) -> Columns:
+    rows = lines.effect.rows("traces_density")
+    rows = rows.where(np.isin(lines.positions(rows), _spaced(len(lines.levels), MOST_DENSITIES)))
+    x, width = np.array(lines.axis.places)[lines.positions(rows)], rows["estimate"] / rows["estimate"].max(initial=0)
+    return {"x": x, "low": rows["y_low"], "high": rows["y_high"], "width": width.round(2)}
+
+
+def _model_rows(effect: Effect, table: str, model: str) -> Rows:
+    return effect.report.rows(table, outcome=effect.outcome.name, model=model, feature=effect.factor.name).estimated
+
+
+def _ice(effect: Effect, model: str) -> np.ndarray:
+    """Lines x levels."""
+    report, levels = effect.report, max(len(_model_rows(effect, "partial_dependence", model)), 1)
+    values = _model_rows(effect, "partial_dependence_ice", model)["estimate"]
+    values = values.reshape(-1, levels) if len(values) % levels == 0 else np.empty((0, levels))
+    room = ICE_BYTES // (len(report.outcomes) * len(report.models) * 2 * levels)
+    return values[_spaced(len(values), int(np.clip(room, 5, MOST_ICE)))]
+
+
+def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float]) -> Blocks:
+    report, outcome, rows = effect.report, effect.outcome, _model_rows(effect, "partial_dependence", model)
+    if len(rows) < 2:
+        return []
+    axis, y = level_axis(report, effect.factor, levels_in(rows)), rows["estimate"]
+    texts, everywhere = value_texts(outcome, y.tolist()), np.ones(len(y), dtype=bool)
+    faint = line_set(axis.places, ice, np.full(len(ice), GREY), domain, ~everywhere)
+    data = {"mean": _mean(axis, y, texts, everywhere), "lines": columns_of([faint])}
+    chart = traces(axis, outcome_title(outcome), domain, data, percent=outcome.binary)
+    guide = (
+        f"The same view through the surrogate model ({report.model_label(model)}): each thin line (ICE) is its "
+        "prediction for one setting of the other factors, and the dark line (partial dependence) is their mean."
+    )
+    if (found := quality(report, outcome, model)).estimate is not None:
+        guide += (
+            f" On combinations that it was not trained on, its {metric_name(found.metric)} is {quality_text(found)}."
+        )
+    low, high = value_texts(outcome, [y.min(), y.max()])
+    high = high if outcome.binary else outcome.with_unit(high)
+    title = f"In the surrogate, the mean runs from {low} to {high}" if np.ptp(y) else "The surrogate ignores it"
+    table = _table([effect.factor.title, "Mean prediction"], list(axis.labels), texts)
+    caution = model_caution(report, outcome, model)
+    return [Figure(title, chart, guide, table, "partial_dependence"), caution and Findings([caution], "cautions")]
+
+
+def _unreached(lines: Lines) -> Figure | None:
+    effect, rows = lines.effect, lines.effect.rows("main_effects_unreached")
+    if not rows.estimated:
+        return None
+    y, missing, n = (lines.by_level(rows, column) for column in ("estimate", "missing", "n"))
+    texts, low, high = [formats.percent(share) for share in y], np.nanmin(y), np.nanmax(y)
+    between = " to ".join(dict.fromkeys([formats.percent(low), formats.percent(high)]))
+    chart = traces(
+        lines.axis,
+        "Never reached",
+        span([0, max(high, 0.05)], cross_zero=True),
+        {"mean": _mean(lines.axis, y, texts, ~lines.off_grid)},
+        percent=True,
+        height=150,
+    )
+    counts = [[formats.count(each) for each in column] for column in (missing, n)]
+    return Figure(
+        f"{effect.outcome.label} is never reached in {between} of runs",
+        chart,
+        "These runs have no value, and are not in the traces or means above. Where the share changes with the factor, "
+        "the means at different levels describe different sets of runs.",
+        _table([effect.factor.title, "Share", "Never reached", "Runs"], list(lines.axis.labels), texts, *counts),
+        "main_effects_unreached",
+    )
+
+
+def _moderators(effect: Effect) -> Table | Text | None:
+    report, found = effect.report, effect.moderation
+    if found.traces is None:
+        return None
+    flat = f"{share_text(found.flat)} of the {formats.counted(found.traces, 'trace')} are flat."
+    ranked = [row for row in effect.rows("moderators").largest(5) if row.estimate >= 0.005]
+    if not ranked:
+        return Text(f"{flat} No other factor changes their shape.")
+    rows = [[Cell(report.label(row.moderator), report.href(row.moderator)), share_text(row.estimate)] for row in ranked]
+    note = f"{flat} The shares are of the differences in shape between traces, whatever their height."
+    if effect.moderator is None:
+        note += " These differences are too small or too scattered to name a moderator."
+    return Table(["Other factor", "Share explained"], rows, "What explains the differences", note)
+
+
+def _by_moderator(effect: Effect) -> Table | None:
+    if (moderator := effect.moderator) is None:
+        return None
+    rows = list(effect.rows("moderators_levels"))
+    scale, unit = (100, "points") if effect.outcome.binary else (1, effect.outcome.unit)
+    swings = formats.column([scale * row.swing for row in rows])
+    cells = [
+        [level_text(moderator, row.moderator_level), swing, share_text(row.flat)]
+        for row, swing in zip(rows[:MOST_ROWS], swings, strict=False)
+    ]
+    columns = [moderator.title, f"Size of the effect{f' ({unit})' if unit else ''}", "Flat traces"]
+    return Table(
+        columns, cells, f"The effect at each level of {moderator.label}", "The size is the range of the mean trace."
+    )

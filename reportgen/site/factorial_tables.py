@@ -1,0 +1,91 @@
+"""The table of factors, and the design as the data page gives it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.findings.design import design_sentences
+from reportgen.findings.factor_effects import Effect, companions, effects, level_text, share_text
+from reportgen.findings.factorial import condition
+from reportgen.findings.finding import Finding
+from reportgen.report import Report, Variable, per_report
+from reportgen.site.blocks import Cell, Findings, Page, Section, Table
+from reportgen.site.panels import per_outcome
+
+COLUMNS = ["Main effect", "Alone", "With interactions", "Flat traces", "Condition"]
+SHARES = (
+    "“Alone” and “with interactions” are shares of the outcome’s variance: the first-order and total Sobol indices."
+)
+
+
+def factors_page(report: Report) -> Page:
+    def table(outcome: Variable) -> list[Table]:
+        rows = []
+        for name, effect in effects(report, outcome).items():
+            paged, first = name in report.paged, outcome.name == next(iter(report.outcomes))
+            note, anchor = name if name != effect.factor.label else None, f"f-{effect.factor.slug}"
+            head = Cell(
+                effect.factor.label, report.href(name) if paged else None, note=note, anchor=anchor if first else None
+            )
+            rows.append([head, *_cells(effect)])
+        note = f"The small curves show the mean outcome from the first level to the last, all on one scale. {SHARES}"
+        return [Table(["Factor", *COLUMNS], rows, note=note, text=[1, 5], searchable=True)]
+
+    subtitle = f"{formats.counted(len(report.features), 'factor')}, the most influential first."
+    if len(report.paged) < len(report.features):
+        subtitle += f" The {len(report.paged):,} highest ranked have a page of their own."
+    return Page("features.html", "Factors", [Section("", per_outcome(report, table))], subtitle)
+
+
+def across_outcomes(report: Report, factor: Variable) -> Table:
+    rows = [[each.label, *_cells(effects(report, each)[factor.name])] for each in report.outcomes.values()]
+    return Table(["Outcome", *COLUMNS], rows, note=SHARES, text=[1, 5])
+
+
+def _cells(effect: Effect) -> list[str | Cell]:
+    indices, flat = effect.indices, effect.moderation.flat
+    notes = ["surrogate"] * (indices.source == "surrogate")
+    notes += ["for its group"] * (len(companions(effect.report)[effect.factor.name]) > 1)
+    note = ", ".join(notes) or None
+    return [
+        Cell(effect.summary[:1].upper() + effect.summary[1:], spark=_spark(effect)),
+        Cell(share_text(indices.first_order), sort=indices.first_order, note=note),
+        Cell(share_text(indices.total), sort=indices.total, note=note),
+        Cell(share_text(flat), sort=flat),
+        condition(effect) or formats.ABSENT,
+    ]
+
+
+@per_report
+def _main_range(report: Report, outcome: Variable) -> tuple[float, float]:
+    values = report.rows("main_effects", outcome=outcome.name).estimated["estimate"]
+    return float(values.min()), float(np.ptp(values)) or 1.0
+
+
+def _spark(effect: Effect) -> str:
+    if len(effect.means) < 2:
+        return "M0 0"
+    low, spread = _main_range(effect.report, effect.outcome)
+    means = effect.means[:: len(effect.means) // 30 + 1]
+    places = np.linspace(2, 62, len(means))
+    return "M" + "L".join(
+        f"{x:.0f} {19 - 18 * (row.estimate - low) / spread:.1f}" for x, row in zip(places, means, strict=True)
+    )
+
+
+def design_section(report: Report) -> Section:
+    if not report.rows("design"):
+        return Section("Design", [])
+    sentences = design_sentences(report.results.tables, report.label, lambda name: report.outcomes[name].label)
+    rows: list[list[str | Cell]] = []
+    for row in report.rows("design_factors"):
+        factor = report.features[row.feature]
+        levels = [
+            level_text(factor, level.text) + ("" if level.on_grid else " (off the grid)")
+            for level in report.rows("design_levels", feature=row.feature)
+        ]
+        listed = formats.listed(levels, 20) or ("Sampled from a range" if row.sampled else "Withheld")
+        rows.append([Cell(factor.title, report.href(row.feature)), formats.count(row.levels), listed])
+    table = Table(["Factor", "Levels", "Values"], rows, text=[2], searchable=len(rows) > 30)
+    return Section("Design", [Findings([Finding("", sentence) for sentence in sentences], "plain"), table])
