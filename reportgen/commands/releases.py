@@ -1,26 +1,27 @@
 """The commands that start from a release, and the preview."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from reportgen.commands.studies import Studies, TrustPickle, load_studies
+
 Release = Annotated[Path, typer.Argument(help="A release's folder, or its zip.", show_default=False)]
-TrustPickle = Annotated[bool, typer.Option("--trust-pickle", help="Load pickled models, which can run any code.")]
 
 
 def serve(
-    studies: Annotated[list[Path] | None, typer.Argument(help="Study files or folders.", show_default=False)] = None,
+    studies: Studies = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 8000, or any free port.")] = None,
     out: Annotated[Path | None, typer.Option(help="Build into this site. Default: a temporary one.")] = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Preview on this machine, and rebuild on each change."""
+    paths = [Path(study.source) for study in load_studies(studies)]
+
     from reportgen.releases.preview import preview
 
-    preview(studies or [], port, out, trust_pickle)
+    preview(paths, port, out, trust_pickle)
 
 
 def export(
@@ -69,11 +70,14 @@ def pool(
     ] = "paule-mandel",
 ) -> None:
     """Combine releases from several sites into one study."""
+    from reportgen.releases.differences import printable
     from reportgen.releases.pool import pool_releases
     from reportgen.releases.store import check_target, publish
+    from reportgen.releases.swap import recover
 
+    recover(out)
     check_target(out, name, release)
     results = pool_releases(releases, name, {"pm": "paule-mandel", "dl": "dersimonian-laird"}.get(estimator, estimator))
-    for notice in results.about.notices:
-        typer.echo(notice, err=True)
-    typer.echo(f"Pooled {len(releases)} sites. Open {publish(results, out, release)}")
+    page = publish(results, out, release)
+    warnings = [f"Warning: {notice}" for notice in results.about.notices]
+    typer.echo(printable([*results.private_notices, *warnings, f"Pooled {len(releases)} sites. Open {page}"]))

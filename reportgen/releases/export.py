@@ -39,8 +39,9 @@ def export_release(release: Path, out: Path) -> str:
 
 def _html(results: Results, file: BinaryIO) -> None:
     from reportgen.releases.single import single_file
+    from reportgen.site.pages import render
 
-    file.write(single_file(results) + HTML_MARK)
+    file.write(single_file(render(results), results.tables) + HTML_MARK)
 
 
 def _xlsx(results: Results, file: BinaryIO) -> None:

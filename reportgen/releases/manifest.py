@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator
 
 from reportgen.errors import InputError
+from reportgen.releases.differences import printable
 from reportgen.releases.names import name_fault, stays_inside
-from reportgen.results import About
+from reportgen.results import About, Record
 
 FORMAT = 1
 GENERATOR = "reportgen"
@@ -20,6 +21,18 @@ CONTENT = "content/"
 
 def table_path(name: str, suffix: str = "parquet") -> str:
     return f"results/{name}.{suffix}"
+
+
+class Wording(Record):
+    """The part of a study's settings that a catalogue or a pooled study reads, whoever made the release."""
+
+    title: str | None = None
+    summary: str | None = None
+    authors: list[str] = Field(default_factory=list)
+    outcomes: list[dict[str, Any]] = Field(default_factory=list)
+    features: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    data: dict[str, Any] = Field(default_factory=dict)
+    site: dict[str, Any] = Field(default_factory=dict)
 
 
 class Manifest(About):
@@ -33,6 +46,12 @@ class Manifest(About):
         if outside := [path for path in files if not stays_inside(path)]:
             raise ValueError(f"{outside[0]!r} would leave the release's folder")
         return files
+
+    @field_validator("study")
+    @classmethod
+    def _worded(cls, study: dict[str, Any]) -> dict[str, Any]:
+        Wording.model_validate(study)
+        return study
 
     @field_validator("name", "release")
     @classmethod
@@ -60,7 +79,8 @@ def manifest_bytes(about: About, tables: list[str], files: dict[str, str]) -> by
 
 class DamagedError(InputError):
     def __init__(self, source: object, cause: str) -> None:
-        super().__init__(f"The release {source} is damaged: {cause}. Restore it from a copy, or ask for it again.")
+        fix = "Restore it from a copy, ask for it again, or move it away."
+        super().__init__(printable([f"The release {source} is damaged: {cause}. {fix}"]))
 
 
 def parse_manifest(content: bytes, source: object) -> Manifest:

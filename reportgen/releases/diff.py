@@ -1,0 +1,69 @@
+"""Comparing two releases: a summary for the terminal, and a page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+from reportgen.errors import InputError
+from reportgen.releases.archive import load
+from reportgen.releases.closeness import distance
+from reportgen.releases.differences import changed_settings, changed_tables, listed, printable
+from reportgen.releases.outputs import HTML_MARK, check_output, replacing
+from reportgen.releases.single import single_file
+from reportgen.report import Report
+from reportgen.results import Results
+from reportgen.site.blocks import Cell, Findings, Page, Table, Text
+from reportgen.site.changes import Differences, changes_page
+from reportgen.site.drawing import Outline, draw
+
+MOST_LINES = 6
+
+
+def diff_releases(old: Path, new: Path, out: Path) -> str:
+    """Writes the page, and returns the summary."""
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out}: the changes are a web page. Give a file that ends in .html.")
+    check_output(out)
+    before, now = Report(load(old)), Report(load(new))
+    page = changes_page(before, now, differences(before, now))
+    # The page holds both releases' numbers, so it is only as safe as the less protected one.
+    about = now.about.model_copy(update={"min_cell": min(before.about.min_cell, now.about.min_cell)})
+    files = draw(Report(Results(about, {})), Outline([("Changes", page)]))
+    with replacing(out) as file:
+        file.write(single_file(files, {}) + HTML_MARK)
+    return printable([page.subtitle, *_summary(page), f"Open {out}"])
+
+
+def differences(old: Report, new: Report) -> Differences:
+    k = max(old.about.min_cell, new.about.min_cell)
+    return Differences(
+        [astuple(each) for each in changed_settings(old.study, new.study)],
+        [astuple(each) for each in changed_settings(old.about.versions, new.about.versions)],
+        changed_tables(old.results.tables, new.results.tables),
+        near=k > 1 and distance(old, new, k) == "near",
+    )
+
+
+def _summary(page: Page) -> Iterator[str]:
+    for section in page.sections:
+        for block in filter(None, section.blocks):
+            if isinstance(block, Text):
+                yield block.text
+            elif isinstance(block, Findings) and block.title:
+                yield from listed(
+                    f"{section.title}, {block.title.lower()}", [each.headline for each in block.items], MOST_LINES
+                )
+            elif isinstance(block, Findings):
+                yield from (each.text for each in block.items)
+            elif isinstance(block, Table) and (
+                columns := [i for i, name in enumerate(block.columns) if name.startswith(("Before", "Now"))]
+            ):
+                rows = [[_plain(cell) for cell in row] for row in block.rows]
+                lines = [f"{', '.join(row[: columns[0]])}: {row[columns[0]]} -> {row[columns[1]]}" for row in rows]
+                yield from listed(section.title, lines, MOST_LINES)
+
+
+def _plain(cell: str | Cell) -> str:
+    return cell if isinstance(cell, str) else f"{cell.text} ({cell.note})" if cell.note else cell.text

@@ -1,0 +1,183 @@
+"""A pooled study's forest plots, its table of features, and each feature's page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from reportgen import formats
+from reportgen.charts.chart import Chart
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.findings.evidence import effect_name, effect_text, effects_table, per_iqr
+from reportgen.findings.finding import Finding
+from reportgen.report import Report, Row, Variable, per_report
+from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.forest import MOST_ROWS, Q_VALUE, adjusted_for, effect_domain
+from reportgen.site.panels import Blocks, per_outcome
+from reportgen.site.pooled_findings import HETEROGENEITY, Comparison, comparisons, finding
+
+MOST_PLOTS = 12
+
+
+def _forest(labels: list[str], marks: list[Mark], texts: list[str], outcome: Variable, step: str = "") -> Chart:
+    title = f"Odds ratio {step} (log scale)" if outcome.binary else f"Difference in {outcome.title} {step}"
+    scale = {"log": outcome.binary, "domain": effect_domain(marks, outcome.binary)}
+    return ranking(labels, marks, " ".join(title.split()), reference=int(outcome.binary), texts=texts, **scale)
+
+
+def _right_of_line(outcome: Variable) -> str:
+    higher = "higher odds" if outcome.binary else "a higher outcome"
+    return f"Right of the dashed line means {higher}; bars are 95% intervals."
+
+
+def _i2(pooled: Row) -> str:
+    return formats.percent(pooled.i2, 0)
+
+
+def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
+    every = [each for each in comparisons(report, outcome) if each.pooled.coef is not None]
+    if not (shown := every[:MOST_ROWS]):
+        return None
+    marks, texts, rows = [], [], []
+    for i, each in enumerate(shown):
+        text, link = effect_text(each.pooled, outcome, by_iqr=True), report.href(each.feature.name)
+        sites = f"{len(each.given)} of {len(each.sites)}"
+        tip = f"{each.feature.label}, {each.step(by_iqr=True)}\n{text}\n{sites} sites, I² {_i2(each.pooled)}"
+        marks.append(Mark(i, *per_iqr(each.pooled, outcome), tip=tip, link=link, summary=True))
+        texts.append(f"{text}, I² {_i2(each.pooled)}")
+        rows.append([Cell(each.feature.label, link), each.step(by_iqr=True), text, _i2(each.pooled), sites])
+    title = (
+        f"{shown[0].feature.label} has the clearest association across the sites"
+        if shown[0].clear
+        else "No association stands out"
+    )
+    title += f" (the top {len(shown)} of {len(every):,} comparisons)" if len(shown) < len(every) else ""
+    guide = (
+        f"Each diamond pools the sites. {_right_of_line(outcome)} Numbers are compared over their interquartile range "
+        "(a typical high value against a typical low one) at a typical site."
+    )
+    table = Table(["Feature", "Comparison", f"{effect_name(outcome)} (95% CI)", "I²", "Sites"], rows, text=[1])
+    return Figure(
+        title, _forest([each.name for each in shown], marks, texts, outcome), guide, table, effects_table(outcome)
+    )
+
+
+def features_page(report: Report) -> Page:
+    def table(outcome: Variable) -> Blocks:
+        rows, anchored = [], set()
+        for each in comparisons(report, outcome):
+            name, pooled = each.feature.name, each.pooled
+            anchor = (
+                None if name in anchored or outcome.name != next(iter(report.outcomes)) else f"f-{each.feature.slug}"
+            )
+            anchored.add(name)
+            rows.append(
+                [
+                    Cell(each.feature.label, report.href(name) if name in report.paged else None, anchor=anchor),
+                    each.step(),
+                    Cell(effect_text(pooled, outcome), sort=pooled.coef),
+                    Cell(formats.p_value(pooled.q_value), sort=pooled.q_value),
+                    _i2(pooled),
+                    f"{len(each.given)} of {len(each.sites)}",
+                    formats.listed([row.site for row in each.absent]),
+                ]
+            )
+        columns = [
+            "Feature",
+            "Comparison",
+            f"{effect_name(outcome)} (95% CI)",
+            "q-value",
+            "I²",
+            "Sites",
+            "Not contributing",
+        ]
+        return [Table(columns, rows, note=f"{Q_VALUE} {HETEROGENEITY}", text=[1, 6], searchable=True)]
+
+    intro = "Pooled across the sites, the clearest first."
+    if report.paged and len(report.paged) < len(report.features):
+        intro += f" The first {len(report.paged):,} features have a page each."
+    return Page("features.html", "Features", [Section("", per_outcome(report, table), intro)])
+
+
+def feature_pages(report: Report) -> Iterator[Page]:
+    features = [feature for name, feature in report.features.items() if name in report.paged]
+    links = [None, *((feature.label, report.href(feature.name)) for feature in features), None]
+    for i, feature in enumerate(features):
+        yield Page(
+            report.href(feature.name), feature.title, _sections(report, feature), previous=links[i], next=links[i + 2]
+        )
+
+
+@per_report
+def _by_feature(report: Report, outcome: Variable, adjusted: bool) -> dict[str, list[Comparison]]:
+    found: dict[str, list[Comparison]] = {}
+    for each in comparisons(report, outcome, adjusted):
+        found.setdefault(each.feature.name, []).append(each)
+    return found
+
+
+def _sections(report: Report, feature: Variable) -> list[Section]:
+    def lead(outcome: Variable) -> Blocks:
+        return [
+            Text(finding(report, each).text, "lead")
+            for each in _by_feature(report, outcome, False).get(feature.name, [])[:1]
+        ]
+
+    def plots(outcome: Variable, adjusted: bool) -> Blocks:
+        found = _by_feature(report, outcome, adjusted).get(feature.name, [])
+        blocks = [block for each in found[:MOST_PLOTS] for block in (_by_site(each), _absent(each))]
+        notes = [adjusted_for(report, outcome) * adjusted, HETEROGENEITY]
+        notes += ["The other levels are in the table of features."] * (len(found) > MOST_PLOTS)
+        return [*blocks, Text(" ".join(notes).strip(), "note") if any(each.pooled.coef for each in found) else None]
+
+    return [
+        Section("", per_outcome(report, lead)),
+        Section("Site by site", per_outcome(report, lambda outcome: plots(outcome, False))),
+        Section("Adjusted", per_outcome(report, lambda outcome: plots(outcome, True))),
+    ]
+
+
+def _by_site(each: Comparison) -> Figure | None:
+    outcome, pooled = each.outcome, each.pooled
+    if not each.given:
+        return None
+    effects = [*each.given, *([pooled] if pooled.coef is not None else [])]
+    labels = [row.site or "Pooled" for row in effects]
+    # Per unit, a number with a wide range has an odds ratio too near 1 to read.
+    effects = [Row(row, iqr=pooled.iqr) for row in effects]
+    texts = [effect_text(row, outcome, by_iqr=True) for row in effects]
+    marks = [
+        Mark(i, *per_iqr(row, outcome), tip=f"{labels[i]}\n{texts[i]}", summary=row.site is None)
+        for i, row in enumerate(effects)
+    ]
+    own = [f"{effect_name(outcome)} {each.step()}"] if each.step() != each.step(by_iqr=True) else []
+    rows = [
+        [label, text, *[effect_text(row, outcome)] * len(own), formats.count(row.n), formats.percent(row.weight)]
+        for label, text, row in zip(labels, texts, effects, strict=True)
+    ]
+    step = each.step(by_iqr=True)
+    table = Table(["Site", f"{effect_name(outcome)} {step} (95% CI)", *own, "n", "Weight"], rows)
+    guide = [_right_of_line(outcome)]
+    title = f"{each.name} could not be pooled"
+    if pooled.coef is not None:
+        title = f"{each.name}{f', {step},' if pooled.level is None else ''} pools to {texts[-1]}"
+        guide.append(
+            f"The diamond is the random-effects estimate: I² {_i2(pooled)}, τ² {formats.number(pooled.tau2, 2)}"
+        )
+        guide[-1] += f" (on the scale of the coefficient {each.step()})." if pooled.level is None else "."
+    guide += ["≈ marks a figure that the site rounded to protect a few people."] * any(
+        row.approximate for row in effects
+    )
+    guide += (
+        [f"A few extreme values drive the estimate at {formats.listed(odd)}."]
+        if (odd := [row.site for row in each.given if row.fragile])
+        else []
+    )
+    return Figure(title, _forest(labels, marks, texts, outcome, step), " ".join(guide), table, effects_table(outcome))
+
+
+def _absent(each: Comparison) -> Findings:
+    by_reason: dict[str, list[str]] = {}
+    for row in each.absent:
+        by_reason.setdefault(row.note, []).append(row.site)
+    items = [Finding(f"{formats.listed(sites, len(sites))}.", reason) for reason, sites in by_reason.items()]
+    return Findings(items, "cautions", "Did not contribute" + (f" to {each.step()}" if each.pooled.level else ""))

@@ -1,0 +1,174 @@
+"""A pooled study's pages on performance by site, and on how far sites and methods agree."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen import formats
+from reportgen.charts.ranking import Mark, ranking
+from reportgen.charts.surface import surface
+from reportgen.findings.models import RANKINGS, metric_name, quality_text
+from reportgen.report import Report, Row, Rows, Variable
+from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
+from reportgen.site.panels import Blocks, per_outcome
+from reportgen.site.performance_figures import BINARY_TERMS, CONTINUOUS_TERMS
+from reportgen.site.pooled_findings import scores
+from reportgen.site.ranks import MOST_ROWS, meanings, rank_cell
+
+RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."
+
+
+def _method(name: str) -> str:
+    return RANKINGS.get(name, name)
+
+
+def performance_page(report: Report) -> Page:
+    def blocks(outcome: Variable) -> Blocks:
+        found = list(scores(report, outcome))
+        if not found:
+            return []
+        absent = set(report.rows("sites", outcome=outcome.name)["site"]) - {row.site for row in found}
+        note = f"No tested model at {formats.listed(sorted(absent), len(absent))}." if absent else ""
+        return [_scores(outcome, found), Text(note, "note"), _metrics(report, outcome)]
+
+    intro = "Each site trained its own model, and tested it on its own people. No model was tried at another site."
+    return Page("performance.html", "Performance by site", [Section("", per_outcome(report, blocks), intro)])
+
+
+def _scores(outcome: Variable, found: list[Row]) -> Figure:
+    several = len({row.model for row in found}) > 1
+    labels = [f"{row.site}: {row.model}" if several else row.site for row in found]
+    texts, name = [quality_text(row) for row in found], metric_name(found[0].metric)
+    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}\n{texts[i]}") for i, row in enumerate(found)]
+    ends = [formats.fixed(pick(row.estimate for row in found), 2) for pick in (min, max)]
+    return Figure(
+        f"{name} runs from {ends[0]} to {ends[1]}",
+        ranking(labels, marks, name, reference=0.5 * outcome.binary, texts=texts),
+        "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
+        Table(["Site", f"{name} (95% CI)"], [list(pair) for pair in zip(labels, texts, strict=True)]),
+        "performance",
+    )
+
+
+def _metrics(report: Report, outcome: Variable) -> Table:
+    by_model: dict[tuple[str, str], dict[str, Row]] = {}
+    for row in report.rows("performance", outcome=outcome.name).estimated:
+        by_model.setdefault((row.site, row.model), {})[row.metric] = row
+    metrics = list(dict.fromkeys(metric for found in by_model.values() for metric in found))
+    rows = []
+    for (site, model), found in by_model.items():
+        cells = [
+            formats.interval(row.estimate, row.ci_low, row.ci_high)
+            for row in (found.get(metric, Row()) for metric in metrics)
+        ]
+        stacked = [Cell(text.partition(" ")[0], note=text.partition(" ")[2]) for text in cells]
+        rows.append([Cell(site, note=model.replace("_", " ")), *stacked])
+    return Table(["Site", *map(metric_name, metrics)], rows, note=BINARY_TERMS if outcome.binary else CONTINUOUS_TERMS)
+
+
+def agreement_page(report: Report) -> Page:
+    def across_sites(outcome: Variable) -> Blocks:
+        methods = _methods(report, outcome)
+        method = "permutation" if "permutation" in methods else next(iter(methods), "")
+        return [_between_sites(report, outcome, method), _ranks(report, outcome, method)] if method else []
+
+    sections = [
+        Section("Do the sites agree?", per_outcome(report, across_sites)),
+        Section("What each method costs", per_outcome(report, lambda outcome: [_costs(report, outcome)])),
+        Section("Do the methods agree?", per_outcome(report, lambda outcome: [_between_methods(report, outcome)])),
+    ]
+    return Page("agreement.html", "Agreement on what matters", sections)
+
+
+def _methods(report: Report, outcome: Variable) -> list[str]:
+    """Those that rank features at two sites or more."""
+    return list(dict.fromkeys(report.rows("agreement_sites", outcome=outcome.name).estimated["metric"]))
+
+
+def _mean(rows: Rows) -> float | None:
+    return float(rows.estimated["estimate"].mean()) if rows.estimated else None
+
+
+def _heat_map(title: str, pairs: dict[tuple[str, str], float], guide: str, noun: str, name: str) -> Figure:
+    labels = {label: i for i, label in enumerate(dict.fromkeys(label for pair in pairs for label in pair))}
+    both = [
+        (labels[x], labels[y], rho, f"{a} and {b}\n{formats.fixed(rho, 2)}")
+        for (a, b), rho in pairs.items()
+        for x, y in ((a, b), (b, a))
+    ]
+    cells = dict(zip(("x", "y", "value", "tip"), zip(*both, strict=True), strict=True))
+    chart = surface(list(labels), list(labels), cells, "", "", "Agreement", diverging=1)
+    rows = [[a, b, formats.fixed(rho, 2)] for (a, b), rho in pairs.items()]
+    return Figure(
+        title, chart, f"{guide} {RHO}", Table([noun, f"Other {noun.lower()}", "Agreement"], rows, text=[1]), name
+    )
+
+
+def _between_sites(report: Report, outcome: Variable, method: str) -> Figure:
+    rows = report.rows("agreement_sites", outcome=outcome.name, metric=method).estimated
+    mean = _mean(rows) or 0
+    how = ("hardly agree", "partly agree", "largely agree")[(mean >= 0.3) + (mean >= 0.7)]
+    title = f"The sites {how} on the order of the features (mean agreement {formats.fixed(mean, 2)})"
+    pairs = {(row.site, row.other): row.estimate for row in rows}
+    return _heat_map(title, pairs, f"Each cell compares two sites. {meanings([method])}", "Site", "agreement_sites")
+
+
+def _ranks(report: Report, outcome: Variable, method: str) -> Table:
+    rows = report.rows("agreement", outcome=outcome.name, metric=method)
+    found: dict[str, dict[str, Row]] = {}
+    for site, feature, rank, used in zip(
+        *(rows[key].tolist() for key in ("site", "feature", "estimate", "used")), strict=True
+    ):
+        found.setdefault(feature, {})[site] = Row(rank=rank, share=used)
+    leading = sorted(found, key=lambda name: -sum(row.share / (row.rank + 2) for row in found[name].values()))
+    sites = list(dict.fromkeys(rows["site"]))
+    absent = [site for site in report.rows("sites", outcome=outcome.name)["site"] if site not in sites]
+    return Table(
+        ["Feature", *sites],
+        [
+            [Cell(report.label(name), report.href(name)), *(rank_cell(found[name].get(site)) for site in sites)]
+            for name in leading[:MOST_ROWS]
+        ],
+        f"Rank at each site by “{_method(method)}” (1 is the most important)",
+        "A row that is dark throughout matters at every site. A dash means no importance, or not given."
+        + (f" No ranking from {formats.listed(absent, len(absent))}." if absent else ""),
+        style="matrix",
+    )
+
+
+def _costs(report: Report, outcome: Variable) -> Table:
+    pairs = report.rows("agreement_methods", outcome=outcome.name)
+
+    def seconds(method: str) -> str:
+        spent = report.rows("agreement_costs", outcome=outcome.name, metric=method)["seconds"]
+        if np.isnan(spent).all():
+            return formats.ABSENT
+        return "<0.01 s" if (median := float(np.nanmedian(spent))) < 0.01 else f"{formats.number(median, 2)} s"
+
+    methods = _methods(report, outcome)
+    rows = [
+        [
+            _method(method),
+            seconds(method),
+            formats.fixed(_mean(report.rows("agreement_sites", outcome=outcome.name, metric=method)), 2),
+            formats.fixed(_mean(pairs.where((pairs["metric"] == method) | (pairs["other"] == method))), 2),
+        ]
+        for method in methods
+    ]
+    note = f"Time is processor time at the median site, and agreement is the mean over all pairs. {RHO}"
+    note += f" Fitting the model took a further {seconds('fit')}." if seconds("fit") != formats.ABSENT else ""
+    columns = ["Method", "Time", "Agreement between sites", "Agreement with the other methods"]
+    return Table(columns, rows, note=f"{note} {meanings(methods)}")
+
+
+def _between_methods(report: Report, outcome: Variable) -> Figure | None:
+    found: dict[tuple[str, str], list[float]] = {}
+    for row in report.rows("agreement_methods", outcome=outcome.name).estimated:
+        found.setdefault((_method(row.metric), _method(row.other)), []).append(row.estimate)
+    if len(found) < 2:
+        return None
+    pairs = {pair: float(np.mean(values)) for pair, values in found.items()}
+    best = max(pairs, key=lambda pair: pairs[pair])
+    title = f"“{best[0]}” and “{best[1]}” agree best ({formats.fixed(pairs[best], 2)})"
+    guide = "Each cell compares two methods within a site, averaged over the sites."
+    return _heat_map(title, pairs, guide, "Method", "agreement_methods")
