@@ -31,7 +31,10 @@ class Kind:
 
 
 def vega_lite_spec(kind: Kind, text: Callable[[str], Any] = lambda name: TEXT + name) -> dict[str, Any]:
-    spec = kind.build(*kind.flags).to_dict(validate=False)
+    from altair.utils.schemapi import debug_mode
+
+    with debug_mode(False):  # validating each part as it is made would take longer than all the pages
+        spec = kind.build(*kind.flags).to_dict(validate=False)
     spec["params"] = [
         *({"name": name, "value": value} for name, value in THEME["light"].items()),
         *spec.get("params", []),

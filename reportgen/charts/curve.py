@@ -68,12 +68,14 @@ def _with_series(name: str, columns: Columns) -> Columns:
 
 
 def _curve(log: bool, legend: bool) -> Any:
-    x = {"field": "x", **value_axis("x", log, grid=False)}
+    import altair as alt
+
+    x = alt.X(field="x", **value_axis("x", log, grid=False))
     y_axis = value_axis("y", domain=False, ticks=False, labelPadding=6)
     y_axis["scale"]["range"] = [expr("height - (strip_height ? strip_height + 6 : 0)"), 0]
-    y, low = {"field": "y", **y_axis}, {"field": "low", **y_axis}
-    high, colour, muted, main = {"field": "high"}, series_colour(legend), expr("muted"), expr("palette[0]")
-    line, text = {"field": "line", "type": "nominal"}, {"field": "text", "type": "nominal"}
+    y, low, high, x2 = alt.Y(field="y", **y_axis), alt.Y(field="low", **y_axis), alt.Y2("high"), alt.X2("x2")
+    colour, muted, main = alt.Color(**series_colour(legend)), expr("muted"), expr("palette[0]")
+    line, text, tip = alt.Detail("line:N"), alt.Text("text:N"), alt.Tooltip(**TOOLTIP)
     aside_x = expr("width + 34")
 
     def centred(chart: Any, by: str) -> Any:
@@ -86,17 +88,17 @@ def _curve(log: bool, legend: bool) -> Any:
         layer("lines").transform_window(row="row_number()").transform_calculate(line="ceil(datum.row / grid_size)")
     )
     curves = centred(layer("curve"), "series").encode(x=x, y=y, color=colour)
-    points, aside = layer("points").encode(x=x, color=colour, tooltip=TOOLTIP), layer("aside").encode(tooltip=TOOLTIP)
+    points, aside = layer("points").encode(x=x, color=colour, tooltip=tip), layer("aside").encode(tooltip=tip)
     layers = [
         layer("strip")
         .mark_rect(
             color=muted, opacity=0.3, y=expr("height - strip_height * datum.height"), y2=expr("height"), clip=True
         )
-        .encode(x=x, x2={"field": "x2"}),
+        .encode(x=x, x2=x2),
         layer("bars")
         .transform_calculate(zero="0")
         .mark_rect(opacity=0.55, clip=True)
-        .encode(x=x, x2={"field": "x2"}, y=y, y2={"field": "zero"}, color=colour, tooltip=TOOLTIP),
+        .encode(x=x, x2=x2, y=y, y2=alt.Y2("zero"), color=colour, tooltip=tip),
         layer("band").mark_area(color=main, opacity=0.14, clip=True).encode(x=x, y=low, y2=high),
         layer("guide")
         .mark_line(color=muted, strokeDash=[4, 4], strokeWidth=1, clip=True)
@@ -107,8 +109,8 @@ def _curve(log: bool, legend: bool) -> Any:
         layer("rules").mark_rule(color=expr("palette[1]"), strokeDash=[5, 3], strokeWidth=1.3).encode(x=x),
         layer("rules").mark_text(color=expr("ink"), y=-7).encode(x=x, text=text),
         curves.mark_line(strokeWidth=2.2, clip=True, order=False),
-        curves.mark_circle(size=160, opacity=0, clip=True).encode(tooltip=TOOLTIP),
-        layer("dots").mark_circle(color=main, size=24, opacity=0.6, clip=True).encode(x=x, y=y, tooltip=TOOLTIP),
+        curves.mark_circle(size=160, opacity=0, clip=True).encode(tooltip=tip),
+        layer("dots").mark_circle(color=main, size=24, opacity=0.6, clip=True).encode(x=x, y=y, tooltip=tip),
         points.mark_rule(strokeWidth=1.3, clip=True).encode(y=low, y2=high),
         points.mark_circle(size=52, opacity=1, stroke=expr("paper"), strokeWidth=1).encode(y=y),
         aside.mark_rule(color=muted, x=aside_x, strokeWidth=1.3).encode(y=low, y2=high),

@@ -103,6 +103,8 @@ def ranking(
 
 
 def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
+    import altair as alt
+
     x = value_axis("x", log)
     names = {"values": expr("sequence(length(labels))"), "labelExpr": "labels[datum.value]", "labelColor": expr("ink")}
     names |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
@@ -113,9 +115,9 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
         "domain": False,
     }
     rows = {"domain": expr("[length(labels) - 0.5, -0.5]"), "nice": False, "zero": False}
-    y = {"field": "y", "type": "quantitative", "scale": rows, "axis": names}
-    colour = series_colour(legend)
-    marks = layer("marks").encode(y=y, color=colour, tooltip=TOOLTIP)
+    y = alt.Y("y:Q", scale=rows, axis=names)
+    colour = alt.Color(**series_colour(legend))
+    marks = layer("marks").encode(y=y, color=colour, tooltip=alt.Tooltip(**TOOLTIP))
 
     key = {"title": None, "values": [0, 1], "labelExpr": "cloud_key[datum.value]", "gradientLength": 150}
     shade = {
@@ -124,24 +126,24 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
         "legend": key | {"gradientThickness": 8, "direction": "horizontal"},
     }
     shade["scale"] = {"domain": [0, 0.5, 1], "range": colours("diverging"), "interpolate": "rgb"}
-    grey = {"value": expr("muted")}
-    fill = {"condition": {"test": "isValid(datum.shade)", **shade}, **grey} if shaded else grey
-    cloud = layer("cloud").mark_point(size=20, opacity=0.8 if shaded else 0.3, strokeWidth=0, clip=True, invalid=None)
+    cloud = layer("cloud").encode(x=alt.X(field="x", **x), y=y, tooltip=alt.Tooltip(**TOOLTIP))
+    plain, coloured = (cloud.transform_filter(f"{sign}isValid(datum.shade)") for sign in ("!", ""))
     layers = [
-        cloud.encode(x={"field": "x", **x}, y=y, fill=fill, tooltip=TOOLTIP),
+        plain.mark_circle(size=20, opacity=0.3, color=expr("muted"), clip=True),
+        *[coloured.mark_circle(size=20, opacity=0.85, clip=True).encode(fill=alt.Fill(**shade))] * shaded,
         layer()
         .transform_calculate(x="reference")
         .mark_rule(color=expr("muted"), strokeDash=[3, 3])
-        .encode(x={"field": "x", **x}),
+        .encode(x=alt.X(field="x", **x)),
         marks.transform_filter("isValid(datum.start)")
         .mark_rule(strokeWidth=expr("bar_size"), opacity=0.9)
-        .encode(x={"field": "start", **x}, x2={"field": "estimate"}),
+        .encode(x=alt.X(field="start", **x), x2=alt.X2("estimate")),
         marks.transform_filter("isValid(datum.low) && isValid(datum.high)")
         .mark_rule(strokeWidth=1.6)
-        .encode(x={"field": "low", **x}, x2={"field": "high"}),
+        .encode(x=alt.X(field="low", **x), x2=alt.X2("high")),
         layer("arrows")
         .mark_point(filled=True, opacity=1, size=44, shape=expr("datum.right ? 'triangle-right' : 'triangle-left'"))
-        .encode(x={"field": "x", **x}, y=y, color=colour),
+        .encode(x=alt.X(field="x", **x), y=y, color=colour),
         marks.transform_filter("!isValid(datum.start)")
         .mark_point(
             filled=True,
@@ -149,9 +151,9 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
             size=expr("datum.summary ? 190 : 58"),
             shape=expr("datum.summary ? 'diamond' : 'circle'"),
         )
-        .encode(x={"field": "estimate", **x}),
+        .encode(x=alt.X(field="estimate", **x)),
         layer("texts")
         .mark_text(align="left", x=expr("width + 14"), color=expr("ink"))
-        .encode(y=y, text={"field": "text", "type": "nominal"}),
+        .encode(y=y, text=alt.Text("text:N")),
     ]
     return layered(layers, labels=[], reference=0, bar_size=14, cloud_key=["", ""]).resolve_scale(fill="independent")

@@ -118,6 +118,7 @@ def disagreement(report: Report, row: Row) -> Finding:
         "twin": f"It carries much the same information as {other}, so a model can use either in the other’s place.",
         "shape": "Its relation to the outcome is not a straight line, which a single odds ratio or slope misses.",
         "rare": "Few people have it, or have it measured: it can matter much to them and little on average.",
+        "missingness": "Whether it was measured at all tells the model something, which its odds ratio leaves out.",
         "impurity": "A tree’s own importance favours features with many distinct values, even noise.",
         "interaction": "Its effect depends on other features, which a look at it alone misses.",
         "explained_by_others": "Other features already tell the model most of what this one would.",

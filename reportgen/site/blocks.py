@@ -155,6 +155,8 @@ class Page:
     previous: tuple[str, str] | None = None
     next: tuple[str, str] | None = None
     """As (label, href)."""
+    contents: bool = False
+    """Lists the sections at the top."""
 
     def blocks(self) -> Iterator[tuple[Block, str | None, str | None]]:
         """Every block, with the outcome and model that it is about."""

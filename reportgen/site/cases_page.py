@@ -16,7 +16,7 @@ from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.panels import Blocks, pair, per_model
 
 MOST_ROWS = 8
-DIRECTIONS = ["Lowers the prediction", "Raises it"]
+DIRECTIONS = ["Lowers it", "Raises it"]
 
 
 def cases_page(report: Report) -> Page:
@@ -76,7 +76,12 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
             percent=percent,
             domain=span(ends, pad=0.08),
         ),
-        "SHAP waterfall: from the model’s average, each bar adds one feature’s part in this prediction.",
+        "SHAP waterfall: from the baseline, each bar adds one feature’s part in this prediction. The baseline is the "
+        + (
+            "average in log-odds, so it differs from the overall risk."
+            if total.metric == "log_odds"
+            else "average prediction."
+        ),
         Table(["Feature", "Contribution"], [[cell, text] for (cell, _), text in zip(steps, texts, strict=True)]),
         "shap_cases",
     )
@@ -87,7 +92,7 @@ def _lime(report: Report, outcome: Variable, model: str, case: str) -> Figure | 
     top = [row for row in rows.largest(MOST_ROWS + 2, size=True) if row.estimate]
     if not top:
         return None
-    labels = [report.label(row.feature) + (f" = {row.level}" if row.level else "") for row in top]
+    labels = [_value(report, row) if row.level else f"Higher {report.label(row.feature)}" for row in top]
     texts = formats.column([row.estimate for row in top])
     marks = [
         Mark(

@@ -40,7 +40,7 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
             ],
         ),
     ]
-    return Page("data.html", "Data", sections)
+    return Page("data.html", "Data", sections, contents=True)
 
 
 def _rows(report: Report) -> Table:

@@ -63,7 +63,7 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         Section(
             "In the model",
             per_model(report, lambda outcome, model: model_curves(report, outcome, model, feature), warn=True),
-            "The model sees all features at once, so this is what remains once the others are allowed for.",
+            "What remains of its effect once all the other features are allowed for.",
         ),
         *other_feature_sections(report, feature),
         Section("Importance", per_outcome(report, importance)),

@@ -41,7 +41,7 @@ def _table(report: Report, outcome: Variable) -> Table:
                     note=name if name != each.feature.label else None,
                     anchor=f"f-{each.feature.slug}" if first and not paged else None,
                 ),
-                Cell(each.pattern, spark=_spark(report, each)) if paged else each.pattern,
+                Cell("", spark=_spark(report, each), note=each.pattern) if paged else each.pattern,
                 withheld
                 if size is None
                 else Cell(effect_text(effect, outcome), sort=size, note=contrast(effect, each.feature)),
@@ -50,12 +50,13 @@ def _table(report: Report, outcome: Variable) -> Table:
                 *(rank_cell(found[model, method].get(name)) for method in methods),
             ]
         )
-    columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q-value", "Missing"]
+    columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q", "Missing"]
     note = f"The small curves show the outcome from low values to high, all on one scale. {Q_VALUE}"
     if methods and model:
         note += f" Ranks are those of {report.model_label(model)}. {meanings(methods)}"
-    columns += [f"{ranking_name(report, method)} rank" for method in methods]
-    return Table(columns, rows, note=note, text=[1], searchable=True)
+    groups = [("", len(columns)), ("Rank", len(methods))] if methods else []
+    columns += [ranking_name(report, method) for method in methods]
+    return Table(columns, rows, note=note, text=[1], searchable=True, groups=groups, style="features")
 
 
 def _unmeasured(report: Report, outcome: Variable) -> dict[str, str]:
@@ -70,9 +71,11 @@ def _spark(report: Report, found: Evidence) -> str:
     values = rows["estimate"][rows["level"] != "missing"]
     if len(values) < 2:
         return "M0 0"
+    numeric = found.feature.kind == "number"
     low, high = outcome_domain(report, found.outcome)
     heights = 19 - 18 * np.clip((values - low) / (high - low), 0, 1)
-    points = [f"{x:.0f} {y:.1f}" for x, y in zip(np.linspace(2, 62, len(values)), heights, strict=True)]
-    if found.feature.kind == "number":
-        return "M" + "L".join(points)
-    return "".join(f"M{point}m-2 0h4" for point in points)
+    points = [
+        f"{x:.0f} {y:.1f}"
+        for x, y in zip(np.linspace(*((2, 62) if numeric else (12, 40)), len(values)), heights, strict=True)
+    ]
+    return "M" + "L".join(points) if numeric else "".join(f"M{point}V20" for point in points)

@@ -36,7 +36,7 @@ def ranking_figure(report: Report, rows: Rows, name: str, axis: str, guide: str,
             row.estimate,
             row.ci_low,
             row.ci_high,
-            f"{cell.text}\n{text}",
+            f"{cell.note or cell.text}\n{text}",
             start=0 if row.ci_low is None else None,
             link=cell.href,
         )
@@ -54,8 +54,11 @@ def _named(report: Report, row: Row) -> Cell:
     names = [row.feature] if row.feature else list(report.rows("correlations_groups", group=row.group)["feature"])
     if not names:
         return Cell(f"Group {formats.count(row.group)}")
-    label = report.label(names[0]) + (f" and {len(names) - 1} like it" if len(names) > 1 else "")
-    return Cell(label, report.href(names[0]))
+    if len(names) == 1:
+        return Cell(report.label(names[0]), report.href(names[0]))
+    return Cell(
+        f"{report.label(names[0])} group", report.href(names[0]), note=formats.listed([*map(report.label, names)])
+    )
 
 
 def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
@@ -88,14 +91,14 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
             "permutation_groups",
             "",
             "Near-duplicates hide each other, so here each group is shuffled as one.",
-            "Of the groups, {} matter most",
+            "Of the near-duplicates, the {} matters most",
         ),
         figure("loco", "", refitted, "{} is the hardest to replace"),
         figure(
             "loco_groups",
             "",
             "Each group of near-duplicates is left out as one, and the model trained again.",
-            "Of the groups, {} are the hardest to replace",
+            "Of the near-duplicates, the {} is the hardest to replace",
         ),
     ]
     shown = list(filter(None, figures))
@@ -117,7 +120,7 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
     cloud = {
         "x": np.concatenate([rows["estimate"] for rows in dots.values()]),
         "y": np.concatenate([i + jitter(len(rows)) for i, rows in enumerate(dots.values())]),
-        "shade": np.concatenate([rows["position"] for rows in dots.values()]),
+        "shade": np.concatenate([_shades(report, name, rows) for name, rows in dots.items()]),
         "tip": [
             f"{row.level if row.x is None else formats.number(row.x)}: {formats.number(row.estimate, 2)}"
             for rows in dots.values()
@@ -134,12 +137,20 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
     ]
     return Figure(
         f"How each feature pushes predicted {measure(outcome)} down (left) or up (right)",
-        ranking(labels, [], axis, reference=0, cloud=cloud, cloud_key=("Low value", "High value")),
+        ranking(labels, [], axis, reference=0, cloud=cloud, cloud_key=("Low, or no", "High, or yes")),
         "Each dot is a group of similar rows. Orange dots on the right mean that high values raise the prediction. "
-        "Dark grey dots are categories, or not measured.",
+        "Faint grey dots are categories, or not measured.",
         Table(["Feature", "Lowest", "Median", "Highest"], cells),
         "shap_dependence",
     )
+
+
+def _shades(report: Report, feature: str, dots: Rows) -> np.ndarray:
+    """A yes/no feature's "no" is low and its "yes" high. Other levels have no order."""
+    if not report.features[feature].binary:
+        return dots["position"]
+    ends = {"0": 0.0, "no": 0.0, "false": 0.0, "1": 1.0, "yes": 1.0, "true": 1.0}
+    return np.array([ends.get(str(level).casefold(), np.nan) for level in dots["level"]])
 
 
 def interaction_figures(report: Report, outcome: Variable, model: str) -> Blocks:

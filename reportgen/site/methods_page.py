@@ -36,7 +36,7 @@ def methods_page(report: Report) -> Page:
             "Downloads", [_downloads(report)], "Every number in this report, as CSV. Parquet files stand beside them."
         ),
     ]
-    return Page("methods.html", "Methods", sections)
+    return Page("methods.html", "Methods", sections, contents=True)
 
 
 def _models(report: Report) -> list[Block]:

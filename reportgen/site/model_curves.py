@@ -79,7 +79,7 @@ def _ale(subject: Subject) -> Figure | None:
         return None
     size = float(np.ptp(rows["estimate"]))
     moved = (
-        f"{formats.number(100 * size, 2)} percentage points"
+        f"{formats.fixed(100 * size, 1)} percentage points"
         if subject.outcome.binary
         else subject.outcome.with_unit(formats.number(size, 2))
     )
@@ -98,7 +98,10 @@ def _importance(subject: Subject) -> Figure | None:
         return None
     worst = rows.largest(1).first
     at = f"“{worst.level}”" if worst.x is None else subject.feature.with_unit(formats.number(worst.x))
-    title = f"Errors grow most when it is set to {at}" if worst.estimate > 0 else "Changing it adds no error"
+    notable = (
+        worst.estimate > 0.1 * _least_span(subject.report, "partial_importance", subject.outcome, subject.model)[1]
+    )
+    title = f"Errors grow most when it is set to {at}" if notable else "Changing it adds little error"
     guide = (
         "Partial importance: how much the model’s error rises if everyone is given this value in place of their own. "
         f"Each faint mark (ICI) does the same for {_crowd(subject)}."
@@ -219,7 +222,8 @@ def _shap(subject: Subject) -> Figure | None:
             labels, marks, y_title, cloud={"x": y, "y": row + jitter(len(y)), "tip": tips}, reference=0, domain=domain
         )
     guide = f"SHAP: how far this feature pushes a prediction above or below the average. Each dot is {_crowd(subject)}."
-    title = f"It moves a prediction by {formats.number(overall.estimate, 2)} on average"
+    units = {"log_odds": " log-odds", "probability": " in risk"}.get(overall.metric, "")
+    title = f"It moves a prediction by {formats.number(overall.estimate, 2)}{units} on average"
     table = Table([feature.title, y_title], list(zip(names, texts, strict=True)))
     return Figure(title, chart, guide + _sample(subject, subject.rows("shap")), table, "shap_dependence")
 

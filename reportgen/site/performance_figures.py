@@ -162,11 +162,13 @@ def _names(report: Report) -> list[str]:
 
 
 def _overlaid(report: Report, lines: dict[str, tuple[Any, Any]]) -> dict[str, list[Any]]:
-    return {
-        "x": [float(x) for xs, _ in lines.values() for x in xs],
-        "y": [float(y) for _, ys in lines.values() for y in ys],
-        "series": [report.models.index(model) for model, (xs, _) in lines.items() for _ in xs],
-    }
+    points = [
+        (float(x), float(y), report.models.index(model))
+        for model, line in lines.items()
+        for x, y in zip(*line, strict=True)
+        if not np.isnan(x + y)
+    ]
+    return {name: [point[i] for point in points] for i, name in enumerate(("x", "y", "series"))}
 
 
 def _calibration(report: Report, outcome: Variable) -> Figure | None:

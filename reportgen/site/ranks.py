@@ -76,7 +76,7 @@ def evidence_matrix(report: Report, outcome: Variable, model: str) -> Table | No
         ["Feature", *["Pattern"] * patterns, *names],
         rows,
         "Rank of each feature under each method (1 is the most important)",
-        f"A row that is dark throughout is a robust finding. {meanings([method for _, method in columns])} "
+        f"A row that is shaded throughout is a robust finding. {meanings([method for _, method in columns])} "
         "A dash means no importance, or not computed.",
         text=[1] * patterns,
         groups=[group for group in groups if group[1]],
@@ -92,7 +92,7 @@ def models_matrix(report: Report, outcome: Variable) -> Table | None:
                 ["Feature", *(report.model_label(str(model)) for model, _ in columns)],
                 _matrix(report, outcome, columns),
                 "Rank of each feature in each model (1 is the most important)",
-                f"A row that is dark throughout matters whichever model is used. {MEANINGS[method]} A dash means no importance.",
+                f"A row that is shaded throughout matters whichever model is used. {MEANINGS[method]} A dash means no importance.",
                 style="matrix",
             )
     return None
