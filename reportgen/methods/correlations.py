@@ -13,7 +13,7 @@ import pandas as pd
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.pairs import told_of_pair, varies_enough
-from reportgen.stats.screening import likely_partners
+from reportgen.stats.screening import DIRECT, likely_partners
 from reportgen.stats.spearman import Ranked, complete_spearman, ranked, spearman
 from reportgen.stats.tidy import Row, tidy
 
@@ -69,7 +69,7 @@ def run(context: Context, options: NoOptions) -> Tables:
 
 def _exact(columns: list[Ranked]) -> Callable[[int, int], tuple[float, int]]:
     whole = [i for i, column in enumerate(columns) if column.complete and column.rows is None]
-    place = {i: at for at, i in enumerate(whole)} if len(whole) <= 500 else {}
+    place = {i: at for at, i in enumerate(whole)} if len(whole) <= DIRECT else {}
     matrix = complete_spearman([columns[i] for i in place])
 
     @cache

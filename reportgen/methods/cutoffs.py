@@ -21,7 +21,7 @@ EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the s
 def run(context: Context, options: NoOptions) -> Tables:
     numbers = [profile for profile in context.gate.profiles() if profile.feature.numeric]
     rows = [_row(profile, cutoff) for profile in numbers for cutoff in sorted(set(profile.feature.cutoffs))]
-    searched = [(profile, best) for profile in numbers if not profile.feature.cutoffs and (best := _search(profile))]
+    searched = [(profile, best) for profile in numbers if not profile.feature.cutoffs and (best := best_edge(profile))]
     significant = q_values(np.array([p for _, (_, p) in searched])) <= LEVEL
     for (profile, (cutoff, p)), suggest in zip(searched, significant, strict=True):
         if suggest and "estimate" in (row := _row(profile, cutoff)):
@@ -48,7 +48,7 @@ def _row(profile: Profile, cutoff: float) -> Row:
     return row | {"n": profile.people, "approximate": any(side.approximate for side in sides)}
 
 
-def _search(profile: Profile) -> tuple[float, float] | None:
+def best_edge(profile: Profile) -> tuple[float, float] | None:
     """The bin edge that parts the outcome best, and a p-value for the best of all edges."""
     shown = [i for i, group in enumerate(profile.groups) if not group.withheld]
     if len(shown) < 3:

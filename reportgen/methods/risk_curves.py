@@ -83,7 +83,7 @@ def _spline(profile: Profile) -> Iterator[Row]:
     information = min(inside.total.sum(), inside.rows.sum() - inside.total.sum()) if inside.binary else inside.people()
     if information < 10:
         return
-    knots = 3 if information < 50 else 4 if information < 200 else 5 if information < 2000 else 7
+    knots = 3 if information < 50 else 4 if information < 200 else 5 if information < 1000 else 7
     most = max(3, len(inside.distinct()) // 3)  # with a term for nearly every value, it would tell each value's risk
     span = max(first.low, profile.limits[0]), min(last.high, profile.limits[1])
     curve = spline(inside, (min(knots, most), min(knots + 3, most)), SPLINE_POINTS, span)

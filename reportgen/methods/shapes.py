@@ -1,4 +1,4 @@
-"""A tested label for the shape of each number's risk curve. It rests on the published bins alone."""
+"""A tested label for the shape of each number's risk curve. The test rests on the published bins alone."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import LEVEL, Z, deviations, normal_p, q_values
+from reportgen.stats.tally import Sums
 from reportgen.stats.tidy import Row, tidy
 
-TURN = 8.0
-"""The chi-square that a turn must explain beyond the best monotone curve. A level stretch rarely reaches it."""
+TURN_LEVEL = 0.005
+"""A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
+HALVED = 60
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -48,42 +50,60 @@ def _row(profile: Profile) -> Row:
     p = min(1.0, *(p * share / weight for p, weight, _, _ in tests))
     strength = -special.ndtri(p / 2) if p > 1e-300 else math.sqrt(max(size - df for _, _, size, df in tests))
 
-    shape, turn = _label(scores / np.sqrt(weights), weights, total, abs(trend) > Z)
-    x = profile.groups[shown[turn]].x if turn else None
-    return {"shape": shape, "p_value": p, "strength": abs(strength), "turn": x}
+    cells = [(profile.groups[i], each) for i in shown for each in _halves(profile, i)]
+    shape, turn = _label([each for _, each in cells], profile.tally.binary, abs(trend) > Z)
+    return {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
 
 
-def _label(values: Array, weights: Array, total: float, trends: bool) -> tuple[str, int | None]:
-    """The simplest of the order-restricted fits that the bins do not contradict, and the bin where it turns."""
-    rising, falling = _rising_misfits(values, weights), _rising_misfits(-values, weights)
-    misfit, shape = min((rising[-1], "increasing"), (falling[-1], "decreasing"))
-    turn, count = None, len(values)
+def _halves(profile: Profile, i: int) -> list[Sums]:
+    """A large outer bin in two, since a turn near the end of the range hides inside it."""
+    group, sums = profile.groups[i], profile.sums[i]
+    if i not in (0, len(profile.groups) - 1) or group.approximate or sums.people < HALVED:
+        return [sums]
+    part = profile.part(group)
+    cut = int(part.x.searchsorted(group.x, side="right"))
+    halves = [part[:cut].sums(), part[cut:].sums()] if 0 < cut < len(part) else [sums]
+    return halves if min(each.people for each in halves) >= HALVED / 3 else [sums]
+
+
+def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | None]:
+    """The simplest of the order-restricted fits that the cells do not contradict, and the cell where it turns."""
+    weights = np.array([each.effective for each in cells], dtype=float)
+    if binary:  # on this scale every risk is equally noisy
+        values = 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells]))
+    else:
+        values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
+        weights /= np.maximum(variances, max(np.median(variances), 1e-12 * values.var(), 1e-100))
+    count, total = len(cells), weights @ (values - weights @ values / weights.sum()) ** 2
+    rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)
+    (monotone, steps), shape = min((tuple(rising[-1]), "increasing"), (tuple(falling[-1]), "decreasing"))
+    misfit, turn = monotone, None
     for name, sign, before in (("u_shaped", 1, falling), ("inverted_u", -1, rising)):
-        after = _rising_misfits(-sign * values[::-1], weights[::-1])[::-1]
-        split = int(np.argmin(before + after))
-        left = before[split] + after[split]
+        both = before + _rising_fits(-sign * values[::-1], weights[::-1])[::-1]
+        split = int(both[:, 0].argmin())
+        left, more_steps = both[split, 0], max(both[split, 1] - steps, 1)
         bottom = min((i for i in (split - 1, split) if 0 <= i < count), key=lambda i: sign * values[i])
-        needed = max(TURN, 0.01 * total) if trends else TURN / 4
-        if 0 < bottom < count - 1 and min(rising[-1], falling[-1]) - left > needed and left < misfit:
+        # Without a trend, a monotone label needs as much evidence as a turn does.
+        needed = max(special.chdtri(more_steps, TURN_LEVEL), 0.005 * total) if trends else 2
+        if 0 < bottom < count - 1 and monotone - left > needed and left < misfit:
             misfit, shape, turn = left, name, bottom
     if misfit > max(special.chdtri(count - 1, 0.005), 0.15 * total):
         return "irregular", None
     return shape, turn
 
 
-def _rising_misfits(values: Array, weights: Array) -> Array:
-    """The weighted squared error of the best rising fit to the first 0, 1, 2... values (pooled adjacent violators)."""
+def _rising_fits(values: Array, weights: Array) -> Array:
+    """The squared error and the steps of the best rising fit to the first 0, 1, 2... values (pooled violators)."""
     blocks: list[tuple[float, float]] = []
-    errors = [0.0]
+    fits, error = [(0.0, 0)], 0.0
     for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
-        error = errors[-1]
         while blocks and blocks[-1][0] > mean:
             other, size = blocks.pop()
             error += weight * size / (weight + size) * (mean - other) ** 2
             mean, weight = (mean * weight + other * size) / (weight + size), weight + size
         blocks.append((mean, weight))
-        errors.append(error)
-    return np.array(errors)
+        fits.append((error, len(blocks)))
+    return np.array(fits)
 
 
 METHOD = Method(

@@ -39,7 +39,7 @@ def reached_by(measured: Tally, min_cell: int) -> tuple[float, float] | None:
 def _kth_values(measured: Tally, min_cell: int) -> tuple[float, float]:
     def kth(ordered: Tally) -> float:
         if ordered.person is None:
-            reached = np.flatnonzero(np.cumsum(ordered.rows[:min_cell]) >= min_cell)
+            reached = (ordered.rows[:min_cell].cumsum() >= min_cell).nonzero()[0]
         else:
             reached = np.sort(np.unique(ordered.person, return_index=True)[1])[min_cell - 1 :]
         return float(ordered.x[reached[0]]) if len(reached) else np.nan
@@ -52,7 +52,7 @@ def quartiles(measured: Tally, min_cell: int, counted: bool = True) -> Array:
 
     A quartile between two values tells the count modulo 4, so it is one of the values unless they may be `counted`.
     """
-    ends = np.cumsum(measured.rows)
+    ends = measured.ends()
     ranks = np.array([0.25, 0.5, 0.75]) * (ends[-1] - 1)
     found = measured.at_ranks(ranks if counted else np.round(ranks), ends)
     low, high = _kth_values(measured, min_cell)

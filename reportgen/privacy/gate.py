@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -101,35 +101,40 @@ class Gate:
         """The table as it may be published."""
         if not isinstance(protection, Protection):
             raise TypeError("a table must declare how it is protected")
+        if self.min_cell > 1 and len(table):
+            table = table[self._publishable(table, protection)]
         table = table.reset_index(drop=True)
-        reason = table.pop("withheld") if "withheld" in table else pd.Series(None, index=table.index)
-        reason = reason.astype("str")
-        approximate = table.pop("approximate").eq(True) if "approximate" in table else reason.isna() & False
-        table["note"] = table["note"].astype("str") if "note" in table else reason.mask(reason.notna())
-        counts = [column for column in ("n", *protection.counts) if column in table]
-        table[counts] = table[counts].astype(float)
-        numbers = [column for column in table if column not in (*NAMES, *protection.keys)]
+        notes, reasons = _objects(table, "note"), _objects(table, "withheld")
+        approximate = _objects(table, "approximate").astype(bool)
+        columns: dict[str, Any] = {
+            name: table[name] for name in table if name not in ("note", "withheld", "approximate")
+        }
+        counts = {
+            name: table[name].to_numpy(float, True, np.nan) for name in ("n", *protection.counts) if name in table
+        }
 
         if protection.rule == "feature" and len(table):
-            reason = reason.fillna(table["feature"].map(lambda name: self._named(name).withheld).astype("str"))
-        if self.min_cell > 1 and len(table):
-            publishable = self._publishable(table, protection)
-            table, reason, approximate = table[publishable], reason[publishable], approximate[publishable]
-            if protection.rule == "feature":
-                self._hide_totals(table, counts, approximate)
-            reason = reason.mask(reason.isna() & self._small(table, counts), TOO_FEW)
+            codes, names = pd.factorize(table["feature"])
+            profiles = [self._named(name) for name in names.tolist()]
+            reasons = np.where(pd.isna(reasons), np.array([each.withheld for each in profiles], object)[codes], reasons)
+            if self.min_cell > 1 and "n" in counts:
+                hidden = self._telling_totals(counts["n"], profiles, codes) & ~approximate
+                _add_sentence(notes, hidden, UNCOUNTED)
+                for values in counts.values():
+                    values[hidden] = np.nan
+        reasons[pd.isna(reasons) & self._small(counts, len(table))] = TOO_FEW
 
-        withheld = reason.notna()
-        approximate &= ~withheld
-        for column in numbers:
-            values = table[column].astype("boolean") if table[column].dtype == bool else table[column]
+        withheld = pd.notna(reasons)
+        approximate = approximate & ~withheld
+        _add_sentence(notes, approximate, ROUNDED)
+        columns |= {name: pd.Series(values) for name, values in counts.items()}
+        for name in [name for name in columns if name not in (*NAMES, *protection.keys)]:
+            values, gone = columns[name].astype("boolean") if columns[name].dtype == bool else columns[name], withheld
             if approximate.any() and values.dtype.kind in "fi":
-                table[f"rounded_{column}"] = values.where(approximate)
-                values = values.mask(approximate)
-            table[column] = values.mask(withheld)
-        table["note"] = reason.fillna(_noted(table["note"], approximate, ROUNDED))
-        table[counts] = table[counts].astype("Int64")
-        return table[[*table.columns.drop("note"), "note"]].reset_index(drop=True)
+                columns[f"rounded_{name}"], gone = _masked(values, ~approximate), withheld | approximate
+            columns[name] = _masked(values, gone)
+        columns |= {name: columns[name].astype("Int64") for name in counts}
+        return pd.DataFrame(columns | {"note": pd.array(np.where(withheld, reasons, notes), dtype="str")})
 
     def _named(self, feature: str) -> Profile:
         return self.profile(self.data.position[feature])
@@ -139,43 +144,47 @@ class Gate:
         keep = np.ones(len(table), dtype=bool)
         if protection.rule in ("crowds", "runs"):
             keep &= table["n"].to_numpy() >= self.min_cell
-        if protection.rule in ("whole", "invented") or "feature" not in table:
+        if protection.rule in ("whole", "invented") or "feature" not in table or not {"x", "level"} & set(table):
             return keep
         x = table["x"].to_numpy(dtype=float) if "x" in table else np.full(len(table), np.nan)
-        level = table["level"].to_numpy(dtype=object, na_value=None) if "level" in table else np.full(len(table), None)
+        level = _objects(table, "level")
         for name, rows in table.groupby("feature", sort=False).indices.items():
             if name not in self.data.position:
                 continue
             found = self._named(str(name))
             if found.feature.numeric:
                 low, high = found.limits or (np.inf, -np.inf)
-                keep[rows] &= [not (at < low or at > high) or at in found.feature.cutoffs for at in x[rows].tolist()]
+                beyond = rows[(x[rows] < low) | (x[rows] > high)]
+                keep[beyond] &= np.array([at in found.feature.cutoffs for at in x[beyond]], dtype=bool)
             elif len(found.common) < len(found.feature.levels):
                 rare = set(found.feature.levels) - {found.feature.levels[code] for code in found.common}
                 keep[rows] &= [value not in rare for value in level[rows]]
         return keep
 
-    def _hide_totals(self, table: pd.DataFrame, counts: list[str], approximate: pd.Series) -> None:
-        """Null an `n` that falls just short of everyone, or of the feature's measured people."""
-        if "n" not in table:
-            return
-        everyone, names = self.everyone.people(), table["feature"]
-        profiles = {name: self._named(name) for name in names.unique().tolist()}
-        measured = names.map({name: p.known.people() if p.unmeasured else everyone for name, p in profiles.items()})
-        counted = names.map({name: p.counted for name, p in profiles.items()})
-        few = (1, self.min_cell - 1)
-        near = (everyone - table["n"]).between(*few) | (measured - table["n"]).between(*few)
-        hide = ~approximate & (near | (~counted & (table["n"] == measured)))
-        table.loc[hide, counts] = np.nan
-        table["note"] = _noted(table["note"], hide, UNCOUNTED)
+    def _telling_totals(self, n: Array, profiles: list[Profile], codes: Array) -> Array:
+        """Where `n` falls just short of everyone or of the feature's measured people, or is their hidden number."""
+        everyone = self.everyone.people()
+        measured = np.array([each.known.people() if each.unmeasured else everyone for each in profiles])[codes]
+        counted = np.array([each.counted for each in profiles])[codes]
+        return self._few(everyone - n) | self._few(measured - n) | (~counted & (n == measured))
 
-    def _small(self, table: pd.DataFrame, counts: list[str]) -> Array:
-        cells = table[counts].to_numpy()
-        if "n" in table:
-            parts = [column for column in counts if column in ("events", "exposed")]
-            cells = np.hstack([cells, table[["n"]].to_numpy() - table[parts].to_numpy()])
-        return ((cells > 0) & (cells < self.min_cell)).any(axis=1)
+    def _small(self, counts: dict[str, Array], rows: int) -> Array:
+        rests = [counts["n"] - counts[part] for part in ("events", "exposed") if part in counts and "n" in counts]
+        return self._few(np.array([np.zeros(rows), *counts.values(), *rests])).any(axis=0)
+
+    def _few(self, counts: Array) -> Array:
+        return (counts > 0) & (counts < self.min_cell)
 
 
-def _noted(notes: pd.Series, rows: pd.Series, sentence: str) -> pd.Series:
-    return notes.mask(rows, (notes.fillna("") + " " + sentence).str.strip()) if rows.any() else notes
+def _objects(table: pd.DataFrame, column: str) -> Array:
+    return table[column].to_numpy(object, True, None) if column in table else np.full(len(table), None)
+
+
+def _add_sentence(notes: Array, rows: Array, sentence: str) -> None:
+    notes[rows] = [f"{note} {sentence}" if note else sentence for note in notes[rows]]
+
+
+def _masked(values: pd.Series, rows: Array) -> pd.Series:
+    if not rows.any():
+        return values
+    return pd.Series(np.where(rows, np.nan, values.to_numpy())) if values.dtype == float else values.mask(rows)

@@ -83,7 +83,7 @@ def _levelled(bare: Profile) -> Profile:
 
 def _nearly_binary_and_small(known: Tally, min_cell: int) -> bool:
     """A number that is mostly one value is nearly a yes/no feature, and its mean tells the count of the rest."""
-    if min_cell == 1 or (known.person is None and 2 * known.rows.max() < known.rows.sum()):
+    if min_cell == 1 or (known.person is None and (known.single or 2 * known.rows.max() < known.size)):
         return False
     usual = known.x == known.quantiles([0.5])[0]
     if len(known.distinct()) == 2:
@@ -105,7 +105,7 @@ def _binned(bare: Profile, binning: Binning) -> Profile:
         return replace(bare, limits=limits, guests=_guests(bare, [(slice(bare.measured, len(bare.tally)), -1)]))
 
     # The sizes of quantile bins tell how many rows were binned, so guests who are few are ranked with their hosts.
-    ends = np.cumsum(inside.rows)
+    ends = inside.ends()
     outside = [slice(0, first), slice(last, bare.measured), slice(bare.measured, len(bare.tally))]
     below, above, missing = (
         bare.tally.rows[span].sum() if span.start < span.stop and few(bare.tally.people(span), min_cell) else 0

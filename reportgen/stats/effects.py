@@ -12,7 +12,7 @@ from scipy import special
 from reportgen.dataset import Array
 from reportgen.stats.firth import Effect, firth, firth_table
 from reportgen.stats.inference import LEVEL, Z, normal_p
-from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic
+from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic, simple_logistic
 from reportgen.stats.tally import Sums, Tally
 
 EXTREME_SHARE = 0.01
@@ -42,21 +42,30 @@ def standardised(x: Array, rows: Array) -> tuple[Array, float]:
 
 def number_effect(known: Tally, penalise: bool = False) -> Effect:
     """Per unit of a number, with no other term."""
+    if known.binary and not penalise:
+        _require_both(known.total.sum(), known.size)
+        penalise = _separated(known)
+    if known.binary and not penalise and known.person is None:
+        x = known.x - (known.x.mean() if known.single else known.rows @ known.x / known.size)
+        if quick := simple_logistic(x, known, math.sqrt((x if known.single else x * known.rows) @ x / known.size)):
+            return wald(*quick)
     design = np.ones((2, len(known)))
     design[1], spread = standardised(known.x, known.rows)
-    if known.binary and not penalise:
-        _require_both(known.total.sum(), known.rows.sum())
-        events, others = known.total > 0, known.total < known.rows
-        lowest, highest = (
-            [x[flags[::way].argmax()] for flags in (events, others)] for x, way in ((known.x, 1), (known.x[::-1], -1))
-        )
-        penalise = max(lowest) >= min(highest)  # events and non-events do not overlap
     return scaled(_effects(design, known, [1], penalise, steps=200)[0], 1 / spread)
+
+
+def _separated(known: Tally) -> bool:
+    """Whether events and non-events overlap at one value at most."""
+    events = known.total > 0
+    others = ~events if known.single else known.total < known.rows
+    lowest = max(known.x[flags.argmax()] for flags in (events, others))
+    highest = min(known.x[flags.tobytes().rindex(1)] for flags in (events, others))
+    return bool(lowest >= highest)
 
 
 def is_fragile(known: Tally, effect: Effect) -> bool:
     """Whether pulling in the most extreme 1% at each end moves the coefficient by a third, and a standard error."""
-    ends = np.cumsum(known.rows)
+    ends = known.ends()
     tail = max(2, int(EXTREME_SHARE * ends[-1]))
     if ends[-1] < 10 * tail:
         return False

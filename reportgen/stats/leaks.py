@@ -46,10 +46,21 @@ def leak_score(tally: Tally, numeric: bool) -> float | None:
     unexplained = 1 - (rows * (total / rows - everyone.mean) ** 2).sum() / everyone.spread
     score = 1 - unexplained * (everyone.rows - 1) / (everyone.rows - len(rows))
     if numeric and score > 0.2 and measured == len(tally):  # cells blur a copy of an outcome with a long tail
-        mean, variance = known.moments()
-        product = (known.x - mean) @ (known.total - known.rows * everyone.mean)
-        score = max(score, product**2 / (variance * (everyone.rows - 1) * everyone.spread))
+        score = max(score, _line_r2(known, everyone.spread), _neighbours_r2(known, everyone.spread))
     return min(float(score), 1.0) if score >= LEAK_R2 else None
+
+
+def _line_r2(known: Tally, spread: float) -> float:
+    mean, variance = known.moments()
+    return float(((known.x - mean) @ known.total) ** 2 / (variance * (known.size - 1) * spread))
+
+
+def _neighbours_r2(known: Tally, spread: float) -> float:
+    """Two rows that are next to each other in the feature differ by twice the variance that it leaves unexplained."""
+    assert known.spread is not None
+    if known.person is not None or 2 * len(known) < known.size:  # neighbours are then one person, or far apart
+        return 0.0
+    return float(1 - (known.spread.sum() + (np.diff(known.total / known.rows) ** 2).sum() / 2) / spread)
 
 
 def _by_value(known: Tally) -> tuple[Array, Array]:

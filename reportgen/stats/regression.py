@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,17 +22,15 @@ class Fitted(NamedTuple):
     """Degrees of freedom of Student's t. Infinite for normal intervals."""
 
 
-def logistic(design: Array, counts: Tally, start: Array | None = None, steps: int = 30) -> Fitted | None:
+def logistic(design: Array, counts: Tally, steps: int = 30) -> Fitted | None:
     """Maximum likelihood by Newton's method, or None where it runs away, as under separation.
 
     The first term is the intercept, and the others should be about centred and of unit size.
     """
     rows, events = counts.rows.astype(float), counts.total.astype(float)
     observed = design @ events
-    coef = start
-    if coef is None:
-        coef = np.zeros(len(design))
-        coef[0] = np.log(events.sum() / (rows.sum() - events.sum()))
+    coef = np.zeros(len(design))
+    coef[0] = np.log(events.sum() / (rows.sum() - events.sum()))
     step, gain = np.zeros(len(design)), 0.0
     for _ in range(steps):
         risk = expit(coef @ design)
@@ -53,6 +52,39 @@ def logistic(design: Array, counts: Tally, start: Array | None = None, steps: in
             if counts.person is not None:
                 bread = _clustered(bread, design * (events - expected), counts)
             return Fitted(coef, bread)
+    return None
+
+
+def simple_logistic(x: Array, counts: Tally, spread: float) -> tuple[float, float] | None:
+    """The slope and its variance for one centred number and independent rows, in few passes over the values.
+
+    This is the commonest fit by far. None where plain steps do not settle; `logistic` is the careful way.
+    """
+    rows = None if counts.single else counts.rows.astype(float)
+    total, observed = float(counts.total.sum()), float(counts.total.astype(float) @ x)
+    share = total / counts.size
+    slope = observed / (total * (1 - share) * spread**2)
+    intercept = math.log(share / (1 - share)) - (0.5 - share) * (slope * spread) ** 2
+    risk, weight, squares = np.empty(len(x)), np.empty(len(x)), x * x
+    for _ in range(8):
+        if abs(intercept) + abs(slope) * max(-x[0], x[-1]) > 700:
+            return None
+        np.multiply(x, -slope, out=risk)
+        risk -= intercept
+        np.exp(risk, out=weight)
+        np.reciprocal(np.add(weight, 1, out=risk), out=risk)
+        weight *= risk
+        if rows is not None:
+            risk *= rows
+        weight *= risk
+        aa, ab, bb = float(weight.sum()), float(weight @ x), float(weight @ squares)
+        score_a, score_b, determinant = total - float(risk.sum()), observed - float(risk @ x), aa * bb - ab * ab
+        if determinant <= 1e-9 * aa * bb:
+            return None
+        step_a, step_b = (bb * score_a - ab * score_b) / determinant, (aa * score_b - ab * score_a) / determinant
+        intercept, slope = intercept + step_a, slope + step_b
+        if abs(step_a) + abs(step_b) * spread < 3e-7:
+            return slope, aa / determinant
     return None
 
 

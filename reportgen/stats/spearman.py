@@ -9,6 +9,8 @@ import numpy as np
 
 from reportgen.dataset import Array, Dataset
 
+BLOCK_CELLS = 1 << 22
+
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
@@ -91,10 +93,9 @@ def complete_spearman(columns: list[Ranked]) -> Array:
     doubled = [
         (2 * np.cumsum(each.counts, dtype=np.int64) - each.counts - each.size).astype(np.int32) for each in columns
     ]
-    for start in range(0, columns[0].size if columns else 0, 1 << 15):
-        block = np.array(
-            [ranks[at[start : start + (1 << 15)]] for ranks, at in zip(doubled, codes, strict=True)], float
-        )
+    step = BLOCK_CELLS // max(len(columns), 1)
+    for start in range(0, columns[0].size if columns else 0, step):
+        block = np.array([ranks[at[start : start + step]] for ranks, at in zip(doubled, codes, strict=True)], float)
         products += block @ block.T
     lengths = np.sqrt(products.diagonal())
     return np.clip(np.round(products / np.outer(lengths, lengths), 14), -1, 1)

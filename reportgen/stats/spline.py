@@ -18,7 +18,7 @@ FEWEST_VALUES = 8
 
 @dataclass(frozen=True)
 class _Basis:
-    """A natural cubic spline on a scale that is even where values are dense, and logarithmic in long tails."""
+    """A natural cubic spline on a scale that is even near `centre`, and logarithmic in long tails."""
 
     centre: float
     width: float
@@ -37,16 +37,31 @@ class _Basis:
 def spline(inside: Tally, knots: tuple[int, int], points: int, span: tuple[float, float]) -> Array | None:
     """Rows of x, estimate, low and high, with the first of two numbers of knots that follows the data.
 
-    A spike at either end, such as zeros, is left out where no curve can follow it. None if no curve will do.
+    A spike at either end, such as zeros, is left to its bin: a curve through it would bend the rest.
     """
-    values, rows = inside.x, inside.rows
-    spikes = [rows[values == values[end]].sum() > rows.sum() / 10 for end in (0, -1)]
-    rest = inside[~((values == values[0]) & spikes[0] | (values == values[-1]) & spikes[1])] if any(spikes) else None
-    for part in (inside, rest):
-        for count in dict.fromkeys(knots):
-            if part and (curve := _curve(part, count, points, span)) is not None:
-                return curve
-    return None
+    starts = inside.coarse(len(inside))
+    rows = np.add.reduceat(inside.rows, starts)
+    if len(rows) < FEWEST_VALUES:
+        return None
+    low, high = rows[[0, -1]] > max(rows.sum() / 10, 5 * rows[1:-1].max())
+    inside = inside[starts[1] if low else 0 : starts[-1] if high else None]
+    curves = (_curve(inside, count, points, span) for count in dict.fromkeys(knots))
+    return next((curve for curve in curves if curve is not None), None)
+
+
+def _basis(x: Array, knots: int) -> _Basis:
+    """From quantiles of the cells, not of the rows, so that a spike takes one knot."""
+
+    def at(shares: Array) -> Array:
+        return np.interp(shares * (len(x) - 1), np.arange(len(x)), x)
+
+    low, tenth, middle, ninth, high = at(np.array([0.02, 0.1, 0.5, 0.9, 0.98]))
+    places = at(np.linspace(0.02, 0.98, knots))
+    if high - middle > 2.5 * (middle - low):
+        return _Basis(x[0], (tenth - x[0]) / 2, places)
+    if middle - low > 2.5 * (high - middle):
+        return _Basis(x[-1], (x[-1] - ninth) / 2, places)
+    return _Basis(middle, 2 * (ninth - tenth), places)
 
 
 def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) -> Array | None:
@@ -56,11 +71,7 @@ def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) ->
     cells = _collapsed(inside, starts)
     if cells.binary and not 0 < cells.total.sum() < cells.rows.sum():
         return None
-    # Quantiles of the cells, not of the rows, so that a spike takes one knot.
-    quarter = len(starts) // 4
-    widths = cells.x[quarter:] - cells.x[:-quarter]
-    at = np.interp(np.linspace(0.04, 0.96, knots) * (len(starts) - 1), np.arange(len(starts)), cells.x)
-    basis = _Basis(cells.x[widths.argmin()] + widths.min() / 2, 3 * widths.min(), at)
+    basis = _basis(cells.x, knots)
     design = basis.terms(cells.x)
     fitted = _fit(design, cells) if len(independent_terms(design, cells.rows)) == knots else None
     if fitted is None or not _follows(cells, fitted.coef @ design, inside.people() / cells.rows.sum()):
@@ -76,13 +87,17 @@ def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) ->
     terms = basis.terms(x)
     centre, half = fitted.coef @ terms, Z * np.sqrt(np.maximum((fitted.covariance @ terms * terms).sum(axis=0), 0))
     curves = np.array([centre, centre - half, centre + half])
-    return np.vstack([x, expit(curves) if inside.binary else curves]).T
+    if not inside.binary:
+        return np.vstack([x, curves]).T
+    # Far into a stretch without events the band opens to all risks, and says nothing.
+    risk, low, high = expit(curves)
+    return np.array([x, risk, low, high]).T[(half < 4) | (high - low < 0.2)]
 
 
 def _collapsed(inside: Tally, starts: Array) -> Tally:
     """One entry per cell, at its median, so that an outlier weighs no more than its neighbours."""
     rows, total = np.add.reduceat(inside.rows, starts), np.add.reduceat(inside.total, starts)
-    medians = inside.at_ranks(np.cumsum(rows) - (rows + 1) / 2, np.cumsum(inside.rows))
+    medians = inside.at_ranks(np.cumsum(rows) - (rows + 1) / 2, inside.ends())
     if inside.spread is None:
         return Tally(medians, rows, total, None, None)
     gaps = inside.total - inside.rows * np.repeat(total / rows, np.diff(starts, append=len(inside)))

@@ -52,9 +52,24 @@ class Tally:
     def binary(self) -> bool:
         return self.spread is None
 
-    def people(self, among: Array | slice = slice(None)) -> int:
+    @property
+    def single(self) -> bool:
+        """Whether `rows` is a single 1 that stands for every entry, as where all values differ."""
+        return self.rows.strides == (0,) and len(self.rows) > 1
+
+    @property
+    def size(self) -> int:
+        """How many rows."""
+        return len(self.rows) if self.single else int(self.rows.sum())
+
+    def ends(self) -> Array:
+        """The running sum of the rows."""
+        return np.arange(1, len(self) + 1) if self.single else self.rows.cumsum()
+
+    def people(self, among: Array | slice | None = None) -> int:
         if self.person is None:
-            return int(self.rows[among].sum())
+            return self.size if among is None else int(self.rows[among].sum())
+        among = slice(None) if among is None else among
         return int(np.count_nonzero(np.bincount(self.person[among])))
 
     def people_with_event(self) -> int:
@@ -81,7 +96,7 @@ class Tally:
         return float(mean + self.x[len(self) // 2]), float(variance)
 
     def sums(self) -> Sums:
-        rows, total = int(self.rows.sum()), float(self.total.sum())
+        rows, total = self.size, float(self.total.sum())
         if self.spread is None:
             spread = total * (1 - total / rows)
         else:
@@ -96,8 +111,8 @@ class Tally:
     def coarse(self, cells: int) -> Array:
         """Where each of about `cells` runs of equally many rows starts. No value is split, and a spike is alone."""
         if len(self) <= cells:
-            return np.unique(self.x, return_index=True)[1]
-        ends = np.cumsum(self.rows)
+            return np.arange(len(self)) if self.person is None else np.unique(self.x, return_index=True)[1]
+        ends = self.ends()
         at = np.searchsorted(ends, np.arange(1, cells) * (ends[-1] / cells))
         spikes = at[1:][self.x[at[1:]] == self.x[at[:-1]]]
         starts = np.r_[0, np.searchsorted(self.x, self.x[at], side="right"), np.searchsorted(self.x, self.x[spikes])]
@@ -105,7 +120,7 @@ class Tally:
 
     def quantiles(self, shares: Array | list[float], weights: Array | None = None) -> Array:
         """As numpy.quantile of the rows, or of the `weights` rows in each entry. The tally must hold no NaN."""
-        ends = np.cumsum(self.rows if weights is None else weights)
+        ends = self.ends() if weights is None else np.cumsum(weights)
         return self.at_ranks(np.asarray(shares) * (ends[-1] - 1), ends)
 
     def at_ranks(self, rank: Array, ends: Array) -> Array:
@@ -134,7 +149,8 @@ def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tall
 
 def _binary_tally(x: Array, y: Array) -> Tally:
     """Sorting values is several times quicker than sorting their positions, and a yes/no outcome needs no more."""
-    ordered, events = np.sort(x), np.sort(x.compress(y == 1))
+    ordered, events = np.sort(x), x.compress(y == 1)
+    events.sort()
     first = np.ones(len(x), dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     first[ordered.searchsorted(np.nan) + 1 :] = False

@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reportgen.privacy.gate import Gate, Protection
+from tests.synthetic import dataset
+
+
+@pytest.fixture
+def gate():
+    columns = {"x": np.r_[np.arange(99.0), 3960], "ward": ["a", "b"] * 49 + ["rare"] * 2}
+    return Gate(dataset(columns, np.arange(100) // 2 % 2), 5)
+
+
+def test_a_table_must_declare_its_protection(gate):
+    with pytest.raises(TypeError, match="declare"):
+        gate.release(pd.DataFrame({"estimate": [1.0]}), None)
+
+
+def test_a_row_with_a_small_count_or_complement_loses_its_numbers(gate):
+    table = pd.DataFrame({"estimate": 0.5, "n": [3, 20, 20, 20], "events": [0, 2, 18, 0]})
+    released = gate.release(table, Protection("whole", ("events",)))
+    assert released.estimate.isna().tolist() == released.note.notna().tolist() == [True, True, True, False]
+    assert released.n.isna().tolist() == [True, True, True, False]
+
+
+def test_approximate_numbers_leave_the_exact_columns(gate):
+    released = gate.release(pd.DataFrame({"estimate": [1.0, 2.0], "approximate": [False, True]}), Protection("whole"))
+    assert released[["estimate", "rounded_estimate"]].fillna(0).to_numpy().tolist() == [[1, 0], [0, 2]]
+
+
+def test_curves_lose_extreme_values_and_rare_levels(gate):
+    table = pd.DataFrame({"feature": ["x", "x", "ward", "ward"], "x": [50, 3960, None, None], "estimate": 0.1})
+    released = gate.release(table.assign(level=[None, None, "a", "rare"]), Protection("grid"))
+    assert released.x.dropna().tolist() == [50] and released.level.dropna().tolist() == ["a"]
+    assert gate.profile(0).grid(20)[[0, -1]].tolist() == [4, 95] and gate.profile(1).grid(20).tolist() == [0, 1]
+
+
+def test_a_spike_does_not_take_the_whole_grid():
+    x = np.r_[np.zeros(970), np.arange(1.0, 31)]
+    assert len(Gate(dataset({"x": x}, np.arange(1000) % 2), 5).profile(0).grid(20)) > 15
+
+
+@given(st.integers(0, 1000), st.integers(1, 60), st.integers(1, 30))
+def test_a_crowd_holds_enough_people_and_all_of_each_ones_rows(seed, people, most):
+    rng = np.random.default_rng(seed)
+    person = rng.integers(0, people, 100)
+    gate = Gate(dataset({"x": rng.normal(size=100)}, np.arange(100) % 2, person), 5)
+    crowd, sizes = gate.crowds(rng.normal(size=100), np.arange(100), most)
+    members = pd.Series(person).groupby(crowd).nunique().drop(-1, errors="ignore")
+    assert members.tolist() == sizes.tolist() and (sizes >= 5).all() and len(sizes) <= most
+    assert (pd.Series(crowd).groupby(person).nunique() == 1).all()
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 2, 40]))
+def test_assign_puts_each_row_in_the_group_that_counts_it(seed, missing):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"x": rng.normal(size=300).round(1), "ward": rng.choice(list("aaaabbbc"), 300)})
+    frame.iloc[:missing] = np.nan
+    data = dataset(frame, rng.normal(size=300), x={"range": (-2.3, 1.5)})
+    for j, profile in enumerate(Gate(data, 5).profiles()):
+        groups = profile.assign(data.column(j))
+        assert [(groups == i).sum() for i in range(len(profile.groups))] == [each.rows for each in profile.sums]
