@@ -27,11 +27,11 @@ def decimals_for(size: float | None, digits: int) -> int:
     return digits - 1 - math.floor(math.log10(abs(size))) if known(size) and size else 0
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """A measured value, without trailing zeros."""
+def number(value: float | None, digits: int = 3, grouped: bool = False) -> str:
+    """A measured value, without trailing zeros. Four digits get no comma unless `grouped`, as they may be a year."""
     text = fixed(value, decimals_for(value, digits))
     text = text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
-    return text.replace(",", "") if known(value) and abs(value) < 10_000 else text  # 2011 may be a year
+    return text.replace(",", "") if known(value) and abs(value) < 10_000 and not grouped else text
 
 
 def numbers(values: Sequence[float | None]) -> list[str]:

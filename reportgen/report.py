@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from reportgen.slugs import slugs
 
 P = ParamSpec("P")
 T = TypeVar("T")
+OHDSI_NAME = re.compile(
+    r"(?P<domain>.{1,60}?) (?:during )?(?P<window>(?:day|any time prior) .{1,30}) days relative to index: (?P<subject>.+)"
+)
 
 
 class Row(dict[str, Any]):
@@ -73,6 +77,8 @@ class Variable:
     kind: str
     """number, binary or category for a feature; binary or continuous for an outcome."""
     slug: str
+    also: str = ""
+    """Its other names, such as its column's."""
 
     @property
     def title(self) -> str:
@@ -178,16 +184,22 @@ def per_report(compute: Callable[Concatenate[Report, P], T]) -> Callable[Concate
 
 
 def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
-    slug, uses = slugs(row[key] for row in rows), Counter(row.label for row in rows)
-    return {
-        name: Variable(name, _label(name, row.label, uses[row.label] > 1), row.unit, row.kind, slug[name])
-        for row in rows
-        for name in [row[key]]
-    }
+    labels = {row[key]: _subject_first(row.label or row[key]) for row in rows}
+    slug, uses, found = slugs(labels), Counter(labels.values()), {}
+    for row in rows:
+        name, label = row[key], labels[row[key]]
+        also = " · ".join(other for other in dict.fromkeys([name, row.label or name]) if other != label)
+        distinct = f"{label} [{name}]" if uses[label] > 1 and label != name else label
+        found[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also)
+    return found
 
 
-def _label(name: str, label: str | None, shared: bool) -> str:
-    return name if label in (None, name) else f"{label} [{name}]" if shared else str(label)
+def _subject_first(label: str) -> str:
+    """OHDSI's covariate names differ only after sixty letters, so what they are about is moved to the front."""
+    if not (parts := OHDSI_NAME.fullmatch(label)):
+        return label
+    window = parts["window"].replace("any time prior through 0", "any time before").replace("through", "to")
+    return f"{parts['subject']} ({parts['domain'].replace('_era', '').replace('_', ' ')}, {window})"
 
 
 def _plain(values: pd.Series) -> np.ndarray:

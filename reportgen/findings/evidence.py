@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 
 from reportgen import formats
@@ -54,6 +55,11 @@ class Evidence:
         if self.shape.shape in ("increasing", "decreasing"):
             return self.shape.shape == "increasing"
         return (self.effect.coef or 0) > 0
+
+    @property
+    def yes_no(self) -> bool:
+        """Whether the label alone names the level that is compared, as "Smoker" does."""
+        return self.feature.binary and str(self.effect.level).casefold() in ("1", "yes", "true")
 
     @property
     def pattern(self) -> str:
@@ -138,6 +144,8 @@ def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
     if feature.kind != "number":
         return f"{effect.level} vs {effect.reference}" if effect.level is not None else ""
     step = (effect.iqr if by_iqr else effect.per) or 1
+    if step == 1 and re.fullmatch("[a-z]{3,}s", feature.unit or ""):
+        return f"per {str(feature.unit)[:-1]}"
     if feature.unit:
         return f"per {feature.with_unit(formats.number(step))}"
     return "per unit" if step == 1 else f"per {formats.number(step)} units"
@@ -145,7 +153,7 @@ def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
 
 def outcome_text(outcome: Variable, value: float | None) -> str:
     """A risk, or a mean outcome."""
-    return formats.percent(value) if outcome.binary else outcome.with_unit(formats.number(value))
+    return formats.percent(value) if outcome.binary else outcome.with_unit(formats.number(value, grouped=True))
 
 
 def bin_names(bins: list[Row], limited: bool = False) -> list[str]:

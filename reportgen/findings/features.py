@@ -32,6 +32,8 @@ def claim(found: Evidence) -> str:
         return f"its association with {what} is not given"
     if not found.clear:
         return f"no clear association with {what}"
+    if found.yes_no:
+        return f"associated with {direction} {what}"
     if found.feature.kind != "number":
         return f"“{effect.level}” is associated with {direction} {what} than “{effect.reference}”"
     if found.shape.shape == "u_shaped":
@@ -47,7 +49,8 @@ def feature_finding(report: Report, found: Evidence) -> Finding:
     details = [_span(report, found) if found.clear else "", "" if found.turns else _effect(report, found)]
     if found.effect.estimate is None:
         details.append(found.effect.note or "")
-    headline = f"{found.feature.label}: {claim(found)}."
+    says = claim(found)
+    headline = f"{found.feature.label}{' is' if says.startswith('associated') else ':'} {says}."
     return Finding(headline, " ".join(filter(None, details)), report.href(found.feature.name))
 
 
@@ -61,7 +64,10 @@ def _span(report: Report, found: Evidence) -> str:
         one, other = by_level.get(found.effect.level), by_level.get(found.effect.reference)
         if one is None or other is None:
             return ""
-        return f"{subject} {outcome_text(outcome, one)} against {outcome_text(outcome, other)}."
+        one, other = outcome_text(outcome, one), outcome_text(outcome, other)
+        if found.yes_no:
+            return f"{subject} {one} where it is “{found.effect.level}” and {other} where it is “{found.effect.reference}”."
+        return f"{subject} {one} against {other}."
     if len(groups) < 2 or groups[0].estimate is None or groups[-1].estimate is None:
         return ""
     names = bin_names(groups, "range" in report.settings(feature.name))

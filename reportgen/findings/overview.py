@@ -63,8 +63,9 @@ def _unclear(report: Report, ranked: list[Evidence], room: int) -> list[Finding]
     nearest = [feature_finding(report, each) for each in without_twins(unclear)[: max(room - 1, 0)]]
     if len(nearest) == len(unclear):
         return nearest
-    how_many = "None" if len(unclear) == len(tested) else formats.count(len(tested) - len(unclear))
-    headline = f"{how_many} of the {formats.counted(len(tested), 'feature')} showed a clear association."
+    how_many = "Not one" if len(unclear) == len(tested) else formats.count(len(tested) - len(unclear))
+    those = formats.counted(len(tested), "feature") + " that could be tested" * (len(tested) < len(ranked))
+    headline = f"{how_many} of the {those} showed a clear association."
     detail = (
         "That allows for the number of features tested. The lack of a clear association does not rule out a small one."
     )

@@ -26,7 +26,7 @@ def prose(report: Report, text: str | None, document: str = "study", top: int = 
 
 def byline(report: Report) -> str:
     about = report.about
-    release = about.date if about.release == "latest" else f"Release {about.release}, {about.date}"
+    release = f"Built {about.date}" if about.release == "latest" else f"Release {about.release}, {about.date}"
     return " · ".join(filter(None, [formats.listed(report.study.get("authors", []), 12), release]))
 
 

@@ -114,9 +114,7 @@ def stock_asset(suffix: str) -> str:
 
 
 def _assets(report: Report, kinds: dict[str, Kind]) -> dict[str, str]:
-    index = [
-        [each.label, name if name != each.label else "", report.href(name)] for name, each in report.features.items()
-    ]
+    index = [[each.label, each.also, report.href(name)] for name, each in report.features.items()]
     shared = {"index": index, "theme": THEME, "kinds": {name: vega_spec(kinds[name]) for name in sorted(kinds)}}
     notice = (TEMPLATES / "licences.txt").read_text(encoding="utf-8")
     return {

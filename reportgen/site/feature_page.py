@@ -30,7 +30,7 @@ def feature_pages(report: Report) -> Iterator[Page]:
     links = [None, *((report.label(name), report.href(name)) for name in names), None]
     for i, name in enumerate(names):
         feature = report.features[name]
-        subtitle = " · ".join(filter(None, [feature.unit, f"column {name}" if name != feature.label else None]))
+        subtitle = " · ".join(filter(None, [feature.unit, feature.also and f"in the data: {feature.also}"]))
         yield Page(report.href(name), feature.label, _sections(report, feature), subtitle, links[i], links[i + 2])
 
 

@@ -38,7 +38,7 @@ def _table(report: Report, outcome: Variable) -> Table:
                 Cell(
                     each.feature.label,
                     report.href(name) if paged else None,
-                    note=name if name != each.feature.label else None,
+                    note=name if each.feature.also else None,
                     anchor=f"f-{each.feature.slug}" if first and not paged else None,
                 ),
                 Cell("", spark=_spark(report, each), note=each.pattern) if paged else each.pattern,

@@ -37,8 +37,7 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
     for i, (found, effect) in enumerate(shown):
         feature, link = found.feature, report.href(found.feature.name)
         step = contrast(effect, feature, by_iqr=True)
-        plain = feature.kind == "binary" and str(effect.level).casefold() in ("1", "yes", "true")
-        labels.append(feature.label if feature.kind == "number" or plain else f"{feature.label}: {step}")
+        labels.append(feature.label if feature.kind == "number" or found.yes_no else f"{feature.label}: {step}")
         adjusted = effect_rows(report, outcome, feature=feature.name, adjusted=True).estimated
         both = [effect, *(row for row in adjusted if row.level == effect.level)]
         texts = [effect_text(row, outcome, by_iqr=True) for row in both]

@@ -39,7 +39,7 @@ def _facts(report: Report, outcome: Variable) -> Facts:
     row = report.rows("outcomes", outcome=outcome.name).first
     items = [(formats.count(row.n), "rows" if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
     if not outcome.binary:
-        items.append((outcome_text(outcome, row.estimate), f"mean {outcome.label}"))
+        items.append((outcome_text(outcome, row.estimate), f"{outcome.label}, mean"))
     elif row.n == row.rows:
         items.append((f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})", event_name(report, outcome)))
     else:

@@ -29,7 +29,7 @@ def test_findings_state_what_was_planted(planted):
     for expected in (
         "higher values are associated with higher risk",
         "sodium: both low and high values are associated with higher risk",
-        "smoker: “yes” is associated with higher risk than “no”",
+        "smoker is associated with higher risk. Risk is",
         "lactate: whether it was measured",
         "It relies most on",
     ):
@@ -51,7 +51,7 @@ def test_a_finding_quotes_the_risks_that_pandas_finds(planted):
 def test_pure_noise_is_called_noise_wherever_the_model_is_explained():
     report = report_of(cohort(400).assign(died=np.random.default_rng(3).integers(0, 2, 400)))
     texts = " ".join(finding.text for finding in findings(report, report.outcomes["died"]))
-    assert "None of the 6 features showed a clear association" in texts
+    assert "Not one of the 6 features showed a clear association" in texts
     assert "is associated" not in texts
     pages = dict(render(report.results))
     assert all(b"no better than chance" in pages[page] for page in ("index.html", "models.html", "features/age.html"))
