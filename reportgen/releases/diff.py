@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def differences(old: Report, new: Report) -> Differences:
     return Differences(
         [astuple(each) for each in changed_settings(old.study, new.study)],
         [astuple(each) for each in changed_settings(old.about.versions, new.about.versions)],
-        changed_tables(old.results.tables, new.results.tables),
+        list(changed_tables(old.results.tables, new.results.tables)),
         near=k > 1 and distance(old, new, k) == "near",
     )
 
@@ -49,21 +49,21 @@ def differences(old: Report, new: Report) -> Differences:
 def _summary(page: Page) -> Iterator[str]:
     for section in page.sections:
         for block in filter(None, section.blocks):
-            if isinstance(block, Text):
+            if isinstance(block, Text) and block.style != "note":
                 yield block.text
-            elif isinstance(block, Findings) and block.title:
-                yield from listed(
-                    f"{section.title}, {block.title.lower()}", [each.headline for each in block.items], MOST_LINES
-                )
             elif isinstance(block, Findings):
                 yield from (each.text for each in block.items)
-            elif isinstance(block, Table) and (
-                columns := [i for i, name in enumerate(block.columns) if name.startswith(("Before", "Now"))]
-            ):
-                rows = [[_plain(cell) for cell in row] for row in block.rows]
-                lines = [f"{', '.join(row[: columns[0]])}: {row[columns[0]]} -> {row[columns[1]]}" for row in rows]
-                yield from listed(section.title, lines, MOST_LINES)
+            elif isinstance(block, Table):
+                heading = ", ".join(filter(None, [section.title, block.caption[:1].lower() + block.caption[1:]]))
+                yield from listed(heading, [_line(block, row) for row in block.rows], MOST_LINES)
 
 
-def _plain(cell: str | Cell) -> str:
-    return cell if isinstance(cell, str) else f"{cell.text} ({cell.note})" if cell.note else cell.text
+def _line(table: Table, row: Sequence[str | Cell]) -> str:
+    first, *rest = (cell if isinstance(cell, str) else cell.text for cell in row)
+    if table.columns[0] in ("Before", "Finding"):
+        return " -> ".join(dict.fromkeys([first, *rest]))
+    name = f"{first} ({row[0].note})" if isinstance(row[0], Cell) and row[0].note else first
+    rest = [cell if isinstance(cell, str) else f"{cell.text} {cell.note or ''}".strip() for cell in row[1:]]
+    if table.columns[1].startswith("Before"):
+        return f"{name}: {rest[0]} -> {rest[1]}"
+    return f"{name}: " + ", ".join(f"{title} {text}" for title, text in zip(table.columns[1:], rest, strict=True))

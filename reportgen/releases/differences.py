@@ -12,7 +12,7 @@ import pandas as pd
 
 TOLERANCE = 1e-6
 # Wording is not a result: it changes with the author's labels and with reportgen's version.
-WORDING = ("label", "unit", "note", "read_as")
+WORDING = ("label", "unit", "note", "read_as", "settings")
 KEYS = ("outcome", "model", "site", "feature", "level", "metric")
 
 

@@ -36,7 +36,8 @@ def write_figures(results: Results, out: Path) -> int:
         _check_folder(out, [f"{name}.{suffix}" for name, _, _ in figures for suffix in ("svg", "pdf")])
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".reportgen-", dir=out) as temporary:
-            written, captions = {}, []
+            written: dict[str, str] = {}
+            captions = []
             for name, page, figure in figures:
                 svg = _svg(figure)
                 files = {f"{name}.svg": svg.encode(), f"{name}.pdf": vl_convert.svg_to_pdf(svg)}
@@ -65,8 +66,8 @@ def _named_figures(report: Report) -> Iterator[tuple[str, str, Figure]]:
 
 
 def _svg(figure: Figure) -> str:
-    spec = figure.chart.vega() | {"background": "white", "padding": 8}
-    spec["config"] = _with_font(spec["config"])
+    spec = figure.chart.vega()
+    spec.update(background="white", padding=8, config=_with_font(spec["config"]))
     return vl_convert.vega_to_svg(spec, allowed_base_urls=[])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -149,7 +150,7 @@ def _methods(sites: list[Site], tables: list[str], estimator: str) -> list[Metho
         options = {"estimator": estimator, "adjust": adjust}
         return record(table, title, paragraph, CITATIONS[estimator], options=options)
 
-    def record(name: str, title: str, paragraph: str, citation: str = "", **more: dict[str, object]) -> MethodRecord:
+    def record(name: str, title: str, paragraph: str, citation: str = "", **more: Any) -> MethodRecord:
         own = {table: "other" for table in tables if table.startswith(name)}
         return MethodRecord(name=name, title=title, paragraph=paragraph, citation=citation, tables=own, **more)
 
@@ -159,7 +160,7 @@ def _methods(sites: list[Site], tables: list[str], estimator: str) -> list[Metho
         record(
             "performance",
             "Performance by site",
-            "Each site fitted and assessed its own models on its own rows. No model moved between sites.",
+            "Each site assessed its models on its own rows. The scores are set side by side, and are not pooled.",
         ),
         record(
             "agreement",

@@ -178,6 +178,7 @@ def _pooled_rows(rows: pd.DataFrame, estimator: str, ratio: bool) -> tuple[pd.Da
     pooled = rows.drop_duplicates("comparison").set_index("comparison", drop=False)[[*KEYS, "reference", "comparison"]]
     pooled = pooled.rename_axis(None).assign(sites=given.groupby("comparison").size()).fillna({"sites": 0})
     pooled[["per", "iqr"]] = given.groupby("comparison")[["per", "iqr"]].median()
+    pooled["iqr"] = pooled["iqr"].map(lambda step: float(f"{step:.2g}"))  # only a step to show the estimate by
     used = given[given["comparison"].map(pooled["sites"]) > 1]
     group, comparisons = used["comparison"].factorize()
     fit = random_effects(group, used["coef"].to_numpy(), used["se"].to_numpy(), estimator).set_axis(comparisons)

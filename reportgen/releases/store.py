@@ -137,7 +137,9 @@ def _carry_over(old: Path, new: Path) -> None:
         if manifest.owns(path):
             continue
         target = new / path
-        if any((new / up).is_file() for up in (path, *Path(path).parents)) or (target.is_dir() and path[-1] != "/"):
+        if any((new / up).is_file() for up in (Path(path), *Path(path).parents)) or (
+            target.is_dir() and path[-1] != "/"
+        ):
             raise InputError(f"{old / path} is in the way: reportgen did not write it, and needs the name. Move it.")
         target.parent.mkdir(parents=True, exist_ok=True)
         if path.endswith("/"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reportgen import formats
 from reportgen.findings.finding import Finding
 from reportgen.report import Report
-from reportgen.site.blocks import Findings, Page, Section, Table, Text
+from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
 from reportgen.site.changes_numbers import estimates, performance, ranks
 from reportgen.site.pages import outline
 
@@ -25,28 +25,29 @@ Changed = Sequence[tuple[str, str, str]]
 class Differences:
     settings: Changed
     versions: Changed
-    tables: dict[str, str]
+    tables: Sequence[str]
     near: bool
 
 
 def changes_page(old: Report, new: Report, found: Differences) -> Page:
-    sections = [Section("", [Text(_verdict(old, new, found), "lead"), Findings([NEAR] * found.near, "cautions")])]
-    if not found.near:
-        tables = Table(["Table", "Change"], [list(pair) for pair in found.tables.items()], text=[1])
-        sections += [
-            Section("Findings", _findings(old, new)),
-            Section("Data", _data(old, new)),
-            Section("Settings", [_before_and_now("Setting", found.settings)]),
-            Section("Performance", [performance(old, new)]),
-            Section("Estimates", estimates(old, new)),
-            Section("Ranks", [ranks(old, new)]),
-            Section("Software", [_before_and_now("Library", found.versions)]),
-            Section("Every table that changed", [tables]),
-        ]
-    else:
-        sections += [Section("Software", [_before_and_now("Library", found.versions)])]
-        sections.insert(1, Section("Settings", [_before_and_now("Setting", found.settings)]))
+    opening = Section("", [Text(_verdict(old, new, found), "lead"), Findings([NEAR] * found.near, "cautions")])
+    settings = Section("Settings", [_before_and_now("Setting", found.settings)])
+    software = Section("Software", [_before_and_now("Library", found.versions)])
     subtitle = f"Before: {_which(old)}. Now: {_which(new)}."
+    if found.near:
+        return Page("index.html", "What changed", [opening, settings, software], subtitle)
+    tables = f"The tables that changed are {formats.listed(found.tables, 100)}." if found.tables else ""
+    sections = [
+        opening,
+        Section("Findings", _findings(old, new)),
+        Section("Data", _data(old, new)),
+        settings,
+        Section("Performance", [performance(old, new)]),
+        Section("Estimates", estimates(old, new)),
+        Section("Ranks", ranks(old, new)),
+        software,
+        Section("", [Text(tables, "note")]),
+    ]
     return Page("index.html", "What changed", sections, subtitle)
 
 
@@ -75,27 +76,36 @@ def _opening_findings(report: Report) -> dict[tuple[str, str], Finding]:
     """The overview's findings and warnings, by outcome and by the feature that each is about, or else its claim."""
     found: dict[tuple[str, str], Finding] = {}
     for block, outcome, _ in outline(report).menu[0][1].blocks():
-        for item in block.items if isinstance(block, Findings) else ():
-            about = f"{report.outcomes[outcome].label}: " if outcome and len(report.outcomes) > 1 else ""
-            key = (outcome or "", f"{block.style} {item.href or item.headline or item.detail}")  # type: ignore[union-attr]
-            key = (key[0], item.headline) if key in found else key
-            found[key] = Finding(about + item.headline, item.detail)
+        if not isinstance(block, Findings):
+            continue
+        about = f"{report.outcomes[outcome].label}: " if outcome and len(report.outcomes) > 1 else ""
+        for item in block.items:
+            key = (outcome or "", f"{block.style} {item.href or item.headline or item.detail}")
+            found[(outcome or "", item.text) if key in found else key] = Finding(about + item.headline, item.detail)
     return found
 
 
-def _findings(old: Report, new: Report) -> list[Findings | Text]:
+def _findings(old: Report, new: Report) -> list[Block]:
     before, now = _opening_findings(old), _opening_findings(new)
     kept = [(before[key], now[key]) for key in now if key in before]
-    groups = {
-        "Changed": [Finding(b.headline, f"{b.detail} Before: {a.text}") for a, b in kept if a.headline != b.headline],
-        "New on the overview": [now[key] for key in now if key not in before],
-        "No longer on the overview": [before[key] for key in before if key not in now],
-        "The same claim, with new details": [b for a, b in kept if a.headline == b.headline and a.detail != b.detail],
-    }
-    blocks: list[Findings | Text] = [Findings(items, "plain", title) for title, items in groups.items() if items]
-    if same := sum(a == b for a, b in kept):
-        blocks.append(Text(f"{formats.counted(same, 'finding')} did not change.", "note" if blocks else ""))
-    return blocks
+
+    def side_by_side(title: str, pairs: list[tuple[Finding, Finding]]) -> Table:
+        rows = [[Cell(each.headline, note=each.detail) for each in pair] for pair in pairs]
+        return Table(["Before", "Now"], rows, title, text=[1])
+
+    def alone(title: str, items: list[Finding]) -> Table:
+        return Table(["Finding"], [[Cell(each.headline, note=each.detail)] for each in items], title)
+
+    same = sum(a == b for a, b in kept)
+    return [
+        side_by_side("Changed", [(a, b) for a, b in kept if a.headline != b.headline]),
+        alone("New on the overview", [now[key] for key in now if key not in before]),
+        alone("No longer on the overview", [before[key] for key in before if key not in now]),
+        side_by_side(
+            "The same claim, with new details", [(a, b) for a, b in kept if a.headline == b.headline and a != b]
+        ),
+        Text(f"{formats.counted(same, 'finding')} did not change." if same else ""),
+    ]
 
 
 def _data(old: Report, new: Report) -> list[Table | Text]:
@@ -112,7 +122,7 @@ def _data(old: Report, new: Report) -> list[Table | Text]:
                 found[f"{name}: mean"] = formats.number(row.estimate, 4)
         return found | {
             "Features": formats.count(len(report.features)),
-            "SHA-256 of the data": report.about.data_sha256[:12],
+            "SHA-256 of the data": report.about.data_sha256[:8],
         }
 
     before, now = facts(old), facts(new)

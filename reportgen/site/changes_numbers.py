@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from reportgen import formats
 from reportgen.charts.ranking import Mark, ranking
@@ -16,6 +18,8 @@ from reportgen.site.forest import effect_domain
 MOST_DRAWN = 12
 MOST_LISTED = 2000
 LEADING = 10
+MOST_MOVES = 15
+Places = dict[str, float]
 
 
 def _paired(old: Rows, new: Rows, *keys: str) -> Iterator[tuple[Row, Row, Row]]:
@@ -31,12 +35,18 @@ def _where(report: Report, row: Row, model: bool = True) -> str | None:
     return ", ".join(part for part in parts if part) or None
 
 
+def stacked(text: str) -> Cell:
+    """An estimate over its interval, so that columns stay narrow."""
+    estimate, _, interval = text.partition(" ")
+    return Cell(estimate, note=interval)
+
+
 def performance(old: Report, new: Report) -> Table:
     rows = []
     for *both, row in _paired(old.rows("performance"), new.rows("performance"), "outcome", "site", "model", "metric"):
         texts = [formats.interval(each.estimate, each.ci_low, each.ci_high) for each in both]
         if texts[0] != texts[1]:
-            rows.append([Cell(metric_name(row.metric), note=_where(new, row)), *texts])
+            rows.append([Cell(metric_name(row.metric), note=_where(new, row)), *map(stacked, texts)])
     return Table(["Measure", "Before (95% CI)", "Now (95% CI)"], rows)
 
 
@@ -79,7 +89,7 @@ def _effects(old: Report, new: Report, outcome: Variable) -> list[Figure | Table
         adjusted = ", adjusted" if row.adjusted else ""
         steps = dict.fromkeys(contrast(each, feature) for each in (before, now) if each.coef is not None)
         name = Cell(feature.label, note="; now ".join(steps) + adjusted)
-        rows.append([name, effect_text(before, outcome), effect_text(now, outcome), words])
+        rows.append([name, *(stacked(effect_text(each, outcome)) for each in (before, now)), Cell(words)])
         if shift:
             label = feature.label if row.level is None else f"{feature.label}: {contrast(row, feature)}"
             drawn.append((label + adjusted, Row(before, iqr=now.iqr), now))
@@ -115,7 +125,7 @@ def _figure(outcome: Variable, drawn: list[tuple[str, Row, Row]], about: str) ->
 
 
 def _sensitivity(old: Report, new: Report) -> Table:
-    rows = []
+    rows: list[tuple[float, list[Cell | str]]] = []
     for before, now, row in _paired(old.rows("sensitivity"), new.rows("sensitivity"), "outcome", "feature"):
         texts = [formats.percent(each.get(key), 1) for key in ("first_order", "total") for each in (before, now)]
         if texts[0::2] != texts[1::2]:
@@ -129,24 +139,56 @@ def _sensitivity(old: Report, new: Report) -> Table:
     )
 
 
-def ranks(old: Report, new: Report) -> Table:
-    def leading(report: Report) -> set[object]:
-        rows = report.rows("agreement")
-        return set(rows["feature"][rows["estimate"] <= LEADING])
+def ranks(old: Report, new: Report) -> list[Table]:
+    """One table for each outcome and model, or site. The ranks from the data alone are in each."""
+    before, now = _places(old), _places(new)
+    shared = [column for column in now if column in before]
+    groups = list(dict.fromkeys(column[:3] for column in shared))
+    tables = []
+    for outcome, site, model in groups:
+        if model is None and sum(group[:2] == (outcome, site) for group in groups) > 1:
+            continue
+        columns = [column for column in shared if column[:2] == (outcome, site) and column[2] in (None, model)]
+        moves = {column[3]: (before[column], now[column]) for column in columns}
+        tables.append(_moves(new, moves, _where(new, Row(outcome=outcome, site=site, model=model))))
+    return tables
 
-    features, moves = leading(old) | leading(new), []
-    rows = [
-        each.where([name in features for name in each["feature"]]) if each else each
-        for each in (old.rows("agreement"), new.rows("agreement"))
-    ]
-    for before, now, row in _paired(*rows, "outcome", "site", "model", "metric", "feature"):
-        # Features of no importance share the last place, which says nothing.
-        places = [each.estimate if each.get("share", each.used) else None for each in (before, now)]
-        if before and now and places[0] != places[1] and min(filter(None, places)) <= LEADING:
-            size = abs(math.log((places[0] or 3 * LEADING) + 2) - math.log((places[1] or 3 * LEADING) + 2))
-            method = Cell(ranking_name(new, row.metric), note=_where(new, row))
-            moves.append((size, [new.label(row.feature), method, *map(formats.count, places)]))
-    listed = [cells for _, cells in sorted(moves, key=lambda each: -each[0])[:MOST_LISTED]]
-    note = "1 is the most important. A dash means no importance."
-    caption = f"Moves into, out of or within the top {LEADING}, the largest first"
-    return Table(["Feature", "Method", "Before", "Now"], listed, caption, note, [1], len(listed) > MOST_DRAWN)
+
+def _places(report: Report) -> dict[tuple[Any, ...], Places]:
+    """By outcome, site, model and method. Features of no importance share the last place, and are left out."""
+    rows, found = report.rows("agreement").estimated, defaultdict[tuple[Any, ...], Places](dict)
+    keys = (
+        "outcome",
+        "site",
+        "model",
+        "metric",
+        "feature",
+        "estimate",
+        "used" if report.about.kind == "pooled" else "share",
+    )
+    for *column, feature, rank, used in zip(*(rows[key].tolist() for key in keys), strict=True):
+        if used:
+            found[tuple(key if isinstance(key, str) else None for key in column)][feature] = rank
+    return found
+
+
+def _moves(report: Report, moves: dict[str, tuple[Places, Places]], where: str | None) -> Table:
+    def weight(places: Places, feature: str) -> float:
+        return 1 / (places.get(feature, math.inf) + 2)
+
+    def cell(feature: str, before: Places, now: Places) -> Cell:
+        texts = dict.fromkeys(formats.count(places.get(feature)) for places in (before, now))
+        return Cell(" → ".join(texts), shade=min(5 * abs(weight(now, feature) - weight(before, feature)), 1))
+
+    leading = [name for both in moves.values() for places in both for name, rank in places.items() if rank <= LEADING]
+    moved = {
+        name: sum(abs(weight(now, name) - weight(before, name)) for before, now in moves.values()) for name in leading
+    }
+    features = sorted(filter(moved.get, moved), key=lambda name: -moved[name])[:MOST_MOVES]
+    return Table(
+        ["Feature", *(ranking_name(report, method) for method in moves)],
+        [[report.label(name), *(cell(name, *both) for both in moves.values())] for name in features],
+        f"The largest moves in the top {LEADING}" + (f": {where}" if where else ""),
+        "Rank before → now, where 1 is the most important. Darker is a larger move. A dash means no importance.",
+        style="matrix",
+    )

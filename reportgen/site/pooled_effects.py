@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from reportgen import formats
-from reportgen.charts.chart import Chart
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import effect_name, effect_text, effects_table, per_iqr
 from reportgen.findings.finding import Finding
@@ -16,12 +16,13 @@ from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled_findings import HETEROGENEITY, Comparison, comparisons, finding
 
 MOST_PLOTS = 12
+POOLED = "Pooled"
 
 
-def _forest(labels: list[str], marks: list[Mark], texts: list[str], outcome: Variable, step: str = "") -> Chart:
+def _axis(outcome: Variable, marks: list[Mark], step: str = "") -> dict[str, Any]:
     title = f"Odds ratio {step} (log scale)" if outcome.binary else f"Difference in {outcome.title} {step}"
-    scale = {"log": outcome.binary, "domain": effect_domain(marks, outcome.binary)}
-    return ranking(labels, marks, " ".join(title.split()), reference=int(outcome.binary), texts=texts, **scale)
+    scale = {"log": outcome.binary, "reference": int(outcome.binary), "domain": effect_domain(marks, outcome.binary)}
+    return scale | {"title": " ".join(title.split())}
 
 
 def _right_of_line(outcome: Variable) -> str:
@@ -37,13 +38,14 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     every = [each for each in comparisons(report, outcome) if each.pooled.coef is not None]
     if not (shown := every[:MOST_ROWS]):
         return None
-    marks, texts, rows = [], [], []
+    marks, texts = [], []
+    rows: list[list[Cell | str]] = []
     for i, each in enumerate(shown):
         text, link = effect_text(each.pooled, outcome, by_iqr=True), report.href(each.feature.name)
         sites = f"{len(each.given)} of {len(each.sites)}"
         tip = f"{each.feature.label}, {each.step(by_iqr=True)}\n{text}\n{sites} sites, I² {_i2(each.pooled)}"
         marks.append(Mark(i, *per_iqr(each.pooled, outcome), tip=tip, link=link, summary=True))
-        texts.append(f"{text}, I² {_i2(each.pooled)}")
+        texts.append(f"{text}, {len(each.given)} sites, I² {_i2(each.pooled)}")
         rows.append([Cell(each.feature.label, link), each.step(by_iqr=True), text, _i2(each.pooled), sites])
     title = (
         f"{shown[0].feature.label} has the clearest association across the sites"
@@ -56,14 +58,14 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
         "(a typical high value against a typical low one) at a typical site."
     )
     table = Table(["Feature", "Comparison", f"{effect_name(outcome)} (95% CI)", "I²", "Sites"], rows, text=[1])
-    return Figure(
-        title, _forest([each.name for each in shown], marks, texts, outcome), guide, table, effects_table(outcome)
-    )
+    chart = ranking([each.name for each in shown], marks, texts=texts, **_axis(outcome, marks))
+    return Figure(title, chart, guide, table, effects_table(outcome))
 
 
 def features_page(report: Report) -> Page:
     def table(outcome: Variable) -> Blocks:
-        rows, anchored = [], set()
+        rows: list[list[Cell | str]] = []
+        anchored = set()
         for each in comparisons(report, outcome):
             name, pooled = each.feature.name, each.pooled
             anchor = (
@@ -124,7 +126,8 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
 
     def plots(outcome: Variable, adjusted: bool) -> Blocks:
         found = _by_feature(report, outcome, adjusted).get(feature.name, [])
-        blocks = [block for each in found[:MOST_PLOTS] for block in (_by_site(each), _absent(each))]
+        marks = [mark for each in found[:MOST_PLOTS] for mark in _marks(each)]
+        blocks = [block for each in found[:MOST_PLOTS] for block in (_by_site(each, marks), _absent(each))]
         notes = [adjusted_for(report, outcome) * adjusted, HETEROGENEITY]
         notes += ["The other levels are in the table of features."] * (len(found) > MOST_PLOTS)
         return [*blocks, Text(" ".join(notes).strip(), "note") if any(each.pooled.coef for each in found) else None]
@@ -136,48 +139,56 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     ]
 
 
-def _by_site(each: Comparison) -> Figure | None:
-    outcome, pooled = each.outcome, each.pooled
-    if not each.given:
-        return None
-    effects = [*each.given, *([pooled] if pooled.coef is not None else [])]
-    labels = [row.site or "Pooled" for row in effects]
-    # Per unit, a number with a wide range has an odds ratio too near 1 to read.
-    effects = [Row(row, iqr=pooled.iqr) for row in effects]
-    texts = [effect_text(row, outcome, by_iqr=True) for row in effects]
-    marks = [
-        Mark(i, *per_iqr(row, outcome), tip=f"{labels[i]}\n{texts[i]}", summary=row.site is None)
-        for i, row in enumerate(effects)
+def _effects(each: Comparison) -> list[Row]:
+    """The sites' and the pooled. All go by one interquartile range, as per unit they can be too near 1 to read."""
+    return [Row(row, iqr=each.pooled.iqr) for row in (*each.given, each.pooled) if row.coef is not None]
+
+
+def _marks(each: Comparison) -> list[Mark]:
+    return [
+        Mark(i, *per_iqr(row, each.outcome), tip=tip, summary=row.site is None)
+        for i, row in enumerate(_effects(each))
+        for tip in [f"{row.site or POOLED}\n{effect_text(row, each.outcome, by_iqr=True)}"]
     ]
-    own = [f"{effect_name(outcome)} {each.step()}"] if each.step() != each.step(by_iqr=True) else []
+
+
+def _by_site(each: Comparison, all_marks: list[Mark]) -> Figure | None:
+    """A feature's levels share one axis, which spans `all_marks`."""
+    outcome, effects, step = each.outcome, _effects(each), each.step(by_iqr=True)
+    if not effects:
+        return None
+    labels, texts = [row.site or POOLED for row in effects], [effect_text(row, outcome, by_iqr=True) for row in effects]
+    own = [f"{effect_name(outcome)} {each.step()}"] if each.step() != step else []
     rows = [
-        [label, text, *[effect_text(row, outcome)] * len(own), formats.count(row.n), formats.percent(row.weight)]
+        [label, text, *(effect_text(row, outcome) for _ in own), formats.count(row.n), formats.percent(row.weight)]
         for label, text, row in zip(labels, texts, effects, strict=True)
     ]
-    step = each.step(by_iqr=True)
     table = Table(["Site", f"{effect_name(outcome)} {step} (95% CI)", *own, "n", "Weight"], rows)
-    guide = [_right_of_line(outcome)]
-    title = f"{each.name} could not be pooled"
+    result = "could not be pooled" if each.pooled.coef is None else f"pooled {effect_name(outcome).lower()} {texts[-1]}"
+    chart = ranking(labels, _marks(each), texts=texts, **_axis(outcome, all_marks, step))
+    return Figure(f"{each.feature.label}, {step}: {result}", chart, _guide(each), table, effects_table(outcome))
+
+
+def _guide(each: Comparison) -> str:
+    pooled, sentences = each.pooled, [_right_of_line(each.outcome)]
     if pooled.coef is not None:
-        title = f"{each.name}{f', {step},' if pooled.level is None else ''} pools to {texts[-1]}"
-        guide.append(
-            f"The diamond is the random-effects estimate: I² {_i2(pooled)}, τ² {formats.number(pooled.tau2, 2)}"
-        )
-        guide[-1] += f" (on the scale of the coefficient {each.step()})." if pooled.level is None else "."
-    guide += ["≈ marks a figure that the site rounded to protect a few people."] * any(
-        row.approximate for row in effects
-    )
-    guide += (
-        [f"A few extreme values drive the estimate at {formats.listed(odd)}."]
-        if (odd := [row.site for row in each.given if row.fragile])
-        else []
-    )
-    return Figure(title, _forest(labels, marks, texts, outcome, step), " ".join(guide), table, effects_table(outcome))
+        scale = f" {each.step()}" if pooled.level is None else ""
+        variance = f"the variance of the coefficient{scale} between sites (τ²) is {formats.number(pooled.tau2, 2)}"
+        sentences.append(f"The diamond is the random-effects estimate. I² is {_i2(pooled)}, and {variance}.")
+    if any(row.approximate for row in each.given):
+        sentences.append("≈ marks a figure that the site rounded to protect a few people.")
+    if fragile := [row.site for row in each.given if row.fragile]:
+        sentences.append(f"A few extreme values drive the estimate at {formats.listed(fragile)}.")
+    return " ".join(sentences)
 
 
 def _absent(each: Comparison) -> Findings:
     by_reason: dict[str, list[str]] = {}
     for row in each.absent:
         by_reason.setdefault(row.note, []).append(row.site)
-    items = [Finding(f"{formats.listed(sites, len(sites))}.", reason) for reason, sites in by_reason.items()]
-    return Findings(items, "cautions", "Did not contribute" + (f" to {each.step()}" if each.pooled.level else ""))
+    level = "" if each.given or each.pooled.level is None else f" to {each.step()}"
+    items = [
+        Finding(f"{formats.listed(sites, len(sites))} did not contribute{level}.", why)
+        for why, sites in by_reason.items()
+    ]
+    return Findings(items, "plain")

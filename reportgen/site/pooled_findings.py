@@ -16,9 +16,7 @@ from reportgen.report import Report, Row, Rows, Variable, per_report
 MOST_FEATURES = 6
 SUBSTANTIAL = 0.5
 FEW_SITES = 5
-HETEROGENEITY = (
-    "I² is the share of the differences between sites that chance does not explain; above 50%, the sites really differ."
-)
+HETEROGENEITY = "I² is the share of the differences between sites that goes beyond chance; above 50% is substantial."
 
 
 @dataclass(frozen=True)
@@ -71,24 +69,29 @@ def finding(report: Report, each: Comparison) -> Finding:
     if pooled.coef is None:
         who = f"Only {each.given[0].site}" if each.given else "No site"
         return Finding(f"{each.name} could not be pooled.", f"{who} gave an estimate.", link)
-    way = "higher" if pooled.coef > 0 else "lower"
-    subject = f"Higher {feature.label}" if pooled.level is None else f"{feature.label} {each.step()}"
-    claim = f"is associated with {way} {'odds of ' * outcome.binary}{outcome.label}"
-    headline = f"{subject} {claim}." if each.clear else f"{each.name} shows no clear association across the sites."
+    way = f"{'higher' if pooled.coef > 0 else 'lower'} {'odds' if outcome.binary else outcome.label}"
+    if not each.clear:
+        headline = f"{each.name} shows no clear association across the sites."
+    elif pooled.level is None:
+        headline = f"{feature.label}: higher values are associated with {way}."
+    else:
+        headline = f"{feature.label}: “{pooled.level}” is associated with {way} than “{pooled.reference}”."
     step = f" {each.step(by_iqr=True)}" if pooled.level is None else ""
     number = f"Pooled {effect_name(outcome).lower()} {effect_text(pooled, outcome, by_iqr=True)}{step}"
     count = len(each.given)
     source = f"all {count}" if not each.absent and count > 2 else f"{count} of {len(each.sites)}"
     against = [row.site for row in each.given if row.coef * pooled.coef < 0]
     if pooled.i2 <= SUBSTANTIAL:
-        agreement = "They differ little beyond chance"
+        agreement = "They do not clearly disagree"
     elif against:
         agreement = (
             f"They differ, and {formats.listed(against, 3)} {'points' if len(against) == 1 else 'point'} the other way"
         )
     else:
         agreement = "They agree on the direction, but not on the size"
-    return Finding(headline, f"{number}, from {source} sites. {agreement} (I² {formats.percent(pooled.i2, 0)}).", link)
+    return Finding(
+        headline, f"{number}, from {source} sites. {agreement} (I²\u00a0{formats.percent(pooled.i2, 0)}).", link
+    )
 
 
 def findings(report: Report, outcome: Variable) -> list[Finding]:
@@ -131,7 +134,7 @@ def cautions(report: Report, outcome: Variable) -> list[Finding]:
     risks = sites.estimated.largest(len(sites))
     if outcome.binary and len(risks) > 1 and risks["estimate"][0] > 2 * risks["estimate"][-1]:
         ends = " to ".join(f"{formats.percent(row.estimate)} at {row.site}" for row in risks.where(np.array([-1, 0])))
-        found.append(Finding("The sites see different people.", f"{outcome.label} runs from {ends}."))
+        found.append(Finding("The sites’ populations differ.", f"{outcome.label} runs from {ends}."))
     gaps: dict[str, set[str]] = {}
     for each in every:
         for row in each.absent:

@@ -10,11 +10,13 @@ from reportgen.charts.surface import surface
 from reportgen.findings.models import RANKINGS, metric_name, quality_text
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
+from reportgen.site.changes_numbers import stacked
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.performance_figures import BINARY_TERMS, CONTINUOUS_TERMS
 from reportgen.site.pooled_findings import scores
 from reportgen.site.ranks import MOST_ROWS, meanings, rank_cell
 
+MOST_COLUMNS = 8
 RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."
 
 
@@ -31,7 +33,7 @@ def performance_page(report: Report) -> Page:
         note = f"No tested model at {formats.listed(sorted(absent), len(absent))}." if absent else ""
         return [_scores(outcome, found), Text(note, "note"), _metrics(report, outcome)]
 
-    intro = "Each site trained its own model, and tested it on its own people. No model was tried at another site."
+    intro = "Each site tested a model on its own people. This does not show how one site’s model would do at another."
     return Page("performance.html", "Performance by site", [Section("", per_outcome(report, blocks), intro)])
 
 
@@ -61,8 +63,7 @@ def _metrics(report: Report, outcome: Variable) -> Table:
             formats.interval(row.estimate, row.ci_low, row.ci_high)
             for row in (found.get(metric, Row()) for metric in metrics)
         ]
-        stacked = [Cell(text.partition(" ")[0], note=text.partition(" ")[2]) for text in cells]
-        rows.append([Cell(site, note=model.replace("_", " ")), *stacked])
+        rows.append([Cell(site, note=model.replace("_", " ")), *map(stacked, cells)])
     return Table(["Site", *map(metric_name, metrics)], rows, note=BINARY_TERMS if outcome.binary else CONTINUOUS_TERMS)
 
 
@@ -89,28 +90,29 @@ def _mean(rows: Rows) -> float | None:
     return float(rows.estimated["estimate"].mean()) if rows.estimated else None
 
 
-def _heat_map(title: str, pairs: dict[tuple[str, str], float], guide: str, noun: str, name: str) -> Figure:
+def _pairs(title: str, pairs: dict[tuple[str, str], float], guide: str, noun: str, name: str) -> Figure | Table:
+    """A table of every pair while that can be read, and then a heat map."""
     labels = {label: i for i, label in enumerate(dict.fromkeys(label for pair in pairs for label in pair))}
-    both = [
-        (labels[x], labels[y], rho, f"{a} and {b}\n{formats.fixed(rho, 2)}")
-        for (a, b), rho in pairs.items()
-        for x, y in ((a, b), (b, a))
-    ]
-    cells = dict(zip(("x", "y", "value", "tip"), zip(*both, strict=True), strict=True))
+    both = pairs | {(b, a): rho for (a, b), rho in pairs.items()}
+    if len(labels) <= MOST_COLUMNS:
+        cell = {pair: Cell(formats.fixed(rho, 2), shade=max(rho, 0)) for pair, rho in both.items()}
+        matrix: list[list[Cell | str]] = [[a, *(cell.get((a, b), "") for b in labels)] for a in labels]
+        return Table([noun, *labels], matrix, title, f"{guide} {RHO}", style="matrix")
+    found = [(labels[a], labels[b], rho, f"{a} and {b}\n{formats.fixed(rho, 2)}") for (a, b), rho in both.items()]
+    cells = dict(zip(("x", "y", "value", "tip"), zip(*found, strict=True), strict=True))
     chart = surface(list(labels), list(labels), cells, "", "", "Agreement", diverging=1)
     rows = [[a, b, formats.fixed(rho, 2)] for (a, b), rho in pairs.items()]
-    return Figure(
-        title, chart, f"{guide} {RHO}", Table([noun, f"Other {noun.lower()}", "Agreement"], rows, text=[1]), name
-    )
+    table = Table([noun, f"Other {noun.lower()}", "Agreement"], rows, text=[1])
+    return Figure(title, chart, f"{guide} {RHO}", table, name)
 
 
-def _between_sites(report: Report, outcome: Variable, method: str) -> Figure:
+def _between_sites(report: Report, outcome: Variable, method: str) -> Figure | Table:
     rows = report.rows("agreement_sites", outcome=outcome.name, metric=method).estimated
     mean = _mean(rows) or 0
     how = ("hardly agree", "partly agree", "largely agree")[(mean >= 0.3) + (mean >= 0.7)]
     title = f"The sites {how} on the order of the features (mean agreement {formats.fixed(mean, 2)})"
     pairs = {(row.site, row.other): row.estimate for row in rows}
-    return _heat_map(title, pairs, f"Each cell compares two sites. {meanings([method])}", "Site", "agreement_sites")
+    return _pairs(title, pairs, f"Each cell compares two sites. {meanings([method])}", "Site", "agreement_sites")
 
 
 def _ranks(report: Report, outcome: Variable, method: str) -> Table:
@@ -120,7 +122,8 @@ def _ranks(report: Report, outcome: Variable, method: str) -> Table:
         *(rows[key].tolist() for key in ("site", "feature", "estimate", "used")), strict=True
     ):
         found.setdefault(feature, {})[site] = Row(rank=rank, share=used)
-    leading = sorted(found, key=lambda name: -sum(row.share / (row.rank + 2) for row in found[name].values()))
+    score = {name: sum(row.share / (row.rank + 2) for row in ranks.values()) for name, ranks in found.items()}
+    leading = sorted(filter(score.get, score), key=lambda name: -score[name])
     sites = list(dict.fromkeys(rows["site"]))
     absent = [site for site in report.rows("sites", outcome=outcome.name)["site"] if site not in sites]
     return Table(
@@ -161,7 +164,7 @@ def _costs(report: Report, outcome: Variable) -> Table:
     return Table(columns, rows, note=f"{note} {meanings(methods)}")
 
 
-def _between_methods(report: Report, outcome: Variable) -> Figure | None:
+def _between_methods(report: Report, outcome: Variable) -> Figure | Table | None:
     found: dict[tuple[str, str], list[float]] = {}
     for row in report.rows("agreement_methods", outcome=outcome.name).estimated:
         found.setdefault((_method(row.metric), _method(row.other)), []).append(row.estimate)
@@ -171,4 +174,4 @@ def _between_methods(report: Report, outcome: Variable) -> Figure | None:
     best = max(pairs, key=lambda pair: pairs[pair])
     title = f"“{best[0]}” and “{best[1]}” agree best ({formats.fixed(pairs[best], 2)})"
     guide = "Each cell compares two methods within a site, averaged over the sites."
-    return _heat_map(title, pairs, guide, "Method", "agreement_methods")
+    return _pairs(title, pairs, guide, "Method", "agreement_methods")

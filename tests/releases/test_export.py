@@ -74,7 +74,7 @@ def test_the_workbook_holds_every_row_and_no_formula(results, tmp_path, monkeypa
     assert command("export", stored(replace(results, tables=tables), tmp_path / "r"), "--out", tmp_path / "t.xlsx") == 0
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
     assert [(cell.value, cell.data_type) for cell in book["words"]["A"][1:]] == [(word, "s") for word in words]
-    sheets = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None)
+    sheets = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None, engine="openpyxl")
     assert list(sheets["odds_ratios"]["estimate"]) == pytest.approx(list(tables["odds_ratios"]["estimate"]), rel=1e-14)
     assert [n for sheet in sheets["Contents"]["sheet"][2:] for n in sheets[sheet]["n"]] == list(range(150))
 

@@ -85,6 +85,7 @@ def test_the_site_works_under_a_sub_path(results, tmp_path, visit):
         base = f"http://127.0.0.1:{server.server_port}/team/our%20reports/"
         page = visit(base)
         page.get_by_role("link", name="v 1#é").click()
+        page.wait_for_load_state()
         page.get_by_role("combobox").fill("lact")
         page.keyboard.press("Enter")
         heading(page, "lactate")

@@ -78,7 +78,7 @@ def test_a_withheld_value_stays_withheld_and_its_site_is_named(sites, site):
     assert found["estimate"]["all"] == rows_of(pool_releases(sites, "network"), "sex")["estimate"]["all"]
     pages = dict(render(pooled))
     for name, reason in (("sex", "Withheld"), ("age", "Not in this site")):
-        assert f"east.</strong> {reason}" in pages[f"features/{name}.html"].decode()
+        assert f"east did not contribute.</strong> {reason}" in pages[f"features/{name}.html"].decode()
 
 
 @pytest.mark.parametrize(

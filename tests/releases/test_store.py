@@ -104,14 +104,12 @@ def test_a_users_file_whose_name_we_need_stops_the_build(results, tmp_path):
 def failing_at(step, fail, patch):
     """Calls `fail` in place of the step-th change to the disk."""
     calls = count()
+
+    def watched(original):
+        return lambda *args, **kwargs: fail() if next(calls) == step else original(*args, **kwargs)
+
     for owner, name in [(os, "rename"), (os, "replace"), (os, "rmdir"), (Path, "write_bytes"), (shutil, "copy2")]:
-
-        def wrapped(*args, original=getattr(owner, name), **kwargs):
-            if next(calls) == step:
-                fail()
-            return original(*args, **kwargs)
-
-        patch.setattr(owner, name, wrapped)
+        patch.setattr(owner, name, watched(getattr(owner, name)))
 
 
 @pytest.fixture
