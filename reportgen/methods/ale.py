@@ -13,8 +13,8 @@ from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.curves import CURVE, CurveOptions, grids_of, located, stacked
 from reportgen.methods.reliance import curve_features
 from reportgen.methods.sample import SAMPLED, Sample, affordable_rows, held_out_sample
+from reportgen.privacy.cells import rounded
 from reportgen.privacy.gate import Protection
-from reportgen.privacy.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ def run(context: Context, options: CurveOptions) -> Tables:
     asked, kept = tee(steps for j, grid in grids.items() if len((steps := planned(j, grid)).points) > 1)
     changes, blocks = (Change((steps.j,), steps.values[:, :, None]) for steps in asked), []
     for steps, predictions in zip(kept, sample.what_if(changes), strict=True):
-        taking, profile = steps.taken >= 0, gate.profile(steps.j)
+        taking, feature = steps.taken >= 0, context.data.features[steps.j]
         effects = np.bincount(steps.taken[taking], np.diff(predictions)[taking]) / np.bincount(steps.taken[taking])
         order = np.argsort(steps.points)
         points, curve = steps.points[order], np.append(0, effects.cumsum())[order]
-        estimate = curve - _centre(profile, points, curve)
-        blocks.append(located(profile.feature, points) | {"estimate": estimate, "n": sample.people})
+        estimate = curve - _centre(sample, steps.j, points, curve, gate.min_cell)
+        blocks.append(located(feature, points) | {"estimate": estimate, "n": sample.people})
     return {"ale": stacked(blocks, CURVE)}
 
 
@@ -90,17 +90,14 @@ def _people_by_code(sample: Sample, code: Array, count: int) -> Array:
     return np.bincount(code + 1, minlength=count + 1)[1:]
 
 
-def _centre(profile: Profile, points: Array, curve: Array) -> float:
-    """The curve's mean over the feature's published groups. Weights from the rows themselves would tell new counts."""
-    groups = [group for group in profile.groups if not group.withheld]
-    sizes = np.array([profile.part(group).rows.sum() for group in groups], dtype=float)
-    if profile.feature.numeric:
-        heights = np.interp([group.x for group in groups], points, curve)
-    else:
-        known = dict(zip(points, curve, strict=True))
-        found = [[known[code] for code in group.codes if code in known] for group in groups]
-        heights, sizes = np.array([np.mean(each or 0) for each in found]), sizes * [bool(each) for each in found]
-    return float(np.average(heights, weights=sizes) if sizes.sum() else curve.mean())
+def _centre(sample: Sample, j: int, points: Array, curve: Array, min_cell: int) -> float:
+    """The curve's mean over the rows, rounded: with few values, the exact mean could be solved for their counts."""
+    x = sample.column(j)
+    on_curve = ~np.isnan(x) if sample.data.features[j].numeric else np.isin(x, points)
+    centre = float(np.interp(x[on_curve], points, curve).mean())
+    if min_cell == 1:
+        return centre
+    return rounded(centre, np.ptp(curve) * min_cell / sample.data.people(sample.index[on_curve]))
 
 
 METHOD = Method(

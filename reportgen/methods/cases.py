@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,18 +48,19 @@ def cases_of(context: Context) -> list[Invented]:
 
     size, ranked = max(len(order) // 10, least), order[np.argsort(fit.predictions[order], kind="stable")]
     bands = [ranked[start : start + size] for start in (0, (len(order) - size) // 2, len(order) - size)]
-    targets = [float(np.median(fit.predictions[band])) for band in bands]
     cases = []
-    for name, band, target in zip(NAMES[data.outcome.binary], bands, targets, strict=True):
+    for name, band in zip(NAMES[data.outcome.binary], bands, strict=True):
         group = _group(context, rng.permutation(band)[: max(MOST_GROUP, least)])
-        near = min(gap for other in targets if (gap := abs(other - target))) / 5 if np.ptp(targets) else np.inf
-        cases.append(Invented(name, _moved_towards(context, group, _typical(context, group), target, near)))
+        low, high = np.quantile(fit.predictions[band], [0.25, 0.75])
+        cases.append(Invented(name, _moved_into(context, group, _typical(context, group), low, high)))
     return cases
 
 
-def check_cases(data: Dataset, cases: Iterable[Case]) -> None:
-    for case in cases:
-        _typed(data, case, np.zeros(len(data.features)))
+def accepts_cases(context: Context) -> bool:
+    """True, or an InputError. As a method's `applies`, it refuses a wrong case before any model is fitted."""
+    for case in context.cases:
+        _typed(context.data, case, np.zeros(len(context.data.features)))
+    return True
 
 
 def case_models(context: Context) -> list[Model]:
@@ -141,17 +141,18 @@ def _central(context: Context, j: int, values: Array) -> float:
     return float(max(profile.common, key=everywhere.__getitem__, default=np.nan))
 
 
-def _moved_towards(context: Context, group: dict[int, Array], profile: Array, target: float, near: float) -> Array:
-    """Swap in values that are common in the group, until the prediction is near the group's own.
+def _moved_into(context: Context, group: dict[int, Array], profile: Array, low: float, high: float) -> Array:
+    """Swap in values that are common in the group, until the prediction is from `low` to `high`.
 
-    Medians alone can miss it: those at high risk may lie at both ends of a feature, or each have another diagnosis.
+    Medians alone can miss that: those at high risk may lie at both ends of a feature, or each have another diagnosis.
     """
 
     def gaps(profiles: Array) -> Array:
         rows = as_rows(context.data, profiles)
-        return np.abs(np.mean([model.predict(rows) for model in case_models(context)], axis=0) - target)
+        predictions = np.mean([model.predict(rows) for model in case_models(context)], axis=0)
+        return np.abs(predictions - predictions.clip(low, high))
 
-    if (gap := gaps(profile[None])[0]) <= near or not (found := _alternatives(context, group, profile)):
+    if (gap := gaps(profile[None])[0]) == 0 or not (found := _alternatives(context, group, profile)):
         return profile
     share, column, value = np.array(found).T
     for _ in range(MOST_STEPS):
@@ -162,20 +163,21 @@ def _moved_towards(context: Context, group: dict[int, Array], profile: Array, ta
         if after[best[0]] >= gap:
             break
         profile, gap = tried[best[0]], after[best[0]]
-        if gap <= near:
+        if gap == 0:
             break
         share, column, value = share[best], column[best], value[best]
     return profile
 
 
 def _alternatives(context: Context, group: dict[int, Array], profile: Array) -> list[tuple[float, int, float]]:
-    """(people, feature, value): the centre of those on either side of each typical value, the commonest first."""
+    """(people, feature, value): centres of those on either side of each typical value, the commonest first."""
     sides = []
     for j, values in group.items():
         measured, own = values[: values.searchsorted(np.nan)], profile[j]
         parts = [measured[measured != own]]
         if context.data.features[j].numeric and not np.isnan(own):
-            parts = [measured[measured < own], measured[measured > own]]
+            below, above = measured[measured < own], measured[measured > own]
+            parts = [below, above, below[: len(below) // 2], above[len(above) // 2 :]]
         sides += [(j, part) for part in parts if len(part) >= context.gate.min_cell]
     sides.sort(key=lambda side: -len(side[1]))
     found = [(float(len(part)), j, _central(context, j, part)) for j, part in sides[:MOST_CANDIDATES]]

@@ -21,7 +21,7 @@ REASONS = {"feature": "str", "reason": "str", "other": "str"} | {
 TOP, LEAST_SIZE, TIMES_SMALLER = 10, 0.3, 3
 RARE_SHARE, CLEAR_H = 0.05, 0.3
 BENT = ("u_shaped", "inverted_u", "irregular")
-PRECEDENCE = ("shape", "twin", "missingness", "interaction", "rare", "impurity", "explained_by_others", "unclear")
+PRECEDENCE = ("shape", "twin", "impurity", "missingness", "interaction", "rare", "explained_by_others", "unclear")
 
 
 def reasons(context: Context, rankings: list[Ranking]) -> list[dict[str, Any]]:
@@ -57,9 +57,10 @@ def _part(feature: str, high: Ranking, low: Ranking) -> bool:
     """Both in rank and in size: among features of nearly equal importance, ranks alone move a long way by chance."""
     if feature not in low.ranks.index or (high.model is None and low.model is None):
         return False
-    far_down = low.ranks[feature] >= min(2 * high.ranks[feature], high.ranks[feature] + TOP)
-    far_down |= low.ranks[feature] == len(low.ranks) > high.ranks[feature]
-    return bool(far_down and low.sizes[feature] * TIMES_SMALLER <= high.sizes[feature])
+    top, bottom = high.ranks[feature], low.ranks[feature]
+    # Among features that a method finds nothing in, any rank is as low as the last.
+    least_gap = min(top, TOP) if low.clear[feature] else min(2, max(len(low.ranks) - top, 1))
+    return bool(bottom - top >= least_gap and low.sizes[feature] * TIMES_SMALLER <= high.sizes[feature])
 
 
 def _no_better_than_chance(context: Context) -> set[str]:
@@ -87,15 +88,14 @@ class Clues:
             return "shape", None
         if low.model is not None and self._twin:
             return "twin", self._twin
+        if low.model is not None and self._by_impurity_alone:
+            return "impurity", None
         if high.model is not None and low.metric == "z" and self._missingness_tells:
             return "missingness", None
         if flexible and straight and (partner := self._partner(high.model)):
             return "interaction", partner
         if high.metric in ("z", "coefficient") and low.model is not None and self._rare:
             return "rare", None
-        by_impurity = all(each.method == "native_importance" and each.metric != "coefficient" for each in self.highs)
-        if by_impurity and self.context.data.features[self.context.data.position[self.feature]].kind != "binary":
-            return "impurity", None
         if (high.metric == "z" and low.model is not None) or (low.method == "loco" and low.model == high.model):
             return "explained_by_others", None
         return "unclear", None
@@ -103,6 +103,12 @@ class Clues:
     def _rows(self, name: str) -> pd.DataFrame:
         table = self.context.tables.get(name)
         return pd.DataFrame() if table is None else table[table["feature"] == self.feature]
+
+    @cached_property
+    def _by_impurity_alone(self) -> bool:
+        data = self.context.data
+        own = all(each.method == "native_importance" and each.metric != "coefficient" for each in self.highs)
+        return own and data.features[data.position[self.feature]].kind != "binary"
 
     @cached_property
     def _bent(self) -> bool:

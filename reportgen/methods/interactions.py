@@ -42,7 +42,8 @@ def run(context: Context, options: Options) -> Tables:
 
     found = {}
     for pair, (_, weights) in zip(pairs, points, strict=True):
-        found[pair] = _h(*(next(answers).mean(axis=0) for _ in range(3)), weights=weights)
+        joint, first, second = (next(answers).mean(axis=0) for _ in range(3))
+        found[pair] = _h(joint, first, second, weights)
     pairs.sort(key=lambda pair: -found[pair][1])
     table = [
         {"feature": features[j].name, "other": features[k].name, "metric": scale, "n": sample.people}
