@@ -1,5 +1,6 @@
 """What would the model predict if these columns changed? Answered fast for trees and linear models, and for any."""
 
+import hashlib
 import os
 import sys
 from pathlib import Path
@@ -12,10 +13,10 @@ def first_run() -> bool:
     source = Path(__file__).with_name("kernels.py")
     index = f"kernels.find_leaves-*.py{sys.version_info.major}{sys.version_info.minor}*.nbi"
     # numba keeps its cache where it is told to, else beside the source, else in the user's cache folder.
+    own_folder = f"engine_{hashlib.sha1(str(source.parent).encode()).hexdigest()}"
     if told := os.environ.get("NUMBA_CACHE_DIR"):
-        found = Path(told).glob(f"engine_*/{index}")
-    elif os.access(source.parent, os.W_OK):
-        found = source.parent.glob(f"__pycache__/{index}")
+        folders = [Path(told, own_folder)]
     else:
-        found = Path(user_cache_dir("numba", appauthor=False)).glob(f"engine_*/{index}")
+        folders = [source.with_name("__pycache__"), Path(user_cache_dir("numba", appauthor=False), own_folder)]
+    found = (path for folder in folders for path in folder.glob(index))
     return not any(path.stat().st_mtime >= source.stat().st_mtime for path in found)

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from reportgen.dataset import Array, Dataset
+from reportgen.dataset import Dataset
 from reportgen.engine.permuting import METRICS, Permuted, check_metric, default_metrics, permute
 from reportgen.errors import InputError
 from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.sample import SAMPLED, held_out_sample
+from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Protection
 from reportgen.study import Section
 
 MOST_ROWS = 25_000
-LEAST_ROWS = 1000
+LEAST_ROWS = 500
 BUDGET = 15e6
 """Microseconds, by the model's own rough cost."""
 SCORING_COST = 0.2
@@ -53,18 +55,19 @@ def run(context: Context, options: Options) -> Tables:
         return {"permutation": table.assign(**blank, withheld=SEEN)}
 
     groups = _correlated_groups(context)
-    samples = _sampled_rows(context, options.repeats * (int(fit.used.sum()) + len(groups)))
-    parts = []
-    for fold, sample in zip(fit.folds, samples, strict=True):
-        rows = data.rows(sample)
-        parts.append(Permuted(fold.model, rows, data.outcome.values[sample], fold.model.at(rows)))
-    tested = np.concatenate(samples)
-    clusters, n = None if data.clusters is None else data.clusters[tested], data.people(tested)
+    sample = held_out_sample(
+        context, "permutation", _affordable_rows(fit, options.repeats * (fit.used.sum() + len(groups)))
+    )
+    y, n = data.outcome.values[sample.index], sample.people
+    folds = zip(sample.fit.folds, sample.rows, sample.spans, strict=True)
+    parts = [Permuted(fold.model, rows, y[span], fold.model.at(rows)) for fold, rows, span in folds]
+    clusters = None if data.clusters is None else data.clusters[sample.index]
 
     table, by_repeat = permute(parts, features, metrics, options.repeats, clusters, context.seed)
     used = np.repeat(fit.used, len(metrics))
     table = table.rename(columns={"name": "feature"}).assign(n=n)
     table["note"] = pd.Series("The model does not use this feature.", table.index).mask(used)
+    table.loc[table["estimate"].isna(), "note"] = "The sampled rows do not hold both outcomes, so there is no AUC."
     repeats = table.loc[np.repeat(np.flatnonzero(used), options.repeats), ["feature", "metric"]].assign(
         repeat=np.tile(np.arange(1, options.repeats + 1), used.sum()), estimate=by_repeat[used].ravel(), n=n
     )
@@ -85,20 +88,10 @@ def _correlated_groups(context: Context) -> dict[object, tuple[int, ...]]:
     }
 
 
-def _sampled_rows(context: Context, answers_per_row: int) -> list[Array]:
-    """Each fold's test rows, or a seeded share of them where there are many or the model is slow."""
-    fit, y = context.fit, context.data.outcome.values
+def _affordable_rows(fit: Fit, answers_per_row: int) -> int:
+    """More than curves get, since these rows set the width of intervals."""
     cost = max(fold.model.cost for fold in fit.folds) + SCORING_COST
-    share = np.clip(BUDGET / (cost * max(answers_per_row, 1)), LEAST_ROWS, MOST_ROWS).round(-2) / len(fit.tested)
-    if share > 0.9:
-        return [fold.test for fold in fit.folds]
-    rng, samples = context.rng("permutation", "rows"), []
-    for fold in fit.folds:
-        order = rng.permutation(fold.test)
-        if context.data.outcome.binary:  # each class keeps its share, however rare
-            order = order[np.argsort(-y[order], kind="stable")]
-        samples.append(np.sort(order[(np.arange(max(round(len(order) * share), 1)) / share).astype(int)]))
-    return samples
+    return int(np.clip(BUDGET / (cost * max(answers_per_row, 1)), LEAST_ROWS, MOST_ROWS).round(-2))
 
 
 def check(data: Dataset, options: Options) -> None:
@@ -121,7 +114,7 @@ def describe(options: Options) -> str:
         f"Each feature was shuffled {times} among rows that the model had not been trained on, and its importance is "
         f"the {measured}. The 95% intervals come from each row's own change, and are clustered where rows share an id. "
         "They describe the fitted models, not refitting. Correlated features can stand in for each other, so their "
-        "groups were also shuffled together. Long tables and slow models use a seeded sample, whose size is given as n."
+        f"groups were also shuffled together. {SAMPLED}"
     )
 
 

@@ -53,9 +53,9 @@ def test_a_model_that_may_have_seen_the_rows_gets_no_numbers(study):
 
 
 def test_a_long_table_is_sampled_and_n_says_so(study, monkeypatch):
-    monkeypatch.setattr(permutation, "MOST_ROWS", 1000)
+    monkeypatch.setattr(permutation, "MOST_ROWS", 600)
     table = run("permutation", *study)["permutation"]
-    assert (table["n"] == 1000).all()
+    assert (table["n"] == 600).all()
     assert table["feature"][table["estimate"].idxmax()] == "strong"
 
 
