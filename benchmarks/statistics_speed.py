@@ -38,7 +38,7 @@ def synthetic(rows: int, features: int, filled: float | None = None) -> Dataset:
 
 
 def timed(workspace: Workspace, names: tuple[str, ...]) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
-    """The first method also pays for the gate's groups, which the others reuse."""
+    """The gate's work is paid for by the first method that needs it."""
     seconds, tables, outcome = {}, {}, workspace.data.outcomes[0].name
     for name in names:
         if (chosen := method(name)).applies(workspace.context(outcome)):
@@ -65,9 +65,8 @@ def against_statsmodels(title: str, data: Dataset, names: tuple[str, ...], targe
     peer = (time.process_time() - start) * len(data.features) / PEER_COLUMNS
     np.testing.assert_allclose(tables["odds_ratios"].loc[sample, ["coef", "se"]], theirs, atol=1e-6)
     report(title, seconds)
-    print(
-        f"  statsmodels, from {PEER_COLUMNS} columns: {peer:.1f} s; {peer / sum(seconds.values()):.0f}x (target {target}x)"
-    )
+    ratio = peer / sum(seconds.values())
+    print(f"  statsmodels, from {PEER_COLUMNS} columns: {peer:.1f} s; {ratio:.1f}x (target {target}x)")
     report("  the other methods", timed(workspace, tuple(name for name in METHODS if name not in names))[0])
 
 

@@ -15,7 +15,7 @@ from reportgen.stats.inference import LEVEL, Z, deviations, normal_p, q_values
 from reportgen.stats.tally import Sums
 from reportgen.stats.tidy import Row, tidy
 
-TURN_LEVEL = 0.005
+TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
 HALVED = 60
 
@@ -73,7 +73,9 @@ def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | No
         values = 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells]))
     else:
         values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
-        weights /= np.maximum(variances, max(np.median(variances), 1e-12 * values.var(), 1e-100))
+        # A small cell's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
+        variances = (weights * variances + 10 * np.median(variances)) / (weights + 10)
+        weights /= np.maximum(variances, max(1e-12 * values.var(), 1e-100))
     count, total = len(cells), weights @ (values - weights @ values / weights.sum()) ** 2
     rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)
     (monotone, steps), shape = min((tuple(rising[-1]), "increasing"), (tuple(falling[-1]), "decreasing"))

@@ -170,7 +170,7 @@ class Gate:
 
     def _small(self, counts: dict[str, Array], rows: int) -> Array:
         rests = [counts["n"] - counts[part] for part in ("events", "exposed") if part in counts and "n" in counts]
-        return self._few(np.array([np.zeros(rows), *counts.values(), *rests])).any(axis=0)
+        return self._few(np.array([np.zeros(rows), *counts.values(), *rests])).sum(axis=0) > 0
 
     def _few(self, counts: Array) -> Array:
         return (counts > 0) & (counts < self.min_cell)

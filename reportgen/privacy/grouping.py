@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -28,7 +29,7 @@ def profile(feature: Feature, tally: Tally, min_cell: int, binning: Binning) -> 
         return replace(bare, withheld="No one with this outcome has a value." if min_cell == 1 else TOO_FEW)
     found = _binned(bare, binning) if feature.numeric else _levelled(bare)
     if found.withheld is None and not safe(found.known, min_cell):
-        return replace(found, groups=(), withheld=TOO_FEW)
+        return replace(found, formed=(), withheld=TOO_FEW)
     return found
 
 
@@ -78,7 +79,7 @@ def _levelled(bare: Profile) -> Profile:
         return bare.group([spans[code] for code in codes], level=name, codes=tuple(codes))
 
     reference = max(range(len(sets)), key=lambda i: (feature.reference in sets[i], sum(people[c] for c in sets[i])))
-    return replace(bare, groups=tuple(map(group, sets)), reference=reference, common=common)
+    return replace(bare, formed=tuple(map(group, sets)), reference=reference, common=common)
 
 
 def _nearly_binary_and_small(known: Tally, min_cell: int) -> bool:
@@ -104,20 +105,23 @@ def _binned(bare: Profile, binning: Binning) -> Profile:
     if len(inside) == 0 or not safe(inside, min_cell):
         return replace(bare, limits=limits, guests=_guests(bare, [(slice(bare.measured, len(bare.tally)), -1)]))
 
+    outside = [slice(0, first), slice(last, bare.measured), slice(bare.measured, len(bare.tally))]
+    bare, middle = replace(bare, limits=limits), 0
+    if len(inside) < len(bare.tally):
+        few_rows = [bare.tally[span].size if few(bare.tally.people(span), min_cell) else 0 for span in outside]
+        # The middle of the middle bin, so that the same bin is the host however many its guests are.
+        rank = (inside.size + sum(few_rows)) * (binning.bins // 2 + 0.5) / binning.bins - few_rows[0] - few_rows[2] / 2
+        middle = int(inside.ends()[:-1].searchsorted(rank))
+        bare = replace(bare, guests=_guests(bare, list(zip(outside, (first, last - 1, first + middle), strict=True))))
+    return replace(bare, formed=partial(_bins, bare, first, last, binning))
+
+
+def _bins(bare: Profile, first: int, last: int, binning: Binning) -> tuple[Group, ...]:
+    inside, feature, min_cell, limits = bare.tally[first:last], bare.feature, bare.min_cell, bare.limits
     # The sizes of quantile bins tell how many rows were binned, so guests who are few are ranked with their hosts.
     ends = inside.ends()
-    outside = [slice(0, first), slice(last, bare.measured), slice(bare.measured, len(bare.tally))]
-    below, above, missing = (
-        bare.tally.rows[span].sum() if span.start < span.stop and few(bare.tally.people(span), min_cell) else 0
-        for span in outside
-    )
-    ends += below
-    ends[-1] += above
-    middle = int(ends[:-1].searchsorted((ends[-1] + missing) * (binning.bins // 2 + 0.5) / binning.bins - missing / 2))
-    ends[middle:] += missing
-    guests = _guests(bare, list(zip(outside, (first, last - 1, first + middle), strict=True)))
-    bare = replace(bare, limits=limits, guests=guests)
-
+    for each in bare.guests:
+        ends[each.anchor - first :] += bare.tally[each.entries].size if each.whole else 0
     span = (reached_by(inside, min_cell) if feature.range else limits) or (float(inside.quantiles([0.5])[0]),) * 2
     outer = feature.range if feature.range and binning.binning == "width" else span
     edges = candidate_edges(inside, ends, outer, feature, binning).tolist()
@@ -139,10 +143,9 @@ def _binned(bare: Profile, binning: Binning) -> Profile:
     cuts = merged_cuts([0, *sorted(set(at)), len(inside)], set(cutoffs), size, [enough, countable])
     ranks = np.append(0, ends[np.array(cuts[1:]) - 1])
     medians = np.clip(inside.at_ranks((ranks[:-1] + ranks[1:] - 1) / 2, ends), *span).tolist()
-    groups = tuple(
+    return tuple(
         bare.group(
             [slice(first + start, first + stop)], x=x, low=lows.get(start, outer[0]), high=highs.get(stop, outer[1])
         )
         for (start, stop), x in zip(pairwise(cuts), medians, strict=True)
     )
-    return replace(bare, groups=groups)

@@ -7,6 +7,7 @@ zero. That group's figures are then approximate, or withheld where the guests co
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from reportgen.privacy.cells import rounded, safe
 from reportgen.stats.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
+SOLVABLE_VALUES = 120
 HOST_SIZE = 4
 """A cell takes in another's events only if it then holds this many times `min_cell`."""
 
@@ -59,7 +61,8 @@ class Profile:
     """Every row. Its last entries, from `measured` on, are the unmeasured."""
     measured: int
     min_cell: int
-    groups: tuple[Group, ...] = ()
+    formed: tuple[Group, ...] | Callable[[], tuple[Group, ...]] = ()
+    """The groups, or how to form them: a number's regression does not need its bins."""
     reference: int = 0
     """The group that holds the reference level."""
     unmeasured: Group | None = None
@@ -73,7 +76,11 @@ class Profile:
     blurred: bool = False
     """Every count is rounded, since another outcome's counts come within a few people of them."""
 
-    @property
+    @cached_property
+    def groups(self) -> tuple[Group, ...]:
+        return self.formed() if callable(self.formed) else self.formed
+
+    @cached_property
     def known(self) -> Tally:
         return self.tally[: self.measured]
 
@@ -109,7 +116,7 @@ class Profile:
             return False
         known = self.known
         distinct = known.distinct()
-        if len(distinct) > len(self.groups) + 2:
+        if len(distinct) > SOLVABLE_VALUES or len(distinct) > len(self.groups) + 2:
             return False
         return not self.events_counted or not all(safe(known[known.x == x], self.min_cell) for x in distinct)
 
@@ -140,7 +147,7 @@ class Profile:
             return replace(group, approximate=True, withheld=group.withheld or self.tally.person is not None)
 
         unmeasured = self.unmeasured and inexact(self.unmeasured)
-        return replace(self, groups=tuple(map(inexact, self.groups)), unmeasured=unmeasured, blurred=True)
+        return replace(self, formed=tuple(map(inexact, self.groups)), unmeasured=unmeasured, blurred=True)
 
     def group(self, spans: list[slice], **fields: object) -> Group:
         """The group of these entries, as host to any guests whose anchor lies among them."""
@@ -175,7 +182,7 @@ class Profile:
         # Those beyond `range` lie on their host's side, so only the unmeasured are guests here.
         unmeasured = tuple(each for each in self.guests if each.entries.start == self.measured)
         whole = replace(self, guests=unmeasured)
-        whole = replace(whole, groups=(whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])))
+        whole = replace(whole, formed=(whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])))
         below, above = (whole.blur() if self.blurred else whole).groups
         return below, above
 

@@ -43,7 +43,7 @@ def standardised(x: Array, rows: Array) -> tuple[Array, float]:
 def number_effect(known: Tally, penalise: bool = False) -> Effect:
     """Per unit of a number, with no other term."""
     if known.binary and not penalise:
-        _require_both(known.total.sum(), known.size)
+        _require_both(known.people_with_event() if known.person is None else known.total.sum(), known.size)
         penalise = _separated(known)
     if known.binary and not penalise and known.person is None:
         x = known.x - (known.x.mean() if known.single else known.rows @ known.x / known.size)

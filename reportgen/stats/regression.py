@@ -61,11 +61,11 @@ def simple_logistic(x: Array, counts: Tally, spread: float) -> tuple[float, floa
     This is the commonest fit by far. None where plain steps do not settle; `logistic` is the careful way.
     """
     rows = None if counts.single else counts.rows.astype(float)
-    total, observed = float(counts.total.sum()), float(counts.total.astype(float) @ x)
+    risk, weight, squares = counts.total.astype(float), np.empty(len(x)), x * x
+    total, observed = float(counts.people_with_event()), float(risk @ x)
     share = total / counts.size
     slope = observed / (total * (1 - share) * spread**2)
     intercept = math.log(share / (1 - share)) - (0.5 - share) * (slope * spread) ** 2
-    risk, weight, squares = np.empty(len(x)), np.empty(len(x)), x * x
     for _ in range(8):
         if abs(intercept) + abs(slope) * max(-x[0], x[-1]) > 700:
             return None

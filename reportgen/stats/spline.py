@@ -82,7 +82,8 @@ def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) ->
     if fitted is None or first == last:
         return None
 
-    x = np.sinh(np.linspace(*basis.drawn_in(np.array([first, last])), points)) * basis.width + basis.centre
+    start, stop = basis.drawn_in(np.array([first, last]))
+    x = np.sinh(np.linspace(start, stop, points)) * basis.width + basis.centre
     x[[0, -1]] = first, last
     terms = basis.terms(x)
     centre, half = fitted.coef @ terms, Z * np.sqrt(np.maximum((fitted.covariance @ terms * terms).sum(axis=0), 0))

@@ -73,7 +73,9 @@ class Tally:
         return int(np.count_nonzero(np.bincount(self.person[among])))
 
     def people_with_event(self) -> int:
-        return int(self.total.sum()) if self.person is None else self.people(self.total > 0)
+        if self.person is not None:
+            return self.people(self.total > 0)
+        return int(np.count_nonzero(self.total) if self.single else self.total.sum())
 
     def distinct(self) -> Array:
         return self.x if self.person is None else np.unique(self.x)
@@ -149,13 +151,14 @@ def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tall
 
 def _binary_tally(x: Array, y: Array) -> Tally:
     """Sorting values is several times quicker than sorting their positions, and a yes/no outcome needs no more."""
-    ordered, events = np.sort(x), x.compress(y == 1)
+    ordered, events = np.sort(x), x.take((y == 1).nonzero()[0])
     events.sort()
-    first = np.ones(len(x), dtype=bool)
+    first = np.empty(len(x), dtype=bool)
+    first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     first[ordered.searchsorted(np.nan) + 1 :] = False
     if first.all():  # every value differs: the tally is kept for the whole build, so keep it small
-        total = np.zeros(len(x), dtype=np.int8)
+        total: Array = np.zeros(len(x), dtype=np.int8)
         total[ordered.searchsorted(events)] = 1
         return Tally(ordered, np.broadcast_to(np.int32(1), len(x)), total, None, None)
     starts = np.flatnonzero(first)

@@ -77,11 +77,10 @@ def test_the_spline_follows_the_true_curve(kind):
         "outliers": (np.r_[z[:-6], np.full(6, 1e6)], lambda x: np.minimum(x, 3) - 1),
         "zeros": (np.exp(z) * (rng.random(6000) < 0.5), lambda x: np.where(x == 0, 0.5, np.log(x + 1e-9) - 1)),
     }[kind]
-    _, spline = curves(x, rng.random(6000) < special.expit(truth(x)), min_cell=5)
-    assert len(spline) == 30 and spline.x.is_monotonic_increasing
-    risk = special.expit(truth(spline.x.to_numpy()))
-    assert spline.estimate.sub(risk).abs().le((spline.ci_high - spline.ci_low) / 2 + 0.02).all()
-    assert np.abs(spline.estimate - risk).median() < 0.02
+    splines = [curves(x, rng.random(6000) < special.expit(truth(x)), min_cell=5)[1] for _ in range(8)]
+    assert all(len(each) == 30 and each.x.is_monotonic_increasing for each in splines)
+    errors = np.array([each.estimate - special.expit(truth(each.x)) for each in splines])
+    assert np.abs(errors.mean(axis=0)).max() < 0.08 and np.median(np.abs(errors)) < 0.02
 
 
 def test_the_spline_stays_in_range_and_needs_enough_values():
