@@ -30,7 +30,8 @@ class Tile:
     mean: np.ndarray
     weight: float
     """From 0 to 1: how strongly the tile is tinted."""
-    title: str
+    title: Sequence[str]
+    """Phrases, on one line if they fit."""
     note: str
     """Shown beneath, where there is room."""
     tip: str
@@ -40,8 +41,9 @@ class Tile:
 def panel(rows: Sequence[tuple[str, Sequence[Tile]]], headers: Sequence[tuple[str, str]] = ()) -> Chart:
     """Each row has a heading. `headers` stand over the columns, as (name, smaller text)."""
     columns = max(len(tiles) for _, tiles in rows)
-    wide, height = _layout(rows, headers, columns, WIDE_LETTERS, 62 if headers else 130)
-    narrow, narrow_height = _layout(rows, headers, columns, NARROW_LETTERS, 52 if headers else 90)
+    tall = int(np.clip(620 // len(rows), 62, 130))
+    wide, height = _layout(rows, headers, columns, WIDE_LETTERS, tall)
+    narrow, narrow_height = _layout(rows, headers, columns, NARROW_LETTERS, min(tall, 300 // columns))
     sets, means = [], []
     for number, (row, column, tile) in enumerate(_placed(rows)):
         places = column + INSET + (1 - 2 * INSET) * np.array(tile.axis.places)
@@ -56,7 +58,8 @@ def panel(rows: Sequence[tuple[str, Sequence[Tile]]], headers: Sequence[tuple[st
     ]
     data = {"lines": columns_of(sets), "mean": columns_of(means), "tiles": columns_of(tiles), **wide.data}
     most = max(len(tile.lines) for _, _, tile in _placed(rows))
-    signals = {"columns": columns, "height": height, "line_opacity": 0.5 if most > 12 else 0.85, **wide.signals}
+    signals = {"columns": columns, "height": height, **wide.signals}
+    signals |= {"line_opacity": 0.5, "line_width": 0.9} if most > 12 else {"line_opacity": 0.85, "line_width": 1.3}
     small = Variant(signals={**narrow.signals, "height": narrow_height}, data=narrow.data)
     return Chart(Kind(_panel), data, signals, narrow=small)
 
@@ -76,26 +79,35 @@ def _layout(
     texts: list[dict[str, Any]] = []
     fit, tops, y = letters // columns - 1, [], 0
 
-    def write(x: float, y: int, text: str, room: int, style: str, align: str = "center") -> int:
-        lines = wrapped(text, room, 4) if text else []
+    def write(x: float, y: int, phrases: Sequence[str], room: int, style: str, align: str = "center") -> int:
+        whole = "; ".join(filter(None, phrases))
+        parts = [whole] if len(whole) <= room else phrases
+        lines = [line for part in parts if part for line in wrapped(part, room, 4)]
         texts.extend([{"x": x, "y": y, "text": lines, "style": style, "align": align}] if lines else [])
         return LINE * len(lines) + 2 * bool(lines)
 
-    for part, style in enumerate(("name", "small") if headers else ()):
-        y += max(write(i + 0.5, y, header[part], fit, style) for i, header in enumerate(headers))
+    # Where the columns are too narrow for their names, they get letters and a key.
+    keys = [f"{chr(ord('A') + i)}: " if headers and fit < 16 else "" for i in range(columns)]
+    if any(keys):
+        for key, (name, scale) in zip(keys, headers, strict=True):
+            y += write(GUTTER, y, [f"{key}{name}, {scale}"], letters, "plain", "left")
+    else:
+        for part, style in enumerate(("name", "small") if headers else ()):
+            y += max(write(i + 0.5, y, [header[part]], fit, style) for i, header in enumerate(headers))
     for heading, tiles in rows:
-        y += 10 + write(GUTTER, y + 8, heading, letters * 5 // 6, "heading", "left")
+        y += 10 + write(GUTTER, y + 8, [heading], letters * 5 // 6, "heading", "left")
         tops.append(y)
         y += tall + 3
         if not headers:
             for i, tile in enumerate(tiles):
                 ends = [" ".join(wrapped(tile.axis.labels[end], max(fit // 4, 5), 2)) for end in (0, -1)]
-                write(i + GUTTER, y, ends[0], letters, "small", "left")
-                write(i + 1 - GUTTER, y, ends[1], letters, "small", "right")
+                write(i + GUTTER, y, ends[:1], letters, "small", "left")
+                write(i + 1 - GUTTER, y, ends[1:], letters, "small", "right")
             y += LINE + 2
-        y += max(write(i + 0.5, y, tile.title, fit, "plain") for i, tile in enumerate(tiles))
+        titles = [[keys[i] + tile.title[0], *tile.title[1:]] for i, tile in enumerate(tiles)]
+        y += max(write(i + 0.5, y, title, fit + 1, "plain") for i, title in enumerate(titles))
         if fit > 16:
-            y += max(write(i + 0.5, y, tile.note, fit + 3, "small") for i, tile in enumerate(tiles))
+            y += max(write(i + 0.5, y, [tile.note], fit + 3, "small") for i, tile in enumerate(tiles))
     data: dict[str, Columns] = {"texts": columns_of(texts)}
     return Variant(signals={"tops": tops, "tall": tall}, data=data), y
 
@@ -115,7 +127,7 @@ def _panel() -> Any:
     )
     mean = layer("mean").transform_calculate(down=down).encode(x=x, y=y, detail={"field": "tile", "type": "nominal"})
     layers = [
-        tiles.mark_rect(color=expr("palette[4]"), fillOpacity=expr("0.4 * datum.weight"), stroke=expr("grid")),
+        tiles.mark_rect(color=expr("palette[4]"), fillOpacity=expr("0.24 * datum.weight"), stroke=expr("grid")),
         unpacked_lines()
         .transform_calculate(down=down)
         .encode(x=x, y=y, color=palette_colour(), detail={"field": "line", "type": "nominal"}),

@@ -145,10 +145,12 @@ def unpacked_lines() -> Any:
 def _traces(legend: bool) -> Any:
     ticks = {"values": expr("x_ticks"), "labelExpr": "x_labels[indexof(x_ticks, datum.value)]", "labelFlush": False}
     ticks |= {"labelAngle": expr("x_angle"), "labelLimit": 0, "labelSeparation": 2, "grid": False}
+    ticks |= {"labelAlign": expr("x_angle ? 'right' : 'center'"), "labelBaseline": expr("x_angle ? 'middle' : 'top'")}
     x, y_axis = {"field": "x", **value_axis("x", **ticks)}, value_axis("y")
     y, low, high = {"field": "y", **y_axis}, {"field": "low", **y_axis}, {"field": "high"}
     key = {"title": "$key_title", "values": expr("key"), "labelExpr": "series[indexof(key, datum.value)]"}
     key |= {"columns": expr("max(1, floor(width / series_width))"), "symbolType": "stroke", "titleLimit": 0}
+    key["orient"] = "bottom"  # so that the plot stands level with the one beside it
     colour = palette_colour(key | {"symbolOpacity": 1, "symbolStrokeWidth": 3, "symbolSize": 160} if legend else None)
     ink, paper = expr("ink"), expr("paper")
     reach = "datum.width * min(0.055, 0.4 / length(x_ticks))"

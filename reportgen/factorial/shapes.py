@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,9 +27,13 @@ class Shapes:
     known: Array | None
     """Levels x traces: False at a gap. None if there is no gap."""
     flat: Array
-    noise: float
-    """The mean sampling variance of a point. 0 without replicates."""
+    variance: Array | None
+    """For each trace, the mean sampling variance of its points. None without replicates."""
     noise_df: float
+
+    @cached_property
+    def noise(self) -> float:
+        return 0.0 if self.variance is None else float(self.variance.mean())
 
     @property
     def df(self) -> int:
@@ -51,12 +56,12 @@ def shapes_of(cells: Cells, lines: Lines, tolerance: float) -> Shapes | None:
     points = known.sum(axis=0) if gaps else np.array(len(values))
     _centre(values, known if gaps else None, points)
 
-    noise = noise_df = 0.0
+    variance, noise_df = None, 0.0
     if cells.noise is not None:
-        variance = np.where(known, lines.of(cells.noise, traces), 0).sum(axis=0)
+        variance = np.where(known, lines.of(cells.noise, traces), 0).sum(axis=0) / points
         df = np.where(known, lines.of(cells.n, traces) - 1, 0).sum(axis=0)
-        flat |= _within_noise(np.einsum("lt,lt->t", values, values), variance / points, points - 1, df)
-        noise, noise_df = variance.sum() / known.sum(), df.sum()
+        flat |= _within_noise(np.einsum("lt,lt->t", values, values), variance, points - 1, df)
+        noise_df = df.sum()
 
     if gaps:
         effect = shared_shape(values, known)
@@ -65,7 +70,7 @@ def shapes_of(cells: Cells, lines: Lines, tolerance: float) -> Shapes | None:
     else:
         effect = values.mean(axis=1)
         values -= effect[:, None]
-    return Shapes(lines.anchor[traces], effect, values, known if gaps else None, flat, noise, noise_df)
+    return Shapes(lines.anchor[traces], effect, values, known if gaps else None, flat, variance, noise_df)
 
 
 def shared_shape(centred: Array, known: Array) -> Array:

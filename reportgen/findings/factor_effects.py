@@ -38,13 +38,9 @@ def value_texts(outcome: Variable, values: list[float]) -> list[str]:
 
 def amount(outcome: Variable, value: float) -> str:
     """A difference in the outcome."""
-    if outcome.binary:
-        return f"{formats.number(100 * value, 2)} percentage points"
-    return (
-        f"{formats.number(value)} percentage points"
-        if outcome.unit == "%"
-        else outcome.with_unit(formats.number(value))
-    )
+    if outcome.binary or outcome.unit == "%":
+        return f"{formats.number(100 * value if outcome.binary else value, 2)} percentage points"
+    return outcome.with_unit(formats.number(value))
 
 
 def share_text(share: float | None) -> str:
@@ -87,7 +83,11 @@ class Effect:
 
     @cached_property
     def means(self) -> list[Row]:
-        return list(self.rows("main_effects").estimated)
+        """The main effect. Where traces have gaps, the one that follows them, since plain means then mislead."""
+        return [
+            row if row.along_traces is None else Row(row, estimate=row.along_traces)
+            for row in self.rows("main_effects").estimated
+        ]
 
     @cached_property
     def moderation(self) -> Row:
@@ -145,6 +145,8 @@ class Effect:
     @property
     def summary(self) -> str:
         """The pattern in two or three words."""
+        if self.pattern == "none" and (self.indices.total or 0) >= 0.001:
+            return "slight"
         if self.pattern in ("unknown", "none", "mixed"):
             return {"unknown": formats.ABSENT, "none": "no effect", "mixed": "either way"}[self.pattern]
         if not self.matters:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen import formats
-from reportgen.findings.cautions import outcome_cautions
 from reportgen.findings.design import untidy_sentences
 from reportgen.findings.factor_effects import (
     Effect,
@@ -20,10 +19,12 @@ from reportgen.findings.factor_effects import (
     value_texts,
 )
 from reportgen.findings.finding import Finding
+from reportgen.findings.models import best_model, no_better_than_chance
 from reportgen.report import Report, Row, Variable
 
 MAIN_FINDINGS, SHARED_CONDITIONS = 5, 2
 MINOR = 0.02
+FEW_COMBINATIONS = 50
 
 
 def claim(effect: Effect) -> str:
@@ -56,16 +57,16 @@ def size(effect: Effect) -> str:
         values = value_texts(outcome, [row.estimate for row in ends])
         values = values if outcome.binary else [outcome.with_unit(value) for value in values]
         first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
-        parts.append(f"On average it is {values[0]} when {effect.factor.label} is {first}, and {values[1]} at {last}.")
+        parts.append(f"The mean goes from {values[0]} (at {first}) to {values[1]} (at {last}).")
     if (total := effect.indices.total) is not None:
         others = [name for name in companions(effect.report)[effect.factor.name] if name != effect.factor.name]
-        who = "This factor accounts"
+        who = "The factor accounts"
         if others:
             names = formats.listed([effect.report.label(name) for name in others], 5)
-            who = f"It cannot be told apart from {names}; together they account"
+            who = f"{effect.factor.label} moves with {names}; together they account"
         first = effect.indices.first_order
         joint = f", or {share_text(total)} with interactions" if total - first >= 0.02 else ""
-        source = " (estimated with the surrogate)" if effect.indices.source == "surrogate" else ""
+        source = " (by the surrogate)" if effect.indices.source == "surrogate" else ""
         parts.append(f"{who} for {share_text(first)} of the variance{joint}{source}.")
     return " ".join(parts)
 
@@ -86,53 +87,63 @@ def _when(moderator: Variable, rows: list[Row]) -> str:
     return f"{moderator.label} is {_setting(moderator, [level_text(moderator, row.moderator_level) for row in rows])}"
 
 
-def condition(effect: Effect) -> str:
+def condition(effect: Effect, named: bool = False) -> str:
     """When the factor acts, and when it does not. Empty if no other factor explains that."""
-    rows, moderator, factor = list(effect.rows("moderators_levels")), effect.moderator, effect.factor.label
+    rows, moderator = list(effect.rows("moderators_levels")), effect.moderator
     if moderator is None or not effect.matters:
         return ""
+    it, its_effect = (effect.factor.label, f"The effect of {effect.factor.label}") if named else ("It", "Its effect")
     if not rows:
-        return f"The effect of {factor} depends on {moderator.label}."
+        return f"{its_effect} depends on {moderator.label}."
     weak, strong = min(rows, key=lambda row: row.swing), max(rows, key=lambda row: row.swing)
     ordered = effect.factor.kind == "number" or len(effect.means) == 2
 
-    def moves(row: Row) -> str:
+    def case(row: Row, subject: str = "that") -> str:
+        moves = f"a range of {amount(effect.outcome, row.swing)}"
         if ordered and abs(row.estimate) >= 0.8 * row.swing > 0:
-            return f"a {'rise' if row.estimate > 0 else 'fall'} of {amount(effect.outcome, abs(row.estimate))}"
-        return f"a range of {amount(effect.outcome, row.swing)}"
-
-    def at(row: Row) -> str:
-        return _setting(moderator, [level_text(moderator, row.moderator_level)])
+            moves = f"a {'rise' if row.estimate > 0 else 'fall'} of {amount(effect.outcome, abs(row.estimate))}"
+        return f"when {subject} is {_setting(moderator, [level_text(moderator, row.moderator_level)])} ({moves})"
 
     if idle := _idle(effect):
-        return f"{factor} has {idle[0]} when {idle[1]}, and the most at {at(strong)} ({moves(strong)})."
+        return f"{it} has {idle[0]} when {idle[1]}, and the most {case(strong)}."
     down, up = min(rows, key=lambda row: row.estimate), max(rows, key=lambda row: row.estimate)
     if ordered and min(-down.estimate, up.estimate) >= 0.2 * strong.swing:
-        return f"The effect of {factor} reverses: {moves(up)} when {_when(moderator, [up])}, but {moves(down)} at {at(down)}."
+        return f"{its_effect} goes one way {case(up, moderator.label)}, and the other {case(down)}."
     if weak.swing >= 0.8 * strong.swing:
-        return f"{moderator.label} changes the shape of the effect of {factor}, more than its size."
-    return f"{factor} does most when {_when(moderator, [strong])} ({moves(strong)}), and least at {at(weak)} ({moves(weak)})."
+        return f"{its_effect} changes in shape, more than in size, with {moderator.label}."
+    return f"{its_effect} is greatest {case(strong, moderator.label)}, and least {case(weak)}."
+
+
+def brief(report: Report) -> bool:
+    """Whether the outcomes are so many that each gets one finding, and its conditions are given apart."""
+    return 2 * len(report.outcomes) > MAIN_FINDINGS
 
 
 def findings(report: Report) -> list[Finding]:
-    each = max(MAIN_FINDINGS // len(report.outcomes), 1)
-    found = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome, each)]
-    return [*found, *(_shared_conditions(report) if each == 1 else []), *_minor(report)]
+    found = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome)]
+    return [*found, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
 
 
-def _drivers(report: Report, outcome: Variable, most: int) -> list[Finding]:
+def _drivers(report: Report, outcome: Variable) -> list[Finding]:
     drivers = [each for each in leading(report, outcome) if each.matters and each.pattern not in ("unknown", "none")]
     if not drivers:
         known = any(each.pattern != "unknown" for each in leading(report, outcome))
         return [Finding(f"No factor has a clear effect on {outcome.label}.")] * known
-    found = []
-    for effect in drivers[:most]:
-        detail = [size(effect), condition(effect)]
-        if effect is drivers[:most][-1] and (rest := drivers[most : most + 3]):
-            named = [f"{each.factor.label} ({each.summary}, {share_text(each.indices.total)})" for each in rest]
-            detail.append(f"Next, with interactions: {formats.listed(named)}." if effect.indices.total else "")
+    most, found = max(MAIN_FINDINGS // len(report.outcomes), 1), []
+    for i, effect in enumerate(drivers[:most]):
+        detail = [size(effect), "" if brief(report) else condition(effect)]
+        if i == most - 1:
+            detail.append(_also(drivers[most : most + 3]))
         found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), report.href(effect.factor.name)))
     return found
+
+
+def _also(rest: list[Effect]) -> str:
+    ways: dict[str, list[str]] = {}
+    for each in rest:
+        ways.setdefault(each.pattern if each.pattern in ("rises", "falls") else "varies", []).append(each.factor.label)
+    parts = [f"{way} with {formats.listed(names)}" for way, names in ways.items()]
+    return f"To a lesser degree, the outcome {', and '.join(parts)}." if parts else ""
 
 
 def _shared_conditions(report: Report) -> list[Finding]:
@@ -146,9 +157,8 @@ def _shared_conditions(report: Report) -> list[Finding]:
     for name, when in sorted(alike, key=lambda key: -sum(each.indices.total or 0 for each in alike[key])):
         how = min(idle[0] for each in alike[name, when] if (idle := _idle(each)))
         outcomes = formats.listed([each.outcome.label for each in alike[name, when]], 5)
-        found.append(
-            Finding(f"{report.label(name)} has {how} when {when}.", f"This holds for {outcomes}.", report.href(name))
-        )
+        on, holds = (f" on {outcomes}", "") if len(alike[name, when]) == 1 else ("", f"This holds for {outcomes}.")
+        found.append(Finding(f"{report.label(name)} has {how}{on} when {when}.", holds, report.href(name)))
     return found[:SHARED_CONDITIONS]
 
 
@@ -176,9 +186,23 @@ def cautions(report: Report) -> list[Finding]:
     if any((row.note or "").startswith("Withheld") for row in report.rows("traces_counts")):
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
         found.append(Finding("Traces are withheld.", detail, advice="For simulated runs, set min_cell = 1."))
-    for outcome in report.outcomes.values():
-        found += [*_unreached(report, outcome), *outcome_cautions(report, outcome)]
-    return list(dict.fromkeys(found))
+    found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
+    return [*found, *_poor_surrogate(report)]
+
+
+def _poor_surrogate(report: Report) -> list[Finding]:
+    tried = [each for each in report.outcomes.values() if report.rows("models", outcome=each.name)]
+    poor = [
+        each for each in tried if not (model := best_model(report, each)) or no_better_than_chance(report, each, model)
+    ]
+    if not poor:
+        return []
+    exact = all(index_rows(report, "sensitivity", each).first.source == "exact" for each in poor)
+    size = report.rows("design").first.combinations
+    detail = f"It has only {formats.count(size)} to learn from. " if size and size < FEW_COMBINATIONS else ""
+    detail += "The traces and indices do not use it." if exact else "Do not rely on indices that come from it."
+    names = formats.listed([each.label for each in poor])
+    return [Finding(f"The surrogate model cannot predict {names} at combinations that it has not seen.", detail)]
 
 
 def _split(sentences: str) -> tuple[str, str]:
@@ -201,7 +225,7 @@ def _unreached(report: Report, outcome: Variable) -> list[Finding]:
             [f"That is {high} when {effect.factor.label} is {most}, and {low} at {least}."],
             report.href(name),
         )
-    detail.append("Its traces and means describe only the runs that reach it.")
+    detail.append("Its traces describe only the runs that reach it.")
     if filled := index_rows(report, "sensitivity_variance", outcome).first.filled:
         detail.append(f"For its indices, the surrogate stands in for {share_text(filled)} of the combinations.")
     return [

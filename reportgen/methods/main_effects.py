@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.factorial.cells import cells_of, factorial, publishable, ratio
+from reportgen.dataset import Array
+from reportgen.factorial.cells import Cells, cells_of, factorial, publishable, ratio
 from reportgen.factorial.groups import groups_of
+from reportgen.factorial.shapes import shapes_of
 from reportgen.factorial.sums import sums_by
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.privacy.gate import Protection
@@ -30,6 +32,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     together = {j for axis in design.grid.axes if len(axis.factors) > 1 for j in axis.factors}
     grouped = [groups_of(design, j, MOST_LEVELS) for j in range(len(design.factors))]
 
+    gaps = design.grid.regular and (design.grid.missing or used.sum() < len(design.grid.cells))
     effects, unreached = [], []
     for j, sums in enumerate(sums_by(list(rows.values()), grouped, crossed=design.crossed)):
         factor, groups, total = design.factors[j], grouped[j], dict(zip(rows, sums[1:], strict=True))
@@ -44,14 +47,32 @@ def run(context: Context, options: NoOptions) -> Tables:
         where = factor.columns(groups.level)
         interval = {"ci_low": np.clip(mean - half, low, high), "ci_high": np.clip(mean + half, low, high)}
         notes = [note if reached else NEVER for reached in n > 0]
-        effects.append(pd.DataFrame({**where, "estimate": mean, **interval, "n": n, "note": notes})[runs > 0])
+        numbers = {"estimate": mean, **interval, "n": n, "note": notes}
+        if gaps and j not in together and not groups.binned:
+            numbers["along_traces"] = np.clip(_along_traces(cells, j, mean, count), low, high)
+        effects.append(pd.DataFrame(where | numbers)[runs > 0])
         if len(context.data) < len(context.all_rows):
             share = {"estimate": ratio(runs - n, runs), "missing": runs - n, "n": runs}
             unreached.append(pd.DataFrame(where | share)[runs > 0])
 
-    columns = ["feature", "x", "level", "estimate", "ci_low", "ci_high", "n", "note", "withheld"]
+    columns = ["feature", "x", "level", "estimate", "ci_low", "ci_high", "along_traces", "n", "note", "withheld"]
     tables = {"main_effects": pd.concat(effects).reindex(columns=columns).astype({"level": "str"})}
     return tables | ({"main_effects_unreached": pd.concat(unreached)} if unreached else {})
+
+
+def _along_traces(cells: Cells, j: int, mean: Array, count: Array) -> Array:
+    """With gaps, each level's plain mean is over different settings of the others. This compares like with like."""
+    from scipy.sparse.csgraph import connected_components
+
+    shapes, reached = shapes_of(cells, cells.design.lines[j], 0), count > 0
+    if shapes is None:
+        return np.full(len(mean), np.nan)
+    if shapes.known is not None:
+        visits = shapes.known[reached].astype(np.float32)
+        if connected_components(visits @ visits.T)[0] > 1:
+            return np.full(len(mean), np.nan)
+    height = np.average((mean - shapes.effect)[reached], weights=count[reached])
+    return np.where(reached, shapes.effect + height, np.nan)
 
 
 METHOD = Method(
@@ -66,7 +87,8 @@ METHOD = Method(
     describe=lambda options: (
         "A factor's main effect is the mean outcome at each of its levels, with every combination of the other "
         "factors weighted equally. Its 95% interval reflects the variation between replicates only. Runs in which "
-        "an outcome was never reached were left out of its means, and their share was reported by level."
+        "an outcome was never reached were left out of its means, and their share was reported by level. "
+        "Where traces had gaps, the effect shown is the least-squares fit of one shape to all of them."
     ),
     applies=factorial,
 )

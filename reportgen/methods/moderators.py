@@ -50,7 +50,8 @@ class Split:
     @property
     def still(self) -> Array:
         """The groups in which the factor does next to nothing, while it does something in another."""
-        return (self.flat >= MOSTLY) & (self.swing < (1 - MOSTLY) * np.nanmax(self.swing))
+        swing, most = self.swing, np.nanmax(self.swing)
+        return ((self.flat >= MOSTLY) & (swing < 0.1 * most)) | ((self.flat >= 0.5) & (swing < 0.02 * most))
 
 
 def run(context: Context, options: Options) -> Tables:
@@ -141,10 +142,12 @@ def _levels(shapes: Shapes, split: Split, groups: Groups) -> Iterator[tuple[obje
             own = shared_shape(shapes.residual.compress(group == g, axis=1), shapes.known.compress(group == g, axis=1))
             curves[:, g] = np.where(np.isnan(curves[:, g]), np.nan, shapes.effect + own)
         split = replace(split, curves=curves)
-    swing, still = split.swing, split.still
+    swing, still, noise = split.swing, split.still, np.zeros(len(groups))
+    if shapes.variance is not None:
+        noise = ratio(np.bincount(groups.code[shapes.anchor], shapes.variance, len(groups)), split.traces)
     for g in np.flatnonzero(split.traces):
         curve = split.curves[:, g][~np.isnan(split.curves[:, g])]
-        nothing = swing[g] <= max(1e-9 * np.nanmax(swing), 5 * np.sqrt(shapes.noise / split.traces[g]))
+        nothing = swing[g] <= max(1e-9 * np.nanmax(swing), 5 * np.sqrt(noise[g] / split.traces[g]))
         effect = "some" if not still[g] else "none" if nothing else "slight"
         yield groups.texts[g], effect, curve[-1] - curve[0], swing[g], split.flat[g], split.traces[g]
 

@@ -15,7 +15,7 @@ from reportgen.findings.factor_effects import (
     share_text,
     value_texts,
 )
-from reportgen.findings.factorial import cautions, claim, condition, findings
+from reportgen.findings.factorial import brief, cautions, claim, condition, findings
 from reportgen.findings.finding import Finding
 from reportgen.findings.models import best_model
 from reportgen.report import Report, Variable
@@ -56,11 +56,12 @@ def outline(report: Report) -> Outline:
 
 def overview_page(report: Report) -> Page:
     def influence(outcome: Variable) -> Blocks:
-        found = [(each, condition(each)) for each in leading(report, outcome)[:MOST_CONDITIONS]]
-        items = [Finding(f"{claim(each)}.", text, report.href(each.factor.name)) for each, text in found if text]
-        # With one or two outcomes, the main findings have room for every condition.
-        conditions = Findings(items, "plain", "Under which conditions") if len(report.outcomes) > 2 else None
-        return [sobol_bars(report, outcome), conditions]
+        items = [
+            Finding(f"{each.factor.label}.", text, report.href(each.factor.name))
+            for each in leading(report, outcome)[:MOST_CONDITIONS]
+            if brief(report) and (text := condition(each))
+        ]
+        return [sobol_bars(report, outcome), Findings(items, "plain", f"When each factor changes {outcome.label}")]
 
     main = findings(report)
     switch = "Choose the outcome at the top of the page." * (len(report.outcomes) > 1)
@@ -70,7 +71,7 @@ def overview_page(report: Report) -> Page:
             "Main findings",
             [
                 Findings(main),
-                Text("These describe the simulator, over the levels that were run." * bool(main), "note"),
+                Text("These hold over the levels that were run, which weigh equally." * bool(main), "note"),
                 Findings(cautions(report), "cautions", "Read with care"),
             ],
         ),
@@ -129,8 +130,8 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
             rows += [(heading * (k == 0), own[k : k + across]) for k in range(0, len(own), across)]
         chart = panel(rows)
     guide = (
-        "Each thin line follows one factor with all the others held fixed, and the dark line is the mean. A factor’s "
-        "own page has more of them. The percentage and the tint give its share of the variance, with interactions. "
+        "Each thin line follows one factor with all the others held fixed, and the thick line is the mean. A factor’s "
+        "own page has more of them. The share, shown by the tint too, is of the variance, with interactions. "
         "Where another factor explains why lines differ, it is named, and they run from blue at its first level to "
         "orange at its last."
     ) + f" These are the top {len(found)} of {len(report.features):,} factors." * (len(found) < len(report.features))
@@ -158,17 +159,17 @@ def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
     report, lines, total = effect.report, Lines(effect, most), effect.indices.total
     colours, key = lines.colouring
     shared = " as a group" * (len(companions(report)[effect.factor.name]) > 1)
-    verdict = ", ".join([effect.summary] + [share_text(total) + shared] * (total is not None))
+    verdict = effect.summary if by_factor else f"{effect.factor.label}: {effect.summary}"
     return Tile(
         axis=lines.axis,
         domain=outcome_domain(report, effect.outcome),
         lines=lines.values,
         colours=colours,
         bridged=lines.off_grid,
-        mean=lines.by_level(effect.rows("main_effects")),
+        mean=lines.mean,
         weight=min(total or 0, 0.6) / 0.6,
-        title=verdict if by_factor else f"{effect.factor.label}: {verdict}",
+        title=[verdict] + [f"share {share_text(total)}{shared}"] * (total is not None),
         note=f"by {effect.moderator.label}" if key and effect.moderator else "",
-        tip=f"{claim(effect)}. {condition(effect)}".strip(),
+        tip=f"{claim(effect)}. {condition(effect, named=True)}".strip(),
         link=report.href(effect.factor.name),
     )

@@ -42,7 +42,7 @@ def factor_pages(report: Report) -> Iterator[Page]:
 def _sections(report: Report, factor: Variable) -> list[Section]:
     def opening(outcome: Variable) -> Blocks:
         effect = effects(report, outcome)[factor.name]
-        return [Text(f"{claim(effect)}. {condition(effect)}".strip(), "lead"), Text(size(effect))]
+        return [Text(f"{claim(effect)}. {condition(effect, named=True)}".strip(), "lead"), Text(size(effect))]
 
     def curves(outcome: Variable) -> Blocks:
         effect = effects(report, outcome)[factor.name]
@@ -99,23 +99,25 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
     outcome, counts = effect.outcome, effect.rows("traces_counts").first
     if not effect.means and not len(lines.held):
         return Text(rows.first.note or counts.note or "", "note")
-    y, low, high, n = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high", "n"))
+    plain, low, high, n = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high", "n"))
     interval = formats.percent_interval if outcome.binary else formats.interval
-    texts = (
-        [interval(*each) for each in zip(y, low, high, strict=True)]
-        if (high > low).any()
-        else value_texts(outcome, y.tolist())
-    )
-    shown = ~lines.off_grid
-    data: dict[str, Columns] = {"mean": _mean(lines.axis, y, texts, shown) | {"low": low[shown], "high": high[shown]}}
+    means = {"Mean": value_texts(outcome, plain.tolist())}
+    if (high > low).any():
+        means = {"Mean (95% interval)": [interval(*each) for each in zip(plain, low, high, strict=True)]}
+    shown, thick = ~lines.off_grid, "the mean at each level"
+    bars = {"low": low[shown], "high": high[shown]}
+    if effect.means and effect.means[0].along_traces is not None:
+        means = {"Along the traces": value_texts(outcome, lines.mean.tolist()), **means}
+        bars, thick = {}, "the mean change along the traces, so that their gaps do not bend it"
+    data: dict[str, Columns] = {"mean": _mean(lines.axis, lines.mean, next(iter(means.values())), shown) | bars}
     colours, key = lines.colouring
-    guide = [f"{counts.note} The dark line is the mean at each level." if counts.note else ""]
+    guide = [f"{counts.note} The thick line is the mean at each level." if counts.note else ""]
     if drawn := len(lines.held):
         data["lines"] = columns_of([line_set(lines.axis.places, lines.values, colours, domain, lines.off_grid)])
         data["held"] = columns_of([lines.settings()])
         guide = [
             "Each thin line joins simulated values with all other factors held fixed; point at one, or use the arrow "
-            "keys, to see them. The dark line is the main effect: the mean at each level."
+            f"keys, to see them. The thick line is the main effect: {thick}."
         ]
         if drawn < counts.traces:
             data["density"] = _density(lines)
@@ -123,10 +125,8 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
             guide.append("grey shapes that show the density of all. The numbers use every trace.")
     guide += dict.fromkeys(row.note for row in effect.means if row.note)
     chart = traces(lines.axis, outcome_title(outcome), domain, data, percent=outcome.binary, key=key)
-    mean = "Mean (95% interval)" if (high > low).any() else "Mean"
-    table = _table(
-        [effect.factor.title, mean, "Runs"], list(lines.axis.labels), texts, [formats.count(each) for each in n]
-    )
+    runs = [formats.count(each) for each in n]
+    table = _table([effect.factor.title, *means, "Runs"], list(lines.axis.labels), *means.values(), runs)
     name = "traces" if drawn else "main_effects"
     return Figure(claim(effect), chart, " ".join(guide).strip(), table, name, SLIDERS if drawn else ())
 
@@ -162,7 +162,7 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
     chart = traces(axis, outcome_title(outcome), domain, data, percent=outcome.binary)
     guide = (
         f"The same view through the surrogate model ({report.model_label(model)}): each thin line (ICE) is its "
-        "prediction for one setting of the other factors, and the dark line (partial dependence) is their mean."
+        "prediction for one setting of the other factors, and the thick line (partial dependence) is their mean."
     )
     if (found := quality(report, outcome, model)).estimate is not None:
         guide += (
@@ -196,7 +196,7 @@ def _unreached(lines: Lines) -> Figure | None:
         f"{effect.outcome.label} is never reached in {between} of runs",
         chart,
         "These runs have no value, and are not in the traces or means above. Where the share changes with the factor, "
-        "the means at different levels describe different sets of runs.",
+        "plain means at different levels describe different sets of runs.",
         _table([effect.factor.title, "Share", "Never reached", "Runs"], list(lines.axis.labels), texts, *counts),
         "main_effects_unreached",
     )

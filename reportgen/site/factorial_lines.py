@@ -70,6 +70,12 @@ class Lines:
         return values
 
     @cached_property
+    def mean(self) -> np.ndarray:
+        values = np.full(len(self.levels), np.nan)
+        values[self.positions(self.effect.rows("main_effects").estimated)] = [row.estimate for row in self.effect.means]
+        return values
+
+    @cached_property
     def off_grid(self) -> np.ndarray:
         """Levels that most traces were never meant to visit."""
         rows = self.effect.rows("main_effects")

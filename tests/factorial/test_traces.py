@@ -94,3 +94,11 @@ def test_the_explorer_thins_a_large_grid_and_keeps_its_ends():
     assert len(table) == 18
     assert set(table["factor_1"]) == set(table["factor_2"]) == {"0", "4", "8"}
     assert (table["estimate"] == 10 * table["factor_1"].astype(int) + table["factor_2"].astype(int)).all()
+
+
+def test_with_gaps_the_effect_along_the_traces_keeps_its_direction():
+    runs = grid(a=[0, 1, 2], b=range(10))
+    y = (runs["a"] + 10.0 * runs["b"]).mask(runs["b"] > 9 - 3 * runs["a"])
+    table = analysed("main_effects", runs, y)["main_effects"].query("feature == 'a'")
+    assert np.diff(table["estimate"]).tolist() == [-14, -14]
+    assert np.diff(table["along_traces"]) == pytest.approx([1, 1])
