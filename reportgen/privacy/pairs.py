@@ -20,7 +20,7 @@ def varies_enough(data: Dataset, column: Ranked, min_cell: int) -> bool:
     if data.person is None:
         return column.measured - int(column.counts.max()) >= min_cell
     codes = column.all_codes()
-    return data.people((codes < len(column.counts)) & (codes != column.counts.argmax())) >= min_cell
+    return _people(data, (codes < len(column.counts)) & (codes != column.counts.argmax())) >= min_cell
 
 
 def told_of_pair(data: Dataset, a: Ranked, b: Ranked, rho: float, rows: int, min_cell: int) -> Row:
@@ -40,13 +40,20 @@ def told_of_pair(data: Dataset, a: Ranked, b: Ranked, rho: float, rows: int, min
     return row if counted or abs(rho) == 1 else {"estimate": round(rho, 1 if people < 1000 else 2), "approximate": True}
 
 
+def _people(data: Dataset, rows: Array) -> int:
+    """As `Dataset.people`, without sorting: this is asked for every pair."""
+    return int(np.count_nonzero(rows if data.person is None else np.bincount(data.person.compress(rows))))
+
+
 def _shared_people(data: Dataset, a: Ranked, b: Ranked, rows: int, min_cell: int) -> tuple[int, bool]:
     """And whether that number leaves no small one when set against those measured for each, and everyone."""
     if data.person is None:
         both, first, second, everyone = rows, a.measured, b.measured, a.size
     else:
         x, y = a.all_codes() < len(a.counts), b.all_codes() < len(b.counts)
-        both, first, second, everyone = data.people(x & y), data.people(x), data.people(y), data.people()
+        if a.complete and b.complete:
+            return _people(data, x), True
+        both, first, second, everyone = (_people(data, each) for each in (x & y, x, y, np.ones_like(x)))
     cells = (first - both, second - both, everyone - first - second + both)
     return both, not any(few(cell, min_cell) for cell in cells)
 
@@ -60,7 +67,7 @@ def _two_by_two(data: Dataset, a: Ranked, b: Ranked, rho: float) -> tuple[Array,
         return cells, cells
     x, y = a.all_codes(), b.all_codes()
     members = [(x == i) & (y == j) for i in (0, 1) for j in (0, 1)]
-    return np.array([each.sum() for each in members], dtype=float), np.array([data.people(each) for each in members])
+    return np.array([each.sum() for each in members], dtype=float), np.array([_people(data, each) for each in members])
 
 
 def _without_small_cell(cells: Array, small: Array, min_cell: int) -> Row:

@@ -50,7 +50,7 @@ def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> p
         rows += crude
         if shared is None:
             continue
-        if profile.withheld or adjusters == [j]:
+        if adjusters == [j] or not crude[0].keys() & {"coef", "level"}:  # alone, or not estimable even so
             rows += [row | {"adjusted": True} for row in crude]
         else:
             beside = Adjustment(data, [i for i in adjusters if i != j]) if j in adjusters else shared

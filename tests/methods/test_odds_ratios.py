@@ -170,3 +170,9 @@ def test_sparse_storage_changes_no_table(binary):
     for name in ("summary", "odds_ratios" if binary else "slopes", "risk_curves", "shapes", "correlations"):
         for key, table in run(name, dense).items():
             pd.testing.assert_frame_equal(run(name, thin)[key], table)
+
+
+def test_a_category_with_a_level_per_row_gets_a_note_in_both_rows():
+    data = dataset({"ward": list("abc"), "age": [1.0, 2, 4]}, [0.5, 2, 3])
+    table = run("slopes", data, options={"adjust": ["age"]}, min_cell=1)["slopes"].query("feature == 'ward'")
+    assert table.adjusted.tolist() == [False, True] and table.note.str.contains("too few").all()
