@@ -70,7 +70,7 @@ class Chart:
             parameter["value"] = self.signals.get(parameter["name"], parameter.get("value"))
         spec["datasets"] = {name: _records(self.data.get(name, {})) for name in _dataset_names(spec)}
         spec.update(width=STATIC_WIDTH, height=self.signals["height"], title=title)
-        return alt.Chart.from_dict(json.loads(json.dumps(spec)), validate=False)
+        return alt.LayerChart.from_dict(json.loads(json.dumps(spec)), validate=False)
 
 
 def _dataset_names(spec: dict[str, Any]) -> set[str]:

@@ -21,8 +21,7 @@ KEYS = [
     "adjusted",
     "trace",
     "moderator",
-    "case",
-    "other",
+    "case", "cell", "other",,
     "unmeasured",
 ]
 

@@ -51,7 +51,7 @@ def test_editing_prose_and_labels_recomputes_nothing(tmp_path):
             {"fit", "odds_ratios", "performance"},
         ),
         ({"features": {"age": {"cutoffs": [65], "per": 10}}}, {"odds_ratios", "cutoffs"}, {"fit", "permutation"}),
-        ({"methods": {"risk_curves": {"bins": 4}}}, {"risk_curves"}, {"fit", "performance"}),
+        ({"methods": {"risk_curves": {"bins": 4}}}, {"risk_curves"}, {"fit", "permutation"}),
         ({"cases": [{"name": "Old", "values": {"age": 90}}]}, {"shap", "lime"}, {"fit", "smd"}),
         ({"privacy": {"min_cell": 10}}, {"summary", "partial_dependence"}, {"fit"}),
         ({"validation": {"folds": 3}}, {"fit", "performance"}, {"odds_ratios"}),

@@ -1,0 +1,66 @@
+"""A whole build of 4,000 ICU stays beside a plain script, then what else its author waits for.
+
+    python benchmarks/whole_build.py FOLDER [--only plain,waits,models]
+
+FOLDER holds the PhysioNet 2012 table (set A, one row per stay) and its study.toml.
+"""
+
+import argparse
+import shutil
+import tempfile
+import tomllib
+from pathlib import Path
+
+from processes import build, measured
+
+ONE_THREAD = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
+SEVEN = ["random_forest", "adaboost", "decision_tree", "gradient_boosting", "lasso", "knn", "neural_network"]
+
+
+def plain(study, root):
+    """One thread on each side, so that seconds spent fitting can be taken out of both."""
+    table = study / tomllib.loads((study / "study.toml").read_text(encoding="utf-8"))["data"]["path"]
+    ours = build(study, root / "site", "--no-cache", "--jobs", 1, **ONE_THREAD)
+    theirs = measured("-W", "ignore", Path(__file__).with_name("plain_report.py"), table, root / "plain", **ONE_THREAD)
+    fitting = float((root / "plain" / "fitting.txt").read_text(encoding="utf-8"))
+    print(f"reportgen, one thread   {ours}\nplain script            {theirs}  (fits {fitting:.1f} s)")
+    print(
+        f"  {(theirs.seconds - fitting) / (ours.seconds - ours.fitting):.1f}x without fits, {theirs.seconds / ours.seconds:.1f}x with"
+    )
+
+
+def waits(study, root):
+    fresh = {"REPORTGEN_CACHE": root / "cache", "NUMBA_CACHE_DIR": root / "kernels"}
+    print(f"first build ever        {build(study, root / 'site', **fresh)}")
+    one, two = (build(study, root / "site", "--no-cache", "--jobs", jobs, **fresh) for jobs in (1, 2))
+    print(f"cold, one job           {one}\ncold, two jobs          {two}\n  {one.seconds / two.seconds:.2f}x")
+    settings = study / "study.toml"
+    settings.write_text('authors = ["Edited"]\n' + settings.read_text(encoding="utf-8"), encoding="utf-8")
+    again = build(study, root / "site", **fresh)
+    print(f"after an edit to prose  {again}\n  {two.seconds / again.seconds:.1f}x")
+
+
+def models(study, root):
+    with (study / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.writelines(["\n[methods.loco]\n", *(f'[[models]]\nkind = "{kind}"\n' for kind in SEVEN)])
+    print(f"seven models, with LOCO {build(study, root / 'site', '--no-cache')}")
+
+
+def main():
+    parts = {"plain": plain, "waits": waits, "models": models}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", default=",".join(parts))
+    arguments = parser.parse_args()
+    for name in arguments.only.split(","):
+        with tempfile.TemporaryDirectory() as scratch:
+            root = Path(scratch)
+            (study := root / "stays").mkdir()
+            for path in arguments.folder.iterdir():
+                shutil.copyfile(path, study / path.name)
+            build(study, root / "site", "--no-cache")  # compiles the kernels and charts
+            parts[name](study, root)
+
+
+if __name__ == "__main__":
+    main()
