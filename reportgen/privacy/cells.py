@@ -41,7 +41,9 @@ def _kth_values(measured: Tally, min_cell: int) -> tuple[float, float]:
         if ordered.person is None:
             reached = (ordered.rows[:min_cell].cumsum() >= min_cell).nonzero()[0]
         else:
-            reached = np.sort(np.unique(ordered.person, return_index=True)[1])[min_cell - 1 :]
+            for person in (ordered.person[: 100 * min_cell], ordered.person):  # the first few nearly always do
+                if len(reached := np.sort(np.unique(person, return_index=True)[1])[min_cell - 1 :]):
+                    break
         return float(ordered.x[reached[0]]) if len(reached) else np.nan
 
     return kth(measured), kth(measured[::-1])

@@ -25,16 +25,18 @@ COLUMNS = (
 PROTECTION = Protection("feature", ("exposed",), keys=("adjusted", "per", "reference", "fit", "iqr", "fragile"))
 FRAGILE = "A few extreme values drive this estimate; check them, and trust the risk curve more."
 COLLINEAR = "The adjusters already determine this, so it has no effect of its own to estimate."
-MOST_ADJUSTER_LEVELS = 200
+MOST_LEVELS = 200
+"""Past this, a design with a term per level is too large. Crude effects of independent rows need none."""
+TOO_MANY = f"It has more than {MOST_LEVELS} levels; group them into fewer to get this estimate."
 
 
 def check_adjusters(data: Dataset, adjust: Sequence[str], method: str) -> None:
     for name in adjust:
         if name not in data.position:
             raise InputError(f'methods.{method}.adjust: "{name}" is not a feature. {suggest(name, data.position)}')
-        if len(data.features[data.position[name]].levels) > MOST_ADJUSTER_LEVELS:
+        if len(data.features[data.position[name]].levels) > MOST_LEVELS:
             raise InputError(
-                f'methods.{method}.adjust: "{name}" has more than {MOST_ADJUSTER_LEVELS} levels. '
+                f'methods.{method}.adjust: "{name}" has more than {MOST_LEVELS} levels. '
                 "Group them into fewer, or remove it from adjust."
             )
 
@@ -64,6 +66,8 @@ def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> p
 def contrasts(profile: Profile, groups: Sequence[Group], reference: int, penalise: bool = False) -> list[Effect]:
     """Each other group against the reference."""
     if profile.tally.person is not None:
+        if len(groups) > MOST_LEVELS:
+            raise NotEstimable(TOO_MANY)
         return clustered_level_effects([profile.part(group) for group in groups], reference, penalise)
     sums = profile.sums if groups is profile.groups else [profile.part(group).sums() for group in groups]
     return level_effects(sums, reference, profile.tally.binary, penalise)
@@ -131,6 +135,8 @@ def _adjusted(gate: Gate, j: int, beside: Adjustment, crude: list[Row], penalise
     feature = profile.feature
     keys = [{key: row.get(key) for key in ("feature", "level", "per", "reference", "iqr")} for row in crude]
     try:
+        if len(crude) >= MOST_LEVELS:
+            raise NotEstimable(TOO_MANY)
         effects, people = beside.effects(j, profile, penalise)
     except NotEstimable as reason:
         yield from (row | {"adjusted": True, "note": str(reason)} for row in keys)

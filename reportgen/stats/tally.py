@@ -78,7 +78,11 @@ class Tally:
         return int(np.count_nonzero(self.total) if self.single else self.total.sum())
 
     def distinct(self) -> Array:
-        return self.x if self.person is None else np.unique(self.x)
+        """The values of a tally that holds no NaN."""
+        return self.x if self.person is None else self.x[self._firsts()]
+
+    def _firsts(self) -> Array:
+        return np.arange(len(self)) if self.person is None else np.flatnonzero(np.diff(self.x, prepend=-np.inf))
 
     def among(self, event: bool | None) -> Tally:
         """The rows with the event, or those without it. With None, all."""
@@ -113,7 +117,7 @@ class Tally:
     def coarse(self, cells: int) -> Array:
         """Where each of about `cells` runs of equally many rows starts. No value is split, and a spike is alone."""
         if len(self) <= cells:
-            return np.arange(len(self)) if self.person is None else np.unique(self.x, return_index=True)[1]
+            return self._firsts()
         ends = self.ends()
         at = np.searchsorted(ends, np.arange(1, cells) * (ends[-1] / cells))
         spikes = at[1:][self.x[at[1:]] == self.x[at[:-1]]]

@@ -176,3 +176,10 @@ def test_a_category_with_a_level_per_row_gets_a_note_in_both_rows():
     data = dataset({"ward": list("abc"), "age": [1.0, 2, 4]}, [0.5, 2, 3])
     table = run("slopes", data, options={"adjust": ["age"]}, min_cell=1)["slopes"].query("feature == 'ward'")
     assert table.adjusted.tolist() == [False, True] and table.note.str.contains("too few").all()
+
+
+def test_hundreds_of_levels_get_crude_rows_and_a_note_in_place_of_adjusted_ones():
+    rows = np.arange(1000)
+    table = odds_ratios({"code": (rows // 4).astype(str), "age": rows % 7.0}, rows % 2, options={"adjust": ["age"]})
+    assert (table.query("feature == 'code' and not adjusted").estimate == 1).sum() == 249
+    assert table.query("feature == 'code' and adjusted").note.str.contains("group them").all()
