@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations as pairs
 from math import prod
 
@@ -39,11 +40,11 @@ class Grid:
     steps: tuple[Array, ...]
     """For each axis, where each of `cells` lies along it."""
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.axes))
 
-    @property
+    @cached_property
     def missing(self) -> int:
         return prod(self.shape) - len(self.cells)
 
@@ -101,7 +102,7 @@ def _crossed(codes: Array, cells: Array) -> Grid:
             settings, step = np.flatnonzero(present)[None], (np.cumsum(present) - 1)[codes[factors[0]]]
         else:
             first, step = combinations(codes[list(factors)])
-            settings = codes[np.ix_(factors, first)]
+            settings = codes[list(factors)].take(first, axis=1)
         axes.append(Axis(factors, settings))
         steps.append(step.astype(np.min_scalar_type(settings.shape[1])))
     return Grid(cells, tuple(axes), tuple(steps))

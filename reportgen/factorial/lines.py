@@ -50,7 +50,9 @@ def matched_lines(codes: Array, grid: Grid) -> tuple[Lines, ...]:
     """For each factor, every combination of the others that was run at two or more of its levels."""
     # A sum of random multiples names a combination, and gives up one factor by subtraction, however many there are.
     weights = np.random.default_rng(0).integers(2**63, size=len(codes), dtype=np.uint64) * np.uint64(2) + np.uint64(1)
-    whole = sum(column * weight for column, weight in zip(codes, weights, strict=True))
+    whole = np.zeros(codes.shape[1], dtype=np.uint64)
+    for column, weight in zip(codes, weights, strict=True):
+        whole += column * weight
     found = {}
     for axis in grid.axes:
         for j in axis.factors:

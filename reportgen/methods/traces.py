@@ -38,7 +38,8 @@ def run(context: Context, options: Options) -> Tables:
     # The place after the last cell is where a trace's gaps, at -1, point.
     exists, everywhere = np.append(reached, False), reached.all()
 
-    parts, counts = defaultdict(list), []
+    parts = defaultdict(list)
+    counts: list[tuple[str, int, int, str | None]] = []
     for factor, codes, lines in zip(design.factors, design.codes, design.lines, strict=True):
         found = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
         if not (allowed and len(found)):
@@ -72,8 +73,8 @@ def _density(factor: Factor, codes: Array, bands: Array, edges: Array) -> pd.Dat
     counts = np.bincount(places, minlength=len(factor) * (DENSITY_BINS + 1)).reshape(len(factor), -1)[:, :-1]
     level, band = np.nonzero(counts)
     total = counts.sum(axis=1)[level]
-    bands = {"y_low": edges[band], "y_high": edges[band + 1], "estimate": counts[level, band] / total}
-    return pd.DataFrame(factor.columns(level) | bands)
+    shares = {"y_low": edges[band], "y_high": edges[band + 1], "estimate": counts[level, band] / total}
+    return pd.DataFrame(factor.columns(level) | shares)
 
 
 METHOD = Method(

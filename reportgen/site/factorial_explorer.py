@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 
 from reportgen import formats
+from reportgen.charts.chart import Columns
 from reportgen.charts.traces import LevelAxis, ordered_colours, traces
 from reportgen.findings.factor_effects import companions, level_text, ranked_factors
 from reportgen.report import Report, Rows, Variable
@@ -42,9 +43,9 @@ def explorer(report: Report) -> Custom | None:
     groups = dict.fromkeys(tuple(companions(report)[name]) for name in ranked_factors(report))
     dimensions = [_dimension(report, rows, group) for group in groups]
     shape = [len(each) for each in dimensions]
-    place = np.ravel_multi_index(
-        [each.step for each in dimensions if len(each) > 1] or [0], [n for n in shape if n > 1] or [1]
-    )
+    place = np.zeros(len(rows), dtype=int)
+    for each in dimensions:
+        place = place * len(each) + each.step
     coloured = next((i for i, each in enumerate(dimensions) if i and len(each) > 1 and each.colours), None)
 
     values, figures = [], []
@@ -112,7 +113,7 @@ def _first_slice(
         if i not in (0, coloured):
             means = means.reshape(prod(map(len, dimensions[:i])), len(each), -1)[:, len(each) // 2]
     means, names = means.reshape(len(across), -1), list(by.axis.labels) if by else [outcome.label]
-    curves = {
+    curves: Columns = {
         "x": across.axis.places,
         "y": means.T.ravel(),
         "colour": np.repeat(ordered_colours(len(names)), len(across)),

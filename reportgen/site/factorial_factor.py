@@ -173,7 +173,10 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
     title = f"In the surrogate, the mean runs from {low} to {high}" if np.ptp(y) else "The surrogate ignores it"
     table = _table([effect.factor.title, "Mean prediction"], list(axis.labels), texts)
     caution = model_caution(report, outcome, model)
-    return [Figure(title, chart, guide, table, "partial_dependence"), caution and Findings([caution], "cautions")]
+    return [
+        Figure(title, chart, guide, table, "partial_dependence"),
+        Findings([caution] if caution else [], "cautions"),
+    ]
 
 
 def _unreached(lines: Lines) -> Figure | None:
@@ -210,7 +213,9 @@ def _moderators(effect: Effect) -> Table | Text | None:
     ranked = [row for row in effect.rows("moderators").largest(5) if row.estimate >= 0.005]
     if not ranked:
         return Text(f"{flat} No other factor changes their shape.")
-    rows = [[Cell(report.label(row.moderator), report.href(row.moderator)), share_text(row.estimate)] for row in ranked]
+    rows: list[list[str | Cell]] = [
+        [Cell(report.label(row.moderator), report.href(row.moderator)), share_text(row.estimate)] for row in ranked
+    ]
     note = f"{flat} The shares are of the differences in shape between traces, whatever their height."
     if effect.moderator is None:
         note += " These differences are too small or too scattered to name a moderator."

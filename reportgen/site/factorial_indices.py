@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen import formats
+from reportgen.charts.chart import Columns
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.charts.surface import surface
 from reportgen.findings.factor_effects import companions, group_label, index_rows, level_text, share_text, value_texts
@@ -86,7 +87,7 @@ def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:
     )
     table = [[across[i], down[j], text] for i, j, text in zip(x, y, texts, strict=True)]
     tips = [f"{x_title}: {a}\n{y_title}: {b}\nMean: {text}" for a, b, text in table]
-    cells = {"x": x, "y": len(down) - 1 - y, "value": rows["estimate"], "tip": tips}
+    cells: Columns = {"x": x, "y": len(down) - 1 - y, "value": rows["estimate"], "tip": tips}
     estimated = ", by the surrogate" * (joint.source == "surrogate")
     return Figure(
         f"{report.label(joint.feature)} and {report.label(joint.other)} act together "
