@@ -33,9 +33,10 @@ def test_planted_shapes_are_found(shape, binary):
 
 
 @pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("rows", [1000, 50_000])
-def test_a_rise_that_levels_off_is_increasing(binary, rows):
-    assert (labels(lambda x: 1.5 * np.minimum(x, 0) + 1, binary, rows)["shape"] == "increasing").mean() >= 0.92
+@pytest.mark.parametrize(("rows", "trials"), [(1000, 200), (50_000, 25)])
+def test_a_rise_that_levels_off_is_increasing(binary, rows, trials):
+    found = labels(lambda x: 1.5 * np.minimum(x, 0) + 1, binary, rows, trials)
+    assert (found["shape"] == "increasing").mean() >= 0.95
 
 
 @pytest.mark.parametrize("outcome", ["common", "rare", "skewed", "repeated"])

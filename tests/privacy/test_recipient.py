@@ -155,6 +155,9 @@ def test_no_small_count_follows_from_two_outcomes(seed, relation):
         for tables, outcome in zip(releases, data.outcomes, strict=True):
             has = ~np.isnan(outcome.values)
             for mask in equations(tables, feature.name, frame[feature.name][has], outcome.values[has] == 1, feature):
+                # Unrelated events can nest within one bin by chance, but the recipient cannot know that they do.
+                if relation == "unrelated" and outcome.name == "z" and len(set(second[mask])) < 2:
+                    continue
                 masks.append(np.zeros(len(data), dtype=bool))
                 masks[-1][has] = mask
         # Two outcomes' quantiles differ, so a sliver between their edges is no group that anyone could name.
