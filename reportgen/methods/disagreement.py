@@ -88,7 +88,7 @@ class Clues:
             return "shape", None
         if low.model is not None and self._twin:
             return "twin", self._twin
-        if low.model is not None and self._by_impurity_alone:
+        if low.model is not None and all(map(self._by_impurity, self.highs)):
             return "impurity", None
         if high.model is not None and low.metric == "z" and self._missingness_tells:
             return "missingness", None
@@ -98,16 +98,17 @@ class Clues:
             return "rare", None
         if (high.metric == "z" and low.model is not None) or (low.method == "loco" and low.model == high.model):
             return "explained_by_others", None
-        return "unclear", None
+        unhelpful = low.method == "permutation" and low.model == high.model
+        return "impurity" if unhelpful and self._by_impurity(high) else "unclear", None
 
     def _rows(self, name: str) -> pd.DataFrame:
         table = self.context.tables.get(name)
         return pd.DataFrame() if table is None else table[table["feature"] == self.feature]
 
-    @cached_property
-    def _by_impurity_alone(self) -> bool:
+    def _by_impurity(self, ranking: Ranking) -> bool:
+        """Whether the ranking is a tree's own, and the feature offers it more than one split."""
         data = self.context.data
-        own = all(each.method == "native_importance" and each.metric != "coefficient" for each in self.highs)
+        own = ranking.method == "native_importance" and ranking.metric != "coefficient"
         return own and data.features[data.position[self.feature]].kind != "binary"
 
     @cached_property

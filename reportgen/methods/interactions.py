@@ -13,11 +13,13 @@ from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.curves import Block, grid_of, located, stacked
 from reportgen.methods.reliance import top_features
-from reportgen.methods.sample import Sample, affordable_rows, held_out_sample, on_one_scale
+from reportgen.methods.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
 from reportgen.privacy.gate import Protection
 from reportgen.study import Section
 
-MOST_ROWS, POOL_ROWS, POINTS = 100, 4000, 100
+LEAST_ROWS, MOST_ROWS = 30, 100
+"""H takes every row to as many points as there are rows, so its cost grows with their square."""
+POOL_ROWS = 4000
 SURFACES, SURFACE_POINTS, SURFACE_ROWS = 3, 12, 300
 PAIR = {"feature": "str", "other": "str"}
 PAIRS = PAIR | {"metric": "str", "estimate": "float", "strength": "float", "n": "float"}
@@ -32,8 +34,10 @@ class Options(Section):
 def run(context: Context, options: Options) -> Tables:
     context = on_one_scale(context)
     features, pairs = context.data.features, list(combinations(top_features(context, options.top).tolist(), 2))
-    sample, pool = (held_out_sample(context, "interactions", size) for size in (MOST_ROWS, POOL_ROWS))
-    points = [_points(pool, pair) for pair in pairs]
+    microseconds = max(3 * len(pairs) * max(fold.model.cost for fold in context.fit.folds), 1)
+    size = int(np.clip(np.sqrt(PATIENT / microseconds), LEAST_ROWS, MOST_ROWS).round(-1))
+    sample, pool = (held_out_sample(context, "interactions", rows) for rows in (size, POOL_ROWS))
+    points = [_points(pool, pair, size) for pair in pairs]
     changes = (change for pair, (values, _) in zip(pairs, points, strict=True) for change in _changes(pair, values))
     scale = "log_odds" if _hides_log_odds(context) else context.fit.folds[0].model.scale
     answers = sample.what_if(changes, additive=True)
@@ -60,17 +64,17 @@ def _hides_log_odds(context: Context) -> bool:
     return model.scale == "probability" and not model.exact_shap and risks.min() > 0 and risks.max() < 1
 
 
-def _points(pool: Sample, pair: tuple[int, int]) -> tuple[Array, Array]:
+def _points(pool: Sample, pair: tuple[int, int], most: int) -> tuple[Array, Array]:
     """Values that the two features take together, and their weights: all of them if few, or else a sample."""
     values = np.column_stack([pool.column(j) for j in pair])
     first, second = (np.unique(column, return_inverse=True)[1] for column in values.T)
     _, rows, counts = np.unique(first * len(values) + second, return_index=True, return_counts=True)
-    if len(rows) <= POINTS:
+    if len(rows) <= most:
         return values[rows], counts
     # Evenly through the sorted rows, so that a rare value gets its share of the points.
     major, minor = (first, second) if first.max() < second.max() else (second, first)
-    rows = np.lexsort((minor, major))[((np.arange(POINTS) + 0.5) * len(values) / POINTS).astype(int)]
-    return values[rows], np.ones(POINTS)
+    rows = np.lexsort((minor, major))[((np.arange(most) + 0.5) * len(values) / most).astype(int)]
+    return values[rows], np.ones(most)
 
 
 def _changes(pair: tuple[int, int], values: Array) -> list[Change]:

@@ -14,7 +14,9 @@ from reportgen.methods.curves import CURVE, Block, stacked
 from reportgen.methods.dots import dots
 from reportgen.methods.reliance import relied_on
 from reportgen.methods.sample import SAMPLED, Sample, SampleOptions, affordable_rows, held_out_sample, on_one_scale
-from reportgen.privacy.gate import Protection
+from reportgen.privacy.cells import few
+from reportgen.privacy.gate import Gate, Protection
+from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.metrics import mean_interval
 
 EXACT_ANSWERS, SAMPLED_ANSWERS = 3, 20
@@ -40,7 +42,19 @@ def run(context: Context, options: SampleOptions) -> Tables:
         values[fold.model.used[used], span] = own.T
     drawn = relied_on(context, context.most_features).tolist()
     dependence = [block for j in drawn for block in dots(context.gate, sample, j, values[used.searchsorted(j)])]
-    return {"shap": _importance(sample, used, values), "shap_dependence": stacked(dependence, DOTS)} | _cases(context)
+    rare = np.zeros(len(fit.used), dtype=bool)
+    rare[used] = [_sets_few_apart(context.gate, j) for j in used.tolist()]
+    table = _importance(sample, used, values).assign(withheld=np.where(rare, TOO_FEW, np.array(None)))
+    return {"shap": table, "shap_dependence": stacked(dependence, DOTS)} | _cases(context, rare)
+
+
+def _sets_few_apart(gate: Gate, j: int) -> bool:
+    """Whether all but a few people share one value. The size and spread of its SHAP values would tell how few."""
+    if gate.min_cell == 1:
+        return False
+    counted = gate.profile(j).tally
+    value = np.unique(counted.x, return_inverse=True)[1]
+    return few(counted.people(value != np.bincount(value, counted.rows).argmax()), gate.min_cell)
 
 
 def _background(context: Context, train: Array) -> Matrix:
@@ -65,7 +79,8 @@ def _importance(sample: Sample, used: Array, values: Array) -> pd.DataFrame:
     return table
 
 
-def _cases(context: Context) -> Tables:
+def _cases(context: Context, rare: Array) -> Tables:
+    """What the `rare` features contribute goes into the base value, unless the author typed them."""
     contributions: list[Block] = []
     totals: list[Block] = []
     if cases := cases_of(context):
@@ -77,17 +92,17 @@ def _cases(context: Context) -> Tables:
             values[:, model.used] += own / len(models)
             base += own_base / len(models)
         for case, own in zip(cases, values, strict=True):
-            listed = np.union1d(np.flatnonzero(own), case.typed).astype(int)
+            listed = np.union1d(np.flatnonzero((own != 0) & ~rare), case.typed).astype(int)
             where = [shown(features[j], case.values[j]) for j in listed]
             contributions.append(
                 {"case": case.name, "feature": [features[j].name for j in listed], "estimate": own[listed]}
                 | {"x": [x for x, _ in where], "level": [level for _, level in where]}
                 | {"typed": np.isin(listed, case.typed)}
             )
-            ends = np.array([base, base + own.sum()])
+            ends = base + np.array([np.delete(own, listed).sum(), own.sum()])
             before, after = expit(ends) if scale == "log_odds" else ends.clip(0, 1) if scale == "probability" else ends
             totals.append(
-                {"case": case.name, "metric": scale, "base": base, "estimate": ends[1:]}
+                {"case": case.name, "metric": scale, "base": ends[0], "estimate": ends[1:]}
                 | {"base_prediction": before, "prediction": after}
             )
     return {"shap_cases": stacked(contributions, CASES), "shap_totals": stacked(totals, TOTALS)}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn import metrics
 
+from reportgen.methods.performance import _auc, _binary, _continuous, _widening
 from reportgen.models.fit import Fit
 from reportgen.study import ModelSpec
 from reportgen.tasks import Workspace
@@ -62,8 +63,6 @@ def test_continuous_metrics_equal_scikit_learn():
 
 @pytest.mark.parametrize("outcome, copies", [("binary", 1), ("binary", 3), ("continuous", 1)])
 def test_intervals_cover_the_truth(outcome, copies):
-    from reportgen.methods.performance import _binary, _continuous
-
     def simulate(n, seed, copies):
         rng = np.random.default_rng(seed)
         x, clusters = rng.normal(-1, 1.3, n), np.repeat(np.arange(n), copies)
@@ -91,8 +90,6 @@ def test_folds_that_only_learn_their_own_base_rate_are_at_chance():
 
 
 def test_the_auc_interval_of_cross_validated_noise_covers_chance():
-    from reportgen.methods.performance import _auc, _widening
-
     covered, fold = [], np.repeat(np.arange(5), 40)
     for seed in range(300):
         x, y = np.random.default_rng(seed).normal(size=(200, 4)), np.arange(200) % 2.0

@@ -10,6 +10,9 @@ from sklearn.linear_model import LinearRegression
 from reportgen.errors import InputError
 from reportgen.methods import method
 from reportgen.methods.cases import cases_of
+from reportgen.methods.dots import dots as dots_of
+from reportgen.methods.sample import held_out_sample
+from reportgen.methods.shap import _importance
 from reportgen.models.brought import brought_fit
 from reportgen.study import Case, ModelSpec
 from reportgen.tasks import Workspace
@@ -64,9 +67,6 @@ def test_a_linear_models_dots_and_cases_lie_on_its_line():
 
 
 def test_the_interval_covers_the_true_mean_absolute_value():
-    from reportgen.methods.sample import held_out_sample
-    from reportgen.methods.shap import _importance
-
     values = np.random.default_rng(0).normal(size=(400, 200))
     data = dataset({str(j): row for j, row in enumerate(values)}, values[0])
     context = replace(Workspace(data).context("y"), fitted=known(data, lambda rows: rows[:, 0]))
@@ -96,6 +96,38 @@ def test_dots_do_not_tell_that_three_people_are_unmeasured(kind):
     dots = run("shap", data, known(data, lambda rows: np.nan_to_num(rows[:, 0])))["shap_dependence"]
     assert len(dots) and "missing" not in set(dots["level"])
     assert not 0 < 400 - dots["n"].sum() < 5
+
+
+def test_a_feature_that_three_people_have_shows_no_shap_value():
+    rng = np.random.default_rng(0)
+    columns = {"x": rng.normal(size=400), "three": np.arange(400) < 3, "five": np.arange(400) < 5}
+    workspace = Workspace(dataset(columns, columns["x"] + 8 * columns["three"] + 4 * columns["five"]))
+    tables = run("shap", workspace, known(workspace.data, lambda rows: rows @ [1, 8, 4]))
+    assert tables["shap"]["estimate"].isna().tolist() == [False, True, False]
+    assert "three" not in {*tables["shap_cases"]["feature"], *tables["shap_dependence"]["feature"]}
+    totals = tables["shap_totals"].set_index("case")
+    added = tables["shap_cases"].groupby("case")["estimate"].sum()[totals.index] + totals["base"]
+    assert added.tolist() == pytest.approx(totals["estimate"].tolist())
+
+
+def test_a_samples_dots_never_leave_a_few_people_over():
+    rng = np.random.default_rng(0)
+    data = dataset({"x": np.where(rng.random(1000) < 0.025, np.nan, rng.normal(size=1000))}, rng.normal(size=1000))
+    fit = known(data, lambda rows: np.nan_to_num(rows[:, 0]))
+    found = [run("shap", data, fit, {"rows": 150}, seed=seed)["shap_dependence"]["n"].sum() for seed in range(6)]
+    assert min(found) < 150 and not any(0 < 150 - people < 5 for people in found)
+
+
+def test_dots_do_not_tell_counts_that_are_published_rounded():
+    def people_in_dots(exposed):
+        data = dataset({"x": np.arange(200) < exposed}, np.random.default_rng(0).normal(size=200))
+        context = replace(Workspace(data).context("y"), fitted=known(data, lambda rows: rows[:, 0]))
+        blurred = context.gate.profile(0).blur()
+        context.gate.profile = lambda j: blurred
+        blocks = dots_of(context.gate, held_out_sample(context, "shap", 200), 0, data.column(0))
+        return [block["n"].sum() for block in blocks]
+
+    assert people_in_dots(59) == people_in_dots(60) == people_in_dots(62) == [135, 55]
 
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "knn"])
