@@ -42,7 +42,7 @@ class Workspace:
         chosen = next(each for each in self.data.outcomes if outcome in (None, each.name))
         with self._lock:
             if chosen.name not in self._gates:
-                self._gates[chosen.name] = Gate(self.data.for_outcome(chosen), self.min_cell, self.binning)
+                self._gates[chosen.name] = Gate(self.data.for_outcome(chosen), self.min_cell, self.binning, self.data)
         gate = self._gates[chosen.name]
         data, all_rows = (gate.data, replace(self.data, outcomes=(chosen,))) if outcome else (self.data, self.data)
         return Context(data, all_rows, gate, self.seed, self.factorial, self.validation, self.cases, self.most_features)

@@ -15,9 +15,8 @@ from reportgen.report import Report, Row, Variable
 def risk_rows(report: Report, outcome: Variable, feature: Variable) -> tuple[list[Row], Row | None]:
     """A feature's bins or levels, and its unmeasured."""
     rows = list(report.rows("risk_curves", outcome=outcome.name, feature=feature.name))
-    if rows and rows[-1].level == "missing" and (feature.kind == "number" or rows[-1].unmeasured is not False):
-        return [row for row in rows[:-1] if row.level is not None or row.x is not None], rows[-1]
-    return [row for row in rows if row.level is not None or row.x is not None], None
+    groups = [row for row in rows if not row.unmeasured and (row.level is not None or row.x is not None)]
+    return groups, next((row for row in rows if row.unmeasured), None)
 
 
 def measure(outcome: Variable) -> str:

@@ -87,7 +87,7 @@ def _cutoff(report: Report, outcome: Variable) -> Finding | None:
 
 
 def _unmeasured(report: Report, outcome: Variable) -> Finding | None:
-    names = report.rows("risk_curves", outcome=outcome.name, level="missing").estimated["feature"]
+    names = report.rows("risk_curves", outcome=outcome.name, unmeasured=True).estimated["feature"]
     gaps = {name: unmeasured_gap(report, outcome, report.features[name]) for name in names}
     name = max(gaps, key=lambda name: gaps[name][0], default=None)
     if name is None or gaps[name][0] < UNMEASURED_Z:

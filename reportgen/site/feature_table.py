@@ -67,8 +67,8 @@ def _unmeasured(report: Report, outcome: Variable) -> dict[str, str]:
 
 
 def _spark(report: Report, found: Evidence) -> str:
-    rows = report.rows("risk_curves", outcome=found.outcome.name, feature=found.feature.name).estimated
-    values = rows["estimate"][rows["level"] != "missing"]
+    rows = report.rows("risk_curves", outcome=found.outcome.name, feature=found.feature.name, unmeasured=False)
+    values = rows.estimated["estimate"]
     if len(values) < 2:
         return "M0 0"
     numeric = found.feature.kind == "number"
