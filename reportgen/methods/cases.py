@@ -10,10 +10,9 @@ from scipy import sparse
 from reportgen.dataset import Array, Dataset, Feature, Matrix
 from reportgen.engine.base import dense_columns
 from reportgen.engine.model import Model
-from reportgen.errors import InputError, suggest
 from reportgen.methods.contract import Context
 from reportgen.privacy.cells import rounded
-from reportgen.study import Case, Value
+from reportgen.study import Case
 
 MISSING = "missing"
 MOST_MODELS = 5
@@ -56,13 +55,6 @@ def cases_of(context: Context) -> list[Invented]:
     return cases
 
 
-def accepts_cases(context: Context) -> bool:
-    """True, or an InputError. As a method's `applies`, it refuses a wrong case before any model is fitted."""
-    for case in context.cases:
-        _typed(context.data, case, np.zeros(len(context.data.features)))
-    return True
-
-
 def case_models(context: Context) -> list[Model]:
     """An invented profile belongs to no fold, so their models answer together."""
     return [fold.model for fold in context.fit.folds[:MOST_MODELS]]
@@ -80,26 +72,13 @@ def shown(feature: Feature, value: float) -> tuple[float, str | None]:
 
 
 def _typed(data: Dataset, case: Case, typical: Array) -> Invented:
-    values, where = typical.copy(), f'[[cases]] "{case.name}"'
-    for name, value in case.values.items():
-        if name not in data.position:
-            raise InputError(f'{where} sets "{name}", which is not a feature. {suggest(name, data.position)}')
-        values[data.position[name]] = _coded(data.features[data.position[name]], value, where)
-    return Invented(case.name, values, tuple(data.position[name] for name in case.values))
+    """Its names and values were checked when the data was read."""
+    from reportgen.data.selection import level_code
 
-
-def _coded(feature: Feature, value: Value, where: str) -> float:
-    text = str(value).strip().casefold()
-    for code, level in enumerate(feature.levels):
-        if text == level.casefold() or value in feature.raw_levels[code : code + 1]:
-            return code
-    if text == MISSING:
-        return np.nan
-    if not feature.numeric:
-        raise InputError(f'{where}: "{value}" is not a level of "{feature.name}". {suggest(text, feature.levels)}')
-    if isinstance(value, str | bool) or not np.isfinite(value):
-        raise InputError(f'{where}: "{feature.name}" is a number. Give it one, without quotes, or "{MISSING}".')
-    return value
+    values, typed = typical.copy(), tuple(data.position[name] for name in case.values)
+    for j, value in zip(typed, case.values.values(), strict=True):
+        values[j] = value if data.features[j].numeric else level_code(data.features[j], value)
+    return Invented(case.name, values, typed)
 
 
 def _group(context: Context, tested: Array) -> dict[int, Array]:

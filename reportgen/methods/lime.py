@@ -7,7 +7,7 @@ from pydantic import Field
 
 from reportgen.dataset import Array
 from reportgen.engine.model import Change
-from reportgen.methods.cases import Invented, accepts_cases, as_rows, case_models, cases_of, shown
+from reportgen.methods.cases import Invented, as_rows, case_models, cases_of, shown
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.curves import Block, stacked
 from reportgen.methods.reliance import relied_on
@@ -117,6 +117,5 @@ METHOD = Method(
     scope="model",
     options=Options,
     uses=("permutation",),
-    applies=accepts_cases,
     reads_cases=True,
 )

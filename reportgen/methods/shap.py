@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BLOCK_CELLS
-from reportgen.methods.cases import accepts_cases, as_rows, case_models, cases_of, shown
+from reportgen.methods.cases import as_rows, case_models, cases_of, shown
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.curves import CURVE, Block, stacked
 from reportgen.methods.dots import dots
@@ -132,6 +132,5 @@ METHOD = Method(
     scope="model",
     options=SampleOptions,
     uses=("permutation",),
-    applies=accepts_cases,
     reads_cases=True,
 )
