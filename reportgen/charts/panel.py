@@ -105,7 +105,7 @@ def _layout(
                 write(i + 1 - GUTTER, y, ends[1:], letters, "small", "right")
             y += LINE + 2
         titles = [[keys[i] + tile.title[0], *tile.title[1:]] for i, tile in enumerate(tiles)]
-        y += max(write(i + 0.5, y, title, fit + 1, "plain") for i, title in enumerate(titles))
+        y += max(write(i + 0.5, y, title, fit, "plain") for i, title in enumerate(titles))
         if fit > 16:
             y += max(write(i + 0.5, y, [tile.note], fit + 3, "small") for i, tile in enumerate(tiles))
     data: dict[str, Columns] = {"texts": columns_of(texts)}

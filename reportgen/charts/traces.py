@@ -37,7 +37,7 @@ class LevelAxis:
         letters = max(36 // len(self.labels), 7)
         labels = [wrapped(label, letters, 3) if self.named else [label] for label in self.labels]
         # Numbers that would collide can be left out, but a name cannot be guessed from its neighbours.
-        crowded = self.named and len(labels) * max(len(line) for lines in labels for line in lines) > 40
+        crowded = self.named and len(labels) * max(len(line) for lines in labels for line in lines) > 32
         if crowded:
             labels = [[" ".join(wrapped(label, 14, 2))] for label in self.labels]
         margin = 0.3 / max(len(labels) - 1, 2) if self.named else 0.06
@@ -45,6 +45,7 @@ class LevelAxis:
             "x_title": wrapped(self.title, 46),
             "x_ticks": list(self.places),
             "x_labels": labels,
+            "x_overlap": False if self.named and len(labels) <= 20 else "greedy",
             "x_angle": -90 if crowded else 0,
             "x_domain": [-margin, 1 + margin],
         }
@@ -145,6 +146,7 @@ def unpacked_lines() -> Any:
 def _traces(legend: bool) -> Any:
     ticks = {"values": expr("x_ticks"), "labelExpr": "x_labels[indexof(x_ticks, datum.value)]", "labelFlush": False}
     ticks |= {"labelAngle": expr("x_angle"), "labelLimit": 0, "labelSeparation": 2, "grid": False}
+    ticks |= {"labelOverlap": expr("x_overlap"), "tickCount": expr("max(length(x_ticks), 2)")}
     ticks |= {"labelAlign": expr("x_angle ? 'right' : 'center'"), "labelBaseline": expr("x_angle ? 'middle' : 'top'")}
     x, y_axis = {"field": "x", **value_axis("x", **ticks)}, value_axis("y")
     y, low, high = {"field": "y", **y_axis}, {"field": "low", **y_axis}, {"field": "high"}
@@ -170,4 +172,4 @@ def _traces(legend: bool) -> Any:
             color=ink, stroke=paper, strokeWidth=1, opacity=1, size=expr("length(x_ticks) > 30 ? 12 : 56")
         ).encode(y=y, tooltip=TOOLTIP),
     ]
-    return layered(layers, x_labels=[], x_angle=0, key=[0], key_title="", line_opacity=1, line_width=1)
+    return layered(layers, x_labels=[], x_angle=0, x_overlap=False, key=[0], key_title="", line_opacity=1, line_width=1)

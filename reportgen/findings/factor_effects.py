@@ -28,10 +28,6 @@ def level_text(factor: Variable, level: str | float) -> str:
     return short.replace("-", "−") if len(short) <= 7 else formats.number(value, 4)
 
 
-def row_level(factor: Variable, row: Row) -> str:
-    return level_text(factor, row.level if row.x is None else row.x)
-
-
 def value_texts(outcome: Variable, values: list[float]) -> list[str]:
     return [formats.percent(value) for value in values] if outcome.binary else formats.numbers(values)
 
@@ -136,7 +132,9 @@ class Effect:
         return "differs"
 
     def level(self, row: Row) -> str:
-        return row_level(self.factor, row)
+        if row.x is not None and self.report.rows("design_factors", feature=self.factor.name).first.sampled:
+            return f"about {formats.number(row.x)}"
+        return level_text(self.factor, row.level if row.x is None else row.x)
 
     @property
     def extremes(self) -> tuple[Row, Row]:

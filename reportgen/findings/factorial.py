@@ -53,7 +53,8 @@ def size(effect: Effect) -> str:
     """The main effect's numbers, and the factor's share of the variance."""
     parts, outcome = [], effect.outcome
     if effect.pattern not in ("unknown", "none", "mixed"):
-        ends = (effect.means[0], effect.means[-1]) if effect.pattern in ("rises", "falls") else effect.extremes
+        in_order = effect.pattern in ("rises", "falls") or len(effect.means) == 2
+        ends = (effect.means[0], effect.means[-1]) if in_order else effect.extremes
         values = value_texts(outcome, [row.estimate for row in ends])
         values = values if outcome.binary else [outcome.with_unit(value) for value in values]
         first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
@@ -112,6 +113,18 @@ def condition(effect: Effect, named: bool = False) -> str:
     if weak.swing >= 0.8 * strong.swing:
         return f"{its_effect} changes in shape, more than in size, with {moderator.label}."
     return f"{its_effect} is greatest {case(strong, moderator.label)}, and least {case(weak)}."
+
+
+def short_condition(effect: Effect) -> str:
+    """For a table's cell."""
+    if effect.moderator is None or not effect.matters:
+        return formats.ABSENT
+    if idle := _idle(effect):
+        return f"{idle[0].capitalize()} when {idle[1]}"
+    rows = sorted(effect.rows("moderators_levels"), key=lambda row: row.swing)
+    if rows and rows[0].swing < 0.8 * rows[-1].swing:
+        return f"Greatest when {_when(effect.moderator, rows[-1:])}"
+    return f"Depends on {effect.moderator.label}"
 
 
 def brief(report: Report) -> bool:

@@ -27,7 +27,10 @@ def run(context: Context, options: NoOptions) -> Tables:
     used = design.on_grid & (cells.n > 0)
     rows = {"mean": np.where(used, cells.mean, 0), "cells": used, "n": cells.n * used}
     rows["runs"] = design.runs * design.on_grid
-    if cells.noise is not None:
+    origin = cells.mean[cells.n.argmax()]
+    if not design.grid.regular:
+        rows["squares"] = np.where(used, cells.mean - origin, 0) ** 2
+    elif cells.noise is not None:
         rows["noise"] = np.where(used, cells.noise, 0)
     together = {j for axis in design.grid.axes if len(axis.factors) > 1 for j in axis.factors}
     grouped = [groups_of(design, j, MOST_LEVELS) for j in range(len(design.factors))]
@@ -42,6 +45,9 @@ def run(context: Context, options: NoOptions) -> Tables:
         count, n, runs = total["cells"], total["n"], total["runs"]
         mean = ratio(total["mean"], count)
         half = Z * ratio(np.sqrt(total.get("noise", np.nan)), count)
+        if "squares" in total:
+            # Without a grid, the other factors differ by chance from one level to the next.
+            half = Z * np.sqrt(ratio(ratio(total["squares"], count) - (mean - origin) ** 2, count - 1).clip(0))
         low, high = (0, 1) if context.data.outcome.binary else (-np.inf, np.inf)
         note = " ".join([TOGETHER] * (j in together) + [BINNED] * groups.binned) or None
         where = factor.columns(groups.level)
@@ -86,7 +92,8 @@ METHOD = Method(
     },
     describe=lambda options: (
         "A factor's main effect is the mean outcome at each of its levels, with every combination of the other "
-        "factors weighted equally. Its 95% interval reflects the variation between replicates only. Runs in which "
+        "factors weighted equally. Its 95% interval reflects the variation between replicates (without a grid, between runs). Runs in which "
+        ""
         "an outcome was never reached were left out of its means, and their share was reported by level. "
         "Where traces had gaps, the effect shown is the least-squares fit of one shape to all of them."
     ),

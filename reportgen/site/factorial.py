@@ -129,12 +129,17 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
             own, heading = [row[i] for row in tiles.values()], f"{outcome.label}, on a scale from {ranges[i]}"
             rows += [(heading * (k == 0), own[k : k + across]) for k in range(0, len(own), across)]
         chart = panel(rows)
-    guide = (
-        "Each thin line follows one factor with all the others held fixed, and the thick line is the mean. A factor’s "
-        "own page has more of them. The share, shown by the tint too, is of the variance, with interactions. "
-        "Where another factor explains why lines differ, it is named, and they run from blue at its first level to "
-        "orange at its last."
-    ) + f" These are the top {len(found)} of {len(report.features):,} factors." * (len(found) < len(report.features))
+    guide = "The thick line is the mean. The share, shown by the tint too, is of the variance, with interactions."
+    if any(len(tile.lines) for row in tiles.values() for tile in row):
+        guide = f"Each thin line follows one factor with all others held fixed; its own page has more of them. {guide}"
+    if any(tile.note for row in tiles.values() for tile in row):
+        guide += " Where another factor explains why lines differ, they run from blue at its first level to orange at its last."
+    if any(each.indices.source == "surrogate" for row in found.values() for each in row):
+        estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
+        guide += f" The shares for {formats.listed(estimated, 5)} are estimated with the surrogate."
+    guide += f" These are the top {len(found)} of {len(report.features):,} factors." * (
+        len(found) < len(report.features)
+    )
     table = [
         [each.factor.label, each.outcome.label, each.summary, share_text(each.indices.total), condition(each)]
         for row in found.values()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reportgen import formats
 from reportgen.charts.axes import span
 from reportgen.charts.traces import LevelAxis
 from reportgen.findings.factor_effects import level_text
@@ -26,6 +27,8 @@ def level_axis(report: Report, factor: Variable, levels: Sequence[Level]) -> Lev
     if any(isinstance(level, str) for level in levels):
         return LevelAxis(factor.title, np.linspace(0, 1, len(levels)).tolist(), labels, True)
     x, title = np.array(levels, dtype=float), factor.title
+    if any(label != f"{level:.10g}".replace("-", "−") for label, level in zip(labels, x, strict=True)):
+        labels = formats.numbers(x.tolist())
     if _logarithmic(x, report.settings(factor.name).get("scale")):
         logs = np.log(x[x > 0])
         if x[0] == 0:

@@ -11,7 +11,15 @@ from reportgen import formats
 from reportgen.charts.axes import span
 from reportgen.charts.chart import Columns
 from reportgen.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
-from reportgen.findings.factor_effects import Effect, effects, level_text, ranked_factors, share_text, value_texts
+from reportgen.findings.factor_effects import (
+    Effect,
+    companions,
+    effects,
+    level_text,
+    ranked_factors,
+    share_text,
+    value_texts,
+)
 from reportgen.findings.factorial import claim, condition, size
 from reportgen.findings.models import metric_name, model_caution, quality, quality_text
 from reportgen.report import Report, Rows, Variable
@@ -53,7 +61,7 @@ def _sections(report: Report, factor: Variable) -> list[Section]:
             Group(_surrogate(effect, model, its_ice, domain), model=model)
             for model, its_ice in zip(report.models_of(outcome), ice, strict=True)
         ]
-        return [pair(_traces(lines, domain), Group(surrogates)), _unreached(lines)]
+        return [Group([_traces(lines, domain), Group(surrogates)], "beside"), _unreached(lines)]
 
     def moderators(outcome: Variable) -> Blocks:
         effect = effects(report, outcome)[factor.name]
@@ -155,6 +163,13 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
     report, outcome, rows = effect.report, effect.outcome, _model_rows(effect, "partial_dependence", model)
     if len(rows) < 2:
         return []
+    if len(companions(report)[effect.factor.name]) > 1:
+        return [
+            Text(
+                "The surrogate’s curve is left out: changing this factor alone would describe runs that cannot exist.",
+                "note",
+            )
+        ]
     axis, y = level_axis(report, effect.factor, levels_in(rows)), rows["estimate"]
     texts, everywhere = value_texts(outcome, y.tolist()), np.ones(len(y), dtype=bool)
     faint = line_set(axis.places, ice, np.full(len(ice), GREY), domain, ~everywhere)
@@ -210,7 +225,12 @@ def _moderators(effect: Effect) -> Table | Text | None:
     if found.traces is None:
         return None
     flat = f"{share_text(found.flat)} of the {formats.counted(found.traces, 'trace')} are flat."
-    ranked = [row for row in effect.rows("moderators").largest(5) if row.estimate >= 0.005]
+    # Factors that move together explain the same differences, so one stands for its group.
+    groups = {}
+    for row in effect.rows("moderators").largest(MOST_ROWS):
+        if (group := companions(report)[row.moderator][0]) not in groups or row.moderator == found.moderator:
+            groups[group] = row
+    ranked = [row for row in groups.values() if row.estimate >= 0.005][:5]
     if not ranked:
         return Text(f"{flat} No other factor changes their shape.")
     rows: list[list[str | Cell]] = [

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen import formats
 from reportgen.findings.design import design_sentences
 from reportgen.findings.factor_effects import Effect, companions, effects, level_text, share_text
-from reportgen.findings.factorial import condition
+from reportgen.findings.factorial import short_condition
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Variable, per_report
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table
@@ -53,7 +53,7 @@ def _cells(effect: Effect) -> list[str | Cell]:
         Cell(share_text(indices.first_order), sort=indices.first_order, note=note),
         Cell(share_text(indices.total), sort=indices.total, note=note),
         Cell(share_text(flat), sort=flat),
-        condition(effect) or formats.ABSENT,
+        short_condition(effect),
     ]
 
 

@@ -101,3 +101,13 @@ def test_without_scripts_the_explorer_has_its_first_slice_as_a_table(site, visit
         for page in (still, live)
     ]
     assert tables[0] == tables[1] and len(tables[0]) == 9
+
+
+def test_every_text_level_is_named_on_a_narrow_screen(tmp_path, visit):
+    names = ["a long level name", "another long one", "third", "fourth option", "fifth", "sixth"]
+    runs = grid(kind=names, b=[1, 2])
+    runs["y"] = runs["kind"].str.len() + runs["b"]
+    results = reportgen.analyze(data=runs, outcome="y", design="factorial", methods={"run": ["traces", "main_effects"]})
+    page = visit(results.write_site(tmp_path).parent / "features/kind.html", 390)
+    draw_all(page)
+    assert set(names) <= set(page.locator(".role-axis-label text[opacity='1']").all_text_contents())

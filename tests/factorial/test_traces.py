@@ -102,3 +102,9 @@ def test_with_gaps_the_effect_along_the_traces_keeps_its_direction():
     table = analysed("main_effects", runs, y)["main_effects"].query("feature == 'a'")
     assert np.diff(table["estimate"]).tolist() == [-14, -14]
     assert np.diff(table["along_traces"]) == pytest.approx([1, 1])
+
+
+def test_without_a_grid_intervals_cover_the_spread_of_the_runs():
+    runs = pd.DataFrame(np.random.default_rng(0).random((600, 20))).add_prefix("f")
+    table = analysed("main_effects", runs, 1e9 + runs["f0"])["main_effects"].query("feature != 'f0'")
+    assert 0.9 < ((table["ci_low"] < 1e9 + 0.5) & (table["ci_high"] > 1e9 + 0.5)).mean() < 0.99
