@@ -126,8 +126,9 @@ def _random_forest(task: Task) -> Recipe:
         }
     else:
         params = {
-            "n_estimators": 200 if task.rows < 20_000 else 100,
-            "max_features": "sqrt" if task.binary or task.inputs > 100 else 0.5,
+            "n_estimators": 200 if task.rows < 1000 else 100,
+            # The usual square root leaves strong features out of so many splits that risks crowd together.
+            "max_features": max(int(1.5 * task.inputs**0.5), 0 if task.binary else min(task.inputs // 2, 50)),
             "min_samples_leaf": 2 if task.rows < 100 else max(5, task.rows // 2000),
             "max_samples": None if task.rows < 20_000 else 20_000,
         }
@@ -182,8 +183,8 @@ def _knn(task: Task) -> Recipe:
 def _neural_network(task: Task) -> Recipe:
     params = {
         "hidden_layer_sizes": (32,),
-        "learning_rate_init": 0.005,
-        "max_iter": int(np.clip(150_000 // task.rows, 8, 200)),
+        "learning_rate_init": 0.004,
+        "max_iter": int(np.clip(80_000 // task.rows, 8, 200)),
     }
     # The penalty is charged once per batch, so small tables need a stronger one.
     penalties = (40.0, 20.0, 8.0, 3.0, 0.5) if task.rows < 500 else (10.0, 3.0, 1.0, 0.2, 0.02)

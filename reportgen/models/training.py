@@ -74,7 +74,7 @@ def _fit_fold(data: Dataset, spec: ModelSpec, train: Array, test: Array, seed: i
     if isinstance(model, LinearModel):
         summary_rows = min(inputs.SUMMARY_ROWS, DENSE_CELLS * len(data) // max(data.values.size, 1) + 1)
         native = "coefficient", model.spread(data.rows(seen[:: len(seen) // summary_rows + 1]))
-    settings = _settings(kind, recipe, prediction)
+    settings = _settings(kind, recipe, prediction, has_levels=bool(encoding.tables))
     if len(seen) < len(train):
         settings += f" Each fold trains on a random sample of about {round(len(seen), -1):,} rows."
     if screened:
@@ -140,14 +140,15 @@ def _inputs(
     return read, encoding, encoding.apply(rows, np.float32)
 
 
-def _settings(kind: Kind, recipe: Recipe, prediction: Prediction) -> str:
+def _settings(kind: Kind, recipe: Recipe, prediction: Prediction, has_levels: bool) -> str:
     shown = {name: value for name, value in (recipe.params | recipe.nested).items() if name not in _UNREPORTED}
     sentences = [f"{kind.title} ({type(prediction.estimator).__name__}: {listed(shown)})."]
     if chosen := recipe.rounds or (recipe.tuned and recipe.tuned[0]):
-        sentences.append(f"Each fold chose {chosen} within its training rows; this is one fold's choice.")
+        sentences.append(f"Each fold chose its own {chosen} within its training rows.")
     if kind.inputs == "standardized":
-        sentences.append("Numbers are standardized, with far outliers drawn in; each common level has an indicator.")
-    else:
+        sentences.append("Numbers are standardized, with far outliers drawn in.")
+        sentences += ["Each common level has an indicator."] * has_levels
+    elif has_levels:
         sentences.append("Levels are ordered by their mean outcome in the training rows.")
     if kind.inputs != "ordered":
         sentences.append("A missing number takes the median, and a flag.")
