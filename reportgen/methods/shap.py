@@ -14,9 +14,7 @@ from reportgen.methods.curves import CURVE, Block, stacked
 from reportgen.methods.dots import dots
 from reportgen.methods.reliance import relied_on
 from reportgen.methods.sample import SAMPLED, Sample, SampleOptions, affordable_rows, held_out_sample, on_one_scale
-from reportgen.privacy.cells import few
-from reportgen.privacy.gate import Gate, Protection
-from reportgen.privacy.profile import TOO_FEW
+from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval
 
 EXACT_ANSWERS, SAMPLED_ANSWERS = 3, 20
@@ -43,18 +41,9 @@ def run(context: Context, options: SampleOptions) -> Tables:
     drawn = relied_on(context, context.most_features).tolist()
     dependence = [block for j in drawn for block in dots(context.gate, sample, j, values[used.searchsorted(j)])]
     rare = np.zeros(len(fit.used), dtype=bool)
-    rare[used] = [_sets_few_apart(context.gate, j) for j in used.tolist()]
-    table = _importance(sample, used, values).assign(withheld=np.where(rare, TOO_FEW, np.array(None)))
+    rare[used] = [context.gate.sets_few_apart(j) for j in used.tolist()]
+    table = _importance(sample, used, values)
     return {"shap": table, "shap_dependence": stacked(dependence, DOTS)} | _cases(context, rare)
-
-
-def _sets_few_apart(gate: Gate, j: int) -> bool:
-    """Whether all but a few people share one value. The size and spread of its SHAP values would tell how few."""
-    if gate.min_cell == 1:
-        return False
-    counted = gate.profile(j).tally
-    value = np.unique(counted.x, return_inverse=True)[1]
-    return few(counted.people(value != np.bincount(value, counted.rows).argmax()), gate.min_cell)
 
 
 def _background(context: Context, train: Array) -> Matrix:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.dataset import Array, Dataset, Feature
+from reportgen.privacy.cells import few
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
@@ -97,8 +98,16 @@ class Gate:
         crowd[order] = np.arange(len(order)) * count // len(order)
         return crowd[person], np.bincount(crowd)
 
-    def release(self, table: pd.DataFrame, protection: Protection) -> pd.DataFrame:
-        """The table as it may be published."""
+    def sets_few_apart(self, j: int) -> bool:
+        """Whether all but a few people share one value. A model's use of it would tell how few, and their outcomes."""
+        if self.min_cell == 1:
+            return False
+        counted = self.profile(j).tally
+        value = np.unique(counted.x, return_inverse=True)[1]
+        return few(counted.people(value != np.bincount(value, counted.rows).argmax()), self.min_cell)
+
+    def release(self, table: pd.DataFrame, protection: Protection, used: Array | None = None) -> pd.DataFrame:
+        """The table as it may be published. If it is about a model, `used` marks the features that the model reads."""
         if not isinstance(protection, Protection):
             raise TypeError("a table must declare how it is protected")
         if self.min_cell > 1 and len(table):
@@ -122,6 +131,10 @@ class Gate:
                 _add_sentence(notes, hidden, UNCOUNTED)
                 for values in counts.values():
                     values[hidden] = np.nan
+        if used is not None and protection.rule != "invented" and "feature" in table:
+            named = (self.data.position.get(name) for name in table["feature"].unique())
+            rare = [self.data.features[j].name for j in named if j is not None and used[j] and self.sets_few_apart(j)]
+            reasons[table["feature"].isin(rare)] = TOO_FEW
         reasons[pd.isna(reasons) & self._small(counts, len(table))] = TOO_FEW
 
         withheld = pd.notna(reasons)

@@ -27,7 +27,7 @@ def cases_page(report: Report) -> Page:
     sections = [
         Section(case, per_model(report, partial(figures, case), warn=True)) for case in names if isinstance(case, str)
     ]
-    subtitle = "These profiles are averages of many rows. None is a real individual."
+    subtitle = "These profiles are averages of many rows, not real individuals."
     if report.study.get("cases"):
         subtitle = "The authors invented these profiles. Features that they did not set take typical values."
     return Page("cases.html", "Cases", sections, subtitle)

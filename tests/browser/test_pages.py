@@ -77,6 +77,7 @@ def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, vi
         assert section.bounding_box()["y"] == pytest.approx(before, abs=2)
     assert_sound(page, 1200)
     page.get_by_role("link", name="Features", exact=True).first.click()
+    page.wait_for_url("**/features.html")
     assert page.get_by_role("combobox", name="Outcome").input_value() == "1"
 
 

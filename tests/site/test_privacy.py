@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import reportgen
 from tests.studies_on_disk import cohort, command, write_study
 
 OUTLIER, RARE_LEVEL = 98765.4321, "Leprosy ward"
@@ -75,6 +76,15 @@ def test_what_is_withheld_says_so_and_the_rest_is_still_given(release, tables):
     assert "Withheld" in crude.note["rare"]
     assert crude.estimate[["age", "sodium", "noise", "ward"]].notna().all()
     assert "Estimates are withheld" in (release / "index.html").read_text(encoding="utf-8")
+
+
+def test_no_model_method_describes_a_feature_that_only_a_few_people_have():
+    table = cohort(300).assign(rare=lambda t: (t.died.cumsum() * t.died).between(1, 3).astype(int))
+    settings = {"data": table, "outcome": "died", "models": {"linear": "linear"}}
+    for min_cell in (1, 5):
+        results = reportgen.analyze(**settings, min_cell=min_cell)
+        for name in ("native_importance", "permutation", "permutation_repeats", "shap"):
+            assert results.table(name).query("feature == 'rare'").estimate.notna().any() == (min_cell == 1), name
 
 
 def test_with_the_gate_off_every_page_says_so(tmp_path):
