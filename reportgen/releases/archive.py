@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import lzma
 import stat
 import zipfile
 import zlib
@@ -27,10 +26,12 @@ from reportgen.results import Record, Results
 MOST_JSON_BYTES = 64 * 2**20
 MOST_FILE_BYTES = 2 * 2**30
 MOST_ZIP_BYTES = 8 * 2**30
+MOST_CONTENT_BYTES = 2**29
 MOST_CELLS = 500_000_000
+NUMBERS = ("estimate", "ci_low", "ci_high", "n", "events", "coef", "se", "p_value", "q_value", "x")
 # Files that desktops leave in any folder that someone has looked at.
 LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
-_UNREADABLE = (OSError, EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_UNREADABLE = (OSError, EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
 
 class Timing(Record):
@@ -87,9 +88,9 @@ class Release:
             return bool(self.manifest)
         return False
 
-    def checked(self, path: str) -> bytes:
+    def checked(self, path: str, most: int = MOST_FILE_BYTES) -> bytes:
         """A file's content, which is as the manifest says."""
-        content = self.read(path)
+        content = self.read(path, most)
         if hashlib.sha256(content).hexdigest() != self.manifest.files.get(path):
             raise DamagedError(self.path, f"{path} does not match its checksum")
         return content
@@ -103,8 +104,8 @@ class Release:
             cells = file.metadata.num_rows * file.metadata.num_columns
             if cells > MOST_CELLS or sum(group.total_byte_size for group in groups) > MOST_ZIP_BYTES:
                 raise ValueError("it is too large")
-            if any(pa.types.is_nested(column.type) for column in file.schema_arrow):
-                raise ValueError("it is not flat")
+            if odd := [column.name for column in file.schema_arrow if not _plausible(column)]:
+                raise ValueError(f"its column {odd[0]!r} has the wrong type")
             return file.read().to_pandas()
         except (pa.ArrowException, OSError, ValueError, TypeError, LookupError) as error:
             raise DamagedError(self.path, f"{path} is not a table of results ({error})") from None
@@ -122,7 +123,10 @@ class Release:
         manifest = self.manifest
         tables = {name: self.table(name) for name in manifest.tables if only is None or name in only}
         content = [path for path in manifest.files if path.startswith(CONTENT) and only is None]
-        files = {path.removeprefix(CONTENT): self.checked(path) for path in content}
+        files, room = {}, MOST_CONTENT_BYTES
+        for path in content:
+            files[path.removeprefix(CONTENT)] = found = self.checked(path, room)
+            room -= len(found)
         return Results(manifest.about, tables, files, self.timings())
 
 
@@ -140,6 +144,8 @@ class ZippedRelease(Release):
                 raise DamagedError(path, f"the entry {name!r} would leave its folder")
             if stat.S_ISLNK(entry.external_attr >> 16) or name in files:
                 raise DamagedError(path, f"the entry {name!r} is a link, or is there twice")
+            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
+                raise InputError(f"{path} is packed in an unusual way. Make the zip with `reportgen export`.")
             if name and not name.endswith("/") and not _litter(name):
                 files[name] = entry
         if sum(entry.file_size for entry in files.values()) > MOST_ZIP_BYTES:
@@ -158,6 +164,12 @@ class ZippedRelease(Release):
     def _bytes(self, path: str, size: int) -> bytes:
         with self.archive.open(self.entries[path]) as file:
             return file.read(size)
+
+
+def _plausible(column: pa.Field) -> bool:
+    if column.name.removeprefix("rounded_") in NUMBERS:
+        return pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_null(column.type)
+    return not pa.types.is_nested(column.type)
 
 
 def _litter(path: str) -> bool:

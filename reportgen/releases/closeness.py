@@ -7,7 +7,7 @@ or like other people? One recoded column thus cannot hide a small change in the 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Literal
@@ -53,21 +53,28 @@ def cohorts(report: Report) -> list[Cohort]:
     return [Cohort(report, row) for row in report.rows("sites" if report.about.kind == "pooled" else "outcomes")]
 
 
-def refuse_near_twins(new: Results, others: Iterable[Release]) -> None:
-    if new.about.min_cell == 1:
-        return
-    report = Report(new)
-    for other in others:
-        k = max(new.about.min_cell, other.manifest.min_cell)
-        if _candidates(Report(other.results(COHORT_TABLES)), report, k) and (
-            distance(Report(other.results(TABLES)), report, k) == "near"
-        ):
-            raise InputError(
-                f'This build of "{new.about.name}" appears to differ from {other.path} by fewer than {k} people, whom '
-                "a reader of both could reveal by subtraction. Build into another site with --out and share only one, "
-                f"move that release out of this site, or wait until at least {k} people differ. For a site that stays "
-                "private, set min_cell = 1 under [privacy]."
-            )
+def refuse_near_twins(new: Sequence[Results], staying: Sequence[Release]) -> None:
+    """Among the studies of one build, and between them and the releases that stay in the site."""
+    reports = [Report(results) for results in new]
+    for report in (report for report in reports if report.about.min_cell > 1):
+        for other in (other for other in reports if other is not report):
+            _refuse(report, other, f'the study "{other.about.name}"')
+        for release in staying:
+            # Totals part most pairs, which spares reading the larger tables.
+            totals = Report(release.results(COHORT_TABLES))
+            if _candidates(totals, report, max(report.about.min_cell, totals.about.min_cell)):
+                _refuse(report, Report(release.results(TABLES)), str(release.path))
+
+
+def _refuse(new: Report, other: Report, where: str) -> None:
+    k = max(new.about.min_cell, other.about.min_cell)
+    if distance(other, new, k) == "near":
+        raise InputError(
+            f'This build of "{new.about.name}" appears to differ from {where} by fewer than {k} people, whom a reader '
+            "of both could reveal by subtraction. Build into another site with --out and share only one, move the "
+            f"other out of this site, or wait until at least {k} people differ. For a site that stays private, set "
+            "min_cell = 1 under [privacy]."
+        )
 
 
 def distance(old: Report, new: Report, k: int) -> Distance:
@@ -98,12 +105,18 @@ def _distance(a: Cohort, b: Cohort, k: int) -> Distance:
     if same_file and not totals and _filters(a) == _filters(b):
         return "same"
     common = [name for name in a.report.features if name in b.report.features]
-    votes = list(islice(_votes(a, b, common, k), MOST_VOTES))
-    related = a.name == b.name
-    if not votes:
-        return "same" if common and not totals else "near" if totals and (common or related or same_file) else "apart"
+    related, votes = a.name == b.name, []
     # Two small studies of one design can look alike by chance, so strangers need a clearer vote.
-    return "near" if np.mean(votes) >= (0.5 if related else 0.85) else "apart"
+    most_against = 0.5 if related else 0.15
+    for vote in islice(_votes(a, b, common, k), MOST_VOTES):
+        votes.append(vote)
+        if votes.count(False) > most_against * MOST_VOTES:
+            break
+    if votes:
+        return "near" if votes.count(False) <= most_against * len(votes) else "apart"
+    if totals:
+        return "near" if common or related or same_file else "apart"
+    return "same" if common else "apart"
 
 
 def _filters(cohort: Cohort) -> object:

@@ -63,7 +63,7 @@ def _line(table: Table, row: Sequence[str | Cell]) -> str:
     if table.columns[0] in ("Before", "Finding"):
         return " -> ".join(dict.fromkeys([first, *rest]))
     name = f"{first} ({row[0].note})" if isinstance(row[0], Cell) and row[0].note else first
-    rest = [cell if isinstance(cell, str) else f"{cell.text} {cell.note or ''}".strip() for cell in row[1:]]
+    rest = [cell if isinstance(cell, str) else " ".join(f"{cell.text} {cell.note or ''}".split()) for cell in row[1:]]
     if table.columns[1].startswith("Before"):
         return f"{name}: {rest[0]} -> {rest[1]}"
     return f"{name}: " + ", ".join(f"{title} {text}" for title, text in zip(table.columns[1:], rest, strict=True))

@@ -37,6 +37,10 @@ def pool_releases(paths: Sequence[Path], name: str, estimator: str = "paule-mand
         raise InputError("No feature is in more than one of these releases. Sites must use the same column names.")
 
     tables = {table: pooled_effects(sites, table, features, estimator) for table in EFFECTS}
+    if not any(map(len, tables.values())):
+        raise InputError(
+            "These releases share no estimate. Each site must run odds_ratios, or slopes, and build again."
+        )
     refuse_repeats(sites)
     tables["performance"] = _performance(sites).merge(by_site[["outcome", "site"]])
     tables["columns"] = _columns(features[uses > 1])

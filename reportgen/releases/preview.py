@@ -19,7 +19,7 @@ from reportgen.api import analyze
 from reportgen.errors import InputError
 from reportgen.pipeline.authored import IMAGE_TYPES
 from reportgen.releases.server import PreviewServer, listening
-from reportgen.releases.store import check_target, publish
+from reportgen.releases.store import check_target, publish_all
 from reportgen.study_file import load_study, study_path
 
 
@@ -60,8 +60,7 @@ def preview(studies: list[Path], port: int | None, out: Path | None, trust_pickl
         watched = {path: inputs_of(path) for path in studies}
         changes = _changes(watched)
         next(changes)  # watching starts now, so that an edit during the first build is not lost
-        for path in studies:
-            _build(path, server, trust_pickle)
+        _build(studies, server, trust_pickle)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             print(f"Serving at {server.url} and watching for changes. Ctrl-C stops.", flush=True)
@@ -71,26 +70,30 @@ def preview(studies: list[Path], port: int | None, out: Path | None, trust_pickl
 
 
 def _rebuild_on(changes: Iterator[set[Path]], watched: dict[Path, Inputs], server: PreviewServer, trust: bool) -> None:
-    errors: dict[Path, str] = {}
+    stale: set[Path] = set()
     for changed in changes:
-        for path in [path for path, inputs in watched.items() if any(map(inputs.include, changed))]:
-            try:
-                watched[path] = inputs_of(path)
-                _build(path, server, trust)
-            except Exception as error:  # no edit may stop the preview
-                errors[path] = str(error) if isinstance(error, InputError) else traceback.format_exc()
-                print(errors[path], file=sys.stderr, flush=True)
-            else:
-                errors.pop(path, None)
-                print(f"Rebuilt {path}.", flush=True)
-            server.state = server.state | {"error": "\n".join(errors.values()) or None}
+        if not (edited := {path for path, inputs in watched.items() if any(map(inputs.include, changed))}):
+            continue
+        stale |= edited
+        try:
+            watched.update({path: inputs_of(path) for path in stale})
+            _build(sorted(stale), server, trust)
+        except Exception as error:  # no edit may stop the preview
+            message = f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc()
+            server.state = server.state | {"error": message}
+            print(message, file=sys.stderr, flush=True)
+        else:
+            stale.clear()
+            print("Rebuilt.", flush=True)
 
 
-def _build(path: Path, server: PreviewServer, trust_pickle: bool) -> None:
-    check_target(server.site, load_study(path).name)
-    print(f"Building {path}...", flush=True)
-    publish(analyze(path, trust_pickle=trust_pickle), server.site)
-    server.state = server.state | {"build": uuid.uuid4().hex}
+def _build(paths: list[Path], server: PreviewServer, trust_pickle: bool) -> None:
+    names = [load_study(path).name for path in paths]
+    for name in names:
+        check_target(server.site, name)
+    print(f"Building {', '.join(names)}...", flush=True)
+    publish_all([analyze(path, trust_pickle=trust_pickle) for path in paths], server.site)
+    server.state = {"build": uuid.uuid4().hex, "error": None}
 
 
 def _changes(watched: dict[Path, Inputs]) -> Iterator[set[Path]]:

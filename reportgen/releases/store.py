@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from reportgen.releases.closeness import refuse_near_twins
 from reportgen.releases.contents import write_files, write_manifest, write_results
 from reportgen.releases.manifest import MANIFEST
 from reportgen.releases.names import LATEST, check_release_name, check_study_name, folded
-from reportgen.releases.swap import entries, replace_latest, workspace, writing_to
+from reportgen.releases.swap import NEW, entries, swap_in, workspace, writing_to
 from reportgen.results import About, Results
 
 CATALOGUE = "index.html"
@@ -23,33 +23,46 @@ SIGNATURE = b"<!-- Written by reportgen. Each build replaces this file. -->"
 
 def publish(results: Results, out: Path, release: str | None = None) -> Path:
     """Write the study's `latest`, and the named release if there is one. Returns the page to open."""
+    return publish_all([results], out, release)[0]
+
+
+def publish_all(studies: Sequence[Results], out: Path, release: str | None = None) -> list[Path]:
+    """Several studies as one build: all are checked and drawn before any takes its place."""
+    names = [LATEST] if release is None else [LATEST, release]
+    homes = [out / results.about.name for results in studies]
+    for results in studies:
+        check_target(out, results.about.name, release)
+    with workspace(out) as work:
+        for home in homes:
+            check_target(out, home.name, release)  # another build may have finished while this one waited
+        staying = [found for found in site_releases(out) if found.path not in [home / LATEST for home in homes]]
+        refuse_near_twins(studies, staying)
+
+        listed = [_as_found(found) for found in staying]
+        for results, home in zip(studies, homes, strict=True):
+            listed += _write_editions(results, [work / NEW / home.name / name for name in names])
+        (work / CATALOGUE).write_bytes(catalogue(listed))
+        for home in homes:
+            _carry_over(home / LATEST, work / NEW / home.name / LATEST)
+
+        for home in homes:
+            swap_in(out, home.name)
+        (work / CATALOGUE).replace(out / CATALOGUE)
+    return [home / names[-1] / "index.html" for home in homes]
+
+
+def _write_editions(results: Results, folders: list[Path]) -> list[About]:
+    """The same results into each folder, under that folder's name."""
     from reportgen.site.pages import render
 
-    study = results.about.name
-    check_target(out, study, release)
-    names = [LATEST] if release is None else [LATEST, release]
-    editions = [replace(results, about=results.about.model_copy(update={"release": name})) for name in names]
-    with workspace(out) as work:
-        check_target(out, study, release)  # another build may have finished while this one waited
-        latest = out / study / LATEST
-        others = [found for found in site_releases(out) if found.path != latest]
-        refuse_near_twins(results, others)
-
-        folders = [work / f"new-{i}" for i in range(len(names))]
-        shared = write_results(results, folders[0])
-        for copy in folders[1:]:
-            shutil.copytree(folders[0], copy)
-        for edition, folder in zip(editions, folders, strict=True):
-            write_manifest(edition, shared | write_files(render(edition), folder), folder)
-        (work / CATALOGUE).write_bytes(catalogue([*map(_as_found, others), *(new.about for new in editions)]))
-        _carry_over(latest, folders[0])
-
-        # Latest goes first: were the build killed here, the same command could simply be run again.
-        replace_latest(out, study, folders[0])
-        if release is not None:
-            folders[1].rename(out / study / release)
-        (work / CATALOGUE).replace(out / CATALOGUE)
-    return out / study / names[-1] / "index.html"
+    shared = write_results(results, folders[0])
+    for copy in folders[1:]:
+        shutil.copytree(folders[0], copy)
+    abouts = [results.about.model_copy(update={"release": folder.name}) for folder in folders]
+    for about, folder in zip(abouts, folders, strict=True):
+        edition = replace(results, about=about)
+        write_manifest(edition, shared | write_files(render(edition), folder), folder)
+    return abouts
 
 
 def check_target(out: Path, study_name: str, release: str | None = None) -> None:
@@ -76,6 +89,7 @@ def check_target(out: Path, study_name: str, release: str | None = None) -> None
                 f"{latest} is in the way: it has no {MANIFEST} that this reportgen can read, so it will not be "
                 "replaced. Move it away, or choose another --out."
             )
+        _check_writable(folder / LATEST)
 
 
 def catalogue(releases: list[About]) -> bytes:
@@ -103,13 +117,15 @@ def _existing(folder: Path, name: str) -> Path | None:
 
 
 def _replaceable(latest: Path) -> bool:
-    if latest.name != LATEST or latest.is_symlink() or not latest.is_dir():
-        return False
-    # Another build may be between its two renames; the check is made again under the lock.
+    """Another build may be swapping the folder just now. So its absence is no fault, and its manifest is read last."""
     try:
-        return Release(latest).readable or not any(latest.iterdir()) or Release(latest).readable
-    except FileNotFoundError:
-        return True
+        return (
+            latest.name == LATEST
+            and not latest.is_symlink()
+            and (not any(latest.iterdir()) or Release(latest).readable or not latest.exists())
+        )
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _check_writable(place: Path) -> None:

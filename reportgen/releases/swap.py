@@ -9,6 +9,7 @@ from __future__ import annotations
 import errno
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
@@ -22,6 +23,7 @@ from reportgen.releases.names import LATEST
 LOCK = ".reportgen-lock"
 WORK = ".reportgen-work"
 ASIDE = "aside"
+NEW = "new"
 
 _NO_ACCESS = "Choose another place with --out, or close any file from there that is open and allow writing."
 _FIXES = {
@@ -73,17 +75,18 @@ def workspace(out: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def replace_latest(out: Path, study: str, new: Path) -> None:
-    latest = out / study / LATEST
-    if not latest.parent.exists():
-        holder = out / WORK / "study"
-        holder.mkdir()
-        new.rename(holder / LATEST)
-        holder.rename(latest.parent)
+def swap_in(out: Path, study: str) -> None:
+    """Move a study's new releases from the work folder into the site."""
+    new, home = out / WORK / NEW / study, out / study
+    if not home.exists():
+        new.rename(home)
         return
-    if latest.exists():
-        latest.rename(out / WORK / ASIDE / study)
-    new.rename(latest)
+    if (home / LATEST).exists():
+        (home / LATEST).rename(out / WORK / ASIDE / study)
+    # Latest goes first: were the build killed after it, the same command could simply be run again.
+    (new / LATEST).rename(home / LATEST)
+    for named in list(new.iterdir()):
+        named.rename(home / named.name)
 
 
 def recover(out: Path) -> None:
@@ -103,7 +106,11 @@ def _settle(out: Path) -> None:
     if (work / ASIDE).exists():
         # Renamed first, so that a half-deleted folder is never taken for one to put back.
         (work / ASIDE).rename(work / f"done-{len(list(work.iterdir()))}")
-    if work.exists():
+    shutil.rmtree(work, ignore_errors=True)
+    if work.exists():  # someone had made part of the old folder read-only
+        for path in work.rglob("*"):
+            if not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
         shutil.rmtree(work)
 
 

@@ -38,7 +38,7 @@ def _where(report: Report, row: Row, model: bool = True) -> str | None:
 def stacked(text: str) -> Cell:
     """An estimate over its interval, so that columns stay narrow."""
     estimate, _, interval = text.partition(" ")
-    return Cell(estimate, note=interval)
+    return Cell(estimate, note=interval.replace(" ", "\u00a0"))
 
 
 def performance(old: Report, new: Report) -> Table:

@@ -126,8 +126,9 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
 
     def plots(outcome: Variable, adjusted: bool) -> Blocks:
         found = _by_feature(report, outcome, adjusted).get(feature.name, [])
-        marks = [mark for each in found[:MOST_PLOTS] for mark in _marks(each)]
-        blocks = [block for each in found[:MOST_PLOTS] for block in (_by_site(each, marks), _absent(each))]
+        drawn = [(each, _marks(each)) for each in found[:MOST_PLOTS]]
+        every = [mark for _, marks in drawn for mark in marks]
+        blocks = [block for each, marks in drawn for block in (_by_site(each, marks, every), _absent(each))]
         notes = [adjusted_for(report, outcome) * adjusted, HETEROGENEITY]
         notes += ["The other levels are in the table of features."] * (len(found) > MOST_PLOTS)
         return [*blocks, Text(" ".join(notes).strip(), "note") if any(each.pooled.coef for each in found) else None]
@@ -139,25 +140,19 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     ]
 
 
-def _effects(each: Comparison) -> list[Row]:
-    """The sites' and the pooled. All go by one interquartile range, as per unit they can be too near 1 to read."""
-    return [Row(row, iqr=each.pooled.iqr) for row in (*each.given, each.pooled) if row.coef is not None]
-
-
 def _marks(each: Comparison) -> list[Mark]:
     return [
-        Mark(i, *per_iqr(row, each.outcome), tip=tip, summary=row.site is None)
-        for i, row in enumerate(_effects(each))
-        for tip in [f"{row.site or POOLED}\n{effect_text(row, each.outcome, by_iqr=True)}"]
+        Mark(i, *per_iqr(row, each.outcome), tip=f"{row.site or POOLED}\n{text}", summary=row.site is None)
+        for i, (row, text) in enumerate(zip(each.shown, each.texts, strict=True))
     ]
 
 
-def _by_site(each: Comparison, all_marks: list[Mark]) -> Figure | None:
+def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark]) -> Figure | None:
     """A feature's levels share one axis, which spans `all_marks`."""
-    outcome, effects, step = each.outcome, _effects(each), each.step(by_iqr=True)
+    outcome, effects, texts, step = each.outcome, each.shown, each.texts, each.step(by_iqr=True)
     if not effects:
         return None
-    labels, texts = [row.site or POOLED for row in effects], [effect_text(row, outcome, by_iqr=True) for row in effects]
+    labels = [row.site or POOLED for row in effects]
     own = [f"{effect_name(outcome)} {each.step()}"] if each.step() != step else []
     rows = [
         [label, text, *(effect_text(row, outcome) for _ in own), formats.count(row.n), formats.percent(row.weight)]
@@ -165,7 +160,7 @@ def _by_site(each: Comparison, all_marks: list[Mark]) -> Figure | None:
     ]
     table = Table(["Site", f"{effect_name(outcome)} {step} (95% CI)", *own, "n", "Weight"], rows)
     result = "could not be pooled" if each.pooled.coef is None else f"pooled {effect_name(outcome).lower()} {texts[-1]}"
-    chart = ranking(labels, _marks(each), texts=texts, **_axis(outcome, all_marks, step))
+    chart = ranking(labels, marks, texts=texts, **_axis(outcome, all_marks, step))
     return Figure(f"{each.feature.label}, {step}: {result}", chart, _guide(each), table, effects_table(outcome))
 
 

@@ -41,6 +41,15 @@ class Comparison:
         return [row for row in self.sites if row.coef is None]
 
     @property
+    def shown(self) -> list[Row]:
+        """The sites' rows and the pooled, all by one interquartile range: per unit they can be too near 1 to read."""
+        return [Row(row, iqr=self.pooled.iqr) for row in (*self.given, self.pooled) if row.coef is not None]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [effect_text(row, self.outcome, by_iqr=True) for row in self.shown]
+
+    @property
     def clear(self) -> bool:
         return self.pooled.q_value is not None and self.pooled.q_value < FALSE_DISCOVERY_RATE
 

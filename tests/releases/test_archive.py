@@ -47,6 +47,7 @@ def test_results_come_back_exactly(results, bare, form):
         (lambda folder: (folder / TABLE).unlink(), "odds_ratios.parquet is missing"),
         (lambda folder: (folder / TABLE).write_bytes(b"x"), "does not match"),
         (lambda folder: forge(folder, TABLE, b"not parquet"), "not a table"),
+        (lambda folder: forge(folder, TABLE, pd.DataFrame({"n": ["many"]}).to_parquet()), "wrong type"),
     ],
 )
 def test_a_damaged_or_newer_release_is_refused(bare, damage, message):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from reportgen.errors import InputError
 from reportgen.releases.closeness import distance
-from reportgen.releases.store import publish
+from reportgen.releases.store import publish, publish_all
 from reportgen.report import Report
 from tests.releases.cohorts import QUICK, analysed, patients, snapshot
 
@@ -52,6 +52,15 @@ def test_a_filter_that_drops_a_few_people_is_refused(results, tmp_path):
     publish(results, tmp_path, "v1")
     with pytest.raises(InputError, match="fewer than 5"):
         publish(analysed(ROWS, keep=[{"column": "lactate", "max": ROWS["lactate"].nlargest(3).min()}]), tmp_path, "v2")
+
+
+def test_studies_of_one_cohort_move_on_together(tmp_path):
+    for rows in (ROWS, ROWS[1:]):
+        publish_all([analysed(rows, "a"), analysed(rows, "b")], tmp_path)
+    before = snapshot(tmp_path)
+    with pytest.raises(InputError, match='the study "b"'):
+        publish_all([analysed(ROWS, "a"), analysed(ROWS[2:], "b")], tmp_path)
+    assert snapshot(tmp_path) == before
 
 
 def test_latest_may_be_replaced_by_its_near_twin(results, tmp_path):

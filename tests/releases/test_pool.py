@@ -205,3 +205,33 @@ def test_the_four_heart_sites_pool(shared_data, tmp_path, min_cell):
     assert found.tolist() == pytest.approx(answers, abs=1e-6, nan_ok=True)
     assert np.isnan(rows_of(pooled, "chol")["estimate"]["switzerland"])
     assert len(dict(render(pooled))) > 13
+
+
+def test_many_sites_with_several_outcomes_draw(site):
+    paths = []
+    for i in range(9):
+        rows = patients(200 + 10 * i, i).assign(stay=lambda rows: rows["age"] / 10 + rows["lactate"] % 1)
+        outcomes = ["died", "stay"] if i else ["died"]
+        paths.append(
+            site(rows, f"s{i}", outcome=outcomes, features=["age", "lactate", "sex"], methods={"run": QUICK[1:3]})
+        )
+    pooled = pool_releases(paths, "network")
+    assert rows_of(pooled, "age")["sites"]["all"] == 9 and rows_of(pooled, "age", "slopes")["sites"]["all"] == 8
+    assert b'data-name="agreement_sites"' in dict(render(pooled))["agreement.html"]
+
+
+def test_sites_with_nothing_to_pool_are_refused(site):
+    paths = [site(rows, name, methods={"run": ["summary"]}) for name, rows in ROWS.items()]
+    with pytest.raises(InputError, match="odds_ratios"):
+        pool_releases(paths, "network")
+
+
+def test_a_category_that_every_site_withheld_still_draws(site):
+    paths = [site(rows.assign(sex=["F"] * 2 + ["M"] * (len(rows) - 2)), name) for name, rows in ROWS.items()]
+    assert b"sex could not be pooled" in dict(render(pool_releases(paths, "network")))["features/sex.html"]
+
+
+def test_one_feature_that_only_one_site_gives_still_draws(site):
+    rows = ROWS["north"][["sex", "died"]]
+    paths = [site(rows, "north"), site(rows[:300].assign(sex=["F"] * 2 + ["M"] * 298), "south")]
+    assert b"Only north gave" in dict(render(pool_releases(paths, "network")))["features/sex.html"]
