@@ -41,7 +41,7 @@ def _median(row: Row) -> str:
 
 
 def _mean(row: Row) -> str:
-    decimals = formats.decimals_for(row.sd, 2 if row.approximate else 3)
+    decimals = formats.decimals_for(row.sd, 2 if row.approximate or (row.sd or 0) < 1 else 3)
     mean = formats.fixed(row.estimate, decimals)
     return _shown(row, mean if None in (row.estimate, row.sd) else f"{mean} ({formats.fixed(row.sd, decimals)})")
 

@@ -30,7 +30,11 @@ def feature_pages(report: Report) -> Iterator[Page]:
     links = [None, *((report.label(name), report.href(name)) for name in names), None]
     for i, name in enumerate(names):
         feature = report.features[name]
-        subtitle = " · ".join(filter(None, [feature.unit, feature.also and f"in the data: {feature.also}"]))
+        subtitle = " · ".join(
+            filter(
+                None, [feature.unit and f"Unit: {feature.unit}", feature.also and f"Named {feature.also} in the data"]
+            )
+        )
         yield Page(report.href(name), feature.label, _sections(report, feature), subtitle, links[i], links[i + 2])
 
 

@@ -118,5 +118,5 @@ def effects(report: Report, found: Evidence) -> Table | None:
         *dict.fromkeys(effect.note for effect in every),
         Q_VALUE,
     ]
-    columns = ["Comparison", f"{effect_name(outcome)} (95% CI)", "p-value", "q-value", "n"]
+    columns = ["Comparison", f"{effect_name(outcome)} (95% CI)", "p", "q", "n"]
     return Table(columns, rows, note=" ".join(filter(None, notes)))
