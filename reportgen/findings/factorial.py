@@ -167,7 +167,7 @@ def _shared_conditions(report: Report) -> list[Finding]:
             if effect.matters and (idle := _idle(effect)):
                 alike.setdefault((effect.factor.name, idle[1]), []).append(effect)
     found = []
-    for name, when in sorted(alike, key=lambda key: -sum(each.indices.total or 0 for each in alike[key])):
+    for name, when in sorted(alike, key=lambda key: -np.sum([each.indices.total or 0 for each in alike[key]])):
         how = min(idle[0] for each in alike[name, when] if (idle := _idle(each)))
         outcomes = formats.listed([each.outcome.label for each in alike[name, when]], 5)
         on, holds = (f" on {outcomes}", "") if len(alike[name, when]) == 1 else ("", f"This holds for {outcomes}.")

@@ -92,10 +92,9 @@ METHOD = Method(
     },
     describe=lambda options: (
         "A factor's main effect is the mean outcome at each of its levels, with every combination of the other "
-        "factors weighted equally. Its 95% interval reflects the variation between replicates (without a grid, between runs). Runs in which "
-        ""
-        "an outcome was never reached were left out of its means, and their share was reported by level. "
-        "Where traces had gaps, the effect shown is the least-squares fit of one shape to all of them."
+        "factors weighted equally. Its 95% interval reflects the variation between replicates or, without a grid, "
+        "between runs. Runs in which an outcome was never reached were left out of its means, and their share was "
+        "reported by level. Where traces had gaps, the effect shown is the least-squares fit of one shape to all."
     ),
     applies=factorial,
 )

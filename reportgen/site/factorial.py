@@ -133,7 +133,7 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
     if any(len(tile.lines) for row in tiles.values() for tile in row):
         guide = f"Each thin line follows one factor with all others held fixed; its own page has more of them. {guide}"
     if any(tile.note for row in tiles.values() for tile in row):
-        guide += " Where another factor explains why lines differ, they run from blue at its first level to orange at its last."
+        guide += " Where another factor explains why lines differ, its first level is blue and its last orange."
     if any(each.indices.source == "surrogate" for row in found.values() for each in row):
         estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
         guide += f" The shares for {formats.listed(estimated, 5)} are estimated with the surrogate."

@@ -15,19 +15,17 @@ from reportgen.findings.factor_effects import (
     Effect,
     companions,
     effects,
-    level_text,
     ranked_factors,
-    share_text,
     value_texts,
 )
 from reportgen.findings.factorial import claim, condition, size
 from reportgen.findings.models import metric_name, model_caution, quality, quality_text
 from reportgen.report import Report, Rows, Variable
 from reportgen.site.authored import prose
-from reportgen.site.blocks import Cell, Figure, Findings, Group, Page, Section, Slider, Table, Text
+from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider, Table, Text
 from reportgen.site.factorial_axis import level_axis, levels_in, outcome_domain, outcome_title
 from reportgen.site.factorial_lines import Lines
-from reportgen.site.factorial_tables import across_outcomes
+from reportgen.site.factorial_tables import across_outcomes, by_moderator, moderators_table
 from reportgen.site.other_methods import other_feature_sections
 from reportgen.site.panels import Blocks, pair, per_outcome
 from reportgen.site.ranks import feature_ranks
@@ -65,7 +63,7 @@ def _sections(report: Report, factor: Variable) -> list[Section]:
 
     def moderators(outcome: Variable) -> Blocks:
         effect = effects(report, outcome)[factor.name]
-        return [pair(_moderators(effect), _by_moderator(effect))] if effect.matters else []
+        return [pair(moderators_table(effect), by_moderator(effect))] if effect.matters else []
 
     return [
         Section("", [*per_outcome(report, opening), prose(report, report.settings(factor.name).get("note"), top=2)]),
@@ -217,42 +215,4 @@ def _unreached(lines: Lines) -> Figure | None:
         "plain means at different levels describe different sets of runs.",
         _table([effect.factor.title, "Share", "Never reached", "Runs"], list(lines.axis.labels), texts, *counts),
         "main_effects_unreached",
-    )
-
-
-def _moderators(effect: Effect) -> Table | Text | None:
-    report, found = effect.report, effect.moderation
-    if found.traces is None:
-        return None
-    flat = f"{share_text(found.flat)} of the {formats.counted(found.traces, 'trace')} are flat."
-    # Factors that move together explain the same differences, so one stands for its group.
-    groups = {}
-    for row in effect.rows("moderators").largest(MOST_ROWS):
-        if (group := companions(report)[row.moderator][0]) not in groups or row.moderator == found.moderator:
-            groups[group] = row
-    ranked = [row for row in groups.values() if row.estimate >= 0.005][:5]
-    if not ranked:
-        return Text(f"{flat} No other factor changes their shape.")
-    rows: list[list[str | Cell]] = [
-        [Cell(report.label(row.moderator), report.href(row.moderator)), share_text(row.estimate)] for row in ranked
-    ]
-    note = f"{flat} The shares are of the differences in shape between traces, whatever their height."
-    if effect.moderator is None:
-        note += " These differences are too small or too scattered to name a moderator."
-    return Table(["Other factor", "Share explained"], rows, "What explains the differences", note)
-
-
-def _by_moderator(effect: Effect) -> Table | None:
-    if (moderator := effect.moderator) is None:
-        return None
-    rows = list(effect.rows("moderators_levels"))
-    scale, unit = (100, "points") if effect.outcome.binary else (1, effect.outcome.unit)
-    swings = formats.column([scale * row.swing for row in rows])
-    cells = [
-        [level_text(moderator, row.moderator_level), swing, share_text(row.flat)]
-        for row, swing in zip(rows[:MOST_ROWS], swings, strict=False)
-    ]
-    columns = [moderator.title, f"Size of the effect{f' ({unit})' if unit else ''}", "Flat traces"]
-    return Table(
-        columns, cells, f"The effect at each level of {moderator.label}", "The size is the range of the mean trace."
     )

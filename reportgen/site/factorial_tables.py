@@ -1,4 +1,4 @@
-"""The table of factors, and the design as the data page gives it."""
+"""The tables of a factorial report: factors, moderators and the design."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from reportgen.findings.factor_effects import Effect, companions, effects, level
 from reportgen.findings.factorial import short_condition
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Variable, per_report
-from reportgen.site.blocks import Cell, Findings, Page, Section, Table
+from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.panels import per_outcome
 
+MOST_MODERATOR_ROWS = 40
 COLUMNS = ["Main effect", "Alone", "With interactions", "Flat traces", "Condition"]
 SHARES = (
     "“Alone” and “with interactions” are shares of the outcome’s variance: the first-order and total Sobol indices."
@@ -71,6 +72,44 @@ def _spark(effect: Effect) -> str:
     places = np.linspace(2, 62, len(means))
     return "M" + "L".join(
         f"{x:.0f} {19 - 18 * (row.estimate - low) / spread:.1f}" for x, row in zip(places, means, strict=True)
+    )
+
+
+def moderators_table(effect: Effect) -> Table | Text | None:
+    report, found = effect.report, effect.moderation
+    if found.traces is None:
+        return None
+    flat = f"{share_text(found.flat)} of the {formats.counted(found.traces, 'trace')} are flat."
+    # Factors that move together explain the same differences, so one stands for its group.
+    groups = {}
+    for row in effect.rows("moderators").largest(MOST_MODERATOR_ROWS):
+        if (group := companions(report)[row.moderator][0]) not in groups or row.moderator == found.moderator:
+            groups[group] = row
+    ranked = [row for row in groups.values() if row.estimate >= 0.005][:5]
+    if not ranked:
+        return Text(f"{flat} No other factor changes their shape.")
+    rows: list[list[str | Cell]] = [
+        [Cell(report.label(row.moderator), report.href(row.moderator)), share_text(row.estimate)] for row in ranked
+    ]
+    note = f"{flat} The shares are of the differences in shape between traces, whatever their height."
+    if effect.moderator is None:
+        note += " These differences are too small or too scattered to name a moderator."
+    return Table(["Other factor", "Share explained"], rows, "What explains the differences", note)
+
+
+def by_moderator(effect: Effect) -> Table | None:
+    if (moderator := effect.moderator) is None:
+        return None
+    rows = list(effect.rows("moderators_levels"))
+    scale, unit = (100, "points") if effect.outcome.binary else (1, effect.outcome.unit)
+    swings = formats.column([scale * row.swing for row in rows])
+    cells = [
+        [level_text(moderator, row.moderator_level), swing, share_text(row.flat)]
+        for row, swing in zip(rows[:MOST_MODERATOR_ROWS], swings, strict=False)
+    ]
+    columns = [moderator.title, f"Size of the effect{f' ({unit})' if unit else ''}", "Flat traces"]
+    return Table(
+        columns, cells, f"The effect at each level of {moderator.label}", "The size is the range of the mean trace."
     )
 
 
