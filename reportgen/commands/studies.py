@@ -52,7 +52,7 @@ def build(
 
     from reportgen.commands.terminal import Terminal
     from reportgen.pipeline.analysis import analyze_study
-    from reportgen.releases.store import check_target, publish
+    from reportgen.releases.store import check_target, publish_all
 
     for study in chosen:
         check_target(out, study.name, release)
@@ -62,11 +62,11 @@ def build(
             analyze_study(study, None, None, jobs, not no_cache, scheduler, trust_pickle, terminal.progress(study.name))
             for study in chosen
         ]
+        terminal.progress(str(out))("Writing pages", 0, 0)
+        pages = publish_all(analysed, out, release)
         for results in analysed:
-            terminal.progress(results.about.name)("Writing pages", 0, 0)
-            page = publish(results, out, release)
             terminal.report(results)
-    page = page if len(chosen) == 1 else out / "index.html"
+    page = pages[0] if len(pages) == 1 else out / "index.html"
     print(f"Built in {time.perf_counter() - start:.1f} s. Open {page}")
     if open_site:
         import webbrowser

@@ -1,0 +1,113 @@
+"""The manual's commands and examples are run as written."""
+
+import re
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import r2_score
+
+import reportgen
+from reportgen.cli import app
+from reportgen.methods import REGISTRY, method
+from reportgen.pipeline.selection import check_methods, study_schema
+from reportgen.site.pages import render
+from reportgen.study import Study
+from tests.studies_on_disk import cohort, command, write_study
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(text, *languages):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    return [(language, code) for language, code in found if language in languages]
+
+
+def follow(page):
+    """Runs a page's shell lines, and saves each of its study files in turn."""
+    for language, code in blocks(text_of(page), "sh", "toml"):
+        if language == "toml":
+            Path("study.toml").write_text(code, encoding="utf-8")
+        for line in code.splitlines() if language == "sh" else []:
+            program, *arguments = shlex.split(line)
+            assert (program, command(*arguments)) == ("reportgen", 0), line
+
+
+@pytest.fixture
+def trial(tmp_path, monkeypatch):
+    (tmp_path / "trial").mkdir()
+    monkeypatch.chdir(tmp_path / "trial")
+    cohort().to_csv("patients.csv", index=False)
+
+
+def test_the_first_study_works_as_written(trial):
+    follow("first-study.md")
+    assert "Death in hospital" in Path("report.html").read_text(encoding="utf-8")
+    assert reportgen.load("site/trial/v1").table("odds_ratios").query("feature == 'age'").per.tolist() == [10, 10]
+
+
+def test_the_python_examples_work_as_written(trial):
+    assert command("init", "patients.csv", "--outcome", "died") == 0
+    names = {}
+    for _, code in blocks(text_of("python.md"), "python"):
+        exec(code, names)
+    explainer, expected = names["explainer"], names["forest"].predict_proba(names["X"][400:])[:, 1]
+    assert (explainer.shap().sum(axis=1) + explainer.base_value).to_numpy() == pytest.approx(expected)
+    assert names["same"].about.release == "v1"
+
+
+def test_the_example_method_runs_and_reaches_the_pages(tmp_path, monkeypatch):
+    ((_, code),) = blocks(text_of("architecture.md"), "python")
+    assert len(code.splitlines()) <= 30
+    (tmp_path / "eta_squared.py").write_text(code, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(REGISTRY, "eta_squared", "eta_squared")
+    monkeypatch.delitem(sys.modules, "eta_squared", raising=False)
+    table = cohort()
+    results = reportgen.analyze(data=table, outcome="died", methods={"run": ["eta_squared"]})
+    expected = r2_score(table.died, table.groupby("smoker").died.transform("mean"))
+    assert results.table("eta_squared").set_index("feature").estimate["smoker"] == pytest.approx(expected)
+    pages = dict(render(results))
+    assert b'<figure data-name="eta_squared">' in pages["index.html"]
+    assert b"Cohen J." in pages["methods.html"]
+
+
+def test_the_example_template_changes_every_footer(tmp_path):
+    ((_, code),) = blocks(text_of("study-file.md"), "jinja")
+    study = write_study(tmp_path, cohort(), site={"templates": "look"}, methods={"run": ["smd"]})
+    (study / "look").mkdir()
+    (study / "look" / "page.html").write_text(code, encoding="utf-8")
+    pages = [content for name, content in render(reportgen.analyze(study)) if name.endswith(".html")]
+    assert pages
+    assert all(b"Funded by our sponsor" in page for page in pages)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_study_files_and_options_in_the_manual_are_real(page):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", re.sub(r"`[^`]*`", "", text)):
+        assert (page.parent / target).exists(), target
+    for _, code in blocks(text, "toml"):
+        check_methods(
+            Study.model_validate({"data": {"path": "t.csv"}, "outcomes": [{"column": "y"}]} | tomllib.loads(code))
+        )
+    known = {each.callback.__name__ for each in app.registered_commands}
+    assert (
+        set(re.findall(r"(?:^|`|/)reportgen (\w+)", "\n".join(re.findall(r"`+[^`]+`+", text)), re.MULTILINE)) <= known
+    )
+
+
+def test_every_key_method_and_command_is_in_the_manual():
+    schema = study_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", {})} - set(REGISTRY)
+    keys |= {key for name in REGISTRY for key in method(name).options.model_fields}
+    assert [key for key in keys if not re.search(rf"[`\[{{] ?{key}\b", text_of("study-file.md"))] == []
+    assert [name for name in REGISTRY if name not in text_of("methods.md") + text_of("factorial.md")] == []
+    assert all(f"`reportgen {each.callback.__name__}" in text_of("commands.md") for each in app.registered_commands)
