@@ -14,7 +14,7 @@ from reportgen.charts.compiling import Kind
 from reportgen.charts.theme import expr
 from reportgen.charts.traces import LevelAxis, columns_of, line_set, palette_colour, unpacked_lines
 
-WIDE_LETTERS, NARROW_LETTERS = 130, 58
+WIDE_LETTERS, NARROW_LETTERS = 110, 58
 """How much small text fits across the whole panel."""
 LINE, GUTTER, INSET = 13, 0.04, 0.1
 
@@ -126,6 +126,9 @@ def _panel() -> Any:
         .encode(x=x, x2={"field": "right"}, y=y, y2={"field": "foot"})
     )
     mean = layer("mean").transform_calculate(down=down).encode(x=x, y=y, detail={"field": "tile", "type": "nominal"})
+    # The wide layout's text shrinks to fit paper or a tablet.
+    fit = "(width < 560 ? 1 : min(width / 760, 1))"
+    size = "datum.style == 'heading' ? 12.5 : datum.style == 'name' && width >= 560 ? 12 : 10.5"
     layers = [
         tiles.mark_rect(color=expr("palette[4]"), fillOpacity=expr("0.24 * datum.weight"), stroke=expr("grid")),
         unpacked_lines()
@@ -140,8 +143,8 @@ def _panel() -> Any:
             baseline="top",
             lineHeight=LINE,
             color=expr("datum.style == 'small' ? muted : ink"),
-            fontSize=expr("datum.style == 'heading' ? 12.5 : datum.style == 'name' && width > 560 ? 12 : 10.5"),
-            fontWeight=expr("datum.style == 'heading' || datum.style == 'name' && width > 560 ? 600 : 400"),
+            fontSize=expr(f"({size}) * {fit}"),
+            fontWeight=expr("datum.style == 'heading' || datum.style == 'name' && width >= 560 ? 600 : 400"),
         )
         .encode(x=x, y=y),
         tiles.mark_rect(opacity=0).encode(tooltip=TOOLTIP),
