@@ -21,7 +21,7 @@ STUDY = '[data]\npath = "table.csv"\nid = "id"\n{long}\n[[outcomes]]\ncolumn = "
 LONG = 'long = { path = "pairs.csv", id = "id", feature = "feature" }'
 PYTHON_CALLS = {
     "analyze": "reportgen.analyze(sys.argv[1], cache=False)",
-    "load, table, chart": "r = reportgen.load(sys.argv[2]); r.table('odds_ratios'); r.chart('risk_curves', feature='x0')",
+    "load, table, chart": "r = reportgen.load(sys.argv[2]); r.table('smd'); r.chart('risk_curves', feature='x0')",
 }
 
 

@@ -24,9 +24,8 @@ def plain(study, root):
     theirs = measured("-W", "ignore", Path(__file__).with_name("plain_report.py"), table, root / "plain", **ONE_THREAD)
     fitting = float((root / "plain" / "fitting.txt").read_text(encoding="utf-8"))
     print(f"reportgen, one thread   {ours}\nplain script            {theirs}  (fits {fitting:.1f} s)")
-    print(
-        f"  {(theirs.seconds - fitting) / (ours.seconds - ours.fitting):.1f}x without fits, {theirs.seconds / ours.seconds:.1f}x with"
-    )
+    apart = (theirs.seconds - fitting) / (ours.seconds - ours.fitting)
+    print(f"  {apart:.1f}x without fits, {theirs.seconds / ours.seconds:.1f}x with")
 
 
 def waits(study, root):

@@ -48,7 +48,7 @@ def analyze(
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(f"data= must be a pandas DataFrame, not {type(data).__name__}. Name a file in a study file.")
     base = None if study is None else load_study(study)
-    given = base.model_dump(exclude_unset=True) if base else {"data": {"path": "DataFrame"}}
+    given: dict[str, Any] = base.model_dump(exclude_unset=True) if base else {"data": {"path": "DataFrame"}}
 
     for key, value in settings.items():
         in_data = key in Data.model_fields and not (key == "features" and isinstance(value, Mapping))

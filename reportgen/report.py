@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,20 @@ from reportgen.slugs import slugs
 P = ParamSpec("P")
 T = TypeVar("T")
 OHDSI_NAME = re.compile(
-    r"(?P<domain>.{1,60}?) (?:during )?(?P<window>(?:day|any time prior) .{1,30}) days relative to index: (?P<subject>.+)"
+    r"(?P<domain>.{1,60}?) (?:during )?(?P<window>(?:day|any time prior) .{1,30})"
+    r" days relative to index: (?P<subject>.+)"
 )
 
 
 class Row(dict[str, Any]):
     """A table's row. A null, or a column that the table lacks, is None."""
 
-    __getattr__ = dict.get
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    else:
+        __getattr__ = dict.get  # no Python frame, since a site reads millions of these
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Fixtures and checks for tests in a real browser. A conftest imports `browser` and `visit` to use them."""
+"""Fixtures and checks for tests in a real browser."""
 
 import os
 import shutil
@@ -9,8 +9,9 @@ import pytest
 MARKS = "svg .role-mark :is(path, line, rect)"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Closed after each module, since Playwright holds the thread's event loop while it runs."""
     from playwright.sync_api import sync_playwright
 
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome", "chrome"])), None)

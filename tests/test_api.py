@@ -81,3 +81,9 @@ def test_no_model_is_fitted_unless_a_method_needs_one():
     )
     assert "fit" not in {timing["step"] for timing in results.timings}
     assert results.table("models").empty
+
+
+def test_a_case_may_spell_a_level_in_any_letter_case():
+    cases = [{"name": "Smoker", "values": {"smoker": True, "ward": "east"}}]
+    results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, methods={"run": ["shap"]})
+    assert results.table("shap_cases").query("typed").level.tolist() == ["yes", "East"]

@@ -14,7 +14,7 @@ from reportgen.charts.theme import colours, expr
 if TYPE_CHECKING:
     import altair as alt
 
-TOOLTIP = {"field": "tip", "type": "nominal"}
+TOOLTIP: dict[str, Any] = {"field": "tip", "type": "nominal"}
 
 
 def span(
@@ -87,7 +87,7 @@ def layer(data: str | None = None) -> alt.Chart:
     return alt.Chart(alt.NamedData(data) if data else alt.InlineData([{}]))
 
 
-def layered(layers: Sequence[Any], **signals: Any) -> alt.LayerChart:
+def layered(layers: Sequence[Any], **signals: Any) -> Any:
     """The layers as one chart, with these signals and their defaults."""
     import altair as alt
 

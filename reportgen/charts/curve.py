@@ -54,12 +54,12 @@ def curve(
         return [columns[name] for columns in data.values() for name in names if name in columns]
 
     xs = list(x_domain or span(*values("x", "x2"), [], log=log, pad=0.02))
-    signals = {"x_domain": xs, "y_domain": list(y_domain or span(*values("y", "low", "high"), []))}
+    signals: dict[str, Any] = {"x_domain": xs, "y_domain": list(y_domain or span(*values("y", "low", "high"), []))}
     signals |= {f"{channel}_format": "~%" for channel in percent} | series_signals(series)
     signals |= {"x_title": wrapped(x_title, 46), "y_title": wrapped(y_title, height // 7), "height": height}
     signals |= {"strip_height": STRIP} if "strip" in data else {}
     signals |= {"grid_size": len(data["lines"]["x"])} if "lines" in data else {}
-    signals |= {"x_ticks": log_ticks(*xs, most=6)} if log else {}
+    signals |= {"x_ticks": log_ticks(xs[0], xs[1], most=6)} if log else {}
     return Chart(Kind(_curve, (log, len(series) > 1)), data, signals, tuple(views))
 
 

@@ -95,7 +95,7 @@ def ranking(
         sized = {"labels": lines, "height": step * len(labels), "bar_size": min(16, step * 0.72 / lanes - 1)}
         return sized | ({"x_ticks": log_ticks(low, high, ticks)} if log else {})
 
-    signals = {"x_domain": [low, high], "x_format": "~%" if percent else "", "x_title": wrapped(title, 52)}
+    signals: dict[str, Any] = {"x_domain": [low, high], "x_format": "~%" * percent, "x_title": wrapped(title, 52)}
     signals |= {"reference": reference, "cloud_key": cloud_key or ["", ""]} | series_signals(series)
     narrow = Variant(signals=layout(NARROW_LETTERS, 4) | {"x_title": wrapped(title, 28)}, data={"texts": {}})
     kind = Kind(_ranking, (log, len(series) > 1, cloud_key is not None))
@@ -120,7 +120,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
     marks = layer("marks").encode(y=y, color=colour, tooltip=alt.Tooltip(**TOOLTIP))
 
     key = {"title": None, "values": [0, 1], "labelExpr": "cloud_key[datum.value]", "gradientLength": 150}
-    shade = {
+    shade: dict[str, Any] = {
         "field": "shade",
         "type": "quantitative",
         "legend": key | {"gradientThickness": 8, "direction": "horizontal"},

@@ -53,7 +53,9 @@ def build(
     from reportgen.commands.terminal import Terminal
     from reportgen.pipeline.analysis import analyze_study
     from reportgen.releases.store import check_target, publish_all
+    from reportgen.releases.swap import recover
 
+    recover(out)
     for study in chosen:
         check_target(out, study.name, release)
     with Terminal() as terminal:

@@ -8,7 +8,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from reportgen.engine import first_run
+from reportgen.findings import factorial
 from reportgen.findings.cautions import cautions
+from reportgen.formats import counted
 from reportgen.pipeline.runner import Progress as Tell
 from reportgen.report import Report
 from reportgen.results import Results
@@ -44,9 +46,11 @@ class Terminal:
     def report(self, results: Results) -> None:
         report = Report(results)
         rows = report.rows("rows")["n"][-1]
+        noun = "factor" if results.about.kind == "factorial" else "feature"
         reused = sum(bool(timing["cached"]) for timing in results.timings)
         cached = f", {reused} of {len(results.timings)} steps from the cache" if reused else ""
-        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {len(report.features):,} features{cached}")
-        advice = [f"{caution.text} {caution.advice}" for caution in cautions(report) if caution.advice]
+        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {counted(len(report.features), noun)}{cached}")
+        found = (factorial.cautions if noun == "factor" else cautions)(report)
+        advice = [f"{caution.text} {caution.advice}" for caution in found if caution.advice]
         for text in dict.fromkeys([*advice, *results.private_notices, *results.about.notices]):
             self.console.print(f"  Warning: {text}", style="yellow")

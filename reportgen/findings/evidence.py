@@ -113,8 +113,7 @@ def without_twins(ranked: list[Evidence]) -> list[Evidence]:
 
 def twins(report: Report, feature: str) -> list[str]:
     group = report.rows("correlations_groups", feature=feature).first.group
-    members = [] if group is None else report.rows("correlations_groups", group=group)["feature"]
-    return [name for name in members if name != feature]
+    return [name for name in report.rows("correlations_groups", group=group)["feature"] if name != feature]
 
 
 def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None, float | None]:

@@ -65,7 +65,8 @@ def _span(report: Report, found: Evidence) -> str:
             return ""
         one, other = outcome_text(outcome, one), outcome_text(outcome, other)
         if found.yes_no:
-            return f"{subject} {one} where it is “{found.effect.level}” and {other} where it is “{found.effect.reference}”."
+            level, reference = found.effect.level, found.effect.reference
+            return f"{subject} {one} where it is “{level}” and {other} where it is “{reference}”."
         return f"{subject} {one} against {other}."
     if len(groups) < 2 or groups[0].estimate is None or groups[-1].estimate is None:
         return ""

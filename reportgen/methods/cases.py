@@ -73,11 +73,9 @@ def shown(feature: Feature, value: float) -> tuple[float, str | None]:
 
 def _typed(data: Dataset, case: Case, typical: Array) -> Invented:
     """Its names and values were checked when the data was read."""
-    from reportgen.data.selection import level_code
-
     values, typed = typical.copy(), tuple(data.position[name] for name in case.values)
     for j, value in zip(typed, case.values.values(), strict=True):
-        values[j] = value if data.features[j].numeric else level_code(data.features[j], value)
+        values[j] = value if data.features[j].numeric else data.features[j].levels.index(str(value))
     return Invented(case.name, values, typed)
 
 

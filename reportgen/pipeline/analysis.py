@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportgen.cache import Cache
 from reportgen.data import read_dataset
+from reportgen.data.selection import level_code
 from reportgen.dataset import Dataset
 from reportgen.errors import InputError, suggest
 from reportgen.methods import method
@@ -24,7 +25,7 @@ from reportgen.pipeline.selection import options_of
 from reportgen.pipeline.versions import versions
 from reportgen.privacy.merging import Binning
 from reportgen.results import About, MethodRecord, Results
-from reportgen.study import Study
+from reportgen.study import Case, Study, Value
 from reportgen.tasks import Workspace
 
 
@@ -79,8 +80,21 @@ def plan_for(study: Study, data: Dataset, brought: Mapping[str, Any], trust_pick
             fix = suggest(str(spec.outcome), outcomes)
             raise InputError(f'{study.source}: model "{spec.name}" is for "{spec.outcome}", which is no outcome. {fix}')
     binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
-    settings = study.seed, study.factorial, study.validation, tuple(study.cases), study.site.feature_pages
+    settings = study.seed, study.factorial, study.validation, _cases(study, data), study.site.feature_pages
     return Plan(study, Workspace(data, study.min_cell, binning, *settings), brought, trust_pickle)
+
+
+def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
+    """With each level spelt as the data spell it."""
+
+    def spelt(name: str, value: Value) -> Value:
+        feature = data.features[data.position[name]]
+        return value if feature.numeric else feature.levels[level_code(feature, value) or 0]
+
+    return tuple(
+        Case(name=case.name, values={k: spelt(k, v) for k, v in case.values.items() if k in data.position})
+        for case in study.cases
+    )
 
 
 def _about(study: Study, data: Dataset, ran: list[str]) -> About:

@@ -8,8 +8,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-
 from reportgen.dataset import Dataset
 from reportgen.errors import InputError, quoted
 from reportgen.prose import image_file, to_html
@@ -52,8 +50,8 @@ def _name(path: str) -> str:
 
 def _drop_rare_levels(spec: dict[str, Any], data: Dataset, j: int, min_cell: int) -> None:
     feature, column = data.features[j], data.column(j)
-    codes = np.unique(column[~np.isnan(column)]).astype(int) if feature.levels else []
-    rare = {feature.levels[code].casefold() for code in codes if data.people(column == code) < min_cell}
+    people = {level: data.people(column == code) for code, level in enumerate(feature.levels)}
+    rare = {level.casefold() for level, count in people.items() if 0 < count < min_cell}
     if "levels" in spec:
         spec["levels"] = [level for level in spec["levels"] if str(level).strip().casefold() not in rare]
     if str(spec.get("reference")).strip().casefold() in rare:
@@ -81,8 +79,8 @@ def authored_files(study: Study) -> dict[str, bytes]:
             text = re.sub(r"<!--.*?-->", "", read_text(path), flags=re.DOTALL)
             files[f"{kind}/{i}.md"] = text.encode()
             gather_images(f"{kind}/{i}.md", text, path.parent)
-    for text in (study.summary, *(spec.note for spec in study.features.values())):
-        gather_images("study", text or "", study.folder)
+    for inline in filter(None, (study.summary, *(spec.note for spec in study.features.values()))):
+        gather_images("study", inline, study.folder)
     if study.site.logo:
         files["images/logo.txt"] = _data_uri(_own_file(study, study.folder, study.site.logo))
     return files

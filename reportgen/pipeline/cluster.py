@@ -21,7 +21,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install reportgen with its extra: pip install ".[dask]"') from None
+        raise InputError('--scheduler needs Dask. Run: pip install "reportgen[dask]"') from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

@@ -41,7 +41,8 @@ def cohort(data: Dataset, study: Study) -> Dataset:
         if len(everyone) == 0 or not safe(everyone, study.min_cell):
             raise InputError(
                 f'{study.source}: fewer than {study.min_cell} people have, or lack, the outcome "{outcome.name}", so '
-                "every number would have to be withheld. For a report that stays private, set min_cell = 1 under [privacy]."
+                "every number would have to be withheld. "
+                "For a report that stays private, set min_cell = 1 under [privacy]."
             )
     return replace(data, reading=reading)
 

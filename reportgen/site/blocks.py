@@ -29,6 +29,12 @@ class Cell:
     indent: bool = False
 
 
+def stacked(text: str) -> Cell:
+    """An estimate over its interval, so that columns stay narrow."""
+    estimate, _, interval = text.partition(" ")
+    return Cell(estimate, note=interval.replace(" ", "\u00a0"))
+
+
 @dataclass(frozen=True)
 class Table:
     """The first column heads the rows."""

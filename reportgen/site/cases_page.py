@@ -109,7 +109,8 @@ def _lime(report: Report, outcome: Variable, model: str, case: str) -> Figure | 
     trust = (
         ""
         if fit is None
-        else f" It captures {formats.percent(fit)} of the model’s behaviour there (R²){', so read it with care' * (fit < 0.5)}."
+        else f" It captures {formats.percent(fit)} of the model’s behaviour there (R²)."
+        + " Read it with care." * (fit < 0.5)
     )
     return Figure(
         f"Near this profile, the prediction responds most to {report.label(top[0].feature)}",

@@ -12,7 +12,7 @@ from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import FALSE_DISCOVERY_RATE, contrast, effect_name, effect_rows, effect_text, per_iqr
 from reportgen.findings.models import metric_name, ranking_name
 from reportgen.report import Report, Row, Rows, Variable
-from reportgen.site.blocks import Cell, Figure, Table
+from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.forest import effect_domain
 
 MOST_DRAWN = 12
@@ -33,12 +33,6 @@ def _where(report: Report, row: Row, model: bool = True) -> str | None:
     outcome = report.outcomes.get(row.outcome) if len(report.outcomes) > 1 else None
     parts = [outcome and outcome.label, row.site, model and row.model and report.model_label(row.model)]
     return ", ".join(part for part in parts if part) or None
-
-
-def stacked(text: str) -> Cell:
-    """An estimate over its interval, so that columns stay narrow."""
-    estimate, _, interval = text.partition(" ")
-    return Cell(estimate, note=interval.replace(" ", "\u00a0"))
 
 
 def performance(old: Report, new: Report) -> Table:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen import formats
+from reportgen.charts.chart import Columns
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.charts.surface import surface
 from reportgen.findings.evidence import evidence
@@ -111,7 +112,7 @@ def correlations(report: Report) -> Figure | None:
         return None
     ordered = sorted(pairs, key=lambda pair: -abs(pairs[pair]))
     cells = [[labels[x], labels[y], formats.fixed(pairs[y, x], 2)] for y, x in ordered]
-    data = {
+    data: Columns = {
         "x": [x for _, x in ordered],
         "y": [y - 1 for y, _ in ordered],
         "value": np.array([pairs[pair] for pair in ordered]),

@@ -73,7 +73,10 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         Section("Importance", per_outcome(report, importance)),
         Section(
             "Related features",
-            [_correlated(report, name), *per_model(report, lambda *about: [_interactions(report, *about, name)])],
+            [
+                _correlated(report, name),
+                *per_model(report, lambda outcome, model: [_interactions(report, outcome, model, name)]),
+            ],
         ),
     ]
 
@@ -97,7 +100,8 @@ def _correlated(report: Report, feature: str) -> Table:
     note = "Spearman’s correlation runs from −1 to 1."
     if same:
         names_of = formats.listed([report.label(name) for name in same], 8)
-        note += f" This feature forms a group of near-duplicates with {names_of}. A model can use any of them, so each looks less important than the group is."
+        note += f" This feature forms a group of near-duplicates with {names_of}."
+        note += " A model can use any of them, so each looks less important than the group is."
     return Table(["Feature", "Correlation", "Near-duplicate"], rows, "Features that move with this one", note)
 
 
@@ -105,7 +109,7 @@ def _interactions(report: Report, outcome: Variable, model: str, feature: str) -
     about = {"outcome": outcome.name, "model": model}
     found = [(row.other, row) for row in report.rows("interactions", **about, feature=feature).estimated]
     found += [(row.feature, row) for row in report.rows("interactions", **about, other=feature).estimated]
-    rows = [
+    rows: list[list[str | Cell]] = [
         [Cell(report.label(name), report.href(name)), formats.fixed(row.estimate, 2)]
         for name, row in sorted(found, key=lambda pair: -(pair[1].strength or 0))[:3]
         if row.estimate >= 0.05

@@ -33,7 +33,8 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
     shown = [(each, effect) for each in thinned[:MOST_ROWS] for effect in _strongest_levels(each)][:MOST_ROWS]
     if not shown:
         return None
-    labels, marks, rows = [], [], []
+    labels, marks = [], []
+    rows: list[list[str | Cell]] = []
     for i, (found, effect) in enumerate(shown):
         feature, link = found.feature, report.href(found.feature.name)
         step = contrast(effect, feature, by_iqr=True)
@@ -44,7 +45,8 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
         for series, (row, text) in enumerate(zip(both, texts, strict=True)):
             tip = f"{feature.label}, {step}\n{'Adjusted: ' if series else ''}{text}"
             marks.append(Mark(i, *per_iqr(row, outcome), tip=tip, series=series, link=link))
-        rows.append([Cell(feature.label, link), step, *texts, formats.ABSENT][:4] + [formats.p_value(effect.q_value)])
+        crude_text, adjusted_text = [*texts, formats.ABSENT][:2]
+        rows.append([Cell(feature.label, link), step, crude_text, adjusted_text, formats.p_value(effect.q_value)])
 
     any_adjusted = any(mark.series for mark in marks)
     name = effect_name(outcome)

@@ -65,7 +65,8 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
     def figure(table: str, axis: str, guide: str, title: str) -> Figure | None:
         rows = importance(report, table, outcome, model)
         metric = rows.first.metric or ""
-        change = f"{'Fall' if metric in ('auc', 'r2') else 'Rise'} in {metric_name(metric) if metric in ('auc', 'r2', 'brier') else metric_name(metric).lower()}"
+        name = metric_name(metric) if metric in ("auc", "r2", "brier") else metric_name(metric).lower()
+        change = f"{'Fall' if metric in ('auc', 'r2') else 'Rise'} in {name}"
         return ranking_figure(report, rows, table, axis or change, guide, title)
 
     own = report.rows("native_importance", outcome=outcome.name, model=model).first.metric
@@ -77,7 +78,10 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
     shuffled = (
         "Permutation: how much worse the model gets on unseen rows when a feature is shuffled. Bars are 95% intervals."
     )
-    refitted = "Leave one covariate out (LOCO): how much worse a model is when trained without the feature. It is near zero for each of two near-duplicates."
+    refitted = (
+        "Leave one covariate out (LOCO): how much worse a model is when trained without the feature. "
+        "It is near zero for each of two near-duplicates."
+    )
     figures = [
         figure("permutation", "", shuffled, "The model relies most on {}"),
         figure("native_importance", native[0], native[1] + warning, "By its own account, {} leads"),
@@ -117,7 +121,7 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
     if not dots:
         return None
     labels = [report.label(name) for name in dots]
-    cloud = {
+    cloud: dict[str, Any] = {
         "x": np.concatenate([rows["estimate"] for rows in dots.values()]),
         "y": np.concatenate([i + jitter(len(rows)) for i, rows in enumerate(dots.values())]),
         "shade": np.concatenate([_shades(report, name, rows) for name, rows in dots.items()]),

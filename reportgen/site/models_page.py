@@ -64,5 +64,5 @@ def _agreement(report: Report, outcome: Variable, model: str) -> Table | None:
         for i, method in enumerate(methods)
     ]
     columns = ["Method", *(ranking_name(report, method) for method in methods[:-1])]
-    note = "Rank correlation: 1 means that two methods put the features in the same order, and 0 that their orders are unrelated."
+    note = "Rank correlation: 1 means that two methods order the features alike, and 0 that their orders are unrelated."
     return Table(columns, rows[1:], "How closely the methods’ rankings agree", note, style="matrix")

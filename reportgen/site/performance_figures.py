@@ -13,7 +13,7 @@ from reportgen.charts.curve import curve
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.models import best_model, metric_name, quality, quality_text
 from reportgen.report import Report, Rows, Variable
-from reportgen.site.blocks import Cell, Custom, Figure, Table
+from reportgen.site.blocks import Cell, Custom, Figure, Table, stacked
 from reportgen.site.panels import Blocks, pair
 
 HEIGHT = 270
@@ -22,7 +22,9 @@ BINARY_TERMS = (
     "the Brier score measure error in the predicted risks: lower is better. A calibration slope of 1 and intercept "
     "of 0 mean that the risks can be taken at face value; a slope under 1 means that they are too extreme."
 )
-CONTINUOUS_TERMS = "R² is the share of the outcome’s variation that is predicted (0 is guessing the mean). For errors, lower is better."
+CONTINUOUS_TERMS = (
+    "R² is the share of the outcome’s variation that is predicted (0 is guessing). Lower errors are better."
+)
 MEANINGS = {
     "flagged": ("Flagged", "of all would be flagged"),
     "sensitivity": ("Sensitivity", "of events would be caught (sensitivity)"),
@@ -44,7 +46,7 @@ def scores(report: Report, outcome: Variable) -> Blocks:
         return []
     models = sorted(found, key=lambda model: -(quality(report, outcome, model).estimate or 0))
     metrics = list(dict.fromkeys(metric for rows in found.values() for metric in rows["metric"]))
-    rows = []
+    rows: list[list[str | Cell]] = []
     for model in models:
         by_metric = {
             row.metric: formats.interval(
@@ -60,7 +62,7 @@ def scores(report: Report, outcome: Variable) -> Blocks:
             for row in found[model]
         }
         rows.append(
-            [report.model_label(model), *(_stacked(by_metric.get(metric, formats.ABSENT)) for metric in metrics)]
+            [report.model_label(model), *(stacked(by_metric.get(metric, formats.ABSENT)) for metric in metrics)]
         )
     about = report.rows("models", outcome=outcome.name, model=models[0]).first
     terms = BINARY_TERMS if outcome.binary else CONTINUOUS_TERMS
@@ -68,11 +70,6 @@ def scores(report: Report, outcome: Variable) -> Blocks:
         ["Model", *map(metric_name, metrics)], rows, note=f"From {about.validation}, with 95% intervals. {terms}"
     )
     return [_comparison(report, outcome, models) if len(models) > 1 else None, table]
-
-
-def _stacked(text: str) -> Cell:
-    estimate, _, interval = text.partition(" ")
-    return Cell(estimate, note=interval.replace(" ", "\u00a0"))
 
 
 def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
@@ -199,7 +196,7 @@ def _calibration(report: Report, outcome: Variable) -> Figure | None:
             y_domain=domain,
             height=HEIGHT,
         ),
-        "Calibration: rows are grouped by their prediction. On the dashed line, predictions can be taken at face value.",
+        "Calibration: rows are grouped by prediction. On the dashed line, predictions can be taken at face value.",
         Table(["Model", "Predicted", "Observed (95% CI)"], cells),
         "performance_calibration",
     )

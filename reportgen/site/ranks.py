@@ -92,7 +92,7 @@ def models_matrix(report: Report, outcome: Variable) -> Table | None:
                 ["Feature", *(report.model_label(str(model)) for model, _ in columns)],
                 _matrix(report, outcome, columns),
                 "Rank of each feature in each model (1 is the most important)",
-                f"A row that is shaded throughout matters whichever model is used. {MEANINGS[method]} A dash means no importance.",
+                f"A row shaded throughout matters in every model. {MEANINGS[method]} A dash means no importance.",
                 style="matrix",
             )
     return None

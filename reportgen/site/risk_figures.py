@@ -174,6 +174,7 @@ def cutoffs(report: Report, found: Evidence) -> Table:
         )
     if any(row.suggested for row in every):
         notes.append(
-            "An exploratory cutoff was found by searching these data. Its p-value allows for that, but its effect is likely overstated."
+            "An exploratory cutoff was found by searching these data. "
+            "Its p-value allows for that, but its effect is likely overstated."
         )
     return Table(columns, rows, "Cutoffs", " ".join(dict.fromkeys(filter(None, notes))))

@@ -38,6 +38,7 @@
       [found, chosen] = [input.value.trim() ? find(input.value) : [], 0];
       show(!!input.value.trim());
     };
+    if (input.value) input.oninput(); // typed before the index had loaded
     input.onblur = () => show(false);
     input.onkeydown = (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

@@ -144,9 +144,8 @@ def test_printing_draws_every_chart(icu, visit):
     page = visit(icu("models.html"))
     last = page.locator(".chart:visible").last
     assert last.locator(MARKS).count() == 0
-    page.evaluate(
-        "addEventListener('afterprint', () => (window.undrawn = [...document.querySelectorAll('.chart:not(.drawn)')].filter(c => c.offsetWidth).length))"
-    )
+    undrawn = "[...document.querySelectorAll('.chart:not(.drawn)')].filter(chart => chart.offsetWidth).length"
+    page.evaluate(f"addEventListener('afterprint', () => (window.undrawn = {undrawn}))")
     assert page.pdf().startswith(b"%PDF")
     assert page.evaluate("window.undrawn") == 0
 

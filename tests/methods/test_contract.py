@@ -21,7 +21,9 @@ KEYS = [
     "adjusted",
     "trace",
     "moderator",
-    "case", "cell", "other",,
+    "case",
+    "cell",
+    "other",
     "unmeasured",
 ]
 

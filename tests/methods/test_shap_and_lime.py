@@ -171,7 +171,7 @@ def test_the_high_risk_profile_has_some_of_the_rare_diagnoses():
 
 def test_typed_cases_are_published_as_typed_and_shared_with_lime(cohort):
     workspace, fit = cohort
-    cases = (Case(name="Old", values={"age": 120, "ward": "B"}),)
+    cases = (Case(name="Old", values={"age": 120, "ward": "b"}),)
     rows = run("shap", workspace.data, fit, cases=cases)["shap_cases"].set_index("feature")
     assert rows.loc["age", "x"] == 120 and rows.loc[["ward", "lactate"], "level"].tolist() == ["b", "missing"]
     assert rows.index[rows["typed"]].tolist() == ["age", "ward"]

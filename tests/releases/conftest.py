@@ -1,7 +1,6 @@
 import pytest
 
 from reportgen.releases.store import publish
-from tests.browsing import browser, visit  # noqa: F401
 from tests.releases.cohorts import analysed, patients
 
 

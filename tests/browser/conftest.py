@@ -1,1 +1,0 @@
-from tests.browsing import browser, visit  # noqa: F401
