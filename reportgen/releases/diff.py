@@ -15,7 +15,7 @@ from reportgen.releases.single import single_file
 from reportgen.report import Report
 from reportgen.results import Results
 from reportgen.site.blocks import Cell, Findings, Page, Table, Text
-from reportgen.site.changes import Differences, changes_page
+from reportgen.site.changes.page import Differences, changes_page
 from reportgen.site.drawing import Outline, draw
 
 MOST_LINES = 6

@@ -96,7 +96,7 @@ def catalogue(releases: list[About]) -> bytes:
     from reportgen.site.catalogue import render_catalogue
 
     ordered = sorted(releases, key=lambda about: (about.name, about.release))
-    return render_catalogue([(about, {}) for about in ordered]) + SIGNATURE + b"\n"
+    return render_catalogue(ordered) + SIGNATURE + b"\n"
 
 
 def site_releases(out: Path) -> Iterator[Release]:

@@ -16,9 +16,9 @@ from reportgen.site.drawing import environment, stock_asset
 KINDS = {"observational": "Observational study", "factorial": "Simulation study", "pooled": "Pooled across sites"}
 
 
-def render_catalogue(releases: Sequence[tuple[About, dict[str, Any]]]) -> bytes:
+def render_catalogue(releases: Sequence[About]) -> bytes:
     by_study: dict[str, list[About]] = {}
-    for about, _ in releases:
+    for about in releases:
         by_study.setdefault(about.name, []).append(about)
     studies = [_entry(by_study[name]) for name in sorted(by_study)]
     return (

@@ -10,7 +10,7 @@ from reportgen.report import Report
 from reportgen.results import Results
 from reportgen.site.blocks import Figure, Findings, Page
 from reportgen.site.drawing import environment
-from reportgen.site.importance_figures import ranking_figure
+from reportgen.site.figures.importance import ranking_figure
 from reportgen.site.pages import outline
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from reportgen.site.drawing import Outline, draw
 
 
 def outline(report: Report) -> Outline:
-    """Each kind of report has a module of that name, which says what pages it has."""
-    return import_module(f"reportgen.site.{report.about.kind}").outline(report)
+    """Each kind of report has a package of that name, whose outline says what pages it has."""
+    return import_module(f"reportgen.site.{report.about.kind}.outline").outline(report)
 
 
 def pages(report: Report) -> Iterator[Page]:

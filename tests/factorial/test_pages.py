@@ -8,7 +8,7 @@ import pytest
 import reportgen
 from reportgen.charts.traces import BROKEN, DIGITS, STEPS, line_set
 from reportgen.report import Report
-from reportgen.site.factorial_axis import level_axis
+from reportgen.site.factorial.axis import level_axis
 from reportgen.site.pages import render
 from tests.factorial.sweeps import grid
 

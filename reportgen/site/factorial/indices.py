@@ -11,7 +11,7 @@ from reportgen.charts.surface import surface
 from reportgen.findings.factor_effects import companions, group_label, index_rows, level_text, share_text, value_texts
 from reportgen.report import Report, Row, Variable
 from reportgen.site.blocks import Figure, Table, Text
-from reportgen.site.factorial_axis import outcome_title
+from reportgen.site.factorial.axis import outcome_title
 from reportgen.site.panels import Blocks, pair
 
 MOST_BARS, MOST_PAIRS = 20, 10

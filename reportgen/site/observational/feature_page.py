@@ -11,14 +11,14 @@ from reportgen.findings.finding import Finding
 from reportgen.findings.models import disagreement
 from reportgen.report import Report, Variable
 from reportgen.site.authored import prose
-from reportgen.site.baseline import distribution
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
-from reportgen.site.forest import effects
-from reportgen.site.model_curves import model_curves
-from reportgen.site.other_methods import other_feature_sections
+from reportgen.site.figures.baseline import distribution
+from reportgen.site.figures.forest import effects
+from reportgen.site.figures.model_curves import model_curves
+from reportgen.site.figures.other_methods import other_feature_sections
+from reportgen.site.figures.ranks import feature_ranks
+from reportgen.site.figures.risk import cutoffs, risk_figure
 from reportgen.site.panels import Blocks, per_model, per_outcome
-from reportgen.site.ranks import feature_ranks
-from reportgen.site.risk_figures import cutoffs, risk_figure
 
 MOST_RELATED = 6
 NOTABLE_CORRELATION = 0.3

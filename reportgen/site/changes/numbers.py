@@ -13,7 +13,7 @@ from reportgen.findings.evidence import FALSE_DISCOVERY_RATE, contrast, effect_n
 from reportgen.findings.models import metric_name, ranking_name
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Table, stacked
-from reportgen.site.forest import effect_domain
+from reportgen.site.figures.forest import effect_domain
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000

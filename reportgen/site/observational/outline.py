@@ -8,14 +8,14 @@ from reportgen.findings.evidence import evidence
 from reportgen.findings.models import importance
 from reportgen.report import Report
 from reportgen.site.authored import own_pages
-from reportgen.site.cases_page import cases_page
-from reportgen.site.data_page import data_page
 from reportgen.site.drawing import Outline
-from reportgen.site.feature_page import feature_pages
-from reportgen.site.feature_table import features_page
-from reportgen.site.methods_page import methods_page
-from reportgen.site.models_page import models_page
-from reportgen.site.overview import overview_page
+from reportgen.site.observational.feature_page import feature_pages
+from reportgen.site.observational.feature_table import features_page
+from reportgen.site.observational.overview import overview_page
+from reportgen.site.shared.cases_page import cases_page
+from reportgen.site.shared.data_page import data_page
+from reportgen.site.shared.methods_page import methods_page
+from reportgen.site.shared.models_page import models_page
 from reportgen.study import Site
 
 

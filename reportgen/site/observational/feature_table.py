@@ -9,10 +9,10 @@ from reportgen.findings.evidence import Evidence, contrast, effect_name, effect_
 from reportgen.findings.models import best_model, ranking_name
 from reportgen.report import Report, Variable
 from reportgen.site.blocks import Cell, Page, Section, Table
-from reportgen.site.forest import Q_VALUE
+from reportgen.site.figures.forest import Q_VALUE
+from reportgen.site.figures.ranks import meanings, rank_cell, ranks
+from reportgen.site.figures.risk import outcome_domain
 from reportgen.site.panels import per_outcome
-from reportgen.site.ranks import meanings, rank_cell, ranks
-from reportgen.site.risk_figures import outcome_domain
 
 
 def features_page(report: Report) -> Page:

@@ -10,11 +10,11 @@ from reportgen.charts.surface import surface
 from reportgen.findings.models import RANKINGS, metric_name, quality_text
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
-from reportgen.site.changes_numbers import stacked
+from reportgen.site.changes.numbers import stacked
+from reportgen.site.figures.performance import BINARY_TERMS, CONTINUOUS_TERMS
+from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
 from reportgen.site.panels import Blocks, per_outcome
-from reportgen.site.performance_figures import BINARY_TERMS, CONTINUOUS_TERMS
-from reportgen.site.pooled_findings import scores
-from reportgen.site.ranks import MOST_ROWS, meanings, rank_cell
+from reportgen.site.pooled.findings import scores
 
 MOST_COLUMNS = 8
 RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."

@@ -13,7 +13,7 @@ from reportgen.findings.features import measure
 from reportgen.findings.models import importance, metric_name
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Table, Text
-from reportgen.site.model_curves import jitter, shap_title
+from reportgen.site.figures.model_curves import jitter, shap_title
 from reportgen.site.panels import Blocks, pair
 
 MOST_ROWS = 12

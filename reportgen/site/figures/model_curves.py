@@ -15,7 +15,7 @@ from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.features import measure
 from reportgen.report import Report, Rows, Variable, per_report
 from reportgen.site.blocks import Figure, Table, Text
-from reportgen.site.feature_axis import feature_axis
+from reportgen.site.figures.feature_axis import feature_axis
 from reportgen.site.panels import Blocks, pair
 
 LINES_PER_PAGE = 90

@@ -15,7 +15,7 @@ from reportgen.findings.evidence import Evidence, bin_names, effect_name, effect
 from reportgen.findings.features import risk_rows
 from reportgen.report import Report, Row, Variable, per_report
 from reportgen.site.blocks import Figure, Table
-from reportgen.site.feature_axis import feature_axis
+from reportgen.site.figures.feature_axis import feature_axis
 
 HEIGHT = 340
 UNMEASURED = "Not measured"

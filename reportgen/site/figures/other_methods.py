@@ -8,8 +8,8 @@ from functools import partial
 from reportgen.report import Report, Variable
 from reportgen.results import MethodRecord
 from reportgen.site.blocks import Block, Section
-from reportgen.site.importance_figures import ranking_figure
-from reportgen.site.model_curves import Subject, curve_figure
+from reportgen.site.figures.importance import ranking_figure
+from reportgen.site.figures.model_curves import Subject, curve_figure
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 PLACED = {

@@ -13,8 +13,8 @@ from reportgen.charts.surface import surface
 from reportgen.findings.evidence import evidence
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Variable
-from reportgen.site.baseline import baseline_table
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.figures.baseline import baseline_table
 from reportgen.site.panels import per_outcome
 
 MOST_BARS = 20

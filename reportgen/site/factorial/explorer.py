@@ -13,8 +13,8 @@ from reportgen.charts.traces import LevelAxis, ordered_colours, traces
 from reportgen.findings.factor_effects import companions, level_text, ranked_factors
 from reportgen.report import Report, Rows, Variable
 from reportgen.site.blocks import Custom, Figure, Table
-from reportgen.site.factorial_axis import level_axis, outcome_domain, outcome_range, outcome_title
-from reportgen.site.factorial_lines import MOST_NAMES, coded_levels, level_columns
+from reportgen.site.factorial.axis import level_axis, outcome_domain, outcome_range, outcome_title
+from reportgen.site.factorial.lines import MOST_NAMES, coded_levels, level_columns
 from reportgen.site.panels import pair
 
 

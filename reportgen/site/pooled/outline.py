@@ -10,11 +10,11 @@ from reportgen.report import Report, Variable
 from reportgen.site.authored import byline
 from reportgen.site.blocks import Facts, Findings, Page, Section, Table, Text
 from reportgen.site.drawing import Outline
-from reportgen.site.methods_page import methods_page
 from reportgen.site.panels import Blocks, per_outcome
-from reportgen.site.pooled_effects import feature_pages, features_page, pooled_forest
-from reportgen.site.pooled_findings import HETEROGENEITY, cautions, comparisons, findings
-from reportgen.site.pooled_sites import agreement_page, performance_page
+from reportgen.site.pooled.effects import feature_pages, features_page, pooled_forest
+from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings
+from reportgen.site.pooled.sites import agreement_page, performance_page
+from reportgen.site.shared.methods_page import methods_page
 from reportgen.study import Site
 
 

@@ -11,9 +11,9 @@ from reportgen.findings.evidence import effect_name, effect_text, effects_table,
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Row, Variable, per_report
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
-from reportgen.site.forest import MOST_ROWS, Q_VALUE, adjusted_for, effect_domain
+from reportgen.site.figures.forest import MOST_ROWS, Q_VALUE, adjusted_for, effect_domain
 from reportgen.site.panels import Blocks, per_outcome
-from reportgen.site.pooled_findings import HETEROGENEITY, Comparison, comparisons, finding
+from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding
 
 MOST_PLOTS = 12
 POOLED = "Pooled"

@@ -6,10 +6,10 @@ from reportgen import formats
 from reportgen.findings.models import disagreement, model_caution, model_finding, ranking_name
 from reportgen.report import Report, Variable
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
-from reportgen.site.importance_figures import beeswarm, importance_figures, interaction_figures
+from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
+from reportgen.site.figures.performance import curves, scores, threshold
+from reportgen.site.figures.ranks import models_matrix
 from reportgen.site.panels import Blocks, per_model, per_outcome
-from reportgen.site.performance_figures import curves, scores, threshold
-from reportgen.site.ranks import models_matrix
 
 MOST_REASONS = 8
 

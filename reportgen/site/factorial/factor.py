@@ -23,12 +23,12 @@ from reportgen.findings.models import metric_name, model_caution, quality, quali
 from reportgen.report import Report, Rows, Variable
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider, Table, Text
-from reportgen.site.factorial_axis import level_axis, levels_in, outcome_domain, outcome_title
-from reportgen.site.factorial_lines import Lines
-from reportgen.site.factorial_tables import across_outcomes, by_moderator, moderators_table
-from reportgen.site.other_methods import other_feature_sections
+from reportgen.site.factorial.axis import level_axis, levels_in, outcome_domain, outcome_title
+from reportgen.site.factorial.lines import Lines
+from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
+from reportgen.site.figures.other_methods import other_feature_sections
+from reportgen.site.figures.ranks import feature_ranks
 from reportgen.site.panels import Blocks, pair, per_outcome
-from reportgen.site.ranks import feature_ranks
 
 MOST_LINES, MOST_ICE, MOST_ROWS, MOST_DENSITIES = 2000, 60, 40, 12
 LINE_BYTES, ICE_BYTES = 70_000, 10_000

@@ -21,19 +21,19 @@ from reportgen.findings.models import best_model
 from reportgen.report import Report, Variable
 from reportgen.site.authored import byline, narrative, own_pages, prose
 from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table, Text
-from reportgen.site.cases_page import cases_page
-from reportgen.site.data_page import data_page
 from reportgen.site.drawing import Outline
-from reportgen.site.factorial_axis import outcome_domain, outcome_range
-from reportgen.site.factorial_explorer import explorer
-from reportgen.site.factorial_factor import factor_pages
-from reportgen.site.factorial_indices import pairs, sobol_bars
-from reportgen.site.factorial_lines import Lines
-from reportgen.site.factorial_tables import design_section, factors_page
-from reportgen.site.methods_page import methods_page
-from reportgen.site.models_page import models_page
-from reportgen.site.other_methods import other_sections
+from reportgen.site.factorial.axis import outcome_domain, outcome_range
+from reportgen.site.factorial.explorer import explorer
+from reportgen.site.factorial.factor import factor_pages
+from reportgen.site.factorial.indices import pairs, sobol_bars
+from reportgen.site.factorial.lines import Lines
+from reportgen.site.factorial.tables import design_section, factors_page
+from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.panels import Blocks, per_outcome
+from reportgen.site.shared.cases_page import cases_page
+from reportgen.site.shared.data_page import data_page
+from reportgen.site.shared.methods_page import methods_page
+from reportgen.site.shared.models_page import models_page
 from reportgen.study import Site
 
 MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6

@@ -9,7 +9,7 @@ from reportgen import formats
 from reportgen.findings.finding import Finding
 from reportgen.report import Report
 from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
-from reportgen.site.changes_numbers import estimates, performance, ranks
+from reportgen.site.changes.numbers import estimates, performance, ranks
 from reportgen.site.pages import outline
 
 NEAR = Finding(

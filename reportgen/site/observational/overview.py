@@ -10,10 +10,10 @@ from reportgen.findings.overview import findings
 from reportgen.report import Report, Variable
 from reportgen.site.authored import byline, narrative, prose
 from reportgen.site.blocks import Facts, Findings, Page, Section, Text
-from reportgen.site.forest import forest
-from reportgen.site.other_methods import other_sections
+from reportgen.site.figures.forest import forest
+from reportgen.site.figures.other_methods import other_sections
+from reportgen.site.figures.ranks import evidence_matrix
 from reportgen.site.panels import Blocks, per_model, per_outcome
-from reportgen.site.ranks import evidence_matrix
 
 
 def overview_page(report: Report) -> Page:

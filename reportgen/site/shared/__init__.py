@@ -1,0 +1,1 @@
+"""Pages that more than one kind of report has."""
