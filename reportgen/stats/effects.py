@@ -65,11 +65,11 @@ def _separated(known: Tally) -> bool:
 
 def is_fragile(known: Tally, effect: Effect) -> bool:
     """Whether pulling in the most extreme 1% at each end moves the coefficient by a third, and a standard error."""
-    ends = known.ends()
-    tail = max(2, int(EXTREME_SHARE * ends[-1]))
-    if ends[-1] < 10 * tail:
+    tail = max(2, int(EXTREME_SHARE * known.size))
+    if known.size < 10 * tail:
         return False
-    low, high = known.at_ranks(np.array([tail, ends[-1] - 1 - tail]), ends)
+    ranks = [tail, known.size - 1 - tail]
+    low, high = known.x[ranks if known.single else known.ends().searchsorted(ranks, side="right")].tolist()
     if low == high or max(low - known.x[0], known.x[-1] - high) < 0.6 * (high - low):
         return False
     tamed = number_effect(replace(known, x=np.clip(known.x, low, high)), effect.firth)

@@ -10,6 +10,8 @@ import numpy as np
 from reportgen.dataset import Array
 from reportgen.stats.tally import Tally
 
+MANY_VALUES = 3000
+
 
 class NotEstimable(Exception):
     """The data cannot give this estimate. The message is the note for its row."""
@@ -60,31 +62,43 @@ def simple_logistic(x: Array, counts: Tally, spread: float) -> tuple[float, floa
 
     This is the commonest fit by far. None where plain steps do not settle; `logistic` is the careful way.
     """
-    rows = None if counts.single else counts.rows.astype(float)
-    risk, weight, squares = counts.total.astype(float), np.empty(len(x)), x * x
-    total, observed = float(counts.people_with_event()), float(risk @ x)
+    total, observed = float(counts.people_with_event()), float(counts.total.astype(float) @ x)
     share = total / counts.size
     slope = observed / (total * (1 - share) * spread**2)
-    intercept = math.log(share / (1 - share)) - (0.5 - share) * (slope * spread) ** 2
+    start = math.log(share / (1 - share)) - (0.5 - share) * (slope * spread) ** 2, slope
+    # Single precision is several times quicker, and comes close enough that one exact pass usually ends the search.
+    if len(x) > MANY_VALUES and 1e-9 < spread < 1e9:
+        start = (_newton(x.astype(np.float32), counts, (total, observed), start, spread, 3e-4) or start)[:2]
+    found = _newton(x, counts, (total, observed), start, spread, 5e-7)
+    return found and found[1:]
+
+
+def _newton(
+    x: Array, counts: Tally, observed: tuple[float, float], start: tuple[float, float], spread: float, close: float
+) -> tuple[float, float, float] | None:
+    """The intercept, the slope and its variance, in the precision of `x`."""
+    rows = None if counts.single else counts.rows.astype(x.dtype)
+    (intercept, slope), risk, weight, squares = start, np.empty_like(x), np.empty_like(x), x * x
+    reach, overflow = float(max(-x[0], x[-1])), 700 if x.dtype == float else 80
     for _ in range(8):
-        if abs(intercept) + abs(slope) * max(-x[0], x[-1]) > 700:
+        if abs(intercept) + abs(slope) * reach > overflow:
             return None
         np.multiply(x, -slope, out=risk)
         risk -= intercept
         np.exp(risk, out=weight)
-        np.reciprocal(np.add(weight, 1, out=risk), out=risk)
+        np.divide(1, np.add(weight, 1, out=risk), out=risk)
         weight *= risk
         if rows is not None:
             risk *= rows
         weight *= risk
         aa, ab, bb = float(weight.sum()), float(weight @ x), float(weight @ squares)
-        score_a, score_b, determinant = total - float(risk.sum()), observed - float(risk @ x), aa * bb - ab * ab
-        if determinant <= 1e-9 * aa * bb:
+        score_a, score_b = observed[0] - float(risk.sum()), observed[1] - float(risk @ x)
+        if (determinant := aa * bb - ab * ab) <= 1e-9 * aa * bb:
             return None
         step_a, step_b = (bb * score_a - ab * score_b) / determinant, (aa * score_b - ab * score_a) / determinant
         intercept, slope = intercept + step_a, slope + step_b
-        if abs(step_a) + abs(step_b) * spread < 3e-7:
-            return slope, aa / determinant
+        if abs(step_a) + abs(step_b) * spread < close:
+            return intercept, slope, aa / determinant
     return None
 
 

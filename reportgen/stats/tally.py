@@ -10,6 +10,10 @@ import numpy as np
 from reportgen.dataset import Array, Dataset
 
 
+_ONES = np.broadcast_to(np.int32(1), 2**31 - 1)
+"""A view that takes no memory."""
+
+
 class Sums(NamedTuple):
     """The outcome in one set of rows."""
 
@@ -149,7 +153,7 @@ def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tall
     if binary:
         return Tally(values, rows.astype(np.int32), total.astype(np.int32), None, person)
     if len(values) == len(x):
-        return Tally(values, np.broadcast_to(np.int32(1), len(x)), total, np.broadcast_to(0.0, len(x)), person)
+        return Tally(values, _ONES[: len(x)], total, np.broadcast_to(0.0, len(x)), person)
     return Tally(values, rows.astype(np.int32), total, np.bincount(entry, (y - (total / rows)[entry]) ** 2), person)
 
 
@@ -164,7 +168,7 @@ def _binary_tally(x: Array, y: Array) -> Tally:
     if first.all():  # every value differs: the tally is kept for the whole build, so keep it small
         total: Array = np.zeros(len(x), dtype=np.int8)
         total[ordered.searchsorted(events)] = 1
-        return Tally(ordered, np.broadcast_to(np.int32(1), len(x)), total, None, None)
+        return Tally(ordered, _ONES[: len(x)], total, None, None)
     starts = np.flatnonzero(first)
     values = ordered[starts]
     total = np.bincount(values.searchsorted(events), minlength=len(values))
