@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PrivateAttr, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 Value = bool | int | float | str
 ModelKind = Literal[
@@ -33,10 +43,24 @@ Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=lis
 Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed, json_schema_input_type=list[float] | float)]
 
 
+def _takes_truth(annotation: Any) -> bool:
+    return annotation in (bool, Any) or any(map(_takes_truth, get_args(annotation)))
+
+
 class Section(BaseModel):
     """A table of the study file. Its attribute docstrings become the help that editors show."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
+        """Read as 1, `min_cell = true` would switch the privacy gate off."""
+        if isinstance(value, bool) and not _takes_truth(cls.model_fields[info.field_name or ""].annotation):
+            raise ValueError("this is not a switch, so it cannot be true or false. Give a value, or remove the key")
+        return value
 
 
 class Keep(Section):
@@ -47,7 +71,7 @@ class Keep(Section):
     """Keep rows at or above this value."""
     max: FiniteFloat | None = None
     """Keep rows at or below this value."""
-    values: Values | None = None
+    values: Values | None = Field(default=None, min_length=1)
     """Keep rows with one of these values."""
 
     @model_validator(mode="after")
@@ -81,7 +105,7 @@ class Data(Section):
     design: Literal["observational", "factorial"] = "observational"
     id: str | None = None
     """The column that identifies a person or run. Never a feature, never published."""
-    features: Names = ["*"]
+    features: Names = Field(default=["*"], min_length=1)
     """Names or glob patterns of the features."""
     exclude: Names = []
     """Names or glob patterns to leave out. An exact name wins over a pattern."""
@@ -107,7 +131,7 @@ class OutcomeSpec(Section):
     column: str
     label: str | None = None
     unit: str | None = None
-    event: Values | None = None
+    event: Values | None = Field(default=None, min_length=1)
     """The value, or list of values, that counts as the event."""
 
 
@@ -179,7 +203,7 @@ class ModelSpec(Section):
     @classmethod
     def _named(cls, given: Any) -> Any:
         if isinstance(given, dict) and not given.get("name"):
-            return {**given, "name": given.get("kind") or Path(str(given.get("file", ""))).stem}
+            return {**given, "name": str(given.get("kind", "")) or Path(str(given.get("file", ""))).stem}
         return given
 
     @model_validator(mode="after")
@@ -196,7 +220,7 @@ class Methods(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    run: Names | None = None
+    run: Names | None = Field(default=None, min_length=1)
     """Run these methods only."""
     skip: Names = []
     """Run all but these."""
@@ -216,6 +240,7 @@ class Case(Section):
 
     name: str
     values: dict[str, Value]
+    """By feature. A number that was not measured is nan."""
 
 
 class Site(Section):

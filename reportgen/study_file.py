@@ -2,18 +2,44 @@
 
 from __future__ import annotations
 
+import json
 import tomllib
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Set
+from datetime import date, time
+from difflib import get_close_matches
+from pathlib import Path, PurePath
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from reportgen.errors import InputError, suggest
-from reportgen.study import ModelKind, Study
+from reportgen.study import Data, ModelKind, Study
 
 MAX_STUDY_BYTES = 1_000_000
 M = TypeVar("M", bound=BaseModel)
+_EXAMPLES = {
+    "data": '[data] with path = "table.csv"',
+    "outcomes": '[[outcomes]] with column = "NAME"',
+    "models": '[[models]] with kind = "lasso"',
+    "methods": '[methods] with skip = ["lime"]',
+    "features": '[features.Age] with unit = "years"; or under [data], features = ["Age", "Sex"]',
+    "keep": 'keep = [{ column = "Age", min = 18 }]',
+    "range": "range = [0, 10]",
+    "levels": 'levels = ["low", "high"], as the table spells them',
+    "separator": 'separator = ";", or "\\t" for tabs',
+    "accent": 'accent = "#7a1f5c"',
+}
+# A key belongs to the heading above it, so it is easily put in the wrong table.
+_HOMES = {
+    **dict.fromkeys(("title", "summary", "narrative", "authors", "seed"), "at the top, above the first [heading]"),
+    **dict.fromkeys(Data.model_fields, "under [data]"),
+    **dict.fromkeys(("per", "cutoffs", "reference", "type"), "under [features.NAME], with the column's name"),
+    **dict.fromkeys(("folds", "holdout"), "under [validation]"),
+    **dict.fromkeys(("run", "skip"), "under [methods]"),
+    "event": "under [[outcomes]]",
+    "adjust": "under [methods.odds_ratios]",
+    "min_cell": "under [privacy]",
+}
 
 
 def study_path(given: str | Path) -> Path:
@@ -59,34 +85,69 @@ def read_text(path: Path) -> str:
 def validated(model: type[M], settings: Any, source: str, prefix: tuple[str, ...] = ()) -> M:
     """Validate a table of settings, which stands at `prefix` in the file `source`."""
     try:
-        return model.model_validate(settings)
+        return model.model_validate(plain(settings))
     except ValidationError as error:
         # A misspelt key also makes the right key missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise InputError(f"{source}: {_explain(model, first, prefix)}") from None
 
 
+def plain(value: Any) -> Any:
+    """Dates and paths as text, and numpy's and pandas's values as Python's own."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(inner) for key, inner in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | Set | range):
+        return [plain(inner) for inner in (sorted(value, key=str) if isinstance(value, Set) else value)]
+    return str(value) if isinstance(value, date | time | PurePath) else value
+
+
 def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[str, ...]) -> str:
-    location = problem["loc"]
+    location, kind, given = problem["loc"], problem["type"], problem["input"]
+    # Where several types would do, pydantic names the first.
+    if several := kind.endswith("_type") and location[-1:] in (("bool",), ("str",)):
+        location = location[:-1]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in (*prefix, *location))[1:]
-    kind, given = problem["type"], problem["input"]
+    name = next((part for part in reversed(location) if isinstance(part, str)), "")
     if kind == "extra_forbidden":
-        known = _section_at(model, location[:-1]).model_fields
-        fix = suggest(str(location[-1]), known) if known else "This table takes no keys."
-        if location[:1] == ("features",) and isinstance(given, dict):
-            fix = 'Quote a column name that has dots, as in [features."a.b"].'
-        return f'unknown key "{key}". {fix}'
-    if kind == "missing":
-        example = {"data": '[data] with path = "table.csv"', "outcomes": '[[outcomes]] with column = "NAME"'}
-        return f'"{key}" is missing. Add {example.get(key, "it")}.'
-    if kind == "literal_error" and location[-1] == "kind":
-        return f'{key} = "{given}" is not a model kind. {suggest(str(given), get_args(ModelKind))}'
-    if kind == "list_type" and isinstance(given, dict):
-        return f"{key} is a list of tables. Write [[{key}]], with double brackets."
-    message = problem["msg"].removeprefix("Value error, ")
+        return f'unknown key "{key}". {_right_key(model, location, given)}'
     if kind == "value_error":
+        message = problem["msg"].removeprefix("Value error, ")
         return f"{key}: {message}." if key else f"{message}."
-    return f"{key} cannot be {given!r}. {message.replace('Input', 'It')}."
+    if kind == "missing" and name != "range":
+        return f'"{key}" is missing. Add {_EXAMPLES.get(key, "it")}.'
+    if kind == "too_short":
+        return f"{key} is empty. List at least one" + ("." if key == "outcomes" else ", or remove the key.")
+    if kind == "literal_error" and name == "kind":
+        return f'{key} = "{given}" is not a model kind. {suggest(str(given), get_args(ModelKind))}'
+    if kind == "list_type" and isinstance(given, dict) and name in ("outcomes", "models", "cases", "keep"):
+        return f"{key} is a list of tables. Write [[{key}]], with double brackets."
+    if several:
+        fix = "Give a number, text in quotes, or true or false."
+    elif name in _EXAMPLES:
+        key, fix = key.rpartition(name)[0] + name, f"Write, for example, {_EXAMPLES[name]}."
+    elif location == () and prefix[:1] == ("methods",) and given is False:
+        fix = f'To leave it out, write skip = ["{prefix[1]}"].'
+    elif kind in ("model_type", "dict_type"):
+        fix = f"It is a table: write [{key}], in single brackets, with its keys on the lines below."
+    elif name in ("min", "max"):
+        fix = "Give a number. To filter by date, add a column that holds the year."
+    else:
+        fix = problem["msg"].replace("Input", "It").replace("a valid string", "text in quotes").partition(", unable")[0]
+        fix += "."
+    return f"{key} cannot be {json.dumps(given, ensure_ascii=False, default=repr)[:80]}. {fix}"
+
+
+def _right_key(model: type[BaseModel], location: tuple[str | int, ...], given: Any) -> str:
+    name, section = str(location[-1]), _section_at(model, location[:-1])
+    if location[:1] == ("features",) and isinstance(given, dict):
+        return 'Quote a column name that has dots, as in [features."a.b"].'
+    if name in _HOMES and not get_close_matches(name, section.model_fields, cutoff=0.85):
+        return f"It belongs {_HOMES[name]}."
+    if location[0] == "models" and not get_close_matches(name, section.model_fields):
+        return f"A model's own parameters go in params, as in params = {{ {name} = ... }}."
+    return suggest(name, section.model_fields) if section.model_fields else "This table takes no keys."
 
 
 def _section_at(model: type[BaseModel], location: tuple[str | int, ...]) -> type[BaseModel]:

@@ -51,6 +51,17 @@ def test_the_gate_is_on_unless_the_rows_are_runs(tmp_path):
         (MINIMAL + "[privacy]\nmin_cell = 0\n", "privacy.min_cell cannot be 0"),
         (MINIMAL.replace("[[outcomes]]", "[outcomes]"), "Write [[outcomes]]"),
         ('[data]\npath = "t.csv"\n', '"outcomes" is missing'),
+        (MINIMAL + "[privacy]\nmin_cell = true\n", "privacy.min_cell: this is not a switch"),
+        (MINIMAL + "[features.Age]\nper = true\n", "features.Age.per: this is not a switch"),
+        (MINIMAL + "[methods]\nlime = false\n", 'skip = ["lime"]'),
+        (MINIMAL + "[methods]\nrun = []\n", "methods.run is empty"),
+        (MINIMAL + 'title = "Trial"\n', "belongs at the top"),
+        (MINIMAL + 'exclude = ["a"]\n', "belongs under [data]"),
+        (MINIMAL + '[[models]]\nkind = "knn"\nn_neighbors = 3\n', "params = { n_neighbors"),
+        (MINIMAL + "event = [[1]]\n", "outcomes[1].event[1] cannot be [1]. Give a number"),
+        (MINIMAL + '[features]\nAge = "Age in years"\n', "write [features.Age]"),
+        (MINIMAL + '[site]\naccent = "red"\n', 'accent = "#'),
+        ('models = ["lasso"]\n' + MINIMAL, '[[models]] with kind = "lasso"'),
         ("title = Trial\n" + MINIMAL, "line 1"),
         ("title = 'é'\n".encode("cp1252"), "UTF-8"),
         pytest.param("#" * 1_000_001, "1 MB", id="too large"),
@@ -61,6 +72,13 @@ def test_a_mistake_gets_one_message_with_the_file_and_the_fix(tmp_path, text, ex
         load(tmp_path, text)
     assert expected in str(caught.value)
     assert "trial.toml" in str(caught.value)
+
+
+def test_dates_and_numbers_may_stand_for_text(tmp_path):
+    data = '[data]\npath = "t.csv"\nmissing = 1900-01-01\nexclude = [2019]\n'
+    study = load(tmp_path, data + "[[outcomes]]\ncolumn = 2024\nevent = true\n")
+    assert (study.data.missing, study.data.exclude) == (["1900-01-01"], ["2019"])
+    assert (study.outcomes[0].column, study.outcomes[0].event) == ("2024", [True])
 
 
 def test_loco_runs_only_when_asked_for(tmp_path):
