@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -14,14 +14,19 @@ import numpy as np
 from reportgen.data.spelling import feature_table, tidy, toml_value, typed_value
 from reportgen.data.survey import Survey, survey
 from reportgen.dataset import Dataset
-from reportgen.errors import InputError
+from reportgen.errors import InputError, quoted
 from reportgen.study import Value
 
 _MOST_HINTS = 50
 
 
 def write_starter(
-    data: Path, outcome: list[str], factorial: bool, out: Path | None, event: list[str] | None = None
+    data: Path,
+    outcome: list[str],
+    factorial: bool,
+    out: Path | None,
+    event: list[str] | None = None,
+    warn: Callable[[str], None] = lambda text: None,
 ) -> Path:
     """Write a study that builds unedited. Nothing is written if the table cannot be read or its event is unclear."""
     out = out or Path("study.toml")
@@ -47,6 +52,10 @@ def write_starter(
             file.write(text + "\n")
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Choose another place with --out.") from None
+    if found.unreadable:
+        warn(f"Left out, since some values cannot be read: {quoted(found.unreadable)}. The study file gives the fix.")
+    if found.leaks:
+        warn(f"Likely leaks: {quoted(found.leaks)}. Exclude any that is known only after the outcome.")
     return out
 
 
@@ -59,7 +68,7 @@ def _relative(data: Path, out: Path) -> str:
 
 
 def _comment(text: str, indent: str = "") -> Iterator[str]:
-    yield from textwrap.wrap(tidy(text), 110, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
+    yield from textwrap.wrap(tidy(text), 110, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}#   ")
 
 
 def _setting(key: str, value: Value | Sequence[Value], why: str, on: bool = False) -> str:

@@ -1,4 +1,5 @@
 import altair as alt
+import numpy as np
 import pandas as pd
 import pytest
 import vl_convert
@@ -87,3 +88,42 @@ def test_a_case_may_spell_a_level_in_any_letter_case():
     cases = [{"name": "Smoker", "values": {"smoker": True, "ward": "east"}}]
     results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, methods={"run": ["shap"]})
     assert results.table("shap_cases").query("typed").level.tolist() == ["yes", "East"]
+
+
+def test_numpy_values_and_numbered_columns_mean_what_they_say():
+    rows = cohort()[["age", "sodium", "died"]]
+    plain = reportgen.analyze(data=rows, outcome="died", features=["age"], methods={"run": ["odds_ratios"]})
+    numbered = rows.set_axis(range(3), axis=1)
+    settings = {"event": np.array([1]), "features": numbered.columns[:1], "methods": {"run": {"odds_ratios"}}}
+    found = reportgen.analyze(data=numbered, outcome=np.int64(2), **settings).table("odds_ratios")
+    assert (list(found.feature), list(found.estimate)) == (["0"], list(plain.table("odds_ratios").estimate))
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"n_jobs": 2}, 'Did you mean "jobs"'),
+        ({"adjust": ["age"]}, 'methods={"odds_ratios"'),
+        ({"outcome": cohort()["died"]}, "not its values"),
+        ({"models": [LogisticRegression()]}, "a name for each model"),
+        ({"min_cell": True}, "not a switch"),
+    ],
+)
+def test_a_wrong_argument_gets_the_right_form(settings, expected):
+    with pytest.raises(reportgen.InputError, match=expected):
+        reportgen.analyze(data=cohort(), **{"outcome": "died"} | settings)
+
+
+@pytest.mark.parametrize("exclude", [[], ["mrn"]])
+def test_a_filter_on_an_undeclared_id_is_not_published(exclude):
+    rows = cohort().assign(mrn=lambda rows: [f"H{i}" for i in range(len(rows))])
+    keep = [{"column": "mrn", "values": rows["mrn"][:300]}, {"column": "age", "min": 0}]
+    results = reportgen.analyze(data=rows, outcome="died", keep=keep, exclude=exclude, methods={"run": ["summary"]})
+    assert results.about.study["data"]["keep"] == [{"column": "age", "min": 0}]
+
+
+def test_a_case_may_leave_a_number_unmeasured():
+    cases = [{"name": "No sodium", "values": {"sodium": np.nan}}]
+    results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, methods={"run": ["shap"]})
+    assert list(results.table("shap_cases").query("feature == 'sodium'").level) == ["missing"]
+    assert results.about.study["cases"] == [{"name": "No sodium", "values": {"sodium": None}}]

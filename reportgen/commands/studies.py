@@ -28,6 +28,8 @@ def load_studies(given: list[Path] | None) -> "list[Study]":
     paths = given or sorted([*folder.glob("*.toml"), *folder.glob("*/study.toml")])
     if not paths:
         raise InputError(f"{folder} holds no study. Name a study file, or write one with: reportgen init")
+    if not given and Path("study.toml").is_file():
+        print(f"Using the studies in {folder}. For the one here, add its name to the command: study.toml")
     named: dict[str, Study] = {}
     for study in map(load_study, paths):
         check_methods(study)
@@ -98,8 +100,9 @@ def init(
     """Write a commented study file for a table."""
     from reportgen.starter import write_starter
 
-    path = write_starter(data, outcome, factorial, out, event=event)
-    print(f"Wrote {path}. Read it through, then run: reportgen build {path}")
+    path = write_starter(data, outcome, factorial, out, event, lambda text: print(f"Warning: {text}"))
+    typed = f'"{path}"' if " " in str(path) else path
+    print(f"Wrote {path}. Read it through, then run: reportgen build {typed}")
 
 
 def schema() -> None:

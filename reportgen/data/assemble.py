@@ -52,6 +52,7 @@ def assemble(study: Study, whole: Table) -> Dataset:
     long = read_long(study, study.data.long, named) if study.data.long else None
     labels = {name: cells.label for name, cells in named.columns.items()}
     reasons = not_chosen(study, named.source, [*labels, *(long.names if long else ())])
+    naming = _filters_on_ids(study, named)
     table, kept, dropped = kept_rows(study, named)
     for earlier in (whole, named):
         if earlier.columns is not table.columns:
@@ -76,10 +77,10 @@ def assemble(study: Study, whole: Table) -> Dataset:
     pa.default_memory_pool().release_unused()
 
     features = tuple(verdict.feature for verdict in verdicts if verdict.feature)
-    readings = [v.reading for v in verdicts]
+    readings = [replace(v.reading, read_as="id") if v.reading.name in naming else v.reading for v in verdicts]
     readings = [replace(r, label=labels[r.name]) if labels.get(r.name) else r for r in readings]
     if not features:
-        why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:5])
+        why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:3])
         raise InputError(
             f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
         )
@@ -92,6 +93,13 @@ def assemble(study: Study, whole: Table) -> Dataset:
     format = table.format + (", with features in long form" if long else "")
     reading = Reading("", format, whole.rows, dropped, tuple(readings), tuple(notices))
     return Dataset(features, values, tuple(outcomes), person, None, test, reading)
+
+
+def _filters_on_ids(study: Study, table: Table) -> set[str]:
+    """Columns in data.keep that look like ids. They are judged on all rows, and even if the study excludes them."""
+    names = {keep.column for keep in study.data.keep} - {study.data.id, *(spec.column for spec in study.outcomes)}
+    verdicts = (judge(study, read_column(study, table, name), name in study.data.features) for name in sorted(names))
+    return {v.reading.name for v in verdicts if v.reading.read_as == "id" or not table.columns[v.reading.name].named}
 
 
 def _judge_columns(study: Study, table: Table, settled: dict[str, Verdict]) -> tuple[list[Verdict], Array]:

@@ -224,7 +224,13 @@ class _Reader:
     def _stray_text(self, strays: dict[int, str], codes: Array) -> InputError:
         row = int(np.isin(codes, list(strays)).argmax())
         text, listed = strays[int(codes[row])], list(dict.fromkeys(strays.values()))[:5]
-        units = " If this row holds units or labels, delete it." if row == 0 else ""
+        if self.want == "number" and are_dates(listed):
+            return InputError(
+                f'{self.table.where(row)}: column "{self.name}" holds the date "{text[:60]}" where a number is needed. '
+                "Replace dates with numbers, such as a year or an age; or add the column to data.exclude."
+            )
+        alone = row == 0 and np.count_nonzero(codes == codes[0]) == 1
+        units = " If this row holds units or labels, delete it." if alone else ""
         return InputError(
             f'{self.table.where(row)}: column "{self.name}" holds numbers, but also "{text[:60]}". Replace such values '
             f"with numbers; or, under {feature_table(self.name)}, set missing = {toml_value([t[:60] for t in listed])} "

@@ -12,9 +12,9 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from reportgen.data import limits
-from reportgen.data.header import TITLE_ROWS, Row, expected_header, find_header, miscounted
-from reportgen.data.numbers import usual_mark
-from reportgen.data.spelling import shown
+from reportgen.data.header import TITLE_ROWS, Row, expected_header, filled, find_header, miscounted
+from reportgen.data.numbers import is_numeral, usual_mark
+from reportgen.data.spelling import shown, tidy
 from reportgen.data.table import Cells, Request, Table, blank, named_columns
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.study import Data
@@ -28,6 +28,7 @@ def read_excel(path: Path, data: Data, request: Request) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, grid = _sheet(path, book, data, request)
+            sheets = book.sheet_names
     except CalamineError as error:
         raise InputError(
             f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, without a password."
@@ -44,7 +45,8 @@ def read_excel(path: Path, data: Data, request: Request) -> Table:
             raise miscounted(source, len(data.columns), len(columns))
     named, first = named_columns(f"{source}, row {header.line}", header.names, columns), header.body + 1
     rows = len(grid) - header.body
-    return Table(source, "Excel workbook", named, rows, lambda row: f"{source}, row {first + row}", decimal)
+    format = "Excel workbook" + (f", sheet {sheets.index(sheet) + 1} of {len(sheets)}" if len(sheets) > 1 else "")
+    return Table(source, format, named, rows, lambda row: f"{source}, row {first + row}", decimal)
 
 
 def _sheet(path: Path, book: CalamineWorkbook, data: Data, request: Request) -> tuple[str, list[list[Any]]]:
@@ -61,10 +63,19 @@ def _sheet(path: Path, book: CalamineWorkbook, data: Data, request: Request) -> 
     largest: tuple[str, list[list[Any]]] = (names[0], [])
     for name in names:
         grid = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-        if len(grid) > 1 and expected_header(_first_rows(grid, data), request) is not None:
+        if _holds_table(_first_rows(grid, data), request):
             return name, grid
         largest = max(largest, (name, grid), key=lambda sheet: len(sheet[1]))
     return largest
+
+
+def _holds_table(rows: list[Row], request: Request) -> bool:
+    """A codebook names the outcome too, but what stands below it there is the other columns' names."""
+    if (at := expected_header(rows, request)) is None:
+        return False
+    columns = zip(*(cells for _, cells in rows[at:]), strict=True)
+    below = (filled(cells) for name, *cells in columns if tidy(name) in map(tidy, request.expected))
+    return any(len(set(cells)) < len(cells) or any(map(is_numeral, cells)) for cells in below)
 
 
 def _first_rows(grid: list[list[Any]], data: Data) -> list[Row]:

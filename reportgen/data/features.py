@@ -36,6 +36,11 @@ def left_out(name: str, read_as: str, reason: str, *notices: Notice) -> Verdict:
     return Verdict(ColumnReading(name, "left_out", read_as, reason), notices=notices)
 
 
+def id_like(name: str, *notices: Notice) -> Verdict:
+    """Read as an id, so that a filter on it is not published either."""
+    return left_out(name, "id", ID_LIKE, *notices)
+
+
 def judge(study: Study, column: Column, forced: bool) -> Verdict:
     """`forced` columns stay however much they look like an id or a counter."""
     name, spec = column.name, study.features.get(column.name, NO_OPTIONS)
@@ -43,7 +48,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
     if column.kind == "date":
         return left_out(name, "date", _DATE)
     if column.kind == "text":
-        return left_out(name, "text", ID_LIKE)
+        return id_like(name)
     if study.factorial and not forced and suspects.is_run_counter(name):
         return left_out(name, "number" if column.kind == "number" else "text", COUNTER)
     if column.kind == "levels":
@@ -67,7 +72,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
         whole = low.is_integer() and high.is_integer() and not (seen % 1).any()
         likeness = suspects.id_likeness(name, values, seen, study.factorial) if whole else None
         if likeness == "id":
-            return left_out(name, "number", ID_LIKE, _id_notice(name))
+            return id_like(name, _id_notice(name))
         if likeness:
             text = (
                 f'"{name}" has a different whole number on every row, as an id or a row number would. If it is one, '
@@ -78,7 +83,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
         notices += sentinel_notices(name, values, low, high)
         if not spec.type and suspects.looks_coded(name, seen, len(values)):
             text = (
-                f'"{name}" has only a few whole numbers, and is read as a quantity. If they are codes, '
+                f'"{name}" holds whole numbers that may be codes, and is read as a quantity. If they are codes, '
                 f'set type = "category" under {feature_table(name)}; if not, type = "number".'
             )
             notices.append(Notice(text, name))
@@ -121,7 +126,7 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
         if suspects.id_like_levels(name, len(levels), rows, study.factorial):
             # Ids that repeat change the intervals, so they are worth a word.
             repeats = len(levels) < rows and suspects.is_id_name(name)
-            return left_out(name, "text", ID_LIKE, *([_id_notice(name)] if repeats else []))
+            return id_like(name, *([_id_notice(name)] if repeats else []))
         if len(levels) > limits.MAX_LEVELS:
             return left_out(name, "text", "It has too many levels for a category.")
     if misfits := [key for key in ("range", "cutoffs", "per", "scale") if getattr(spec, key)]:

@@ -29,6 +29,7 @@ from reportgen.study import Data
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 _OTHER = {".rds", ".rdata", ".rda", ".json", ".jsonl", ".feather", ".pkl", ".pickle", ".h5", ".mat", ".tar", ".numbers"}
+_OTHER |= {".toml", ".docx", ".pdf"}
 
 
 def find_files(folder: Path, given: str, key: str) -> list[Path]:

@@ -8,11 +8,12 @@ from reportgen.data.columns import NO_OPTIONS, Column, as_levels, read_column
 from reportgen.data.features import sentinel_notices
 from reportgen.data.numbers import is_numeral
 from reportgen.data.rows import rows_with
-from reportgen.data.spelling import toml_value, typed_value
+from reportgen.data.spelling import feature_table, toml_value, typed_value
+from reportgen.data.suspects import glance
 from reportgen.data.table import Table
 from reportgen.dataset import Array, ColumnReading, Notice, Outcome
 from reportgen.errors import InputError, quoted
-from reportgen.study import OutcomeSpec, Study
+from reportgen.study import FeatureSpec, OutcomeSpec, Study
 
 
 class UnclearEventError(InputError):
@@ -78,7 +79,9 @@ def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, li
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
         if quantity or low >= high or ((values > low) & (values < high)).any():
-            return Outcome(name, False, values), [] if study.factorial else _sentinels(column)
+            return Outcome(name, False, values), [] if study.factorial else _sentinels(column) + _classes(
+                column, options
+            )
         column = as_levels(column)
     if len(column.levels) < 2:
         return Outcome(name, True, column.values), []
@@ -96,6 +99,17 @@ def _sentinels(column: Column) -> list[Notice]:
     low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
     notices = sentinel_notices(column.name, column.values, low, high) if low < high else []
     return [Notice(notice.text, people=notice.people) for notice in notices]
+
+
+def _classes(column: Column, options: FeatureSpec) -> list[Notice]:
+    seen = glance(column.values)
+    if options.type or not 3 <= len(seen) <= 5 or (seen % 1).any():
+        return []
+    text = (
+        f'The outcome "{column.name}" has only a few whole numbers, and is read as a quantity. If they are classes, '
+        f'set event under [[outcomes]] to those that count; if not, type = "number" under {feature_table(column.name)}.'
+    )
+    return [Notice(text)]
 
 
 def _unknown_as_no_event(column: Column, is_event: Array) -> list[Notice]:

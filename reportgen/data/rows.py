@@ -45,6 +45,8 @@ def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array,
 def _never_occurs(column: Column, value: Value | Sequence[Value], key: str) -> InputError:
     known = [level.text for level in column.levels] or [shown(v) for v in np.unique(column.values)[:50] if v == v]
     fix = suggest(value if isinstance(value, str) else "", known) if known else "That column has no values."
+    if isinstance(value, str) and value.startswith(("<", ">")) and column.kind == "number":
+        fix = "List the values themselves; for a threshold, add a column of yes and no to the table."
     return InputError(f'{key} = {toml_value(value)} never occurs in column "{column.name}". {fix}')
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import translate
 
 from reportgen.data.levels import Level, find_level
-from reportgen.data.spelling import shown, tidy, toml_value
+from reportgen.data.spelling import MISSING, shown, tidy, toml_value
 from reportgen.data.table import Request, Table
 from reportgen.dataset import ColumnReading, Feature
 from reportgen.errors import InputError, suggest
@@ -94,12 +95,14 @@ def check_cases(study: Study, features: Sequence[Feature], readings: Sequence[Co
                 fix = "Remove it from the case." if is_column else suggest(name, by_name)
                 raise InputError(f'{key}: "{name}" is not a feature. {fix}')
             if feature.numeric:
-                if isinstance(value, str | bool) or value - value != 0:
+                if isinstance(value, str | bool) or math.isinf(value):
                     raise InputError(
-                        f'{key}: "{name}" is a number, so it cannot be {toml_value(value)}. Give a number.'
+                        f'{key}: "{name}" is a number, so it cannot be {toml_value(value)}. '
+                        "Give a number without quotes, or nan if it was not measured."
                     )
             elif level_code(feature, value) is None:
                 fix = suggest(shown(value), feature.levels)
+                fix += " Only a number can be missing in a case." if shown(value) in MISSING else ""
                 raise InputError(f'{key}: {toml_value(value)} is not a level of "{name}". {fix}')
 
 

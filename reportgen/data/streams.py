@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from reportgen.data import limits
@@ -68,7 +69,7 @@ def check_extent(path: Path, columns: int, line_length: float, long: bool) -> No
     size = lines = unbroken = 0
     with open_bytes(path) as stream:
         while block := stream.read(1 << 20):
-            breaks = block.count(b"\n") or block.count(b"\r")
+            breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
             size, lines, unbroken = size + len(block), lines + breaks, 0 if breaks else unbroken + len(block)
             limits.check_size(path.name, size, stored)
             limits.check_shape(path.name, lines - 1, columns, long)

@@ -33,6 +33,7 @@ class Survey:
     outcomes: list[tuple[OutcomeSpec, Outcome | None]]
     excluded: dict[str, str]
     """Columns that cannot or should not be features, with the reason."""
+    unreadable: list[str]
     leaks: dict[str, list[str]]
     sentinels: dict[str, list[float]]
     coded: set[str]
@@ -44,7 +45,8 @@ def survey(path: Path, outcomes: Sequence[str], factorial: bool, events: Sequenc
     table = spelled_as_in(study, read_files(find_files(Path.cwd(), str(path), "init"), data, main_request(study)))
     specs = _with_events(study, table, events)
     excluded = {name: fault for name in table.columns if name not in outcomes and (fault := _fault(study, table, name))}
-    study = Study(data=data.model_copy(update={"exclude": list(excluded)}), outcomes=specs)
+    unreadable = list(excluded)
+    study = Study(data=data.model_copy(update={"exclude": unreadable}), outcomes=specs)
     try:
         dataset = assemble(study, replace(table, columns=dict(table.columns)))
     except UnclearEventError as error:
@@ -62,7 +64,8 @@ def survey(path: Path, outcomes: Sequence[str], factorial: bool, events: Sequenc
     sentinels, coded = ({}, set()) if factorial else _suspects(dataset)
     read = {outcome.name: outcome for outcome in dataset.outcomes}
     leaks = {} if factorial else leaks_by_feature(dataset)
-    return Survey(dataset, id, [(spec, read.get(spec.column)) for spec in specs], excluded, leaks, sentinels, coded)
+    paired = [(spec, read.get(spec.column)) for spec in specs]
+    return Survey(dataset, id, paired, excluded, unreadable, leaks, sentinels, coded)
 
 
 def leaks_by_feature(dataset: Dataset) -> dict[str, list[str]]:
@@ -101,7 +104,7 @@ def _fault(study: Study, table: Table, name: str) -> str | None:
     try:
         read_column(study, table, name)
     except InputError as error:
-        return f"Left out until it can be read. {error}"
+        return f"Left out until it can be read; then remove it from this list. {error}"
     return None
 
 
@@ -137,7 +140,7 @@ def _results(dataset: Dataset) -> list[str]:
         if not feature.numeric or len(sizes) <= _MOST_FACTOR_LEVELS or swept or not factors:
             continue
         heaped = sizes.var() > 3 * sizes.mean() and 0.2 < sizes.argmax() / len(sizes) < 0.8
-        if heaped or any(_explains(factor, ranks) for factor in factors):
+        if heaped or suspects.is_run_cost(feature.name) or any(_explains(factor, ranks) for factor in factors):
             names.append(feature.name)
     return names
 

@@ -10,16 +10,16 @@ import numpy as np
 from reportgen.dataset import Array
 
 _WHO = "patient|pat|pt|subject|subj|person|participant|respondent|user|customer"
-_WHAT = "record|row|study|case|stay|visit|sample|account|hospital|chart|serial|encounter|admission"
+_WHAT = "record|row|study|case|stay|visit|sample|account|hospital|hosp|chart|serial|encounter|admission"
 _NUMBER = " ?(?:id|no|nr|nbr|num|number|code|key)"
 _PERSON_NAME = re.compile(
     rf"(?:.* )?(?:{_WHO}){_NUMBER}|id|mrn|ssn|nhs(?:{_NUMBER})?|seqn|usubjid|(?:first|last|full|sur|{_WHO}) ?name"
 )
 _ID_NAME = re.compile(
     rf"{_PERSON_NAME.pattern}|(?:.* )?(?:{_WHAT}){_NUMBER}|(?:.* )?(?:id|identifier|uuid|guid|mrn|eid|pid|uid)|id .*"
-    r"|(?:tele)?phone(?: number)?|record|patient|subject|person|participant|respondent|name"
+    r"|(?:tele)?phone(?: number)?|record|patient|subject|person|participant|respondent|name|initials|e ?mail|address"
 )
-_ROW_NAME = re.compile(r"index|idx|row|rows|rownames?|obs|no|nr|number|unnamed 0|level 0|v 1|1|")
+_ROW_NAME = re.compile(r"index|idx|row|rows|rownames?|obs|no|nr|number|nummer|n[uú]m[eé]ro|unnamed 0|level 0|v 1|1|")
 _COUNTER_NAME = re.compile(
     r"(?:(?:random|rng|rand|run) )?(?:run|rep|repl|replicate|replication|repetition|repeat|seed|trial|iteration|iter"
     r"|sim|simulation|realization|realisation|order)(?: ?(?:id|no|nr|num|number|index|idx))?"
@@ -27,6 +27,8 @@ _COUNTER_NAME = re.compile(
 _TIME_NAME = re.compile(r"\b(?:day|week|month|year|hour|minute|second|time|age|step|tick|generation|t)s?\b")
 _DATE_NAME = re.compile(r"(?:date|dte|\bdt|\bdob|datum|\bfecha|datetime)$|^(?:date|fecha|datum)\b")
 _COUNT_NAME = re.compile(r"\b(?:n|num|number|count|score|total|times|visits|years|days|age)\b")
+_CODE_NAME = re.compile(r"\b(?:zip|zipcode|postcode|code|race|ethnicity|site|center|centre|region|group|arm|type)$")
+_COST_NAME = re.compile(r"\b(?:run ?time|elapsed|wall ?(?:time|clock)|cpu ?time)\b")
 _LOW_SENTINELS = frozenset({-1, -7, -8, -9, -77, -88, -98, -99, -100, -200, -888, -999, -9999, -99999, -99.9, -999.9})
 _SENTINELS = _LOW_SENTINELS | {99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999, 99.9, 999.9}
 
@@ -46,6 +48,10 @@ def words(name: str) -> str:
 
 def is_run_counter(name: str) -> bool:
     return bool(_COUNTER_NAME.fullmatch(words(name)))
+
+
+def is_run_cost(name: str) -> bool:
+    return bool(_COST_NAME.search(words(name)))
 
 
 def is_id_name(name: str) -> bool:
@@ -75,7 +81,7 @@ def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str |
     rows, low, high = len(known), known[0], known[-1]
     # Drawn by chance from so narrow a range, some ten pairs would be equal.
     serial = rows * rows > 20 * (high - low) or rows == high - low + 1
-    if named or (serial and _ROW_NAME.fullmatch(words(name))):
+    if named or (serial and (_ROW_NAME.fullmatch(words(name)) or name == "X")):  # R calls saved row names X
         return "id"
     if rows < 20 or _TIME_NAME.search(words(name)):
         return None
@@ -84,9 +90,11 @@ def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str |
     digits = len(f"{low:.0f}") if low > 0 and len(f"{low:.0f}") == len(f"{high:.0f}") else 0
     seconds = low > 9e8 and high < 2.2e9  # since 1970
     in_order = bool((known == values[~np.isnan(values)]).all())
-    if not seconds and ((serial and low >= 1000) or digits >= 7 or (digits >= 5 and in_order)):
+    # An even run of small numbers may be a dose or a rank. One with holes is a register that has lost some people.
+    register = serial and (low >= 1000 or np.ptp(np.diff(known)) > 0)
+    if not seconds and (register or digits >= 7 or (digits >= 5 and in_order)):
         return "id"
-    return "maybe" if serial or digits >= 6 else None
+    return "maybe" if serial or in_order or digits >= 5 else None
 
 
 def are_day_numbers(name: str, seen: Array) -> bool:
@@ -121,6 +129,7 @@ def sentinels(values: Array, low: float, high: float) -> list[float]:
 
 def looks_coded(name: str, seen: Array, rows: int) -> bool:
     """A handful of small whole numbers in a row. Counts are told apart by their name, or by starting at 0."""
-    if not 3 <= len(seen) <= 8 or rows < 10 * len(seen) or (seen % 1).any():
+    if len(seen) < 3 or rows < 10 * len(seen) or (seen % 1).any():
         return False
-    return is_id_name(name) or (seen[0] == 1 and seen[-1] <= 9 and not _COUNT_NAME.search(words(name)))
+    from_one = seen[0] == 1 and seen[-1] <= 9 and not _COUNT_NAME.search(words(name))
+    return bool(_CODE_NAME.search(words(name))) or (len(seen) <= 8 and (is_id_name(name) or from_one))

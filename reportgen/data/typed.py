@@ -30,14 +30,14 @@ LABELLED = {
 
 
 def read_frame(frame: pd.DataFrame) -> Table:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"data must be a pandas DataFrame, not {type(frame).__name__}. Wrap it in pandas.DataFrame.")
+    """A named index is read as columns, as it would be from a file."""
     source = "the DataFrame"
     limits.check_shape(source, *frame.shape)
-    cells = [_cells(_from_pandas(series)) for _, series in frame.items()]
-    columns = named_columns(source, [str(name) for name in frame.columns], cells)
+    levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
+    named = [(level.name, level.to_series()) for level in levels if level.name not in (None, *frame.columns)]
+    named += frame.items()
+    cells = [_cells(_from_pandas(series)) for _, series in named]
+    columns = named_columns(source, [str(name) for name, _ in named], cells)
     return Table(source, "DataFrame", columns, len(frame), lambda row: f"{source}, index {frame.index[row]}")
 
 

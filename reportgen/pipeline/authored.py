@@ -27,17 +27,15 @@ def published_study(study: Study, data: Dataset) -> dict[str, Any]:
         if key in table:
             table[key] = _name(table[key]) if isinstance(table[key], str) else list(map(_name, table[key]))
     # A filter on a column that names people, declared as the id or not, would list them.
-    private = {column.name for column in data.reading.columns if column.role == "id" or _id_like(column.reason)}
-    if keep := [rule for rule in settings["data"].pop("keep", []) if rule["column"] not in {study.data.id, *private}]:
+    private = {column.name for column in data.reading.columns if column.read_as == "id"}
+    if keep := [rule for rule in settings["data"].pop("keep", []) if rule["column"] not in private]:
         settings["data"]["keep"] = keep
     for name, spec in settings.get("features", {}).items():
         if name in data.position and ("levels" in spec or "reference" in spec):
             _drop_rare_levels(spec, data, data.position[name], study.min_cell)
+    for case in settings.get("cases", []):
+        case["values"] = {name: value if value == value else None for name, value in case["values"].items()}  # nan
     return settings
-
-
-def _id_like(reason: str | None) -> bool:
-    return bool(re.search(r"\bid\b|identif|row n", reason or "", re.IGNORECASE))
 
 
 def _table_at(settings: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:

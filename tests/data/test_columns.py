@@ -126,6 +126,24 @@ def test_quantities_that_resemble_ids_stay(read, column_csv, name, cells):
     assert read(column_csv(cells, name)).column(0).tolist() == list(cells)
 
 
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("X", range(1, 201)),
+        ("ref", RANDOM.choice(400, 200, replace=False)),
+        ("Hosp No", RANDOM.integers(9999, size=200)),
+    ],
+)
+def test_row_names_and_registers_are_ids_whatever_they_are_called(read, column_csv, name, cells):
+    column = read(column_csv(cells, name)).reading.columns[0]
+    assert (column.role, column.read_as) == ("left_out", "id")
+
+
+def test_numbers_named_as_codes_are_pointed_out(read, column_csv):
+    (notice,) = read(column_csv([10001, 10025, 11201] * 20, "zip")).reading.notices
+    assert '"zip" holds whole numbers that may be codes' in notice.text
+
+
 def test_constant_and_empty_columns_are_listed(read):
     columns = read("a,b,c,x,y\n1,,k,1,0\n1,NA,K,2,1\n").reading.columns
     assert [(c.name, c.role) for c in columns] == [

@@ -57,3 +57,14 @@ def test_an_untidy_sweep_keeps_the_outcomes_that_vary(read, refusal, decoded):
     assert decoded(dataset) == {"x": [1, 2, 3], "y": [0, 365, 365], "once": [None, 40, None]}
     assert len(dataset.reading.notices) == 2
     assert "only one value" in refusal(content, data={"design": "factorial"}, outcomes=outcomes[1:2])
+
+
+def test_an_outcome_of_a_few_whole_numbers_is_pointed_out_until_it_is_settled(read):
+    content = "x,y\n" + "".join(f"{i / 7},{i % 3}\n" for i in range(30))
+    assert "If they are classes, set event" in read(content).reading.notices[0].text
+    assert not read(content, features={"y": {"type": "number"}}).reading.notices
+    assert not read(content, outcome={"event": 2}).reading.notices
+
+
+def test_a_threshold_is_not_mistaken_for_a_misspelt_event(refusal):
+    assert "for a threshold" in refusal("x,y\n1,0\n2,1\n3,2\n", outcome={"event": ">0"})

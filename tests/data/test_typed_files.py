@@ -98,3 +98,17 @@ def test_the_hash_of_a_frame_follows_its_content(read):
 
 def test_a_frame_with_two_columns_of_one_name_is_refused(refusal):
     assert "duplicate header" in refusal(FRAME.set_axis([1, "1", "y"], axis=1))
+
+
+def test_a_codebook_that_names_the_outcome_is_not_the_table(read, decoded, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
+        codes = {"column": ["y", "dose", "unit"], "meaning": ["Died", "In mg", "Ward"]}
+        pd.DataFrame(codes).to_excel(book, sheet_name="Codes", index=False)
+        FRAME.to_excel(book, sheet_name="Data", index=False)
+    dataset = read(None, "t.xlsx")
+    assert (decoded(dataset), dataset.reading.format) == (TRUTH, "Excel workbook, sheet 2 of 2")
+
+
+def test_a_named_index_is_a_column(read, decoded):
+    assert decoded(read(FRAME.set_index(["unit", "y"]))) == TRUTH
+    assert decoded(read(FRAME.set_index("unit", drop=False))) == TRUTH
