@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
-from reportgen.methods.curves import Block, stacked
-from reportgen.methods.disagreement import REASONS, reasons
-from reportgen.methods.rankings import MODEL_FREE, MODEL_METHODS, Ranking, rankings_in
+from reportgen.methods.parts.curves import Block, stacked
+from reportgen.methods.parts.disagreement import REASONS, reasons
+from reportgen.methods.parts.rankings import MODEL_FREE, MODEL_METHODS, Ranking, rankings_in
 from reportgen.privacy.gate import Protection
 
 RANKS = {"model": "str", "feature": "str", "metric": "str", "estimate": "float", "share": "float"}

@@ -10,8 +10,8 @@ import numpy as np
 from reportgen.dataset import Array
 from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import CURVE, CurveOptions, grids_of, located, stacked
-from reportgen.methods.reliance import curve_features
+from reportgen.methods.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
+from reportgen.methods.parts.reliance import curve_features
 from reportgen.methods.sample import SAMPLED, Sample, affordable_rows, held_out_sample
 from reportgen.privacy.cells import rounded
 from reportgen.privacy.gate import Protection

@@ -11,8 +11,8 @@ from scipy.special import logit
 from reportgen.dataset import Array
 from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import Block, grid_of, located, stacked
-from reportgen.methods.reliance import top_features
+from reportgen.methods.parts.curves import Block, grid_of, located, stacked
+from reportgen.methods.parts.reliance import top_features
 from reportgen.methods.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
 from reportgen.privacy.gate import Protection
 from reportgen.study import Section

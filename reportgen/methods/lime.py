@@ -7,10 +7,10 @@ from pydantic import Field
 
 from reportgen.dataset import Array
 from reportgen.engine.model import Change
-from reportgen.methods.cases import Invented, as_rows, case_models, cases_of, shown
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import Block, stacked
-from reportgen.methods.reliance import relied_on
+from reportgen.methods.parts.cases import Invented, as_rows, case_models, cases_of, shown
+from reportgen.methods.parts.curves import Block, stacked
+from reportgen.methods.parts.reliance import relied_on
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import Profile
 from reportgen.study import Section

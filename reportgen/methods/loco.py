@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import Block, stacked
+from reportgen.methods.parts.curves import Block, stacked
+from reportgen.methods.parts.reliance import top_features
 from reportgen.methods.performance import loss_withheld
-from reportgen.methods.reliance import top_features
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval, row_loss
 from reportgen.study import Section

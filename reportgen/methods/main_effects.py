@@ -13,9 +13,9 @@ from reportgen.factorial.sums import sums_by
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW
+from reportgen.stats.inference import Z
 
 MOST_LEVELS = 200
-Z = 1.959963984540054
 NEVER = "Never reached at this level."
 TOGETHER = "Includes the effects of the factors that move with this one."
 BINNED = "The mean over a bin of values around x."

@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import CURVE, LINES, CurveOptions, crowd_means, individual_curves, lines, located, stacked
-from reportgen.methods.reliance import curve_features
+from reportgen.methods.parts.curves import (
+    CURVE,
+    LINES,
+    CurveOptions,
+    crowd_means,
+    individual_curves,
+    lines,
+    located,
+    stacked,
+)
+from reportgen.methods.parts.reliance import curve_features
 from reportgen.methods.sample import SAMPLED
 from reportgen.privacy.gate import Protection
 

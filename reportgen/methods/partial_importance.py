@@ -6,9 +6,18 @@ import numpy as np
 
 from reportgen.dataset import Array
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import CURVE, LINES, CurveOptions, crowd_means, individual_curves, lines, located, stacked
+from reportgen.methods.parts.curves import (
+    CURVE,
+    LINES,
+    CurveOptions,
+    crowd_means,
+    individual_curves,
+    lines,
+    located,
+    stacked,
+)
+from reportgen.methods.parts.reliance import curve_features
 from reportgen.methods.performance import loss_withheld
-from reportgen.methods.reliance import curve_features
 from reportgen.methods.sample import SAMPLED, Sample
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import row_loss

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from reportgen.dataset import Array
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
-from reportgen.methods.performance_curves import curves
+from reportgen.methods.parts.performance_curves import curves
 from reportgen.methods.permutation import SEEN
 from reportgen.privacy.cells import safe
 from reportgen.privacy.gate import Protection
@@ -41,9 +41,8 @@ def run(context: Context, options: NoOptions) -> Tables:
     table = pd.DataFrame(rows, columns=["estimate", "ci_low", "ci_high", "chance"], dtype=float)
     table.insert(0, "metric", names)
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
-    return {"performance": table.assign(n=data.people(fit.tested), note=note, withheld=reason)} | curves(
-        context, reason
-    )
+    table = table.assign(n=data.people(fit.tested), note=note, withheld=reason)
+    return {"performance": table} | curves(context, reason)
 
 
 def loss_withheld(context: Context) -> str | None:

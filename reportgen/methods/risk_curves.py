@@ -60,6 +60,8 @@ def _bins(profile: Profile) -> Iterator[Row]:
         row |= {"estimate": sums.mean, "ci_low": low, "ci_high": high, "n": sums.people}
         if binary:
             row |= {"events": sums.events} | _log_ratio(sums, low, high, events, rows - events)
+        elif sums.people == 1:
+            row["note"] = "One person's mean has no interval."
         yield row | {"approximate": group.approximate}
 
 

@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BLOCK_CELLS
-from reportgen.methods.cases import as_rows, case_models, cases_of, shown
 from reportgen.methods.contract import Context, Method, Table, Tables
-from reportgen.methods.curves import CURVE, Block, stacked
-from reportgen.methods.dots import dots
-from reportgen.methods.reliance import relied_on
+from reportgen.methods.parts.cases import as_rows, case_models, cases_of, shown
+from reportgen.methods.parts.curves import CURVE, Block, stacked
+from reportgen.methods.parts.dots import dots
+from reportgen.methods.parts.reliance import relied_on
 from reportgen.methods.sample import SAMPLED, Sample, SampleOptions, affordable_rows, held_out_sample, on_one_scale
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval
@@ -41,7 +41,7 @@ def run(context: Context, options: SampleOptions) -> Tables:
     drawn = relied_on(context, context.most_features).tolist()
     dependence = [block for j in drawn for block in dots(context.gate, sample, j, values[used.searchsorted(j)])]
     rare = np.zeros(len(fit.used), dtype=bool)
-    rare[used] = [context.gate.sets_few_apart(j) for j in used.tolist()]
+    rare[used] = [context.gate.rare(j) for j in used.tolist()]
     table = _importance(sample, used, values)
     return {"shap": table, "shap_dependence": stacked(dependence, DOTS)} | _cases(context, rare)
 

@@ -12,6 +12,8 @@ from reportgen.stats.inference import Z
 from reportgen.stats.tidy import Row, tidy
 
 APART = "The two groups do not overlap at all, so the difference has no finite size."
+NO_INTERVAL = "Over several levels the difference has no sign or interval."
+TELLING_INTERVAL = "The interval is withheld, since its width would reveal a count of very few people."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -37,10 +39,11 @@ def _row(profile: Profile) -> Row:
     if profile.solvable:
         return row | {"estimate": rounded(smd, se / 5), "approximate": True}
     row |= {"estimate": smd, "approximate": profile.rounded and not profile.feature.numeric}
-    # The interval's width tells the groups' sizes. Over several levels the difference has no sign or interval.
-    if profile.events_counted and profile.feature.kind != "category":
-        row |= {"ci_low": smd - Z * se, "ci_high": smd + Z * se}
-    return row
+    if profile.feature.kind == "category":
+        return row | {"note": NO_INTERVAL}
+    if not profile.events_counted:
+        return row | {"note": TELLING_INTERVAL}
+    return row | {"ci_low": smd - Z * se, "ci_high": smd + Z * se}
 
 
 def _of_number(profile: Profile) -> float | None:

@@ -14,6 +14,7 @@ from reportgen.stats.tally import Tally
 from reportgen.stats.tidy import Row, tidy
 
 COLUMNS = "estimate sd q1 median q3 n missing"
+NO_QUARTILE = "A quartile is withheld where very few people lie beyond it."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -57,7 +58,8 @@ def _number(profile: Profile, event: bool | None, exact: bool) -> Row:
         return {"n": 0, "note": "No one in this group has a value."}
     mean, variance = known.moments()
     q1, median, q3 = quartiles(known, profile.min_cell, exact)
-    row = {"estimate": mean, "sd": np.sqrt(variance), "q1": q1, "median": median, "q3": q3}
+    row: Row = {"estimate": mean, "sd": np.sqrt(variance), "q1": q1, "median": median, "q3": q3}
+    row["note"] = NO_QUARTILE if np.isnan([q1, median, q3]).any() else None
     if exact and not profile.solvable:
         return row | {"n": known.people()}
     # Exact means would give away the count: as a denominator, or by how the groups' means average to everyone's.

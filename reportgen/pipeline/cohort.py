@@ -8,10 +8,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Dataset, Notice
+from reportgen.dataset import Array, Dataset, Notice, Outcome, Reading
 from reportgen.errors import InputError
 from reportgen.privacy.cells import few, safe
-from reportgen.stats.tally import outcome_tally
+from reportgen.privacy.rare import unnamed_features
+from reportgen.stats.tally import Tally, outcome_tally
 from reportgen.study import Study
 
 ALIGNED = (
@@ -26,8 +27,22 @@ def cohort(data: Dataset, study: Study) -> Dataset:
         from reportgen.factorial.design import prepare
 
         return prepare(data)
+    data = _with_an_outcome(data, study.min_cell)
+    for outcome in data.outcomes:
+        everyone = _tallied(data, outcome)
+        if len(everyone) == 0 or not safe(everyone, study.min_cell):
+            raise InputError(
+                f'{study.source}: fewer than {study.min_cell} people have, or lack, the outcome "{outcome.name}", so '
+                "every number would have to be withheld. "
+                "For a report that stays private, set min_cell = 1 under [privacy]."
+            )
+    unnamed = unnamed_features(data, study.min_cell) - {name for case in study.cases for name in case.values}
+    return replace(data, reading=_without_names(data.reading, unnamed, study.min_cell))
+
+
+def _with_an_outcome(data: Dataset, min_cell: int) -> Dataset:
     known = [~np.isnan(outcome.values) for outcome in data.outcomes]
-    aligned = _aligned(known, data, study.min_cell)
+    aligned = _aligned(known, data, min_cell)
     kept, reading = np.logical_or.reduce(aligned), data.reading
     if not all(map(np.array_equal, known, aligned)):
         reading = replace(reading, notices=(*reading.notices, Notice(ALIGNED)))
@@ -36,32 +51,38 @@ def cohort(data: Dataset, study: Study) -> Dataset:
     if not kept.all():
         reading = replace(reading, dropped=(*reading.dropped, ("No outcome recorded", int((~kept).sum()))))
         data = data.take(np.flatnonzero(kept))
-    for outcome in data.outcomes:
-        everyone = outcome_tally(_without_features(data).for_outcome(outcome))
-        if len(everyone) == 0 or not safe(everyone, study.min_cell):
-            raise InputError(
-                f'{study.source}: fewer than {study.min_cell} people have, or lack, the outcome "{outcome.name}", so '
-                "every number would have to be withheld. "
-                "For a report that stays private, set min_cell = 1 under [privacy]."
-            )
     return replace(data, reading=reading)
 
 
+def _without_names(reading: Reading, unnamed: frozenset[str], min_cell: int) -> Reading:
+    if not unnamed:
+        return reading
+    text = (
+        f"Features that fewer than {min_cell} people have ({len(unnamed):,} of them) are neither named nor described, "
+        "though models may use them. To see them, build a private copy with min_cell = 1 under [privacy]."
+    )
+    return replace(
+        reading,
+        columns=tuple(column for column in reading.columns if column.name not in unnamed),
+        notices=(*(notice for notice in reading.notices if notice.feature not in unnamed), Notice(text)),
+    )
+
+
 def _aligned(known: list[Array], data: Dataset, min_cell: int) -> list[Array]:
-    """Any two outcomes end up with the same people, or with at least `min_cell` people between them."""
-    known = list(known)
+    """Each outcome's rows, less any few people by whom it differs from another outcome, or from their union."""
     while True:
-        sets = [*known, np.logical_or.reduce(known)]
-        for a, b in combinations(sets, 2):
+        anyone = np.logical_or.reduce(known)
+        for a, b in combinations([*known, anyone], 2):
             if (a != b).any() and max(data.people(a & ~b), data.people(b & ~a)) < min_cell:
-                known = [has & (a == b) if has is a or has is b or b is sets[-1] else has for has in known]
+                known = [has & (a == b) if has is a or has is b or b is anyone else has for has in known]
                 break
         else:
             return known
 
 
-def _without_features(data: Dataset) -> Dataset:
-    return replace(data, features=(), values=np.empty((len(data), 0)))
+def _tallied(data: Dataset, outcome: Outcome) -> Tally:
+    without_features = replace(data, features=(), values=np.empty((len(data), 0)))
+    return outcome_tally(without_features.for_outcome(outcome))
 
 
 def rows_table(data: Dataset, min_cell: int) -> pd.DataFrame:
@@ -83,7 +104,7 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
     rows = []
     for outcome, in_order in zip(data.outcomes, study.outcomes, strict=True):
         spec = specs.get(outcome.name, in_order)
-        everyone = outcome_tally(_without_features(data).for_outcome(outcome))
+        everyone = _tallied(data, outcome)
         total = int(everyone.rows.sum())
         rows.append(
             {

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from reportgen.dataset import Array, Dataset, Feature
-from reportgen.privacy.cells import few
+from reportgen.privacy.draft import Draft, objects
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.privacy.rare import sets_few_apart, unnamed_features
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
-
-NAMES = ("outcome", "model", "feature", "level", "metric", "x", "x_low", "x_high", "note")
-UNCOUNTED = "The count is withheld, since it would reveal very few people by subtraction."
-ROUNDED = "Approximate: exact figures would reveal very few people by subtraction."
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,7 @@ class Gate:
         self.data, self.min_cell, self.binning = data, min_cell, binning or Binning()
         self._cohort = data if cohort is None or min_cell == 1 else cohort
         self._profiles: dict[int, Profile] = {}
+        self._rare: dict[int, bool] = {}
 
     @cached_property
     def everyone(self) -> Tally:
@@ -98,69 +96,64 @@ class Gate:
         crowd[order] = np.arange(len(order)) * count // len(order)
         return crowd[person], np.bincount(crowd)
 
-    def sets_few_apart(self, j: int) -> bool:
-        """Whether all but a few people share one value. A model's use of it would tell how few, and their outcomes."""
-        if self.min_cell == 1:
-            return False
-        counted = self.profile(j).tally
-        value = np.unique(counted.x, return_inverse=True)[1]
-        return few(counted.people(value != np.bincount(value, counted.rows).argmax()), self.min_cell)
+    def rare(self, j: int) -> bool:
+        """Whether all but a few people share one value. Whether a model uses it would tell those people's outcomes."""
+        if j not in self._rare:
+            self._rare[j] = self.min_cell > 1 and sets_few_apart(self.profile(j).tally, self.min_cell)
+        return self._rare[j]
+
+    @cached_property
+    def _unnamed(self) -> frozenset[str]:
+        return unnamed_features(self._cohort, self.min_cell)
 
     def release(self, table: pd.DataFrame, protection: Protection, used: Array | None = None) -> pd.DataFrame:
-        """The table as it may be published. If it is about a model, `used` marks the features that the model reads."""
+        """The table as it may be published. `used` is given if it is about a model, whichever features that reads."""
         if not isinstance(protection, Protection):
             raise TypeError("a table must declare how it is protected")
+        explains = used is not None and protection.rule != "invented" and "feature" in table
         if self.min_cell > 1 and len(table):
             table = table[self._publishable(table, protection)]
-        table = table.reset_index(drop=True)
-        notes, reasons = _objects(table, "note"), _objects(table, "withheld")
-        approximate = _objects(table, "approximate").astype(bool)
-        columns: dict[str, Any] = {
-            name: table[name] for name in table if name not in ("note", "withheld", "approximate")
-        }
-        counts = {
-            name: table[name].to_numpy(float, True, np.nan) for name in ("n", *protection.counts) if name in table
-        }
-
+            if explains and protection.keys:  # such details are listed only for the features that a model uses
+                table = table[~self._about_rare_features(table)]
+        draft = Draft(table, protection.counts)
         if protection.rule == "feature" and len(table):
-            codes, names = pd.factorize(table["feature"])
-            profiles = [self._named(name) for name in names.tolist()]
-            reasons = np.where(pd.isna(reasons), np.array([each.withheld for each in profiles], object)[codes], reasons)
-            if self.min_cell > 1 and "n" in counts:
-                hidden = self._telling_totals(counts["n"], profiles, codes) & ~approximate
-                _add_sentence(notes, hidden, UNCOUNTED)
-                for values in counts.values():
-                    values[hidden] = np.nan
-        if used is not None and protection.rule != "invented" and "feature" in table:
-            named = (self.data.position.get(name) for name in table["feature"].unique())
-            rare = [self.data.features[j].name for j in named if j is not None and used[j] and self.sets_few_apart(j)]
-            reasons[table["feature"].isin(rare)] = TOO_FEW
-        reasons[pd.isna(reasons) & self._small(counts, len(table))] = TOO_FEW
+            self._follow_profiles(draft)
+        if self.min_cell > 1:
+            if explains:
+                draft.withhold(self._about_rare_features(table), TOO_FEW)
+            draft.withhold(self._small(draft.counts, len(table)), TOO_FEW)
+            draft.explain_hidden_counts()
+        return draft.published(protection.keys)
 
-        withheld = pd.notna(reasons)
-        approximate = approximate & ~withheld
-        _add_sentence(notes, approximate, ROUNDED)
-        columns |= {name: pd.Series(values) for name, values in counts.items()}
-        for name in [name for name in columns if name not in (*NAMES, *protection.keys)]:
-            values, gone = columns[name].astype("boolean") if columns[name].dtype == bool else columns[name], withheld
-            if approximate.any() and values.dtype.kind in "fi":
-                columns[f"rounded_{name}"], gone = _masked(values, ~approximate), withheld | approximate
-            columns[name] = _masked(values, gone)
-        columns |= {name: columns[name].astype("Int64") for name in counts}
-        return pd.DataFrame(columns | {"note": pd.array(np.where(withheld, reasons, notes), dtype="str")})
+    def _follow_profiles(self, draft: Draft) -> None:
+        codes, names = pd.factorize(draft.table["feature"])
+        profiles = [self._named(name) for name in names.tolist()]
+        reasons = np.array([each.withheld for each in profiles], object)[codes]
+        draft.withhold(pd.notna(reasons), reasons)
+        if self.min_cell > 1 and "n" in draft.counts:
+            draft.hide_counts(self._telling_totals(draft.counts["n"], profiles, codes))
+
+    def _about_rare_features(self, table: pd.DataFrame) -> Array:
+        position = self.data.position
+        rare = [name for name in table["feature"].unique() if name in position and self.rare(position[name])]
+        return table["feature"].isin(rare).to_numpy()
 
     def _named(self, feature: str) -> Profile:
         return self.profile(self.data.position[feature])
 
     def _publishable(self, table: pd.DataFrame, protection: Protection) -> Array:
-        """Rows that may stay at all: not a rare level's name, an extreme value, or the line of a few people."""
+        """Rows that may stay at all: not a rare name, an extreme value, or the line of a few people."""
         keep = np.ones(len(table), dtype=bool)
+        for column in ("feature", "other"):
+            if self._unnamed and column in table:
+                typed = objects(table, "typed").astype(bool)  # by the author, in a case
+                keep &= typed | ~table[column].isin(self._unnamed).to_numpy()
         if protection.rule in ("crowds", "runs"):
             keep &= table["n"].to_numpy() >= self.min_cell
         if protection.rule in ("whole", "invented") or "feature" not in table or not {"x", "level"} & set(table):
             return keep
         x = table["x"].to_numpy(dtype=float) if "x" in table else np.full(len(table), np.nan)
-        level = _objects(table, "level")
+        level = objects(table, "level")
         for name, rows in table.groupby("feature", sort=False).indices.items():
             if name not in self.data.position:
                 continue
@@ -187,17 +180,3 @@ class Gate:
 
     def _few(self, counts: Array) -> Array:
         return (counts > 0) & (counts < self.min_cell)
-
-
-def _objects(table: pd.DataFrame, column: str) -> Array:
-    return table[column].to_numpy(object, True, None) if column in table else np.full(len(table), None)
-
-
-def _add_sentence(notes: Array, rows: Array, sentence: str) -> None:
-    notes[rows] = [f"{note} {sentence}" if note else sentence for note in notes[rows]]
-
-
-def _masked(values: pd.Series, rows: Array) -> pd.Series:
-    if not rows.any():
-        return values
-    return pd.Series(np.where(rows, np.nan, values.to_numpy())) if values.dtype == float else values.mask(rows)

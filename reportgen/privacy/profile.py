@@ -19,6 +19,7 @@ from reportgen.stats.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
 SOLVABLE_VALUES = 120
+"""More values than any number has bins, so that its bins need not be formed to know that it is not `solvable`."""
 HOST_SIZE = 4
 """A cell takes in another's events only if it then holds this many times `min_cell`."""
 
@@ -87,16 +88,17 @@ class Profile:
     @property
     def counted(self) -> bool:
         """Whether the number of measured people may be published."""
-        return not (self.withheld or self.blurred or self._few_unmeasured)
+        return not (self.withheld or self.blurred or self.few_unmeasured)
 
     @property
-    def _few_unmeasured(self) -> bool:
+    def few_unmeasured(self) -> bool:
+        """Whether the unmeasured are so few that a group hosts them."""
         return any(each.whole and each.entries.start == self.measured for each in self.guests)
 
     @property
     def people(self) -> int:
         """How many are measured: exactly if they may be `counted`, and otherwise roughly."""
-        people = (self.tally if self._few_unmeasured else self.known).people()
+        people = (self.tally if self.few_unmeasured else self.known).people()
         return self.min_cell * round(people / self.min_cell) if self.blurred else people
 
     @property

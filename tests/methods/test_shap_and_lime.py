@@ -7,8 +7,8 @@ from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 
-from reportgen.methods.cases import cases_of
-from reportgen.methods.dots import dots as dots_of
+from reportgen.methods.parts.cases import cases_of
+from reportgen.methods.parts.dots import dots as dots_of
 from reportgen.methods.sample import held_out_sample
 from reportgen.methods.shap import _importance
 from reportgen.models.brought import brought_fit

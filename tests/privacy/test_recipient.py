@@ -171,6 +171,7 @@ def test_no_small_count_rare_name_or_extreme_value_appears(seed, binary, repeate
     person = pd.Series(data.person if repeated else range(len(data)))
     for table in release(data, 5).values():
         assert not np.isinf(table.select_dtypes(float)).any().any()
+        assert table.filter(["estimate", "ci_low", "n"])[table.note.isna()].notna().all(axis=None)
         for column in set(COUNTS) & set(table):
             assert not figures(table, column).between(1, 4).any()
         if "events" in table:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.dataset import Array
 from reportgen.methods.contract import Context, Tables
-from reportgen.methods.curves import Block, stacked
+from reportgen.methods.parts.curves import Block, stacked
 from reportgen.privacy.cells import safe
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import mean_interval

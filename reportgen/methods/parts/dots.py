@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.dataset import Array
-from reportgen.methods.curves import Block
+from reportgen.methods.parts.curves import Block
 from reportgen.methods.sample import Sample
 from reportgen.privacy.cells import few
 from reportgen.privacy.gate import Gate
@@ -23,7 +23,7 @@ def dots(gate: Gate, sample: Sample, j: int, values: Array) -> list[Block]:
         return []
     groups = [*profile.groups, *([profile.unmeasured] if profile.unmeasured else [])]
     assigned = profile.assign(x)
-    if not any(guests.whole and guests.entries.start == profile.measured for guests in profile.guests):
+    if not profile.few_unmeasured:
         assigned[np.isnan(x)] = len(profile.groups)
     order = np.lexsort((values, x, assigned) if profile.feature.numeric else (values, assigned))
     starts = assigned[order].searchsorted(np.arange(len(groups) + 1))

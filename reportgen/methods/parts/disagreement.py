@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context
-from reportgen.methods.rankings import CLEAR_Z, Ranking
+from reportgen.methods.parts.rankings import CLEAR_Z, Ranking
 from reportgen.stats.inference import deviations
 
 REASONS = {"feature": "str", "reason": "str", "other": "str"} | {

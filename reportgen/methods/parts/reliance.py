@@ -15,7 +15,7 @@ FEW_FEATURES = 200
 
 def top_features(context: Context, most: int) -> Array:
     """Up to `most` used features, best first: by permutation importance, or without it by what a shuffle moves."""
-    used, table = np.flatnonzero(context.fit.used), context.tables.get("permutation")
+    used, table = _describable(context), context.tables.get("permutation")
     if table is not None and table["estimate"].notna().any():
         ranking = table[table["metric"] == table["metric"].iloc[0]].set_index("feature")["estimate"]
         importance = ranking.reindex([context.data.features[j].name for j in used]).to_numpy()
@@ -26,7 +26,7 @@ def top_features(context: Context, most: int) -> Array:
 
 def relied_on(context: Context, most: int) -> Array:
     """As `top_features`, in the data's order, which needs no ranking where all fit."""
-    used = np.flatnonzero(context.fit.used)
+    used = _describable(context)
     return used if len(used) <= most else np.sort(top_features(context, most))
 
 
@@ -35,6 +35,11 @@ def curve_features(context: Context) -> list[int]:
     if count <= min(FEW_FEATURES, context.most_features):
         return list(range(count))
     return relied_on(context, context.most_features).tolist()
+
+
+def _describable(context: Context) -> Array:
+    """A place among the features that a model relies on would tell the outcomes of those who have a rare one."""
+    return np.array([j for j in np.flatnonzero(context.fit.used).tolist() if not context.gate.rare(j)], dtype=np.intp)
 
 
 def _moved_by_a_shuffle(context: Context, features: Array) -> Array:

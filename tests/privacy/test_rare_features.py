@@ -1,0 +1,61 @@
+"""Features that only a few people have, in synthetic studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reportgen
+from tests.studies_on_disk import cohort, write_study
+
+MODELS = {"uses it": "linear", "ignores it": "gradient_boosting"}
+
+
+def test_no_table_tells_whether_a_model_uses_a_rare_feature():
+    table = cohort(200)[["age", "smoker", "died"]].assign(rare=lambda t: (t.died.cumsum() * t.died).between(1, 3) * 1)
+    results = reportgen.analyze(data=table, outcome="died", models=MODELS, validation={"folds": 2})
+    for name, found in results.tables.items():
+        about = found[found.filter(["feature", "other"]).eq("rare").any(axis=1)]
+        assert about.select_dtypes("number").drop(columns="per", errors="ignore").isna().all(axis=None), name
+    assert (
+        results.table("permutation").query("feature == 'rare'").note.str.startswith("Withheld").tolist() == [True] * 4
+    )
+    assert len(results.table("interactions").query("model == 'uses it'")) == 1
+
+
+def long_study(folder, visits=1, **settings):
+    people = cohort(120)[["age", "died"]].rename_axis("id").reset_index()
+    having = {"C-common": people.id[::3], "C-five": people.id[people.died == 0][:5], "C-four": people.id[:4]}
+    pairs = pd.concat(pd.DataFrame({"id": ids, "code": code}) for code, ids in having.items())
+    long = {"path": "pairs.csv", "id": "id", "feature": "code", "names": "names.csv", "label": "name"}
+    rows = people.loc[np.repeat(people.index, visits)]
+    settings |= {"models": [{"name": "linear", "kind": "linear"}], "validation": {"folds": 2}}
+    write_study(folder, rows, data={"id": "id", "long": long}, **settings)
+    pairs.to_csv(folder / "pairs.csv", index=False)
+    pd.DataFrame({"code": list(having), "name": ["Asthma", "Gout", "Leprosy"]}).to_csv(
+        folder / "names.csv", index=False
+    )
+    return folder
+
+
+@pytest.mark.parametrize("visits", [1, 3])
+def test_a_long_form_feature_that_few_people_have_is_never_named(tmp_path, visits):
+    results = reportgen.analyze(long_study(tmp_path / "trial", visits))
+    results.write_site(tmp_path / "site")
+    files = [path for path in (tmp_path / "site").rglob("*.*") if path.suffix in (".html", ".csv", ".json", ".js")]
+    text = "".join(str(path) + path.read_text(encoding="utf-8") for path in files).lower()
+    assert "gout" in text and "c-five" in text and "neither named nor described" in text
+    assert "leprosy" not in text and "c-four" not in text
+
+
+def test_with_the_gate_off_it_is_named(tmp_path):
+    results = reportgen.analyze(long_study(tmp_path), min_cell=1, methods={"run": ["smd"]})
+    assert "Leprosy" in set(results.table("columns").label) and "C-four" in set(results.table("smd").feature)
+
+
+def test_a_case_keeps_a_rare_feature_that_its_author_typed(tmp_path):
+    study = long_study(tmp_path, cases=[{"name": "Invented", "values": {"C-four": 1}}])
+    results = reportgen.analyze(study, methods={"run": ["shap"]})
+    parts, ends = results.table("shap_cases"), results.table("shap_totals").iloc[0]
+    assert parts.feature[parts.typed].tolist() == ["C-four"]
+    assert ends.base + parts.estimate.sum() == pytest.approx(ends.estimate)
+    assert results.write_site(tmp_path / "site").exists()
