@@ -18,6 +18,7 @@ from reportgen.stats.tidy import Row, tidy
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
 HALVED = 60
+"""The fewest people in an outer bin that is looked at in two halves."""
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -68,15 +69,9 @@ def _halves(profile: Profile, i: int) -> list[Sums]:
 
 def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | None]:
     """The simplest of the order-restricted fits that the cells do not contradict, and the cell where it turns."""
-    weights = np.array([each.effective for each in cells], dtype=float)
-    if binary:  # on this scale every risk is equally noisy
-        values = 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells]))
-    else:
-        values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
-        # A small cell's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
-        variances = (weights * variances + 10 * np.median(variances)) / (weights + 10)
-        weights /= np.maximum(variances, max(1e-12 * values.var(), 1e-100))
+    values, weights = _values_and_precisions(cells, binary)
     count, total = len(cells), weights @ (values - weights @ values / weights.sum()) ** 2
+    chance = special.chdtri(count - 1, 0.005)
     rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)
     (monotone, steps), shape = min((tuple(rising[-1]), "increasing"), (tuple(falling[-1]), "decreasing"))
     misfit, turn = monotone, None
@@ -87,11 +82,21 @@ def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | No
         bottom = min((i for i in (split - 1, split) if 0 <= i < count), key=lambda i: sign * values[i])
         # Without a trend, a monotone label needs as much evidence as a turn does.
         needed = max(special.chdtri(more_steps, TURN_LEVEL), 0.005 * total) if trends else 2
-        if 0 < bottom < count - 1 and monotone - left > needed and left < misfit:
+        # A trend with several dips, such as seasons, does not turn at the last of them.
+        alone = left <= max(chance, monotone / 3)
+        if 0 < bottom < count - 1 and monotone - left > needed and alone and left < misfit:
             misfit, shape, turn = left, name, bottom
-    if misfit > max(special.chdtri(count - 1, 0.005), 0.15 * total):
-        return "irregular", None
-    return shape, turn
+    return ("irregular", None) if misfit > max(chance, 0.15 * total) else (shape, turn)
+
+
+def _values_and_precisions(cells: list[Sums], binary: bool) -> tuple[Array, Array]:
+    weights = np.array([each.effective for each in cells], dtype=float)
+    if binary:  # on this scale every risk is equally noisy
+        return 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells])), weights
+    values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
+    # A small cell's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
+    variances = (weights * variances + 10 * np.median(variances)) / (weights + 10)
+    return values, weights / np.maximum(variances, max(1e-12 * values.var(), 1e-100))
 
 
 def _rising_fits(values: Array, weights: Array) -> Array:

@@ -39,6 +39,12 @@ def test_a_rise_that_levels_off_is_increasing(binary, rows, trials):
     assert (found["shape"] == "increasing").mean() >= 0.95
 
 
+def test_growth_with_seasons_is_increasing_though_it_ends_in_a_dip():
+    day = np.arange(730.0)
+    y = 6 * day - 1200 * np.cos(2 * np.pi * day / 365) + np.random.default_rng(0).normal(0, 700, 730)
+    assert run("shapes", dataset({"day": day}, y))["shapes"]["shape"].tolist() == ["increasing"]
+
+
 @pytest.mark.parametrize("outcome", ["common", "rare", "skewed", "repeated"])
 def test_noise_is_flat_at_the_stated_rate(outcome):
     rng = np.random.default_rng(0)
