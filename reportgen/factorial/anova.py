@@ -23,14 +23,18 @@ class Indices:
     unexplained: float = np.nan
     """The share that a surrogate misses."""
 
+    @classmethod
+    def unknown(cls, axes: int) -> Indices:
+        nothing = np.full(axes, np.nan)
+        return cls(nothing, nothing, nothing, {})
+
 
 def anova(means: Array, shape: tuple[int, ...], noise: float = 0.0, within: float = 0.0) -> Indices:
     """`means` is the grid, flattened. `noise` is the sampling variance of a mean; `within`, the variance in a cell."""
     centred = means - means.mean()
     cells, between = len(means), _mean_square(centred)
     if (variance := between + within) <= (1e-14 * np.abs(means).max()) ** 2:
-        nothing = np.full(len(shape), np.nan)
-        return Indices(nothing, nothing, nothing, {})
+        return Indices.unknown(len(shape))
     sizes = np.array(shape)
 
     first, total, joint, rest = np.zeros(len(shape)), np.zeros(len(shape)), {}, centred

@@ -18,6 +18,7 @@ from reportgen.privacy.gate import Protection
 
 SURFACES, MOST_STEPS, WEAKEST_PAIR = 3, 30, 0.001
 CONSTANT = "The outcome does not vary on the grid."
+UNPREDICTED = "There are no indices: the runs form no grid, and the surrogate model cannot predict them. Add more runs."
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ def run(context: Context, options: NoOptions) -> Tables:
     design, reached = cells.design, _reached(cells)
     source, notes = "surrogate" if reached.holes else "exact", []
     if not len(reached.cells):
-        found = anova(np.zeros(1), (1,) * len(reached.shape))
+        found = Indices.unknown(len(reached.shape))
     elif reached.holes and not design.grid.regular:
         r2 = explained(context.fit, context.data)
-        found = simulated(context.fit, design, r2, context.rng("sensitivity", context.data.outcome.name))
+        rng = context.rng("sensitivity", context.data.outcome.name)
+        found = simulated(context.fit, design, r2, rng) if r2 > 0 else Indices.unknown(len(reached.shape))
         notes.append("Estimated from the surrogate model, since the runs do not form a grid.")
     else:
         found = _on_grid(context, cells, reached)
@@ -66,7 +68,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         if reached.shape != design.grid.shape:
             notes.append("Leaves out the levels at which the outcome is never reached.")
     if np.isnan(found.first).all():
-        notes = [CONSTANT]
+        notes = [UNPREDICTED if not design.grid.regular and np.ptp(context.data.outcome.values) else CONSTANT]
 
     names = [design.factors[axis.factors[0]].name for axis in design.grid.axes]
     n, rows = cells.n[reached.cells].sum(), {}

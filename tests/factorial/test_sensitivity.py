@@ -58,10 +58,12 @@ def test_ishigami_on_a_latin_hypercube_comes_from_the_surrogate_and_says_so():
     assert table["note"].str.contains("surrogate").all()
 
 
-def test_a_surrogate_of_noise_explains_nothing():
+def test_a_surrogate_that_cannot_predict_gives_no_indices_rather_than_zeros():
     rng = np.random.default_rng(0)
     runs = pd.DataFrame(rng.random((300, 3)), columns=list("abc"))
-    assert analysed("sensitivity", runs, rng.normal(size=300))["sensitivity"]["total"].max() < 0.02
+    table = analysed("sensitivity", runs, rng.normal(size=300))["sensitivity"]
+    assert table[["first_order", "total"]].isna().all(axis=None)
+    assert table["note"].str.contains("cannot predict").all()
 
 
 def test_noise_does_not_make_an_inert_factor_matter():
