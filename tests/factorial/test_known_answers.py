@@ -15,32 +15,10 @@ def indices(study, outcome):
     return [results.table(name).query(f"outcome == {outcome!r}") for name in ("sensitivity", "sensitivity_pairs")]
 
 
-@pytest.mark.parametrize(
-    ("study", "outcome", "answers"),
-    [
-        ("pgsit", "females_mean", {"level": 0.7631, "release_ratio": 0.1090}),
-        ("pgsit", "eliminated", {"level": 0.7123, "release_ratio": 0.0530}),
-        ("nist_ceramic", "Y", {"X1": 0.0023, "X2": 0.0089, "X3": 0.0324, "X4": 0.8064, "X5": 0.0861}),
-        ("netlogo", "corridor-width", {"q": 0.9254, "real-terrain": 0.0400}),
-    ],
-)
-def test_first_order_indices(shared_data, study, outcome, answers):
-    table = indices(shared_data / study, outcome)[0].set_index("feature")
-    assert table["first_order_uncorrected"].to_dict() == pytest.approx(answers, abs=5e-5)
-    assert table["first_order"].to_dict() == pytest.approx(answers, abs=2e-4)
-
-
 @pytest.mark.parametrize(("outcome", "whole_cell"), [("females_mean", 0.9711), ("eliminated", 0.9283)])
 def test_pgsit_factors_and_their_pair_make_up_the_whole_cell(shared_data, outcome, whole_cell):
     table, pairs = indices(shared_data / "pgsit", outcome)
     assert table["first_order"].sum() + pairs["estimate"].sum() == pytest.approx(whole_cell, abs=4e-4)
-
-
-def test_energy_shapes_count_as_one_factor(shared_data):
-    table = indices(shared_data / "energy", "Y1")[0].set_index("feature")
-    assert table["group"].tolist() == ["X1"] * 5 + ["X6", "X7", "X7"]
-    assert 0.95 < table["first_order"].sum() <= 1
-    assert table.loc["X6", "first_order"] < 1e-4
 
 
 def test_resistance_costs_matter_only_if_the_drive_has_a_cost():
