@@ -12,6 +12,7 @@ from reportgen.cache import Cache
 from reportgen.pipeline.plan import Step, Task
 from reportgen.tasks import Workspace
 
+LONGEST = ("fit", "loco")
 Wave = Callable[[Sequence[Task]], Iterator[tuple[int, "Finished"]]]
 """Runs independent tasks, and yields each one's index and result as it ends."""
 Progress = Callable[[str, int, int], None]
@@ -77,7 +78,7 @@ def run_steps(
         with workers as run:
             while pending:
                 ready = [step for step in pending if all(earlier in finished for earlier in step.after)]
-                ready.sort(key=lambda step: step.name != "fit")  # the longest first
+                ready.sort(key=lambda step: step.name not in LONGEST)  # so that no core ends the wave alone
                 progress(_doing(ready), total - len(pending), total)
                 values = {step: found.value for step, found in finished.items()}
                 for i, found in run([step.task(values) for step in ready]):
