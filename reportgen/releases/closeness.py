@@ -2,7 +2,8 @@
 
 A release holds no rows, so this is judged from its tables. A count that differs by k proves that k people differ.
 Where no count does, each feature whose numbers differ casts a vote: does it look like the same people but for a few,
-or like other people? One recoded column thus cannot hide a small change in the rest.
+or like other people? One recoded column thus cannot hide a small change in the rest. Within one study, only proof
+counts as a vote for other people, wherever the bins allow one.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.privacy.grouping import MERGED_LEVELS
 from reportgen.releases.archive import Release
+from reportgen.releases.shifts import least_shift
 from reportgen.report import Report, Row
 from reportgen.results import Results
 
@@ -47,6 +49,15 @@ class Cohort:
         if table in ("odds_ratios", "slopes"):
             equal["adjusted"] = False
         return list(self.report.rows(table, outcome=self.about.outcome, feature=feature, **equal))
+
+    def exact_bins(self, feature: str) -> list[Row]:
+        """A number's bins if they hold just the measured people, one row each, and else none."""
+        bins = [row for row in self.rows("risk_curves", feature) if not row.unmeasured]
+        measured = [row.n for row in self.rows("summary", feature) if row.missing is not None]
+        ranged = "range" in self.report.study.get("features", {}).get(feature, {})
+        if ranged or self.about.rows != self.about.n or any(row.approximate or None in (row.n, row.x) for row in bins):
+            return []
+        return bins if measured == [sum(row.n for row in bins)] else []
 
 
 def cohorts(report: Report) -> list[Cohort]:
@@ -104,6 +115,8 @@ def _distance(a: Cohort, b: Cohort, k: int) -> Distance:
     same_file = bool(a.data) and a.data == b.data
     if same_file and not totals and _filters(a) == _filters(b):
         return "same"
+    if same_file and a.about.n != b.about.n and _alike(a, b) and _nested(_filters(a), _filters(b)):
+        return "near"
     common = [name for name in a.report.features if name in b.report.features]
     related, votes = a.name == b.name, []
     # Two small studies of one design can look alike by chance, so strangers need a clearer vote.
@@ -112,6 +125,8 @@ def _distance(a: Cohort, b: Cohort, k: int) -> Distance:
         votes.append(vote)
         if votes.count(False) > most_against * MOST_VOTES:
             break
+    if related and a.about.n == b.about.n and _numbers_shifted(a, b, common, k):
+        return "apart"
     if votes:
         return "near" if votes.count(False) <= most_against * len(votes) else "apart"
     if totals:
@@ -119,8 +134,24 @@ def _distance(a: Cohort, b: Cohort, k: int) -> Distance:
     return "same" if common else "apart"
 
 
-def _filters(cohort: Cohort) -> object:
-    return cohort.report.study.get("data", {}).get("keep")
+def _filters(cohort: Cohort) -> list[object]:
+    return cohort.report.study.get("data", {}).get("keep", [])
+
+
+def _nested(a: list[object], b: list[object]) -> bool:
+    return all(rule in b for rule in a) or all(rule in a for rule in b)
+
+
+def _numbers_shifted(a: Cohort, b: Cohort, features: list[str], k: int) -> bool:
+    """Whether most numbers prove other people, and several do. In a small study, levels' counts seldom can."""
+    numbers = [name for name in features if a.report.features[name].kind == "number"][:MOST_VOTES]
+    proofs = sum((_shift(a, b, name) or 0) >= k for name in numbers)
+    return proofs > max(len(numbers) / 2, 1)
+
+
+def _shift(a: Cohort, b: Cohort, feature: str) -> float | None:
+    old, new = a.exact_bins(feature), b.exact_bins(feature)
+    return least_shift(old, new, _alike(a, b)) if old and new else None
 
 
 def _votes(a: Cohort, b: Cohort, features: list[str], k: int) -> Iterator[bool]:
@@ -141,6 +172,8 @@ def _votes(a: Cohort, b: Cohort, features: list[str], k: int) -> Iterator[bool]:
             yield False
         elif a.report.features[feature].kind != "number":
             yield True
+        elif (shift := _shift(a, b, feature)) is not None and (shift >= k or a.name == b.name):
+            yield shift < k
         else:
             old, new = ([row for row in rows if row.x is not None] for rows in bins)
             found = _same_bins(old, new, outcome, a.name == b.name, k)

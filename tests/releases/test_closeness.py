@@ -95,3 +95,25 @@ def test_near_twins_are_told_from_strangers_with_the_same_totals(seed, removed, 
     old = Report(analysed(rows))
     assert distance(old, Report(analysed(rows[removed:], "other")), 5) == "near"
     assert distance(old, Report(analysed(strangers, "other")), 5) == "apart"
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 10_000), st.integers(1, 4), st.sampled_from(["age", "lactate"]), st.sampled_from([60, 200]))
+def test_replacing_the_most_extreme_people_of_a_small_study_is_caught(seed, replaced, feature, n):
+    rows = patients(n + replaced, seed)[[feature, "died"]]
+    old = rows[:n].sort_values(feature)
+    new = pd.concat([old[replaced:], rows[n:]])
+    assert distance(Report(analysed(old)), Report(analysed(new)), 5) != "apart"
+
+
+def test_many_replaced_people_are_told_by_how_far_the_numbers_shift():
+    rows = patients(300, seed=1)
+    younger = rows.assign(**{name: rows[name].mask(rows.index < 90, rows[name] * 0.8) for name in ("age", "lactate")})
+    younger.loc[:1, ["sex", "unit"]] = ["F", "cardiac"]
+    assert distance(Report(analysed(rows)), Report(analysed(younger)), 5) == "apart"
+
+
+def test_a_narrower_filter_on_the_same_file_is_caught_under_any_name():
+    rows = patients(60, seed=4)[["lactate", "died"]]
+    keep = [{"column": "lactate", "min": rows["lactate"].nsmallest(5).max()}]
+    assert distance(Report(analysed(rows)), Report(analysed(rows, "other", keep=keep)), 5) == "near"
