@@ -44,12 +44,14 @@ _HOMES = {
 
 def study_path(given: str | Path) -> Path:
     path = Path(given)
+    if (path / "manifest.json").is_file() and not (path / "study.toml").is_file():
+        raise InputError(f"{path} is a release, which holds no data. Give its study file, or use: reportgen export")
     if path.is_dir():
         path /= "study.toml"
     if not path.is_file():
         raise InputError(f"{path}: no such study file. Give a .toml file, or a folder that holds study.toml.")
     if path.suffix.lower() != ".toml":
-        raise InputError(f"{path} is not a .toml study file. Write one with: reportgen init {path} --outcome COLUMN")
+        raise InputError(f"{path} is not a .toml study file. For a table, run: reportgen init {path} --outcome COLUMN")
     return path
 
 

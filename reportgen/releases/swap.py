@@ -29,7 +29,8 @@ _NO_ACCESS = "Choose another place with --out, or close any file from there that
 _FIXES = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Free some space, or choose another place with --out."),
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY), _NO_ACCESS),
-    **dict.fromkeys((errno.ENAMETOOLONG, errno.ENOTDIR, errno.EXDEV), "Choose another place with --out."),
+    **dict.fromkeys((errno.ENAMETOOLONG, errno.EXDEV), "Choose another place with --out."),
+    **dict.fromkeys((errno.ENOTDIR, errno.EEXIST), "A file is where a folder is needed. Choose another --out."),
 }
 
 

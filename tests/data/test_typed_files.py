@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -112,3 +113,19 @@ def test_a_codebook_that_names_the_outcome_is_not_the_table(read, decoded, tmp_p
 def test_a_named_index_is_a_column(read, decoded):
     assert decoded(read(FRAME.set_index(["unit", "y"]))) == TRUTH
     assert decoded(read(FRAME.set_index("unit", drop=False))) == TRUTH
+
+
+def test_a_workbook_s_durations_are_times_and_not_levels(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("wait", "x", "y"), *((datetime.timedelta(hours=20 + i), i / 3, i % 2) for i in range(40))]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    assert read(None, "t.xlsx").reading.columns[0].read_as == "date"
+
+
+@pytest.mark.parametrize("name", ["frame.xls", "frame.ods", "frame.sas7bdat"])
+def test_formats_that_no_dependency_writes(read, refusal, decoded, name):
+    """The files hold FRAME. They were written with xlwt, odfpy and ReadStat."""
+    content = (Path(__file__).parent / "files" / name).read_bytes()
+    assert decoded(read(content, name)) == TRUTH
+    assert f"{name} cannot be read" in refusal(content[:300], name)

@@ -103,3 +103,15 @@ def test_the_authors_text_and_images_are_archived(tmp_path):
     assert command("export", release, "--out", tmp_path / "report.html") == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Once upon a ward" in page and "data:image/png;base64,iVBORw==" in page
+
+
+@pytest.mark.parametrize("out", ["notes/report.html", "notes/figures", "notes"])
+def test_a_file_where_a_folder_is_needed_gets_a_message(tiny, tmp_path, out):
+    (tmp_path / "notes").write_bytes(b"mine")
+    assert command("export", tiny, "--out", tmp_path / out) == 2
+    assert snapshot(tmp_path) == {"notes": b"mine"}
+
+
+def test_a_release_is_not_taken_for_a_study(tiny, capsys):
+    assert command("check", tiny) == 2
+    assert "is a release" in capsys.readouterr().err
