@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TypeGuard
 
 ABSENT = "–"
@@ -27,6 +28,7 @@ def decimals_for(size: float | None, digits: int) -> int:
     return digits - 1 - math.floor(math.log10(abs(size))) if known(size) and size else 0
 
 
+@lru_cache(maxsize=1 << 14)  # a feature's grid and bin edges recur in each of its figures
 def number(value: float | None, digits: int = 3, grouped: bool = False) -> str:
     """A measured value, without trailing zeros. Four digits get no comma unless `grouped`, as they may be a year."""
     text = fixed(value, decimals_for(value, digits))
@@ -47,6 +49,9 @@ def numbers(values: Sequence[float | None]) -> list[str]:
 def column(values: Sequence[float | None]) -> list[str]:
     """With the same decimals throughout, set by the largest."""
     decimals = decimals_for(max((abs(value) for value in values if known(value)), default=0), 3)
+    if 0 <= decimals <= 6 and None not in values and math.isfinite(sum(values)):  # type: ignore[arg-type]
+        # A site prints a million of these, and one call for the whole column is several times faster.
+        return (f"{{:z,.{decimals}f}} " * len(values)).format(*values).replace("-", "−").split()
     return [fixed(value, decimals) for value in values]
 
 
@@ -57,17 +62,16 @@ def count(value: float | None) -> str:
 def percent(value: float | None, decimals: int | None = None) -> str:
     if not known(value):
         return ABSENT
-    if decimals is None:
-        decimals = (
-            0
-            if 0.0995 <= abs(value) < 0.99 or value in (0, 1)
-            else 1
-            if 0.001 <= abs(value) <= 0.999
-            else 2
-            if value > 0.5
-            else 3
-        )
-    return f"{fixed(100 * value, decimals)}%"
+    return f"{fixed(100 * value, _percent_decimals(value) if decimals is None else decimals)}%"
+
+
+def _percent_decimals(share: float) -> int:
+    """Enough that a share near 0% or 100% is not rounded to it."""
+    if 0.0995 <= abs(share) < 0.99 or share in (0, 1):
+        return 0
+    if 0.001 <= abs(share) <= 0.999:
+        return 1
+    return 2 if share > 0.5 else 3
 
 
 def interval(estimate: float | None, low: float | None, high: float | None, decimals: int | None = None) -> str:
@@ -118,3 +122,13 @@ def listed(names: Sequence[str], most: int = 4, joint: str = "and") -> str:
 
 def counted(n: float, one: str, many: str | None = None) -> str:
     return f"{count(n)} {one if n == 1 else many or one + 's'}"
+
+
+def sentences(*parts: object) -> str:
+    """The parts that are text, joined. One that applies only at times is written `condition and "Text."`."""
+    return " ".join(part for part in parts if part and isinstance(part, str))
+
+
+def ended(text: str) -> str:
+    """With one full stop, even after a name that ends in its own."""
+    return text if text.endswith(".") else f"{text}."

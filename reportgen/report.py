@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -14,9 +15,18 @@ import pandas as pd
 
 from reportgen.results import Results
 from reportgen.slugs import slugs
+from reportgen.study import Site
 
 P = ParamSpec("P")
 T = TypeVar("T")
+MODEL_KINDS = {
+    "adaboost": "AdaBoost",
+    "knn": "Nearest neighbours",
+    "lasso": "LASSO",
+    "lightgbm": "LightGBM",
+    "linear": "Linear model",
+    "xgboost": "XGBoost",
+}
 OHDSI_NAME = re.compile(
     r"(?P<domain>.{1,60}?) (?:during )?(?P<window>(?:day|any time prior) .{1,30})"
     r" days relative to index: (?P<subject>.+)"
@@ -49,9 +59,8 @@ class Rows:
         return self.columns[name][self.index] if name in self.columns else np.full(len(self), np.nan)
 
     def __iter__(self) -> Iterator[Row]:
-        lists = [self[name].tolist() for name in self.columns]
-        for values in zip(*lists, strict=True):
-            yield Row(zip(self.columns, [value if value == value else None for value in values], strict=True))
+        lists = [[each if each == each else None for each in self[name].tolist()] for name in self.columns]
+        return (Row(zip(self.columns, values, strict=True)) for values in zip(*lists, strict=True))
 
     def where(self, keep: np.ndarray) -> Rows:
         """By a mask, or by positions."""
@@ -60,11 +69,14 @@ class Rows:
     @property
     def first(self) -> Row:
         """The first row, or an empty one."""
-        return next(iter(Rows(self.columns, self.index[:1])), Row())
+        if not len(self):
+            return Row()
+        values = {name: column.item(self.index[0]) for name, column in self.columns.items()}
+        return Row({name: value if value == value else None for name, value in values.items()})
 
     @property
     def estimated(self) -> Rows:
-        return self.where(~np.isnan(self["estimate"].astype(float)))
+        return self.where(~np.isnan(self["estimate"].astype(float, copy=False)))
 
     def largest(self, most: int, by: str = "estimate", size: bool = False) -> Rows:
         """Largest first; with `size`, whatever the sign."""
@@ -85,6 +97,8 @@ class Variable:
     slug: str
     also: str = ""
     """Its other names, such as its column's."""
+    chance: str = "risk"
+    """What the probability of a binary outcome is called."""
 
     @property
     def title(self) -> str:
@@ -94,6 +108,11 @@ class Variable:
     def binary(self) -> bool:
         return self.kind == "binary"
 
+    @property
+    def measure(self) -> str:
+        """What goes up or down, of an outcome."""
+        return self.chance if self.binary else self.label
+
     def with_unit(self, text: str) -> str:
         return text if not self.unit else f"{text}%" if self.unit == "%" else f"{text} {self.unit}"
 
@@ -102,6 +121,7 @@ class Report:
     def __init__(self, results: Results) -> None:
         self.results, self.about, self.study = results, results.about, results.about.study
         self._columns: dict[str, dict[str, np.ndarray]] = {}
+        self._codes: dict[tuple[str, str], np.ndarray | None] = {}
         self._indexes: dict[tuple[str, tuple[str, ...]], dict[Any, np.ndarray]] = {}
         self.derived: dict[Any, Any] = {}
         self.paged: set[str] = set(self.features)
@@ -110,6 +130,15 @@ class Report:
     @property
     def title(self) -> str:
         return self.study.get("title") or self.about.name
+
+    @property
+    def noun(self) -> str:
+        return "factor" if self.about.kind == "factorial" else "feature"
+
+    @property
+    def most_pages(self) -> int:
+        """How many features may have a page."""
+        return self.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
 
     def rows(self, table: str, **equal: object) -> Rows:
         """Such as `rows("ale", outcome=..., model=..., feature=...)`. An absent table has no rows.
@@ -123,12 +152,14 @@ class Report:
             return Rows(columns, np.arange(len(self.results.tables[table])))
         keys = tuple(equal)
         if (table, keys) not in self._indexes:
-            self._indexes[table, keys] = _index(self.results.tables[table], columns, keys)
+            self._indexes[table, keys] = _index([(columns[key], self._codes.get((table, key))) for key in keys])
         return Rows(columns, self._indexes[table, keys].get(tuple(equal.values()), np.empty(0, dtype=int)))
 
     def _table(self, name: str) -> dict[str, np.ndarray]:
         if name not in self._columns and name in self.results.tables:
-            columns = {str(key): _plain(values) for key, values in self.results.tables[name].items()}
+            columns = {}
+            for key, values in self.results.tables[name].rename(columns=str).to_dict("series").items():
+                columns[key], self._codes[name, key] = _plain(values)
             for key in [key for key in columns if key.startswith("rounded_")]:
                 rounded, exact = columns.pop(key), key.removeprefix("rounded_")
                 columns["approximate"] = columns.get("approximate", False) | ~np.isnan(rounded)
@@ -142,7 +173,17 @@ class Report:
 
     @cached_property
     def outcomes(self) -> dict[str, Variable]:
-        return _variables(list(self.rows("outcomes")), "outcome")
+        chance = "probability" if self.about.kind == "factorial" else "risk"
+        found = _variables(list(self.rows("outcomes")), "outcome")
+        return {name: replace(outcome, chance=chance) for name, outcome in found.items()}
+
+    def totals(self, outcome: Variable) -> Row:
+        """Its rows, people (`n`), events, and risk or mean (`estimate`)."""
+        return self._totals[outcome.name]
+
+    @cached_property
+    def _totals(self) -> dict[str, Row]:
+        return {row.outcome: row for row in self.rows("outcomes")}
 
     @cached_property
     def models(self) -> list[str]:
@@ -150,16 +191,14 @@ class Report:
         return list(dict.fromkeys(row.model for row in self.rows("models") if row.scale))
 
     def models_of(self, outcome: Variable) -> list[str]:
-        return [row.model for row in self.rows("models", outcome=outcome.name) if row.scale]
+        rows = self.rows("models", outcome=outcome.name)
+        return [model for model, scale in zip(rows["model"], rows["scale"], strict=True) if isinstance(scale, str)]
 
     def model_label(self, model: str) -> str:
         """A model that the author did not name goes by its kind, in words."""
-        special = {"lasso": "LASSO", "knn": "Nearest neighbours", "adaboost": "AdaBoost", "linear": "Linear model"}
-        if model != self.rows("models", model=model).first.kind:
+        if model not in self.rows("models", model=model)["kind"].tolist():
             return model
-        return (special | {"xgboost": "XGBoost", "lightgbm": "LightGBM"}).get(
-            model, model.replace("_", " ").capitalize()
-        )
+        return MODEL_KINDS.get(model, model.replace("_", " ").capitalize())
 
     def label(self, feature: str) -> str:
         return self.features[feature].label if feature in self.features else feature
@@ -208,16 +247,20 @@ def _subject_first(label: str) -> str:
     return f"{parts['subject']} ({parts['domain'].replace('_era', '').replace('_', ' ')}, {window})"
 
 
-def _plain(values: pd.Series) -> np.ndarray:
+def _plain(values: pd.Series) -> tuple[np.ndarray, np.ndarray | None]:
+    """A column as an array, and for text its codes, through which a million rows share a few strings."""
     if values.dtype.kind in "fiu":
-        return values.to_numpy(dtype=float, na_value=np.nan)
-    # Through codes, so that a million rows share a few strings.
+        return values.to_numpy(dtype=float, na_value=np.nan), None
     codes, distinct = values.factorize()
-    return np.array([*distinct.tolist(), None], dtype=object)[codes]
+    return np.array([*distinct.tolist(), None], dtype=object)[codes], codes.astype(np.int32)
 
 
-def _index(table: pd.DataFrame, columns: dict[str, np.ndarray], keys: tuple[str, ...]) -> dict[Any, np.ndarray]:
-    group = table.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
-    order = np.argsort(group, kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []
-    return {tuple(value if (value := columns[key][part[0]]) == value else None for key in keys): part for part in parts}
+def _index(keys: list[tuple[np.ndarray, np.ndarray | None]]) -> dict[Any, np.ndarray]:
+    """The positions of the rows that have each combination of values. `keys` come from `_plain`."""
+    codes = np.array([pd.factorize(values)[0] if given is None else given for values, given in keys])
+    if not len(order := np.lexsort(codes)):
+        return {}
+    starts = np.flatnonzero(np.r_[True, np.diff(codes[:, order]).any(axis=0)])
+    firsts = [[each if each == each else None for each in values[order[starts]].tolist()] for values, _ in keys]
+    parts = (order[start:stop] for start, stop in pairwise([*starts.tolist(), len(order)]))
+    return dict(zip(zip(*firsts, strict=True), parts, strict=True))

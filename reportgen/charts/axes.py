@@ -15,6 +15,16 @@ if TYPE_CHECKING:
     import altair as alt
 
 TOOLTIP: dict[str, Any] = {"field": "tip", "type": "nominal"}
+LOG_STEPS = (
+    1 + np.arange(450) / 50,
+    [1, 1.1, 1.2, 1.3, 1.4, 1.5, 2, 3, 4, 5, 6, 7, 8, 9],
+    [1, 1.25, 1.5, 2, 3, 5, 6.5, 8],
+    [1, 1.5, 2, 3, 5, 7],
+    [1, 2, 5],
+    [1, 3],
+    [1],
+)
+"""Ticks within a decade, from fine to coarse."""
 
 
 def span(
@@ -22,7 +32,9 @@ def span(
 ) -> list[float]:
     """The range of all the finite values, a little widened, but not across zero unless allowed."""
     values = np.concatenate([np.asarray(column, dtype=float).ravel() for column in columns])
-    values = values[np.isfinite(values) & (values > 0 if log else True)]
+    values = values[np.isfinite(values)]
+    if log:
+        values = values[values > 0]
     if len(values) == 0:
         return [0.5, 2.0]
     low, high = float(values.min()), float(values.max())
@@ -30,20 +42,23 @@ def span(
         margin = (high / low) ** pad if high > low else 1.5
         return [low / margin, high * margin]
     margin = (high - low) * pad if high > low else abs(high) * 0.05 or 1.0
-    return [max(low - margin, 0.0) if low >= 0 and high > 0 and not cross_zero else low - margin, high + margin]
+    floor = 0.0 if low >= 0 and high > 0 and not cross_zero else -math.inf
+    return [max(low - margin, floor), high + margin]
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """The positions of at most `most` of `count` things, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def log_ticks(low: float, high: float, most: int = 7) -> list[float]:
     """Round values, as many as fit."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    fine = [1, 1.1, 1.2, 1.3, 1.4, 1.5, 2, 3, 4, 5, 6, 7, 8, 9], [1, 1.25, 1.5, 2, 3, 5, 6.5, 8], [1, 1.5, 2, 3, 5, 7]
-    for steps in ([1 + i / 50 for i in range(450)], *fine, [1, 2, 5], [1, 3], [1]):
-        ticks = [
-            float(f"{step}e{decade}") for decade in decades for step in steps if low <= step * 10.0**decade <= high
-        ]
-        if len(ticks) <= most:
+    for steps in LOG_STEPS:
+        every = np.outer(10.0 ** np.array(decades), steps)
+        if len(ticks := every[(every >= low) & (every <= high)]) <= most:
             break
-    return ticks[:: math.ceil(len(ticks) / most) or 1]
+    return [float(f"{tick:.3g}") for tick in ticks[:: math.ceil(len(ticks) / most) or 1]]
 
 
 def wrapped(text: str, width: int, most: int = 4) -> list[str]:
@@ -65,6 +80,9 @@ def value_axis(channel: str, log: bool = False, **settings: Any) -> dict[str, An
     pattern = f"{channel}_format || (abs(datum.value) >= 10000 ? ',.12~r' : '.6~r')"
     label = f"replace(format(datum.value, {pattern}), '-', '−')"
     axis = {"title": f"${channel}_title", "labelExpr": label, "labelOverlap": "greedy", "labelSeparation": 6}
+    if channel == "x":
+        # Vega measures what overhangs before it narrows the plot to fit, so a label near the end must turn inwards.
+        axis["labelAlign"] = expr("scale('x', datum.value) > width - 16 ? 'right' : 'center'")
     return {"type": "quantitative", "scale": scale, "axis": axis | ticks | settings}
 
 

@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reportgen.charts.compiling import Kind, vega_lite_spec, vega_spec
+from reportgen.formats import known
 
 if TYPE_CHECKING:
     import altair as alt
 
 Columns = Mapping[str, Sequence[Any] | np.ndarray]
 STATIC_WIDTH = 640
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
 @dataclass(frozen=True)
@@ -92,21 +94,16 @@ def _variant(signals: Mapping[str, Any], data: Mapping[str, Columns]) -> str:
     return f'{{"signals":{_json(signals)},"data":{{{datasets}}}}}'
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-
-
 def _column(values: Sequence[Any] | np.ndarray) -> str:
     """Numbers keep four digits of their range, which is finer than any screen."""
     items = values.tolist() if isinstance(values, np.ndarray) else list(values)
     if not isinstance(next((item for item in items if item is not None), None), float):
         return _json(items)
-    finite = [item for item in items if item is not None and math.isfinite(item)]
+    complete = None not in items and math.isfinite(sum(items))
+    finite = items if complete else list(filter(known, items))
     low, high = min(finite, default=0), max(finite, default=0)
     digits = 4 + int(math.log10(max(abs(low), abs(high)) / (high - low)) + 0.5) if high > low else 12
     pattern = f"%.{min(digits, 17)}g"
-    if len(finite) == len(items):
+    if complete:
         return "[" + ",".join([pattern] * len(items)) % tuple(items) + "]"
-    return (
-        "[" + ",".join(pattern % item if item is not None and math.isfinite(item) else "null" for item in items) + "]"
-    )
+    return "[" + ",".join(pattern % item if known(item) else "null" for item in items) + "]"

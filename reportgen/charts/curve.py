@@ -41,7 +41,7 @@ def curve(
 
     curve: x, y, series, tip         band: x, low, high           points: x, y, low, high, series, tip
     dots: x, y, tip                  guide: x, y, line (dashed)   rules: x, text (vertical)
-    lines: x (one grid), y (line after line)                      bars: x, x2, y, series, tip
+    lines: x (one grid), y (line after line)                      others: x, y, line (faint)
     strip: x, x2, height (0 to 1)    aside: y, low, high, tip, text (points with no x, right of the plot)
     """
     data = {
@@ -60,11 +60,12 @@ def curve(
     signals |= {"strip_height": STRIP} if "strip" in data else {}
     signals |= {"grid_size": len(data["lines"]["x"])} if "lines" in data else {}
     signals |= {"x_ticks": log_ticks(xs[0], xs[1], most=6)} if log else {}
-    return Chart(Kind(_curve, (log, len(series) > 1)), data, signals, tuple(views))
+    narrow = Variant(signals={"x_title": wrapped(x_title, 34)})
+    return Chart(Kind(_curve, (log, len(series) > 1)), data, signals, tuple(views), narrow)
 
 
 def _with_series(name: str, columns: Columns) -> Columns:
-    return {**columns, "series": [0]} if name in ("curve", "points", "bars") and "series" not in columns else columns
+    return {**columns, "series": [0]} if name in ("curve", "points") and "series" not in columns else columns
 
 
 def _curve(log: bool, legend: bool) -> Any:
@@ -95,16 +96,15 @@ def _curve(log: bool, legend: bool) -> Any:
             color=muted, opacity=0.3, y=expr("height - strip_height * datum.height"), y2=expr("height"), clip=True
         )
         .encode(x=x, x2=x2),
-        layer("bars")
-        .transform_calculate(zero="0")
-        .mark_rect(opacity=0.55, clip=True)
-        .encode(x=x, x2=x2, y=y, y2=alt.Y2("zero"), color=colour, tooltip=tip),
         layer("band").mark_area(color=main, opacity=0.14, clip=True).encode(x=x, y=low, y2=high),
         layer("guide")
         .mark_line(color=muted, strokeDash=[4, 4], strokeWidth=1, clip=True)
         .encode(x=x, y=y, detail=line),
         centred(numbered, "line")
         .mark_line(color=muted, opacity=0.28, strokeWidth=1, clip=True)
+        .encode(x=x, y=y, detail=line),
+        layer("others")
+        .mark_line(color=muted, opacity=0.35, strokeWidth=1, clip=True, order=False)
         .encode(x=x, y=y, detail=line),
         layer("rules").mark_rule(color=expr("palette[1]"), strokeDash=[5, 3], strokeWidth=1.3).encode(x=x),
         layer("rules").mark_text(color=expr("ink"), y=-7).encode(x=x, text=text),

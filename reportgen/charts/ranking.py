@@ -24,6 +24,8 @@ from reportgen.charts.compiling import Kind
 from reportgen.charts.theme import colours, expr
 
 WIDE_LETTERS, NARROW_LETTERS = 36, 21
+FILLED = 0.72
+"""The share of a row's height that its marks take."""
 
 
 @dataclass(frozen=True)
@@ -68,38 +70,55 @@ def ranking(
         domain = span(np.array(ends, dtype=float), [reference], cloud["x"] if cloud else [], log=log)
     low, high = domain
 
-    def inside(name: str) -> np.ndarray:
-        return np.clip(np.array([getattr(mark, name) for mark in marks], dtype=float), low, high)
+    def column(name: str) -> list[Any]:
+        values = [getattr(mark, name) for mark in marks]
+        return values[:1] if len(set(values)) == 1 else values  # a short column repeats
 
-    y = [mark.row + ((mark.series + 0.5) / lanes - 0.5) * 0.72 * (lanes > 1) for mark in marks]
+    def inside(name: str) -> np.ndarray:
+        return np.clip(np.array(column(name), dtype=float), low, high)
+
+    y = [mark.row + (((mark.series + 0.5) / lanes - 0.5) * FILLED if lanes > 1 else 0) for mark in marks]
     data: dict[str, Columns] = {
         "marks": {
             "y": np.array(y, dtype=float),
             **{name: inside(name) for name in ("estimate", "low", "high", "start")},
-            **{name: [getattr(mark, name) for mark in marks] for name in ("tip", "series", "link", "summary")},
+            **{name: column(name) for name in ("tip", "series", "link", "summary")},
         },
         "texts": {"y": list(range(len(texts))), "text": texts},
         "cloud": cloud or {},
+        "arrows": _arrows(marks, y, low, high),
     }
-    beyond = [
-        (y[i], edge, mark.series, edge == high)
-        for i, mark in enumerate(marks)
-        for end, edge in ((mark.low, low), (mark.high, high))
-        if end is not None and not low <= end <= high and (end < low) == (edge == low)
-    ]
-    data["arrows"] = dict(zip(("y", "x", "series", "right"), zip(*beyond, strict=True), strict=True)) if beyond else {}
 
     def layout(letters: int, ticks: int) -> dict[str, Any]:
         lines = [wrapped(label, letters) for label in labels]
         step = max(26, 10 + 14 * max(map(len, lines), default=1), 11 * lanes + 8, 34 if cloud else 0)
-        sized = {"labels": lines, "height": step * len(labels), "bar_size": min(16, step * 0.72 / lanes - 1)}
+        sized = {"labels": lines, "height": step * len(labels), "bar_size": min(16, step * FILLED / lanes - 1)}
         return sized | ({"x_ticks": log_ticks(low, high, ticks)} if log else {})
 
-    signals: dict[str, Any] = {"x_domain": [low, high], "x_format": "~%" * percent, "x_title": wrapped(title, 52)}
+    signals: dict[str, Any] = {
+        "x_domain": [low, high],
+        "x_format": "~%" if percent else "",
+        "x_title": wrapped(title, 52),
+    }
     signals |= {"reference": reference, "cloud_key": cloud_key or ["", ""]} | series_signals(series)
-    narrow = Variant(signals=layout(NARROW_LETTERS, 4) | {"x_title": wrapped(title, 28)}, data={"texts": {}})
+    signals |= layout(WIDE_LETTERS, 7)
+    small = layout(NARROW_LETTERS, 4) | {"x_title": wrapped(title, 28)}
+    narrow = Variant(
+        signals={name: value for name, value in small.items() if value != signals[name]}, data={"texts": {}}
+    )
     kind = Kind(_ranking, (log, len(series) > 1, cloud_key is not None))
-    return Chart(kind, data, signals | layout(WIDE_LETTERS, 7), narrow=narrow)
+    return Chart(kind, data, signals, narrow=narrow)
+
+
+def _arrows(marks: Sequence[Mark], y: Sequence[float], low: float, high: float) -> Columns:
+    """Where intervals leave the axis."""
+    found = []
+    for mark, place in zip(marks, y, strict=True):
+        if mark.low is not None and mark.low < low:
+            found.append((place, low, mark.series, False))
+        if mark.high is not None and mark.high > high:
+            found.append((place, high, mark.series, True))
+    return dict(zip(("y", "x", "series", "right"), zip(*found, strict=True), strict=True)) if found else {}
 
 
 def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
@@ -130,7 +149,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
     plain, coloured = (cloud.transform_filter(f"{sign}isValid(datum.shade)") for sign in ("!", ""))
     layers = [
         plain.mark_circle(size=20, opacity=0.3, color=expr("muted"), clip=True),
-        *[coloured.mark_circle(size=20, opacity=0.85, clip=True).encode(fill=alt.Fill(**shade))] * shaded,
+        *([coloured.mark_circle(size=20, opacity=0.85, clip=True).encode(fill=alt.Fill(**shade))] if shaded else []),
         layer()
         .transform_calculate(x="reference")
         .mark_rule(color=expr("muted"), strokeDash=[3, 3])

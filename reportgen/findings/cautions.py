@@ -44,7 +44,7 @@ def _leaks(report: Report, outcome: Variable) -> Finding | None:
 
 
 def _few_events(report: Report, outcome: Variable) -> Finding | None:
-    row = report.rows("outcomes", outcome=outcome.name).first
+    row = report.totals(outcome)
     if row.events is None or row.n != row.rows or (fewer := min(row.events, row.n - row.events)) >= FEW_EVENTS:
         return None
     who = "have" if fewer == row.events else "lack"
@@ -67,12 +67,14 @@ def _fragile(report: Report, outcome: Variable) -> Finding | None:
 
 def _withheld(report: Report, outcome: Variable) -> Finding | None:
     found = evidence(report, outcome)
-    names = [name for name, each in found.items() if (each.effect.note or "").startswith("Withheld")]
+    names = [name for name, each in found.items() if each.withheld]
     if not names:
         return None
     return Finding(
         f"Estimates are withheld for {formats.counted(len(names), 'feature')}.",
-        f"They would reveal groups of fewer than {report.about.min_cell} people: {_names(report, names)}.",
+        formats.ended(
+            f"They would reveal groups of fewer than {report.about.min_cell} people: {_names(report, names)}"
+        ),
         "features.html",
         "For a report that stays private, set min_cell = 1 under [privacy].",
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from reportgen import formats
 from reportgen.report import Report, Row, Rows, Variable, per_report
@@ -31,7 +32,7 @@ class Evidence:
     group: float | None
     """Its group of near-duplicates."""
 
-    @property
+    @cached_property
     def effect(self) -> Row:
         """The strongest."""
         return max(self.effects, key=z_of, default=Row())
@@ -67,9 +68,22 @@ class Evidence:
             return "Not estimated"
         if not self.clear:
             return PATTERNS["flat"]
+        if self.turns:
+            return PATTERNS[self.shape.shape]
         if self.feature.kind == "number":
-            return PATTERNS[self.shape.shape if self.turns else "increasing" if self.rises else "decreasing"]
-        return "Levels differ" if self.feature.kind == "category" else "Higher" if self.rises else "Lower"
+            return PATTERNS["increasing" if self.rises else "decreasing"]
+        if self.feature.kind == "category":
+            return "Levels differ"
+        return "Higher" if self.rises else "Lower"
+
+    @property
+    def withheld(self) -> bool:
+        return (self.effect.note or "").startswith("Withheld")
+
+    @property
+    def contradicted(self) -> bool:
+        """Whether the straight line points against the curve, as a few extreme values can make it."""
+        return self.clear and not self.turns and self.rises != ((self.effect.coef or 0) > 0)
 
 
 def z_of(effect: Row) -> float:
@@ -138,6 +152,12 @@ def effect_text(effect: Row, outcome: Variable, by_iqr: bool = False) -> str:
     return f"≈{text}" if effect.approximate else text
 
 
+def adjusted_for(report: Report, outcome: Variable) -> str:
+    options = next((each.options for each in report.about.methods if each.name == effects_table(outcome)), {})
+    names = [report.label(name) for name in options.get("adjust", [])]
+    return formats.ended(f"Adjusted means allowing for {formats.listed(names, 12)}") if names else ""
+
+
 def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
     """What an estimate compares, such as "per 10 years" or "Yes vs No"."""
     if feature.kind != "number":
@@ -159,7 +179,12 @@ def bin_names(bins: list[Row], limited: bool = False) -> list[str]:
     """Such as "≤ 1.1", "> 1.1 to 2" and "> 2". The outer bins are open unless the author `limited` the range."""
     edges = formats.numbers([edge for each in bins for edge in (each.x_low, each.x_high)])
     names = [f"> {low} to {high}" for low, high in zip(edges[::2], edges[1::2], strict=True)]
-    if names:
-        names[-1] = names[-1] if limited else f"> {edges[-2]}"
-        names[0] = f"{edges[0]} to {edges[1]}" if limited else f"≤ {edges[1]}" if len(names) > 1 else "All"
+    if not limited and len(names) == 1:
+        return ["All"]
+    if names and not limited:
+        names[0], names[-1] = f"≤ {edges[1]}", f"> {edges[-2]}"
+    elif names:
+        names[0] = f"{edges[0]} to {edges[1]}"
+    if edges[:2] == ["0", "0"]:  # a count or a dose that is mostly zero
+        names[0] = "0"
     return names

@@ -35,6 +35,7 @@ def ranking_name(report: Report, method: str) -> str:
     return RANKINGS.get(method) or titles.get(method, method)
 
 
+@per_report
 def quality(report: Report, outcome: Variable, model: str) -> Row:
     """AUC, or R² for a continuous outcome."""
     return report.rows("performance", outcome=outcome.name, model=model, metric="auc" if outcome.binary else "r2").first
@@ -66,13 +67,14 @@ def importance(report: Report, table: str, outcome: Variable, model: str) -> Row
     return rows.largest(len(rows))
 
 
+@per_report
 def model_caution(report: Report, outcome: Variable, model: str) -> Finding | None:
     """What must be said above anything that explains this model."""
     label, about = report.model_label(model), f" for {outcome.label}" if len(report.outcomes) > 1 else ""
     if no_better_than_chance(report, outcome, model):
         found = quality(report, outcome, model)
         return Finding(
-            f"{label} does no better than chance{about}.",
+            f"{label} may be no better than chance{about}.",
             f"Its {metric_name(found.metric)} is {quality_text(found)}, so what it relies on may be noise.",
             "models.html",
             "Rely on the results from the data alone, or try a simpler model.",
@@ -95,14 +97,16 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     which = f"The best of {len(report.models_of(outcome))} models, {label}," if several else label
     score = f"{which} has {metric_name(found.metric)} {quality_text(found)} on rows that it was not trained on."
     if no_better_than_chance(report, outcome, model):
-        return Finding("Taken together, the features predict no better than chance.", score, "models.html")
+        return Finding(f"Taken together, the {report.noun}s may predict no better than chance.", score, "models.html")
     steps = (0.7, 0.8, 0.9) if outcome.binary else (0.2, 0.5, 0.8)
     how = ("poorly", "moderately well", "well", "very well")[sum(found.estimate >= step for step in steps)]
     relied = [
         row.feature for row in importance(report, "permutation", outcome, model).largest(3) if (row.ci_low or 0) > 0
     ]
-    relies = f" It relies most on {formats.listed([report.label(name) for name in relied])}." if relied else ""
-    return Finding(f"Taken together, the features predict the outcome {how}.", score + relies, "models.html")
+    relies = (
+        formats.ended(f" It relies most on {formats.listed([report.label(name) for name in relied])}") if relied else ""
+    )
+    return Finding(f"Taken together, the {report.noun}s predict the outcome {how}.", score + relies, "models.html")
 
 
 def disagreement(report: Report, row: Row) -> Finding:
@@ -113,17 +117,17 @@ def disagreement(report: Report, row: Row) -> Finding:
         by = f" ({report.model_label(model)})" if model and len(report.models) > 1 else ""
         return f"{formats.count(row[f'{side}_rank'])} by “{ranking_name(report, row[f'{side}_metric'])}”{by}"
 
-    other = report.label(row.other) if row.other else "another feature"
+    other = report.label(row.other) if row.other else f"another {report.noun}"
     reasons = {
         "twin": f"It carries much the same information as {other}, so a model can use either in the other’s place.",
         "shape": "Its relation to the outcome is not a straight line, which a single odds ratio or slope misses.",
         "rare": "Few people have it, or have it measured: it can matter much to them and little on average.",
         "missingness": "Whether it was measured at all tells the model something, which its odds ratio leaves out.",
-        "impurity": "A tree’s own importance favours features with many distinct values, even noise.",
-        "interaction": "Its effect depends on other features, which a look at it alone misses.",
-        "explained_by_others": "Other features already tell the model most of what this one would.",
+        "impurity": f"A tree’s own importance favours {report.noun}s with many distinct values, even noise.",
+        "interaction": f"Its effect depends on other {report.noun}s, which a look at it alone misses.",
+        "explained_by_others": f"Other {report.noun}s already tell the model most of what this one would.",
     }
     why = reasons.get(row.reason, "No single cause stands out; ranks this far down are unstable.")
     return Finding(
-        f"{report.label(row.feature)}", f"ranks {place('high')}, but {place('low')}. {why}", report.href(row.feature)
+        report.label(row.feature), f"ranks {place('high')}, but {place('low')}. {why}", report.href(row.feature)
     )

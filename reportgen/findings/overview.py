@@ -11,27 +11,30 @@ from reportgen.findings.finding import Finding
 from reportgen.findings.models import model_finding
 from reportgen.report import Report, Variable
 
-MOST = 8
+FEWEST, MOST = 5, 8
 MOST_FEATURES = 6
 RELATED = 0.65
 UNMEASURED_Z = 4.0
 """About p = 0.05 after a search through a thousand features."""
+NOT_CAUSE = "These are associations, not proof of cause. Brackets hold 95% confidence intervals."
+ODDS_RATIO = "An odds ratio above 1 means higher odds of the outcome, and below 1 lower."
 
 
 def findings(report: Report, outcome: Variable) -> list[Finding]:
     ranked = list(evidence(report, outcome).values())
     clear, related = _one_of_each_kind(report, [each for each in ranked if each.clear])
-    others = [_cutoff(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
-    room = min(MOST - sum(map(bool, others)), MOST_FEATURES)
-    chosen = clear[:room]
+    others = list(
+        filter(None, [_cutoff(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)])
+    )
+    chosen = clear[: min(MOST - len(others), MOST_FEATURES)]
     # A curve that turns is what a table of odds ratios hides, so the strongest always gets a place.
     turning = next((each for each in clear if each.shape.shape in ("u_shaped", "inverted_u")), None)
     if turning and turning not in chosen:
         chosen[-1] = turning
     found = [_with_related(report, each, related[each.feature.name]) for each in chosen]
-    if len(found) + sum(map(bool, others)) < MOST:
-        found += _unclear(report, ranked, 5 - len(found) - sum(map(bool, others)))
-    return [*found, *filter(None, others)]
+    if (count := len(found) + len(others)) < MOST:
+        found += _unclear(report, ranked, FEWEST - count)
+    return [*found, *others]
 
 
 def _one_of_each_kind(report: Report, ranked: list[Evidence]) -> tuple[list[Evidence], dict[str, list[str]]]:
@@ -52,7 +55,11 @@ def _one_of_each_kind(report: Report, ranked: list[Evidence]) -> tuple[list[Evid
 def _with_related(report: Report, found: Evidence, related: list[str]) -> Finding:
     finding = feature_finding(report, found)
     names = formats.listed([report.label(name) for name in related], 3)
-    return replace(finding, detail=f"{finding.detail} It moves closely with {names}.") if related else finding
+    return (
+        replace(finding, detail=formats.ended(f"{finding.detail} It moves closely with {names}"))
+        if related
+        else finding
+    )
 
 
 def _unclear(report: Report, ranked: list[Evidence], room: int) -> list[Finding]:
@@ -64,7 +71,7 @@ def _unclear(report: Report, ranked: list[Evidence], room: int) -> list[Finding]
     if len(nearest) == len(unclear):
         return nearest
     how_many = "Not one" if len(unclear) == len(tested) else formats.count(len(tested) - len(unclear))
-    those = formats.counted(len(tested), "feature") + " that could be tested" * (len(tested) < len(ranked))
+    those = formats.counted(len(tested), "feature") + (" that could be tested" if len(tested) < len(ranked) else "")
     headline = f"{how_many} of the {those} showed a clear association."
     detail = (
         "That allows for the number of features tested. The lack of a clear association does not rule out a small one."

@@ -151,6 +151,10 @@ class Section:
     def __bool__(self) -> bool:
         return any(self.blocks)
 
+    @property
+    def by_model(self) -> bool:
+        return any(model for _, _, model in _walk(self.blocks, None, None))
+
 
 @dataclass(frozen=True)
 class Page:

@@ -6,21 +6,22 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import jinja2.sandbox
 import reportgen_templates
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from reportgen import __version__
 from reportgen.charts.compiling import Kind, runtime, runtime_licences, vega_spec
 from reportgen.charts.theme import THEME
 from reportgen.errors import InputError
+from reportgen.findings.models import best_model
 from reportgen.report import Report
-from reportgen.site.blocks import Figure, Page
+from reportgen.site.blocks import Cell, Figure, Page, Table
 from reportgen.slugs import slugs
 
 TEMPLATES = Path(reportgen_templates.__file__).parent
@@ -52,9 +53,21 @@ def _environment(kind: type[jinja2.Environment], loader: jinja2.BaseLoader) -> j
     made = kind(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     made.globals["version"] = __version__
     made.filters["macro"] = lambda block: type(block).__name__.lower()
-    made.filters["anchor"] = lambda title: slugs([title])[title]
+    made.filters["anchor"] = lru_cache(lambda title: slugs([title])[title])
     made.filters["payload"] = lambda chart: Markup(chart.payload())
+    made.filters["plain_rows"] = _plain_rows
     return made
+
+
+def _plain_rows(table: Table) -> Markup | None:
+    """The rows of a table that holds only text, as most do. Escaped as one string, they take a tenth of the time."""
+    if table.text or any(isinstance(cell, Cell) for row in table.rows for cell in row):
+        return None
+    rows: Any = table.rows
+    text = "".join("\1" + "\0".join(row) for row in rows)
+    if text.count("\0") + text.count("\1") != sum(map(len, rows)):  # a user's text holds one of the separators
+        return None
+    return Markup(str(escape(text)).replace("\1", "<tr><th>").replace("\0", "<td>"))
 
 
 def _own_environment(folder: Path) -> jinja2.Environment:
@@ -101,9 +114,10 @@ def _site(report: Report, outline: Outline) -> dict[str, Any]:
         "logo": "images/logo.txt" in report.results.files,
         "menu": [(name, page.path) for name, page in outline.menu],
         "searchable": bool(report.features),
-        "noun": "factor" if about.kind == "factorial" else "feature",
+        "noun": report.noun,
         "outcomes": {name: (i, outcome.label) for i, (name, outcome) in enumerate(report.outcomes.items())},
         "models": {name: (i, report.model_label(name)) for i, name in enumerate(report.models)},
+        "best_model": best_model(report, next(iter(report.outcomes.values()))) if report.models else None,
     }
 
 

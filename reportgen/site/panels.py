@@ -1,12 +1,12 @@
-"""Blocks that show for one outcome or model at a time."""
+"""Blocks that show for one outcome or model at a time, and pages that show one feature."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from reportgen.findings.models import model_caution
 from reportgen.report import Report, Variable
-from reportgen.site.blocks import Block, Findings, Group, Text
+from reportgen.site.blocks import Block, Findings, Group, Page, Section, Text
 
 Blocks = Sequence[Block | None]
 
@@ -37,6 +37,18 @@ def _filled(groups: list[Group], otherwise: str) -> list[Block]:
     if not any(groups):
         return []
     return [group or Group([Text(otherwise, "note")], outcome=group.outcome, model=group.model) for group in groups]
+
+
+def feature_pages_of(
+    report: Report, names: Iterable[str], sections: Callable[[Variable], Sequence[Section]]
+) -> Iterator[Page]:
+    """A page for each of these features that may have one, linked in this order."""
+    features = [report.features[name] for name in names if name in report.paged]
+    links = [None, *((feature.label, report.href(feature.name)) for feature in features), None]
+    for i, feature in enumerate(features):
+        facts = [feature.unit and f"Unit: {feature.unit}", feature.also and f"Name in the data: {feature.also}"]
+        subtitle = " · ".join(filter(None, facts))
+        yield Page(report.href(feature.name), feature.label, sections(feature), subtitle, links[i], links[i + 2])
 
 
 def pair(*blocks: Block | None) -> Group:

@@ -13,20 +13,23 @@
   }
 
   report.starters.unshift((page) => {
+    function show(name, value) {
+      for (const select of page.querySelectorAll(`select[data-switch=${name}]`)) select.value = value;
+      for (const panel of page.querySelectorAll(`[data-${name}]`)) panel.hidden = panel.dataset[name] !== value;
+    }
+
     for (const select of page.querySelectorAll("select[data-switch]")) {
       const name = select.dataset.switch;
-      const show = () => {
-        for (const panel of page.querySelectorAll(`[data-${name}]`)) panel.hidden = panel.dataset[name] !== select.value;
-      };
-      select.value = remember(name) ?? "0";
-      if (!select.value) select.value = "0";
-      show();
+      select.value = remember(name) ?? select.value;
+      show(name, select.value || "0");
       select.onchange = () => {
-        const section = [...page.querySelectorAll("section")].find((each) => each.getBoundingClientRect().bottom > 80);
-        const before = section?.getBoundingClientRect().top;
+        // The outcome's switch is pinned to the top. Each section that depends on the model has a switch of its own.
+        const inView = (section) => section.getBoundingClientRect().bottom > 80;
+        const anchor = select.closest("section") ?? [...page.querySelectorAll("section")].find(inView);
+        const before = anchor?.getBoundingClientRect().top;
         remember(name, select.value);
-        show();
-        if (section) scrollBy(0, section.getBoundingClientRect().top - before);
+        show(name, select.value);
+        if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - before);
       };
     }
   });

@@ -67,14 +67,15 @@ def test_a_page_draws_fits_links_and_is_accessible(icu, visit, name, width, sche
 @pytest.mark.parametrize("name", ["index.html", "models.html", "number"])
 def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, visit, name):
     page = visit(icu(name))
-    section = page.locator("section").nth(3)
-    for switch in ("Outcome", "Model"):
-        page.get_by_role("combobox", name=switch).focus()
+    section = page.locator("section", has=page.locator("[data-model]")).first
+    for switch in (page.get_by_role("combobox", name="Outcome"), section.get_by_role("combobox", name="Model")):
+        switch.focus()
         section.evaluate("section => section.scrollIntoView()")
-        before, text = section.bounding_box()["y"], page.locator("main").inner_text()
+        before, text = section.bounding_box()["y"], section.inner_text()
         page.keyboard.press("ArrowDown")
-        assert page.locator("main").inner_text() != text
+        assert section.inner_text() != text
         assert section.bounding_box()["y"] == pytest.approx(before, abs=2)
+    assert {each.input_value() for each in page.get_by_role("combobox", name="Model").all()} == {"1"}
     assert_sound(page, 1200)
     page.get_by_role("link", name="Features", exact=True).first.click()
     page.wait_for_url("**/features.html")

@@ -3,8 +3,10 @@ import pytest
 
 import reportgen
 from reportgen.findings.cautions import cautions
+from reportgen.findings.evidence import Evidence, bin_names
+from reportgen.findings.features import feature_finding
 from reportgen.findings.overview import findings
-from reportgen.report import Report
+from reportgen.report import Report, Row
 from reportgen.site.pages import render
 from tests.studies_on_disk import cohort
 
@@ -72,3 +74,20 @@ def test_past_the_limit_pages_go_to_the_highest_ranked_and_the_site_says_so():
     assert b"The 3 highest ranked have a page" in pages["features.html"]
     assert b'id="f-noise"' in pages["features.html"]
     assert b"features.html#f-noise" in pages["assets/study.js"]
+
+
+def test_a_bin_of_zeros_is_called_zero_and_an_open_edge_is_open():
+    bins = [Row(x_low=low, x_high=high) for low, high in [(0, 0), (0, 10), (10, 24)]]
+    assert bin_names(bins) == ["0", "> 0 to 10", "> 10"]
+    assert bin_names(bins[1:], limited=True) == ["0 to 10", "> 10 to 24"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "q_value", "expected"),
+    [("flat", 0.09, "that could be chance (q = 0.090)"), ("decreasing", 0.01, "points the other way")],
+)
+def test_an_odds_ratio_that_seems_to_deny_its_headline_is_explained(shape, q_value, expected):
+    report = report_of(cohort(300), methods={"run": ["summary"]})
+    effect = Row(estimate=1.5, ci_low=1.1, ci_high=2.0, coef=0.4, se=0.15, p_value=0.008, q_value=q_value)
+    found = Evidence(report.features["age"], report.outcomes["died"], (effect,), Row(shape=shape), None)
+    assert expected in feature_finding(report, found).detail

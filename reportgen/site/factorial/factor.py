@@ -8,7 +8,7 @@ from math import log2
 import numpy as np
 
 from reportgen import formats
-from reportgen.charts.axes import span
+from reportgen.charts.axes import spaced, span
 from reportgen.charts.chart import Columns
 from reportgen.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
 from reportgen.findings.factor_effects import (
@@ -28,7 +28,7 @@ from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
 from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
-from reportgen.site.panels import Blocks, pair, per_outcome
+from reportgen.site.panels import Blocks, feature_pages_of, pair, per_outcome
 
 MOST_LINES, MOST_ICE, MOST_ROWS, MOST_DENSITIES = 2000, 60, 40, 12
 LINE_BYTES, ICE_BYTES = 70_000, 10_000
@@ -37,12 +37,7 @@ SLIDERS = (Slider("Opacity", "line_opacity", 0.01, 1, 0.01), Slider("Line width"
 
 
 def factor_pages(report: Report) -> Iterator[Page]:
-    names = [name for name in ranked_factors(report) if name in report.paged]
-    links = [None, *((report.label(name), report.href(name)) for name in names), None]
-    for i, name in enumerate(names):
-        factor = report.features[name]
-        subtitle = " · ".join(filter(None, [factor.unit, f"column {name}" if name != factor.label else None]))
-        yield Page(report.href(name), factor.label, _sections(report, factor), subtitle, links[i], links[i + 2])
+    return feature_pages_of(report, ranked_factors(report), lambda factor: _sections(report, factor))
 
 
 def _sections(report: Report, factor: Variable) -> list[Section]:
@@ -83,21 +78,17 @@ def _room(effect: Effect) -> int:
     return int(np.clip(LINE_BYTES / len(effect.report.outcomes) / each, 5, MOST_LINES))
 
 
-def _spaced(count: int, most: int) -> np.ndarray:
-    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
-
-
 def _mean(axis: LevelAxis, y: np.ndarray, texts: list[str], shown: np.ndarray) -> dict[str, np.ndarray]:
     tips = np.array([f"{label}: {text}" for label, text in zip(axis.labels, texts, strict=True)], dtype=object)
     if len(y) > MOST_ROWS:
-        tips[np.setdiff1d(np.arange(len(y)), _spaced(len(y), MOST_ROWS))] = ""
+        tips[np.setdiff1d(np.arange(len(y)), spaced(len(y), MOST_ROWS))] = ""
     return {"x": np.array(axis.places)[shown], "y": y[shown], "tip": tips[shown]}
 
 
 def _table(columns: list[str], *values: list[str]) -> Table:
     rows = list(zip(*values, strict=True))
-    note = f"{MOST_ROWS} of {len(rows):,} levels. The downloads on the methods page have all." * (len(rows) > MOST_ROWS)
-    return Table(columns, [rows[i] for i in _spaced(len(rows), MOST_ROWS)], note=note)
+    note = f"{MOST_ROWS} of {len(rows):,} levels. The downloads on the methods page have all."
+    return Table(columns, [rows[i] for i in spaced(len(rows), MOST_ROWS)], note=note if len(rows) > MOST_ROWS else "")
 
 
 def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
@@ -139,7 +130,7 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
 
 def _density(lines: Lines) -> Columns:
     rows = lines.effect.rows("traces_density")
-    rows = rows.where(np.isin(lines.positions(rows), _spaced(len(lines.levels), MOST_DENSITIES)))
+    rows = rows.where(np.isin(lines.positions(rows), spaced(len(lines.levels), MOST_DENSITIES)))
     x, width = np.array(lines.axis.places)[lines.positions(rows)], rows["estimate"] / rows["estimate"].max(initial=0)
     return {"x": x, "low": rows["y_low"], "high": rows["y_high"], "width": width.round(2)}
 
@@ -154,7 +145,7 @@ def _ice(effect: Effect, model: str) -> np.ndarray:
     values = _model_rows(effect, "partial_dependence_ice", model)["estimate"]
     values = values.reshape(-1, levels) if len(values) % levels == 0 else np.empty((0, levels))
     room = ICE_BYTES // (len(report.outcomes) * len(report.models) * 2 * levels)
-    return values[_spaced(len(values), int(np.clip(room, 5, MOST_ICE)))]
+    return values[spaced(len(values), int(np.clip(room, 5, MOST_ICE)))]
 
 
 def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float]) -> Blocks:

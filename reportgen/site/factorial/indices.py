@@ -37,11 +37,11 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
             labels.append(label)
             texts.append(share_text(share))
             table.append([label, share_text(share), ""])
-    guide = (
+    guide = formats.sentences(
         "Sobol indices. “Alone” is the share of the variance that a factor accounts for by itself. “With interactions” "
-        "adds all that it does together with others, so these overlap and need not add up to 100%. "
-        + (whole.note or "They are exact for this grid, with levels weighted equally.")
-        + " Noise between replicates has been taken out." * (whole.noise is not None)
+        "adds all that it does together with others, so these overlap and need not add up to 100%.",
+        whole.note or "They are exact for this grid, with levels weighted equally.",
+        whole.noise is not None and "Noise between replicates has been taken out.",
     )
     several = len(companions(report)[rows[0].feature]) > 1
     title = f"{labels[0]} {'matter' if several else 'matters'} most for {outcome.label}"
@@ -59,13 +59,15 @@ def pairs(report: Report, outcome: Variable) -> Blocks:
     found = index_rows(report, "sensitivity_pairs", outcome).largest(MOST_PAIRS)
     notable = [row for row in found if row.estimate >= NOTABLE_PAIR]
     if not notable:
-        return [Text(f"No pair of factors adds as much as {share_text(NOTABLE_PAIR)} to the variance.")] * bool(found)
+        return (
+            [Text(f"No pair of factors adds as much as {share_text(NOTABLE_PAIR)} to the variance.")] if found else []
+        )
     maps = [each for row in notable if (each := _heat_map(report, outcome, row))]
     rows = [
         [group_label(report, row.feature), group_label(report, row.other), share_text(row.estimate)] for row in notable
     ]
     note = "The share of the variance that two factors account for together, beyond what each does alone."
-    note += " Estimated with the surrogate." * (notable[0].source == "surrogate")
+    note += " Estimated with the surrogate." if notable[0].source == "surrogate" else ""
     table = Table(["Factor", "Other factor", "Share"], rows, f"The strongest pairs for {outcome.label}", note, [1])
     return [pair(*maps, table if len(rows) > len(maps) else None)]
 
@@ -88,7 +90,7 @@ def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:
     table = [[across[i], down[j], text] for i, j, text in zip(x, y, texts, strict=True)]
     tips = [f"{x_title}: {a}\n{y_title}: {b}\nMean: {text}" for a, b, text in table]
     cells: Columns = {"x": x, "y": len(down) - 1 - y, "value": rows["estimate"], "tip": tips}
-    estimated = ", by the surrogate" * (joint.source == "surrogate")
+    estimated = ", by the surrogate" if joint.source == "surrogate" else ""
     return Figure(
         f"{report.label(joint.feature)} and {report.label(joint.other)} act together "
         f"({share_text(joint.estimate)} of the variance{estimated})",

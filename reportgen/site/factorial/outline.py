@@ -34,15 +34,13 @@ from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.shared.models_page import models_page
-from reportgen.study import Site
 
 MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6
 PANEL_LINES, TILE_LINES = 1200, 60
 
 
 def outline(report: Report) -> Outline:
-    most = report.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
-    report.paged = set(ranked_factors(report)[:most])
+    report.paged = set(ranked_factors(report)[: report.most_pages])
     main = [
         ("Overview", overview_page(report)),
         ("Factors", factors_page(report)),
@@ -64,14 +62,14 @@ def overview_page(report: Report) -> Page:
         return [sobol_bars(report, outcome), Findings(items, "plain", f"When each factor changes {outcome.label}")]
 
     main = findings(report)
-    switch = "Choose the outcome at the top of the page." * (len(report.outcomes) > 1)
+    switch = "Choose the outcome at the top of the page." if len(report.outcomes) > 1 else ""
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), _facts(report)]),
         Section(
             "Main findings",
             [
                 Findings(main),
-                Text("These hold over the levels that were run, which weigh equally." * bool(main), "note"),
+                Text("These hold over the levels that were run, which weigh equally.", "note") if main else None,
                 Findings(cautions(report), "cautions", "Read with care"),
             ],
         ),
@@ -127,19 +125,9 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
         across, rows = min(len(tiles), 3), []
         for i, outcome in enumerate(outcomes):
             own, heading = [row[i] for row in tiles.values()], f"{outcome.label}, on a scale from {ranges[i]}"
-            rows += [(heading * (k == 0), own[k : k + across]) for k in range(0, len(own), across)]
+            rows += [(heading if k == 0 else "", own[k : k + across]) for k in range(0, len(own), across)]
         chart = panel(rows)
-    guide = "The thick line is the mean. The share, shown by the tint too, is of the variance, with interactions."
-    if any(len(tile.lines) for row in tiles.values() for tile in row):
-        guide = f"Each thin line follows one factor with all others held fixed; its own page has more of them. {guide}"
-    if any(tile.note for row in tiles.values() for tile in row):
-        guide += " Where another factor explains why lines differ, its first level is blue and its last orange."
-    if any(each.indices.source == "surrogate" for row in found.values() for each in row):
-        estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
-        guide += f" The shares for {formats.listed(estimated, 5)} are estimated with the surrogate."
-    guide += f" These are the top {len(found)} of {len(report.features):,} factors." * (
-        len(found) < len(report.features)
-    )
+    guide = _panel_guide(report, found, [tile for row in tiles.values() for tile in row])
     table = [
         [each.factor.label, each.outcome.label, each.summary, share_text(each.indices.total), condition(each)]
         for row in found.values()
@@ -147,12 +135,25 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
     ]
     columns = ["Factor", "Outcome", "Main effect", "Share, with interactions", "Condition"]
     first = next(iter(found))
-    title = f"{report.label(first)} has the greatest influence{' overall' * (len(outcomes) > 1)}"
+    title = f"{report.label(first)} has the greatest influence{' overall' if len(outcomes) > 1 else ''}"
     if len(companions(report)[first]) > 1:
         title += ", with the factors that move with it"
     if not any(each.matters and each.indices.total for each in found[first]):
         title = "The traces of each factor"
     return Figure(title, chart, guide, Table(columns, table, text=[1, 2, 4]), "traces")
+
+
+def _panel_guide(report: Report, found: dict[str, list[Effect]], tiles: list[Tile]) -> str:
+    estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
+    return formats.sentences(
+        any(len(tile.lines) for tile in tiles)
+        and "Each thin line follows one factor with all others held fixed; its own page has more of them.",
+        "The thick line is the mean. The share, shown by the tint too, is of the variance, with interactions.",
+        any(tile.note for tile in tiles)
+        and "Where another factor explains why lines differ, its first level is blue and its last orange.",
+        estimated and f"The shares for {formats.listed(estimated, 5)} are estimated with the surrogate.",
+        len(found) < len(report.features) and f"These are the top {len(found)} of {len(report.features):,} factors.",
+    )
 
 
 def _levels(tile: Tile) -> str:
@@ -163,7 +164,7 @@ def _levels(tile: Tile) -> str:
 def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
     report, lines, total = effect.report, Lines(effect, most), effect.indices.total
     colours, key = lines.colouring
-    shared = " as a group" * (len(companions(report)[effect.factor.name]) > 1)
+    shared = " as a group" if len(companions(report)[effect.factor.name]) > 1 else ""
     verdict = effect.summary if by_factor else f"{effect.factor.label}: {effect.summary}"
     return Tile(
         axis=lines.axis,
@@ -173,7 +174,7 @@ def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
         bridged=lines.off_grid,
         mean=lines.mean,
         weight=min(total or 0, 0.6) / 0.6,
-        title=[verdict] + [f"share {share_text(total)}{shared}"] * (total is not None),
+        title=[verdict] if total is None else [verdict, f"share {share_text(total)}{shared}"],
         note=f"by {effect.moderator.label}" if key and effect.moderator else "",
         tip=f"{claim(effect)}. {condition(effect, named=True)}".strip(),
         link=report.href(effect.factor.name),

@@ -46,8 +46,8 @@ def across_outcomes(report: Report, factor: Variable) -> Table:
 
 def _cells(effect: Effect) -> list[str | Cell]:
     indices, flat = effect.indices, effect.moderation.flat
-    notes = ["surrogate"] * (indices.source == "surrogate")
-    notes += ["for its group"] * (len(companions(effect.report)[effect.factor.name]) > 1)
+    notes = ["surrogate"] if indices.source == "surrogate" else []
+    notes += ["for its group"] if len(companions(effect.report)[effect.factor.name]) > 1 else []
     note = ", ".join(notes) or None
     return [
         Cell(effect.summary[:1].upper() + effect.summary[1:], spark=_spark(effect)),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from reportgen import formats
 from reportgen.report import Report, Row, Variable, per_report
 from reportgen.site.blocks import Cell, Table
@@ -11,18 +13,18 @@ GROUPS = ("no event", "event")
 
 @per_report
 def _summaries(report: Report, outcome: Variable) -> dict[str, list[list[Row]]]:
-    """For each feature, its rows overall and then in each outcome group."""
+    """For each feature with a page, its rows overall and then in each outcome group."""
     tables = [report.rows("summary", outcome=outcome.name)]
     tables += filter(None, (report.rows("summary_by_outcome", outcome=outcome.name, group=group) for group in GROUPS))
     found: dict[str, list[list[Row]]] = {}
     for i, rows in enumerate(tables):
-        for row in rows:
+        for row in rows.where(np.array([name in report.paged for name in rows["feature"]], dtype=bool)):
             found.setdefault(row.feature, [[] for _ in tables])[i].append(row)
     return found
 
 
 def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
-    row = report.rows("outcomes", outcome=outcome.name).first
+    row = report.totals(outcome)
     sizes = [row.n, *([row.n - row.events, row.events] if outcome.binary and row.n == row.rows else [None, None])]
     names = ["All", "Without the outcome", "With the outcome"][:parts]
     return [
@@ -71,16 +73,14 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
         rows = [[level, *texts] for level, texts in _by_level(parts).items()]
     rows.append(["Not measured", *map(_missing, parts)])
     smd = report.rows("smd", outcome=outcome.name, feature=feature.name).first.estimate
-    note = (
-        ""
-        if smd is None
-        else f"The standardized mean difference between the two groups is {formats.fixed(smd, 2)}; under 0.1 is slight."
+    note = f"The standardized mean difference between the two groups is {formats.fixed(smd, 2)}; under 0.1 is slight."
+    return Table(
+        [feature.unit or "Value", *_headings(report, outcome, len(parts))], rows, note="" if smd is None else note
     )
-    return Table([feature.title, *_headings(report, outcome, len(parts))], rows, note=note)
 
 
 def baseline_table(report: Report, outcome: Variable) -> Table | None:
-    summaries = {name: parts for name, parts in _summaries(report, outcome).items() if name in report.paged}
+    summaries = _summaries(report, outcome)
     if not summaries:
         return None
     smds = {row.feature: [formats.fixed(row.estimate, 2)] for row in report.rows("smd", outcome=outcome.name)}
@@ -88,15 +88,10 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
     rows: list[list[str | Cell]] = []
     for name, parts in summaries.items():
         feature, levels = report.features[name], _by_level(parts)
-        last = [_missing(parts[0]), *smds.get(name, [""] * bool(smds))]
+        last = [_missing(parts[0]), *smds.get(name, [""] if smds else [])]
         if feature.kind == "number":
-            rows.append(
-                [
-                    Cell(feature.title, report.href(name)),
-                    *(_median(part[0] if part else Row()) for part in parts),
-                    *last,
-                ]
-            )
+            medians = [_median(part[0] if part else Row()) for part in parts]
+            rows.append([Cell(feature.title, report.href(name)), *medians, *last])
         elif feature.kind == "binary" and len(levels) == 2:
             level = list(levels)[1]
             rows.append([Cell(f"{feature.label}: {level}", report.href(name)), *levels[level], *last])
@@ -104,7 +99,10 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
             rows.append([Cell(feature.label, report.href(name)), *["" if levels else "Withheld"] * width, *last])
             rows += [[Cell(level, indent=True), *texts, *[""] * len(last)] for level, texts in levels.items()]
     note = "Numbers are median (quartiles); levels are count (share of those measured)."
-    note += " SMD is the standardized mean difference between the two groups; under 0.1 is slight." * bool(smds)
+    if smds:
+        note += " SMD is the standardized mean difference between the two groups; under 0.1 is slight."
     if len(report.paged) < len(report.features):
         note += f" These are the {len(report.paged):,} highest-ranked features; the methods page has all to download."
-    return Table(["Feature", *_headings(report, outcome, width), "Missing", *["SMD"] * bool(smds)], rows, note=note)
+    return Table(
+        ["Feature", *_headings(report, outcome, width), "Missing", *(["SMD"] if smds else [])], rows, note=note
+    )

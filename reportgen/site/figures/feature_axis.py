@@ -36,13 +36,8 @@ def feature_axis(report: Report, outcome: Variable, feature: Variable) -> Featur
         return FeatureAxis(feature.title, False, None, {})
     x, low, high, n = bins["x"], bins["x_low"].copy(), bins["x_high"].copy(), bins["n"]
     middle = np.median(x)
-    log = bool(
-        low[0] > 0
-        and (
-            asked == "log"
-            or (asked is None and high[-1] - middle > SKEWED * (middle - low[0]) and high[-1] > 10 * low[0])
-        )
-    )
+    skewed = high[-1] - middle > SKEWED * (middle - low[0]) and high[-1] > 10 * low[0]
+    log = bool(low[0] > 0 and (skewed if asked is None else asked == "log"))
     scale, unscale = (np.log, np.exp) if log else (np.asarray, np.asarray)
     x, low, high = scale(x), scale(low), scale(high)
     # A long thin tail would squash the rest, so the axis stops a little beyond the outer bins' medians.
@@ -57,13 +52,9 @@ def feature_axis(report: Report, outcome: Variable, feature: Variable) -> Featur
         low[spike] -= 0.01 * (ends[1] - ends[0])
         density = n / (high - low)
         height = np.minimum(density, np.nanmax(density[~spike], initial=0) * (1.5 if spike.any() else 1))
-    domain = unscale(
-        span(
-            [*ends, *([low[0]] if x[0] == ends[0] else []), *([high[-1]] if x[-1] == ends[1] else [])],
-            pad=0.02,
-            cross_zero=True,
-        )
-    )
+    # An outer bin that is one value has a bar on both sides of it.
+    bars = [edge for edge, centre, end in ((low[0], x[0], ends[0]), (high[-1], x[-1], ends[1])) if centre == end]
+    domain = unscale(span([*ends, *bars], pad=0.02, cross_zero=True))
     shown = ~np.isnan(height)
     tallest = np.nanmax(height, initial=0) or 1
     strip = {"x": unscale(low[shown]), "x2": unscale(high[shown]), "height": height[shown] / tallest}

@@ -9,6 +9,7 @@ from reportgen.charts.axes import span
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import (
     Evidence,
+    adjusted_for,
     contrast,
     effect_name,
     effect_rows,
@@ -20,10 +21,11 @@ from reportgen.findings.evidence import (
     z_of,
 )
 from reportgen.report import Report, Row, Variable
-from reportgen.site.blocks import Cell, Figure, Table
+from reportgen.site.blocks import Cell, Figure, Table, stacked
 
 MOST_ROWS = 22
 MOST_LEVELS = 3
+Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
 
 
 def forest(report: Report, outcome: Variable) -> Figure | None:
@@ -63,22 +65,25 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
     columns = ["Feature", "Comparison", f"{name} (95% CI)", "Adjusted (95% CI)", "q-value"]
     keep = [0, 1, 2, 3, 4] if any_adjusted else [0, 1, 2, 4]
     table = Table([columns[i] for i in keep], [[row[i] for i in keep] for row in rows], text=[1], note=Q_VALUE)
-    guide = [
-        f"Dots right of the dashed line go with {'higher odds' if outcome.binary else 'a higher outcome'}; "
-        "bars are 95% intervals.",
-        "Numbers are compared over their interquartile range (a typical high value against a typical low one).",
-        adjusted_for(report, outcome) if any_adjusted else "",
-        "Near-duplicates are shown once." if len(thinned) < len(estimated) else "",
-        "A U-shaped feature can sit near the line, or be absent." if any(each.turns for each in estimated) else "",
-    ]
+    guide = _guide(report, outcome, estimated, any_adjusted, len(thinned) < len(estimated))
     first = shown[0][0]
     title = f"{first.feature.label} has the clearest association" if first.clear else "No association stands out"
     count = len({each.feature.name for each, _ in shown})
     title += f" (the top {count} of {len(report.features):,} features)" if count < len(estimated) else ""
-    return Figure(title, chart, " ".join(filter(None, guide)), table, effects_table(outcome))
+    return Figure(title, chart, guide, table, effects_table(outcome))
 
 
-Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
+def _guide(report: Report, outcome: Variable, estimated: list[Evidence], adjusted: bool, thinned: bool) -> str:
+    higher = "higher odds" if outcome.binary else "a higher outcome"
+    return formats.sentences(
+        f"Dots right of the dashed line go with {higher}; bars are 95% intervals.",
+        any(each.feature.kind == "number" for each in estimated)
+        and "Numbers are compared over their interquartile range (a typical high value against a typical low one), "
+        "so they can differ from the figures per unit elsewhere.",
+        adjusted and adjusted_for(report, outcome),
+        thinned and "Near-duplicates are shown once.",
+        any(each.turns for each in estimated) and "A feature whose curve turns can sit near the line, or be absent.",
+    )
 
 
 def effect_domain(marks: list[Mark], log: bool) -> list[float]:
@@ -94,31 +99,24 @@ def _strongest_levels(found: Evidence) -> list[Row]:
     return sorted((row for row in found.effects if row.estimate is not None), key=lambda row: -z_of(row))[:MOST_LEVELS]
 
 
-def adjusted_for(report: Report, outcome: Variable) -> str:
-    options = next((each.options for each in report.about.methods if each.name == effects_table(outcome)), {})
-    names = [report.label(name) for name in options.get("adjust", [])]
-    return f"Adjusted means allowing for {formats.listed(names, 12)}." if names else ""
-
-
 def effects(report: Report, found: Evidence) -> Table | None:
     feature, outcome = found.feature, found.outcome
     every = list(effect_rows(report, outcome, feature=feature.name))
     if all(effect.estimate is None for effect in every):
         return None
-    rows = []
+    rows: list[list[str | Cell]] = []
     for effect in every:
         for by_iqr in (False, True) if effect.iqr and effect.iqr != effect.per else (False,):
             step = contrast(effect, feature, by_iqr) + (" (interquartile range)" if by_iqr else "")
             step = (step.capitalize()[0] + step[1:] if feature.kind == "number" else step) or feature.label
             tests = [formats.p_value(effect.p_value), formats.p_value(effect.q_value), formats.count(effect.n)]
-            rows.append(
-                [step + (", adjusted" if effect.adjusted else ""), effect_text(effect, outcome, by_iqr), *tests]
-            )
-    notes = [
-        "The curve turns, so one number describes it poorly." if found.turns else "",
+            estimate = stacked(effect_text(effect, outcome, by_iqr))
+            rows.append([f"{step}, adjusted" if effect.adjusted else step, estimate, *tests])
+    note = formats.sentences(
+        found.turns and "The curve turns, so one number describes it poorly.",
         adjusted_for(report, outcome),
         *dict.fromkeys(effect.note for effect in every),
         Q_VALUE,
-    ]
+    )
     columns = ["Comparison", f"{effect_name(outcome)} (95% CI)", "p", "q", "n"]
-    return Table(columns, rows, note=" ".join(filter(None, notes)))
+    return Table(columns, rows, note=note)

@@ -9,7 +9,6 @@ import numpy as np
 from reportgen import formats
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.charts.surface import surface
-from reportgen.findings.features import measure
 from reportgen.findings.models import importance, metric_name
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Table, Text
@@ -18,8 +17,8 @@ from reportgen.site.panels import Blocks, pair
 
 MOST_ROWS = 12
 NATIVE = {
-    "gini": ("Share of the fall in impurity", "How much the trees’ splits on each feature purify the training data."),
-    "gain": ("Share of the gain", "How much the trees’ splits on each feature reduce the training error."),
+    "gini": ("Share of the fall in impurity", "How much the trees’ splits on each {noun} purify the training data."),
+    "gain": ("Share of the gain", "How much the trees’ splits on each {noun} reduce the training error."),
 }
 
 
@@ -30,23 +29,20 @@ def ranking_figure(report: Report, rows: Rows, name: str, axis: str, guide: str,
         return None
     named = [_named(report, row) for row in top]
     texts = [formats.interval(row.estimate, row.ci_low, row.ci_high) for row in top]
-    marks = [
-        Mark(
-            i,
-            row.estimate,
-            row.ci_low,
-            row.ci_high,
-            f"{cell.note or cell.text}\n{text}",
-            start=0 if row.ci_low is None else None,
-            link=cell.href,
-        )
-        for i, (row, cell, text) in enumerate(zip(top, named, texts, strict=True))
-    ]
+    marks = []
+    for i, (row, cell, text) in enumerate(zip(top, named, texts, strict=True)):
+        tip, start = f"{cell.note or cell.text}\n{text}", 0 if row.ci_low is None else None
+        marks.append(Mark(i, row.estimate, row.ci_low, row.ci_high, tip, start=start, link=cell.href))
     n, everyone = top[0].n, report.rows("outcomes", outcome=top[0].outcome).first.n
-    guide += f" From a sample of {formats.count(n)}." if top[0].model and n and everyone and n < everyone else ""
+    if top[0].model and n and everyone and n < everyone:
+        guide += f" From a sample of {formats.count(n)}."
     chart = ranking([cell.text for cell in named], marks, axis, reference=0)
     return Figure(
-        title.format(named[0].text), chart, guide, Table(["Feature", axis], list(zip(named, texts, strict=True))), name
+        title.format(named[0].text),
+        chart,
+        guide,
+        Table([report.noun.capitalize(), axis], list(zip(named, texts, strict=True))),
+        name,
     )
 
 
@@ -67,19 +63,19 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
         metric = rows.first.metric or ""
         name = metric_name(metric) if metric in ("auc", "r2", "brier") else metric_name(metric).lower()
         change = f"{'Fall' if metric in ('auc', 'r2') else 'Rise'} in {name}"
-        return ranking_figure(report, rows, table, axis or change, guide, title)
+        return ranking_figure(report, rows, table, axis or change, guide.format(noun=report.noun), title)
 
     own = report.rows("native_importance", outcome=outcome.name, model=model).first.metric
     native = NATIVE.get(
         own, ("Size of the coefficient, on a common scale", "The model’s own weights, made comparable.")
     )
-    warning = " It can favour noise with many distinct values, so compare it with permutation." * (own in NATIVE)
+    warning = " It can favour noise with many distinct values, so compare it with permutation." if own in NATIVE else ""
     scale = report.rows("shap", outcome=outcome.name, model=model).first.metric
     shuffled = (
-        "Permutation: how much worse the model gets on unseen rows when a feature is shuffled. Bars are 95% intervals."
+        "Permutation: how much worse the model gets on unseen rows when a {noun} is shuffled. Bars are 95% intervals."
     )
     refitted = (
-        "Leave one covariate out (LOCO): how much worse a model is when trained without the feature. "
+        "Leave one covariate out (LOCO): how much worse a model is when trained without the {noun}. "
         "It is near zero for each of two near-duplicates."
     )
     figures = [
@@ -88,7 +84,7 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
         figure(
             "shap",
             f"Mean absolute {shap_title(outcome, scale)}",
-            "SHAP: how far each feature moves a prediction from the average, up or down.",
+            "SHAP: how far each {noun} moves a prediction from the average, up or down.",
             "{} moves predictions most",
         ),
         figure(
@@ -140,11 +136,11 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
         for name, rows in dots.items()
     ]
     return Figure(
-        f"How each feature pushes predicted {measure(outcome)} down (left) or up (right)",
+        f"How each {report.noun} pushes predicted {outcome.measure} down (left) or up (right)",
         ranking(labels, [], axis, reference=0, cloud=cloud, cloud_key=("Low, or no", "High, or yes")),
         "Each dot is a group of similar rows. Orange dots on the right mean that high values raise the prediction. "
         "Faint grey dots are categories, or not measured.",
-        Table(["Feature", "Lowest", "Median", "Highest"], cells),
+        Table([report.noun.capitalize(), "Lowest", "Median", "Highest"], cells),
         "shap_dependence",
     )
 
@@ -162,15 +158,15 @@ def interaction_figures(report: Report, outcome: Variable, model: str) -> Blocks
     every = report.rows("interactions", **about).estimated
     top = [row for row in every.largest(8, "strength") if row.estimate >= 0.01]
     if not top:
-        return [Text("In this model the leading features’ effects simply add up.") if every else None]
+        return [Text(f"In this model the leading {report.noun}s’ effects simply add up.") if every else None]
     labels = [f"{report.label(row.feature)} × {report.label(row.other)}" for row in top]
     texts = [formats.fixed(row.estimate, 2) for row in top]
     marks = [Mark(i, row.estimate, start=0, tip=f"{labels[i]}\nH = {texts[i]}") for i, row in enumerate(top)]
     strong = max(row.estimate for row in top) >= 0.2
     pairs = Figure(
-        f"{labels[0]} is the largest interaction" if strong else "The leading features interact little",
+        f"{labels[0]} is the largest interaction" if strong else f"The leading {report.noun}s interact little",
         ranking(labels, marks, "Interaction (Friedman’s H)", domain=[0, max(1.0, *(row.estimate for row in top))]),
-        "H is 0 where two features’ effects simply add up, and 1 where they act only together. "
+        f"H is 0 where two {report.noun}s’ effects simply add up, and 1 where they act only together. "
         "Pairs are in order of how much their interaction moves predictions.",
         Table(["Pair", "H"], list(zip(labels, texts, strict=True))),
         "interactions",
@@ -194,7 +190,7 @@ def _surface(report: Report, outcome: Variable, rows: Rows) -> Figure | None:
     values = rows["estimate"].tolist()
     texts = [formats.percent(value, 1) for value in values] if outcome.binary else formats.column(values)
     cells = [[x_labels[i], y_labels[j], text] for i, j, text in zip(x, y, texts, strict=True)]
-    across, down, title = report.features[first.feature], report.features[first.other], f"Predicted {measure(outcome)}"
+    across, down, title = report.features[first.feature], report.features[first.other], f"Predicted {outcome.measure}"
     data = {"x": x, "y": y, "value": values, "tip": [f"{a}, {b}: {text}" for a, b, text in cells]}
     return Figure(
         f"{title} by {across.label} and {down.label}",

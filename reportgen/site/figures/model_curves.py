@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 
 from reportgen import formats
-from reportgen.charts.axes import span, wrapped
+from reportgen.charts.axes import spaced, span, wrapped
 from reportgen.charts.chart import Chart, Variant
 from reportgen.charts.curve import curve
 from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.features import measure
 from reportgen.report import Report, Rows, Variable, per_report
 from reportgen.site.blocks import Figure, Table, Text
-from reportgen.site.figures.feature_axis import feature_axis
+from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
 from reportgen.site.panels import Blocks, pair
 
 LINES_PER_PAGE = 90
 """Shared among a page's outcomes and models, to keep it light."""
+FIGURES_PER_PAGE = 28
+"""Likewise. Past this, each outcome and model keeps only its first figures."""
+LEVELS_PER_FIGURE = 10
+"""A figure with more levels counts for more than one."""
 HEIGHT = 230
 
 
@@ -50,10 +53,13 @@ def model_curves(report: Report, outcome: Variable, model: str, feature: Variabl
     unused = report.rows("shap", outcome=outcome.name, model=model, feature=feature.name).first.estimate == 0
     if unused or (len(dependence) > 1 and np.ptp(dependence) == 0):
         return [Text("This model makes no use of this feature.")]
-    figures = [
-        each for each in (partial_dependence(subject), _ale(subject), _shap(subject), _importance(subject)) if each
-    ]
-    return [pair(*figures[:2]), pair(*figures[2:])]
+    every = (make(subject) for make in (partial_dependence, _ale, _shap, _importance))
+    figures = list(filter(None, every))
+    levels = len(dependence) if feature.kind == "category" else 0
+    weight = max(levels / LEVELS_PER_FIGURE, 1)
+    shown = figures[: max(int(FIGURES_PER_PAGE / subject.panels / weight), 1)]
+    note = "With so many outcomes and models, its other curves are left to the downloads on the methods page."
+    return [pair(*shown[:2]), pair(*shown[2:]), Text(note, "note") if len(shown) < len(figures) else None]
 
 
 def partial_dependence(subject: Subject) -> Figure | None:
@@ -62,9 +68,9 @@ def partial_dependence(subject: Subject) -> Figure | None:
         return None
     low, high = rows["estimate"].min(), rows["estimate"].max()
     ends = [formats.percent(value, 1) for value in (low, high)] if outcome.binary else formats.numbers([low, high])
-    title = f"Predicted {measure(outcome)} runs from {ends[0]} to {ends[1]}"
+    title = f"Predicted {outcome.measure} runs from {ends[0]} to {ends[1]}"
     if ends[0] == ends[1]:
-        title = f"Predicted {measure(outcome)} stays near {ends[0]}"
+        title = f"Predicted {outcome.measure} stays near {ends[0]}"
     faint = "line" if subject.feature.kind == "number" else "dot"
     guide = (
         "Partial dependence: the average prediction if everyone had this value. "
@@ -87,7 +93,7 @@ def _ale(subject: Subject) -> Figure | None:
         "Accumulated local effects (ALE): the change from the average prediction, using only combinations of values "
         "that occur. Trust it over partial dependence where features are correlated."
     )
-    y_title = f"Change in predicted {measure(subject.outcome)}"
+    y_title = f"Change in predicted {subject.outcome.measure}"
     return curve_figure(
         subject, "ale", f"Its local effect spans {moved}", y_title, guide, None, subject.outcome.binary, 0.0
     )
@@ -98,9 +104,7 @@ def _importance(subject: Subject) -> Figure | None:
         return None
     worst = rows.largest(1).first
     at = f"“{worst.level}”" if worst.x is None else subject.feature.with_unit(formats.number(worst.x))
-    notable = (
-        worst.estimate > 0.1 * _least_span(subject.report, "partial_importance", subject.outcome, subject.model)[1]
-    )
+    notable = worst.estimate > _least_span(subject.report, "partial_importance", subject.outcome, subject.model)[1] / 2
     title = f"Errors grow most when it is set to {at}" if notable else "Changing it adds little error"
     guide = (
         "Partial importance: how much the model’s error rises if everyone is given this value in place of their own. "
@@ -111,11 +115,11 @@ def _importance(subject: Subject) -> Figure | None:
 
 
 def _crowd(subject: Subject) -> str:
-    return "one row, or a few similar ones" if subject.report.about.min_cell == 1 else "a group of similar people"
+    return "one row, or a few similar ones" if subject.report.about.min_cell == 1 else "a group of similar rows"
 
 
 def _sample(subject: Subject, rows: Rows) -> str:
-    n, everyone = rows.first.n, subject.report.rows("outcomes", outcome=subject.outcome.name).first.n
+    n, everyone = rows.first.n, subject.report.totals(subject.outcome).n
     return f" From a sample of {formats.count(n)}." if n is not None and n < everyone else ""
 
 
@@ -142,8 +146,7 @@ def curve_figure(
     y = rows["estimate"]
     lines = subject.rows(lines_table)["estimate"] if lines_table else np.empty(0)
     lines = lines.reshape(-1, len(y)) if len(lines) % len(y) == 0 else np.empty((0, len(y)))
-    if len(lines) > (most := max(LINES_PER_PAGE // subject.panels, 5)):
-        lines = lines[np.linspace(0, len(lines) - 1, most).round().astype(int)]
+    lines = lines[spaced(len(lines), max(LINES_PER_PAGE // subject.panels, 5))]
     texts = [formats.percent(value, 1) for value in y.tolist()] if percent else formats.column(y.tolist())
     least = _least_span(subject.report, table, subject.outcome, subject.model)
     domain = span(y, lines, least, [reference])
@@ -165,7 +168,9 @@ def curve_figure(
             "guide": {"x": axis.domain or span(rows["x"], pad=0), "y": [reference]} if reference is not None else {},
             "strip": axis.strip,
         }
-        chart = curve(data, y_title=y_title, **axis.settings, y_domain=domain, percent="y" * percent, height=HEIGHT)
+        chart = curve(
+            data, y_title=y_title, **axis.settings, y_domain=domain, percent="y" if percent else "", height=HEIGHT
+        )
         if len(lines) and reference is None:
             chart = _with_centring(chart, np.vstack([lines, y]))
     return Figure(title, chart, guide, Table([feature.title, y_title], list(zip(names, texts, strict=True))), table)
@@ -184,8 +189,10 @@ def _shap(subject: Subject) -> Figure | None:
     report, outcome, feature = subject.report, subject.outcome, subject.feature
     if not (rows := subject.rows("shap_dependence")):
         return None
-    if len(rows) > (most := max(3 * LINES_PER_PAGE // subject.panels, 30)):
-        rows = rows.where(np.linspace(0, len(rows) - 1, most).round().astype(int))
+    # The measured are thinned apart from the rest, or a feature that is mostly missing would keep few dots.
+    most, unmeasured = max(3 * LINES_PER_PAGE // subject.panels, 30), rows["level"] == "missing"
+    parts = ((np.flatnonzero(~unmeasured), most), (np.flatnonzero(unmeasured), most // 3))
+    rows = rows.where(np.concatenate([part[spaced(len(part), room)] for part, room in parts]))
     overall = subject.rows("shap").first
     y_title, y, x = shap_title(outcome, overall.metric), rows["estimate"], rows["x"]
     levels = ["Not measured" if level == "missing" else level for level in rows["level"]]
@@ -197,35 +204,43 @@ def _shap(subject: Subject) -> Figure | None:
     tips = np.array([f"{name}: {text}" for name, text in zip(names, texts, strict=True)], dtype=object)
     domain = span(y, [0], _least_span(report, "shap_dependence", outcome, subject.model))
     if feature.kind == "number":
-        axis, given = feature_axis(report, outcome, feature), ~np.isnan(x)
-        data: dict[str, Any] = {
-            "dots": {"x": x[given], "y": y[given], "tip": tips[given]},
-            "aside": {
-                "y": [float(y[~given].mean())],
-                "low": [float(y[~given].min())],
-                "high": [float(y[~given].max())],
-                "tip": ["Not measured: mean and range"],
-                "text": ["Not measured"],
-            }
-            if not given.all()
-            else {},
-            "guide": {"x": axis.domain or span(x, pad=0), "y": [0.0]},
-            "strip": axis.strip,
-        }
-        chart = curve(data, y_title=y_title, **axis.settings, y_domain=domain, height=HEIGHT)
+        chart = _shap_by_value(feature_axis(report, outcome, feature), x, y, tips, y_title, domain)
     else:
-        labels = list(dict.fromkeys(names))
-        row = np.array([labels.index(name) for name in names])
-        means = [float(y[row == i].mean()) for i in range(len(labels))]
-        marks = [Mark(i, mean, tip=f"{labels[i]}: mean {formats.number(mean)}") for i, mean in enumerate(means)]
-        chart = ranking(
-            labels, marks, y_title, cloud={"x": y, "y": row + jitter(len(y)), "tip": tips}, reference=0, domain=domain
-        )
+        chart = _shap_by_level(names, y, tips, y_title, domain)
     guide = f"SHAP: how far this feature pushes a prediction above or below the average. Each dot is {_crowd(subject)}."
-    units = {"log_odds": " log-odds", "probability": " in risk"}.get(overall.metric, "")
-    title = f"It moves a prediction by {formats.number(overall.estimate, 2)}{units} on average"
+    size = formats.number(overall.estimate, 2)
+    in_units = {
+        "log_odds": f"{size} log-odds",
+        "probability": f"{formats.number(100 * (overall.estimate or 0), 2)} percentage points",
+    }
+    title = f"It moves a prediction by {in_units.get(overall.metric, outcome.with_unit(size))} on average"
     table = Table([feature.title, y_title], list(zip(names, texts, strict=True)))
     return Figure(title, chart, guide + _sample(subject, subject.rows("shap")), table, "shap_dependence")
+
+
+def _shap_by_value(
+    axis: FeatureAxis, x: np.ndarray, y: np.ndarray, tips: np.ndarray, title: str, domain: list[float]
+) -> Chart:
+    given = ~np.isnan(x)
+    data: dict[str, Any] = {
+        "dots": {"x": x[given], "y": y[given], "tip": tips[given]},
+        "guide": {"x": axis.domain or span(x, pad=0), "y": [0.0]},
+        "strip": axis.strip,
+    }
+    if len(rest := y[~given]):
+        summary = {"y": [rest.mean()], "low": [rest.min()], "high": [rest.max()]}
+        data["aside"] = summary | {"tip": ["Not measured: mean and range"], "text": ["Not measured"]}
+    return curve(data, y_title=title, **axis.settings, y_domain=domain, height=HEIGHT)
+
+
+def _shap_by_level(levels: list[str], y: np.ndarray, tips: np.ndarray, title: str, domain: list[float]) -> Chart:
+    labels = list(dict.fromkeys(levels))
+    row = np.array([labels.index(level) for level in levels])
+    means = [float(y[row == i].mean()) for i in range(len(labels))]
+    marks = [Mark(i, mean, tip=f"{labels[i]}: mean {formats.number(mean)}") for i, mean in enumerate(means)]
+    return ranking(
+        labels, marks, title, cloud={"x": y, "y": row + jitter(len(y)), "tip": tips}, reference=0, domain=domain
+    )
 
 
 def jitter(n: int) -> np.ndarray:

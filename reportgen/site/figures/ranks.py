@@ -15,9 +15,9 @@ MEANINGS = {
     "odds_ratios": "“Odds ratio” looks at each feature alone.",
     "slopes": "“Slope” looks at each feature alone.",
     "native_importance": "“Model’s own” is what the model reports of itself.",
-    "permutation": "“Permutation” is how much worse the model gets when the feature is shuffled.",
-    "shap": "“SHAP” is how far the feature moves predictions, on average.",
-    "loco": "“Refit without” is how much worse a model is when trained without it; it covers the top features only.",
+    "permutation": "“Permutation” is how much worse the model gets when the {noun} is shuffled.",
+    "shap": "“SHAP” is how far the {noun} moves predictions, on average.",
+    "loco": "“Refit without” is how much worse a model is when trained without it; it covers the top {noun}s only.",
 }
 Column = tuple[str | None, str]
 """A model (None for the data alone) and a method."""
@@ -40,8 +40,8 @@ def rank_cell(found: Row | None) -> Cell | str:
     return Cell(formats.count(found.rank), shade=max(0.0, 1 - (found.rank - 1) / 20) ** 2)
 
 
-def meanings(methods: Sequence[str]) -> str:
-    return " ".join(MEANINGS[method] for method in dict.fromkeys(methods) if method in MEANINGS)
+def meanings(report: Report, methods: Sequence[str]) -> str:
+    return formats.sentences(*(MEANINGS.get(method) for method in dict.fromkeys(methods))).format(noun=report.noun)
 
 
 def _leading(report: Report, outcome: Variable, columns: Sequence[Column]) -> list[str]:
@@ -68,17 +68,18 @@ def evidence_matrix(report: Report, outcome: Variable, model: str) -> Table | No
         return None
     rows, names = _matrix(report, outcome, columns), [ranking_name(report, method) for _, method in columns]
     alone = sum(source is None for source, _ in columns)
-    if patterns := report.about.kind == "observational" and alone > 0:
+    if alone:
+        names.insert(0, "Pattern")
         for row, name in zip(rows, _leading(report, outcome, columns), strict=True):
             row.insert(1, evidence(report, outcome)[name].pattern)
-    groups = [("", 1), ("Data alone", alone + patterns), (report.model_label(model), len(columns) - alone)]
+    groups = [("", 1), ("Data alone", alone + 1 if alone else 0), (report.model_label(model), len(columns) - alone)]
     return Table(
-        ["Feature", *["Pattern"] * patterns, *names],
+        ["Feature", *names],
         rows,
         "Rank of each feature under each method (1 is the most important)",
-        f"A row that is shaded throughout is a robust finding. {meanings([method for _, method in columns])} "
+        f"A row that is shaded throughout is a robust finding. {meanings(report, [method for _, method in columns])} "
         "A dash means no importance, or not computed.",
-        text=[1] * patterns,
+        text=[1] if alone else [],
         groups=[group for group in groups if group[1]],
         style="matrix",
     )
@@ -89,10 +90,11 @@ def models_matrix(report: Report, outcome: Variable) -> Table | None:
     for method in ("permutation", "shap"):
         if len(columns := [column for column in ranks(report, outcome) if column[1] == method]) > 1:
             return Table(
-                ["Feature", *(report.model_label(str(model)) for model, _ in columns)],
+                [report.noun.capitalize(), *(report.model_label(str(model)) for model, _ in columns)],
                 _matrix(report, outcome, columns),
-                "Rank of each feature in each model (1 is the most important)",
-                f"A row shaded throughout matters in every model. {MEANINGS[method]} A dash means no importance.",
+                f"Rank of each {report.noun} in each model (1 is the most important)",
+                f"A row shaded throughout matters in every model. {meanings(report, [method])} "
+                "A dash means no importance.",
                 style="matrix",
             )
     return None
@@ -100,6 +102,8 @@ def models_matrix(report: Report, outcome: Variable) -> Table | None:
 
 def feature_ranks(report: Report, outcome: Variable, feature: str) -> Table | None:
     found = ranks(report, outcome)
+    if not any(feature in each and each[feature].share for each in found.values()):
+        return None
     methods = list(dict.fromkeys(method for _, method in found))
     rows = [
         [
@@ -111,7 +115,7 @@ def feature_ranks(report: Report, outcome: Variable, feature: str) -> Table | No
     return Table(
         ["Source", *(ranking_name(report, method) for method in methods)],
         rows,
-        f"Its rank among {len(report.features):,} features (1 is the most important)",
-        f"{meanings(methods)} A dash means no importance, or not computed.",
+        f"Its rank among {len(report.features):,} {report.noun}s (1 is the most important)",
+        f"{meanings(report, methods)} A dash means no importance, or not computed.",
         style="matrix",
     )

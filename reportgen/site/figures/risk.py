@@ -15,7 +15,7 @@ from reportgen.findings.evidence import Evidence, bin_names, effect_name, effect
 from reportgen.findings.features import risk_rows
 from reportgen.report import Report, Row, Variable, per_report
 from reportgen.site.blocks import Figure, Table
-from reportgen.site.figures.feature_axis import feature_axis
+from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
 
 HEIGHT = 340
 UNMEASURED = "Not measured"
@@ -50,13 +50,14 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
     rows, names = ([*groups, unmeasured], [*names, UNMEASURED]) if unmeasured else (groups, names)
     texts = [_estimate(outcome, row) for row in rows]
     tips = [f"{name}\n{text}, n = {formats.count(row.n)}" for name, text, row in zip(names, texts, rows, strict=True)]
-    overall = report.rows("outcomes", outcome=outcome.name).first.estimate
+    overall = report.totals(outcome).estimate
     what = "the risk" if outcome.binary else "the mean outcome"
     if numeric:
         chart = _curve(report, found, rows, tips, overall)
         guide = f"Each dot is {what} in a group of similar values, with its 95% interval; the curve smooths them."
         guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
-        guide += " Log ratio compares a group’s share of the events with its share of the rest." * outcome.binary
+        if outcome.binary:
+            guide += " Log ratio compares a group’s share of the events with its share of the rest."
     else:
         marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, tips[i]) for i, row in enumerate(rows)]
         domain = span(outcome_domain(report, outcome), *([row.ci_low, row.ci_high] for row in rows), pad=0.01)
@@ -77,12 +78,12 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
 
 
 def _title(found: Evidence) -> str:
-    subject, label = "Risk" if found.outcome.binary else found.outcome.label, found.feature.label
+    subject, label = "Risk" if found.outcome.binary else f"Mean {found.outcome.label}", found.feature.label
     verbs = {
         "Rising": "rises with",
         "Falling": "falls with higher",
-        "U-shaped": "is highest at both ends of",
-        "Inverted U": "peaks at middle values of",
+        "U-shaped": "falls, then rises, with",
+        "Inverted U": "rises, then falls, with",
         "No clear pattern": "shows no clear pattern across",
     }
     return f"{subject} {verbs.get(found.pattern, 'varies with')} {label}"
@@ -93,60 +94,63 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
     axis = feature_axis(report, outcome, feature)
     about = {"outcome": outcome.name, "feature": feature.name}
     spline = report.rows("risk_curves_spline", **about).estimated
-    declared = report.rows("cutoffs", **about, suggested=False)["x"]
-
-    def points(y: str, low: str, high: str, level: float) -> dict[str, Columns]:
-        def columns(chosen: list[int]) -> dict[str, Any]:
-            fields = {"x": "x", "y": y, "low": low, "high": high}
-            return {key: [rows[i].get(name) for i in chosen] for key, name in fields.items()} | {
-                "tip": [tips[i] for i in chosen]
-            }
-
-        given = [i for i, row in enumerate(rows) if formats.known(row.get(y))]
-        return {
-            "points": columns([i for i in given if rows[i].x is not None]),
-            "aside": columns([i for i in given if rows[i].x is None]) | {"x": [0], "text": [UNMEASURED]},
-            "guide": {"x": axis.domain or [], "y": [level]},
-        }
-
-    def extent(data: dict[str, Columns]) -> list[Any]:
-        return [data[name][key] for name in ("points", "aside") for key in ("y", "low", "high")]
-
-    data = points("estimate", "ci_low", "ci_high", overall)
+    data = _points(rows, tips, axis, ("estimate", "ci_low", "ci_high"), overall)
     inside = (spline["x"] >= axis.domain[0]) & (spline["x"] <= axis.domain[1]) if axis.domain else slice(None)
-    domain = span(outcome_domain(report, outcome), spline["estimate"][inside], *extent(data), pad=0.02)
+    domain = span(outcome_domain(report, outcome), spline["estimate"][inside], *_extent(data), pad=0.02)
     domain[1] = min(domain[1], 1.0) if outcome.binary else domain[1]
     views = []
     if outcome.binary and any(formats.known(row.log_ratio) for row in rows):
-        ratios = points("log_ratio", "log_ratio_low", "log_ratio_high", 0.0)
-        signals = {"y_domain": span([-1, 1], *extent(ratios)), "y_format": "", "y_title": wrapped("Log ratio", 40)}
+        ratios = _points(rows, tips, axis, ("log_ratio", "log_ratio_low", "log_ratio_high"), 0.0)
+        signals = {"y_domain": span([-1, 1], *_extent(ratios)), "y_format": "", "y_title": wrapped("Log ratio", 40)}
         views = [Variant("Risk"), Variant("Log ratio", signals, ratios | {"curve": {}, "band": {}})]
     smooth_tips = [
         f"At {formats.number(x)}: {outcome_text(outcome, y)}"
-        for x, y in zip(spline["x"], spline["estimate"], strict=True)
+        for x, y in zip(spline["x"].tolist(), spline["estimate"].tolist(), strict=True)
     ]
     data |= {
         "curve": {"x": spline["x"], "y": spline["estimate"], "tip": smooth_tips},
         "band": {"x": spline["x"], "low": spline["ci_low"], "high": spline["ci_high"]},
-        "rules": {
-            "x": declared,
-            "text": [
-                f"Cutoff {feature.with_unit(formats.number(x, 6))}" if len(declared) == 1 else formats.number(x, 6)
-                for x in declared
-            ],
-        },
+        "rules": _rules(feature, report.rows("cutoffs", **about, suggested=False)["x"]),
         "strip": axis.strip,
     }
-    percent = "y" * outcome.binary
     return curve(
         data,
         y_title=outcome_title(outcome),
         **axis.settings,
         y_domain=domain,
-        percent=percent,
+        percent="y" if outcome.binary else "",
         height=HEIGHT,
         views=views,
     )
+
+
+def _points(
+    rows: list[Row], tips: list[str], axis: FeatureAxis, fields: tuple[str, str, str], level: float
+) -> dict[str, Columns]:
+    """The bins, the unmeasured beside them, and a line at `level`. `fields` name an estimate and its interval."""
+    names = dict(zip(("x", "y", "low", "high"), ("x", *fields), strict=True))
+
+    def columns(measured: bool) -> dict[str, Any]:
+        chosen = [
+            i for i, row in enumerate(rows) if formats.known(row.get(fields[0])) and (row.x is not None) == measured
+        ]
+        values = {key: [rows[i].get(name) for i in chosen] for key, name in names.items()}
+        return values | {"tip": [tips[i] for i in chosen]}
+
+    return {
+        "points": columns(measured=True),
+        "aside": columns(measured=False) | {"x": [0], "text": [UNMEASURED]},
+        "guide": {"x": axis.domain or [], "y": [level]},
+    }
+
+
+def _extent(data: dict[str, Columns]) -> list[Any]:
+    return [data[name][key] for name in ("points", "aside") for key in ("y", "low", "high")]
+
+
+def _rules(feature: Variable, declared: np.ndarray) -> Columns:
+    texts = [formats.number(x, 6) for x in declared]
+    return {"x": declared, "text": [f"Cutoff {feature.with_unit(texts[0])}"] if len(texts) == 1 else texts}
 
 
 def cutoffs(report: Report, found: Evidence) -> Table:
@@ -177,4 +181,4 @@ def cutoffs(report: Report, found: Evidence) -> Table:
             "An exploratory cutoff was found by searching these data. "
             "Its p-value allows for that, but its effect is likely overstated."
         )
-    return Table(columns, rows, "Cutoffs", " ".join(dict.fromkeys(filter(None, notes))))
+    return Table(columns, rows, "Cutoffs", formats.sentences(*dict.fromkeys(notes)))

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from reportgen import formats
 from reportgen.findings.evidence import evidence, twins
-from reportgen.findings.features import claim, feature_finding
+from reportgen.findings.features import claim, feature_finding, unmeasured_gap
 from reportgen.findings.finding import Finding
 from reportgen.findings.models import disagreement
+from reportgen.findings.overview import UNMEASURED_Z
 from reportgen.report import Report, Variable
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
@@ -18,7 +19,7 @@ from reportgen.site.figures.model_curves import model_curves
 from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
 from reportgen.site.figures.risk import cutoffs, risk_figure
-from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
 
 MOST_RELATED = 6
 NOTABLE_CORRELATION = 0.3
@@ -26,16 +27,8 @@ NOTABLE_CORRELATION = 0.3
 
 def feature_pages(report: Report) -> Iterator[Page]:
     """In the order of the table of features."""
-    names = [name for name in evidence(report, next(iter(report.outcomes.values()))) if name in report.paged]
-    links = [None, *((report.label(name), report.href(name)) for name in names), None]
-    for i, name in enumerate(names):
-        feature = report.features[name]
-        subtitle = " · ".join(
-            filter(
-                None, [feature.unit and f"Unit: {feature.unit}", feature.also and f"Named {feature.also} in the data"]
-            )
-        )
-        yield Page(report.href(name), feature.label, _sections(report, feature), subtitle, links[i], links[i + 2])
+    ranked = evidence(report, next(iter(report.outcomes.values())))
+    return feature_pages_of(report, ranked, lambda feature: _sections(report, feature))
 
 
 def _sections(report: Report, feature: Variable) -> list[Section]:
@@ -44,10 +37,16 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     def opening(outcome: Variable) -> Blocks:
         found = evidence(report, outcome)[name]
         sentence = claim(found)
-        lead = f"{sentence[0].upper()}{sentence[1:]}. {feature_finding(report, found).detail}"
+        gap, unmeasured = unmeasured_gap(report, outcome, feature)
+        lead = formats.sentences(
+            formats.ended(sentence[0].upper() + sentence[1:]),
+            feature_finding(report, found).detail,
+            gap >= UNMEASURED_Z and f"Whether it was measured matters: {unmeasured[0].lower()}{unmeasured[1:]}",
+        )
+        leaks = report.rows("leaks", outcome=outcome.name, feature=name)
         leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
         return [
-            Findings([leak] * len(report.rows("leaks", outcome=outcome.name, feature=name)), "cautions"),
+            Findings([leak] if leaks else [], "cautions"),
             Text(lead, "lead"),
         ]
 

@@ -28,39 +28,44 @@ def _table(report: Report, outcome: Variable) -> Table:
     methods = [method for method in ("permutation", "shap") if (model, method) in found]
     unmeasured = _unmeasured(report, outcome)
     first = outcome.name == next(iter(report.outcomes))
-    rows = []
-    for name, each in evidence(report, outcome).items():
-        effect, paged = each.effect, name in report.paged
-        size = per_iqr(effect, outcome)[0]
-        withheld = "Withheld" if (effect.note or "").startswith("Withheld") else formats.ABSENT
-        rows.append(
-            [
-                Cell(
-                    each.feature.label,
-                    report.href(name) if paged else None,
-                    note=name if each.feature.also else None,
-                    anchor=f"f-{each.feature.slug}" if first and not paged else None,
-                ),
-                Cell("", spark=_spark(report, each), note=each.pattern) if paged else each.pattern,
-                withheld
-                if size is None
-                else Cell(effect_text(effect, outcome), sort=size, note=contrast(effect, each.feature)),
-                formats.p_value(effect.q_value),
-                unmeasured.get(name, formats.ABSENT),
-                *(rank_cell(found[model, method].get(name)) for method in methods),
-            ]
-        )
+    rows = [
+        [
+            *_described(report, each, anchored=first),
+            unmeasured.get(name, formats.ABSENT),
+            *(rank_cell(found[model, method].get(name)) for method in methods),
+        ]
+        for name, each in evidence(report, outcome).items()
+    ]
     columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q", "Missing"]
     note = f"The small curves show the outcome from low values to high, all on one scale. {Q_VALUE}"
     if methods and model:
-        note += f" Ranks are those of {report.model_label(model)}. {meanings(methods)}"
+        note += f" Ranks are those of {report.model_label(model)}. {meanings(report, methods)}"
     groups = [("", len(columns)), ("Rank", len(methods))] if methods else []
     columns += [ranking_name(report, method) for method in methods]
     return Table(columns, rows, note=note, text=[1], searchable=True, groups=groups, style="features")
 
 
+def _described(report: Report, found: Evidence, anchored: bool) -> list[Cell | str]:
+    """A feature's name, pattern, effect and q-value. Links to one without a page lead to its `anchored` row."""
+    feature, effect = found.feature, found.effect
+    note = feature.name if feature.also else None
+    cells: list[Cell | str]
+    if feature.name in report.paged:
+        cells = [
+            Cell(feature.label, report.href(feature.name), note=note),
+            Cell("", spark=_spark(report, found), note=found.pattern),
+        ]
+    else:
+        cells = [Cell(feature.label, note=note, anchor=f"f-{feature.slug}" if anchored else None), found.pattern]
+    if (size := per_iqr(effect, found.outcome)[0]) is not None:
+        cells.append(Cell(effect_text(effect, found.outcome), sort=size, note=contrast(effect, feature)))
+    else:
+        cells.append("Withheld" if found.withheld else formats.ABSENT)
+    return [*cells, formats.p_value(effect.q_value)]
+
+
 def _unmeasured(report: Report, outcome: Variable) -> dict[str, str]:
-    rows, everyone = report.rows("summary", outcome=outcome.name), report.rows("outcomes", outcome=outcome.name).first.n
+    rows, everyone = report.rows("summary", outcome=outcome.name), report.totals(outcome).n
     return {
         name: formats.percent(n / everyone) for name, n in zip(rows["feature"], rows["missing"].tolist(), strict=True)
     }
@@ -74,8 +79,6 @@ def _spark(report: Report, found: Evidence) -> str:
     numeric = found.feature.kind == "number"
     low, high = outcome_domain(report, found.outcome)
     heights = 19 - 18 * np.clip((values - low) / (high - low), 0, 1)
-    points = [
-        f"{x:.0f} {y:.1f}"
-        for x, y in zip(np.linspace(*((2, 62) if numeric else (12, 40)), len(values)), heights, strict=True)
-    ]
+    left, width = (2, 60) if numeric else (12, 28)
+    points = [f"{left + width * i / (len(values) - 1):.0f} {y:.1f}" for i, y in enumerate(heights.tolist())]
     return "M" + "L".join(points) if numeric else "".join(f"M{point}V20" for point in points)

@@ -16,13 +16,11 @@ from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.shared.models_page import models_page
-from reportgen.study import Site
 
 
 def outline(report: Report) -> Outline:
-    most = report.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
-    if len(report.features) > most:
-        report.paged = set(_highest_ranked(report)[:most])
+    if len(report.features) > report.most_pages:
+        report.paged = set(_highest_ranked(report)[: report.most_pages])
     main = [
         ("Overview", overview_page(report)),
         ("Features", features_page(report)),

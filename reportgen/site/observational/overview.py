@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from reportgen import formats
 from reportgen.findings.cautions import outcome_cautions
-from reportgen.findings.evidence import outcome_text
+from reportgen.findings.evidence import adjusted_for, outcome_text
+from reportgen.findings.finding import Finding
 from reportgen.findings.models import best_model, metric_name, quality, quality_text
-from reportgen.findings.overview import findings
+from reportgen.findings.overview import NOT_CAUSE, ODDS_RATIO, findings
 from reportgen.report import Report, Variable
 from reportgen.site.authored import byline, narrative, prose
 from reportgen.site.blocks import Facts, Findings, Page, Section, Text
-from reportgen.site.figures.forest import forest
+from reportgen.site.figures.forest import Q_VALUE, forest
 from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.figures.ranks import evidence_matrix
 from reportgen.site.panels import Blocks, per_model, per_outcome
@@ -22,7 +23,7 @@ def overview_page(report: Report) -> Page:
 
     def main_findings(outcome: Variable) -> Blocks:
         found = findings(report, outcome)
-        return [Findings(found), Text(_glossary(report, outcome), "note") if found else None]
+        return [Findings(found), Text(_glossary(report, outcome, found), "note") if found else None]
 
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
@@ -36,7 +37,7 @@ def overview_page(report: Report) -> Page:
 
 
 def _facts(report: Report, outcome: Variable) -> Facts:
-    row = report.rows("outcomes", outcome=outcome.name).first
+    row = report.totals(outcome)
     items = [(formats.count(row.n), "rows" if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
     if not outcome.binary:
         items.append((outcome_text(outcome, row.estimate), f"{outcome.label}, mean"))
@@ -52,17 +53,21 @@ def _facts(report: Report, outcome: Variable) -> Facts:
 
 def event_name(report: Report, outcome: Variable) -> str:
     """The outcome's label, with the event's value where that is not plain."""
-    event = report.rows("outcomes", outcome=outcome.name).first.event or "1"
+    event = report.totals(outcome).event or "1"
     plain = event.casefold() in ("1", "true", "yes") or outcome.label != outcome.name
     return outcome.label if plain else f"{outcome.label} = {event}"
 
 
-def _glossary(report: Report, outcome: Variable) -> str:
-    terms = ["These are associations, not proof of cause. Brackets hold 95% confidence intervals."]
-    if outcome.binary:
-        terms.append(f"Risk is the share with the outcome ({event_name(report, outcome)}).")
-        terms.append("An odds ratio above 1 means higher odds of it, and below 1 lower.")
-    if report.models_of(outcome):
-        auc = "AUC is the chance that a model ranks someone with the outcome above someone without: 0.5 is guessing."
-        terms.append(auc if outcome.binary else "R² is the share of the outcome’s variation that a model predicts.")
-    return " ".join(terms)
+def _glossary(report: Report, outcome: Variable, found: list[Finding]) -> str:
+    """The terms that these findings use."""
+    meanings = {
+        "Risk is": f"Risk is the share with the outcome ({event_name(report, outcome)}).",
+        "Odds ratio": ODDS_RATIO,
+        "after adjustment": adjusted_for(report, outcome),
+        "(q ": Q_VALUE,
+        "≈": "≈ marks a figure that is rounded to protect a few people.",
+        "AUC": "AUC is the chance that a model ranks someone with the outcome above someone without: 0.5 is guessing.",
+        "R²": "R² is the share of the outcome’s variation that a model predicts.",
+    }
+    text = " ".join(finding.detail for finding in found)
+    return formats.sentences(NOT_CAUSE, *(meaning for term, meaning in meanings.items() if term in text))

@@ -7,12 +7,12 @@ from typing import Any
 
 from reportgen import formats
 from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import effect_name, effect_text, effects_table, per_iqr
+from reportgen.findings.evidence import adjusted_for, effect_name, effect_text, effects_table, per_iqr
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Row, Variable, per_report
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
-from reportgen.site.figures.forest import MOST_ROWS, Q_VALUE, adjusted_for, effect_domain
-from reportgen.site.panels import Blocks, per_outcome
+from reportgen.site.figures.forest import MOST_ROWS, Q_VALUE, effect_domain
+from reportgen.site.panels import Blocks, feature_pages_of, per_outcome
 from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding
 
 MOST_PLOTS = 12
@@ -101,12 +101,7 @@ def features_page(report: Report) -> Page:
 
 
 def feature_pages(report: Report) -> Iterator[Page]:
-    features = [feature for name, feature in report.features.items() if name in report.paged]
-    links = [None, *((feature.label, report.href(feature.name)) for feature in features), None]
-    for i, feature in enumerate(features):
-        yield Page(
-            report.href(feature.name), feature.title, _sections(report, feature), previous=links[i], next=links[i + 2]
-        )
+    return feature_pages_of(report, report.features, lambda feature: _sections(report, feature))
 
 
 @per_report
@@ -129,9 +124,12 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         drawn = [(each, _marks(each)) for each in found[:MOST_PLOTS]]
         every = [mark for _, marks in drawn for mark in marks]
         blocks = [block for each, marks in drawn for block in (_by_site(each, marks, every), _absent(each))]
-        notes = [adjusted_for(report, outcome) * adjusted, HETEROGENEITY]
-        notes += ["The other levels are in the table of features."] * (len(found) > MOST_PLOTS)
-        return [*blocks, Text(" ".join(notes).strip(), "note") if any(each.pooled.coef for each in found) else None]
+        note = formats.sentences(
+            adjusted and adjusted_for(report, outcome),
+            HETEROGENEITY,
+            len(found) > MOST_PLOTS and "The other levels are in the table of features.",
+        )
+        return [*blocks, Text(note, "note") if any(each.pooled.coef for each in found) else None]
 
     return [
         Section("", per_outcome(report, lead)),

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from reportgen import formats
 from reportgen.findings.finding import Finding
+from reportgen.findings.overview import NOT_CAUSE, ODDS_RATIO
 from reportgen.report import Report, Variable
 from reportgen.site.authored import byline
 from reportgen.site.blocks import Facts, Findings, Page, Section, Table, Text
@@ -15,12 +16,11 @@ from reportgen.site.pooled.effects import feature_pages, features_page, pooled_f
 from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings
 from reportgen.site.pooled.sites import agreement_page, performance_page
 from reportgen.site.shared.methods_page import methods_page
-from reportgen.study import Site
 
 
 def outline(report: Report) -> Outline:
     ranked = [each.feature.name for outcome in report.outcomes.values() for each in comparisons(report, outcome)]
-    report.paged = set(list(dict.fromkeys(ranked))[: Site.model_fields["feature_pages"].default])
+    report.paged = set(list(dict.fromkeys(ranked))[: report.most_pages])
     methods = methods_page(report)
     main = [
         ("Overview", _overview(report)),
@@ -38,10 +38,9 @@ def _overview(report: Report) -> Page:
         return [_facts(report, outcome), Findings(found, "cautions", "Read with care")]
 
     def main_findings(outcome: Variable) -> Blocks:
-        terms = "These are associations, not proof of cause. Brackets hold 95% confidence intervals."
-        terms += " An odds ratio above 1 means higher odds of the outcome, and below 1 lower." * outcome.binary
+        terms = formats.sentences(NOT_CAUSE, outcome.binary and ODDS_RATIO, HETEROGENEITY)
         found = findings(report, outcome)
-        return [Findings(found), Text(f"{terms} {HETEROGENEITY}", "note") if found else None]
+        return [Findings(found), Text(terms, "note") if found else None]
 
     sections = [
         Section("", per_outcome(report, opening)),

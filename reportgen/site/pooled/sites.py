@@ -11,7 +11,7 @@ from reportgen.findings.models import RANKINGS, metric_name, quality_text
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
 from reportgen.site.changes.numbers import stacked
-from reportgen.site.figures.performance import BINARY_TERMS, CONTINUOUS_TERMS
+from reportgen.site.figures.performance import score_terms
 from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.findings import scores
@@ -45,7 +45,7 @@ def _scores(outcome: Variable, found: list[Row]) -> Figure:
     ends = [formats.fixed(pick(row.estimate for row in found), 2) for pick in (min, max)]
     return Figure(
         f"{name} runs from {ends[0]} to {ends[1]}",
-        ranking(labels, marks, name, reference=0.5 * outcome.binary, texts=texts),
+        ranking(labels, marks, name, reference=0.5 if outcome.binary else 0, texts=texts),
         "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
         Table(["Site", f"{name} (95% CI)"], [list(pair) for pair in zip(labels, texts, strict=True)]),
         "performance",
@@ -64,7 +64,7 @@ def _metrics(report: Report, outcome: Variable) -> Table:
             for row in (found.get(metric, Row()) for metric in metrics)
         ]
         rows.append([Cell(site, note=model.replace("_", " ")), *map(stacked, cells)])
-    return Table(["Site", *map(metric_name, metrics)], rows, note=BINARY_TERMS if outcome.binary else CONTINUOUS_TERMS)
+    return Table(["Site", *map(metric_name, metrics)], rows, note=score_terms(report, outcome))
 
 
 def agreement_page(report: Report) -> Page:
@@ -112,7 +112,9 @@ def _between_sites(report: Report, outcome: Variable, method: str) -> Figure | T
     how = ("hardly agree", "partly agree", "largely agree")[(mean >= 0.3) + (mean >= 0.7)]
     title = f"The sites {how} on the order of the features (mean agreement {formats.fixed(mean, 2)})"
     pairs = {(row.site, row.other): row.estimate for row in rows}
-    return _pairs(title, pairs, f"Each cell compares two sites. {meanings([method])}", "Site", "agreement_sites")
+    return _pairs(
+        title, pairs, f"Each cell compares two sites. {meanings(report, [method])}", "Site", "agreement_sites"
+    )
 
 
 def _ranks(report: Report, outcome: Variable, method: str) -> Table:
@@ -161,7 +163,7 @@ def _costs(report: Report, outcome: Variable) -> Table:
     note = f"Time is processor time at the median site, and agreement is the mean over all pairs. {RHO}"
     note += f" Fitting the model took a further {seconds('fit')}." if seconds("fit") != formats.ABSENT else ""
     columns = ["Method", "Time", "Agreement between sites", "Agreement with the other methods"]
-    return Table(columns, rows, note=f"{note} {meanings(methods)}")
+    return Table(columns, rows, note=f"{note} {meanings(report, methods)}")
 
 
 def _between_methods(report: Report, outcome: Variable) -> Figure | Table | None:

@@ -10,7 +10,6 @@ from reportgen import formats
 from reportgen.charts.axes import span
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import outcome_text
-from reportgen.findings.features import measure
 from reportgen.report import Report, Row, Variable
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.panels import Blocks, pair, per_model
@@ -29,7 +28,8 @@ def cases_page(report: Report) -> Page:
     ]
     subtitle = "These profiles are averages of many rows, not real individuals."
     if report.study.get("cases"):
-        subtitle = "The authors invented these profiles. Features that they did not set take typical values."
+        subtitle = "The authors invented these profiles. "
+        subtitle += f"{report.noun.capitalize()}s that they did not set take typical values."
     return Page("cases.html", "Cases", sections, subtitle)
 
 
@@ -48,7 +48,7 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
         return None
     steps = [(Cell(_value(report, row), report.href(row.feature)), row.estimate) for row in top]
     if abs(rest := total.estimate - total.base - sum(size for _, size in steps)) > 1e-9:
-        steps.append((Cell("All other features"), rest))
+        steps.append((Cell(f"All other {report.noun}s"), rest))
     ends = (total.base + np.cumsum([0, *(size for _, size in steps)])).tolist()
     texts = formats.column([size for _, size in steps])
     start, end = outcome_text(outcome, total.base_prediction), outcome_text(outcome, total.prediction)
@@ -62,10 +62,15 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
         for row, at, tip in ((0, ends[0], start), (len(steps) + 1, ends[-1], end))
     ]
     labels = [f"Baseline: {start}", *(cell.text for cell, _ in steps), f"This profile: {end}"]
-    axis = {"log_odds": "Log-odds of the outcome", "probability": "Predicted risk"}.get(total.metric, outcome.title)
+    axis = {"log_odds": "Log-odds of the outcome", "probability": f"Predicted {outcome.chance}"}.get(
+        total.metric, outcome.title
+    )
     percent = total.metric == "probability"
+    baseline = "the average prediction"
+    if total.metric == "log_odds":
+        baseline = f"the average in log-odds, so it differs from the overall {outcome.chance}"
     return Figure(
-        f"Predicted {measure(outcome)} is {end}, against a baseline of {start}",
+        f"Predicted {outcome.measure} is {end}, against a baseline of {start}",
         ranking(
             labels,
             marks,
@@ -76,13 +81,12 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
             percent=percent,
             domain=span(ends, pad=0.08),
         ),
-        "SHAP waterfall: from the baseline, each bar adds one feature’s part in this prediction. The baseline is the "
-        + (
-            "average in log-odds, so it differs from the overall risk."
-            if total.metric == "log_odds"
-            else "average prediction."
+        f"SHAP waterfall: from the baseline, each bar adds one {report.noun}’s part in this prediction. "
+        f"The baseline is {baseline}.",
+        Table(
+            [report.noun.capitalize(), "Contribution"],
+            [[cell, text] for (cell, _), text in zip(steps, texts, strict=True)],
         ),
-        Table(["Feature", "Contribution"], [[cell, text] for (cell, _), text in zip(steps, texts, strict=True)]),
         "shap_cases",
     )
 
@@ -106,17 +110,16 @@ def _lime(report: Report, outcome: Variable, model: str, case: str) -> Figure | 
         for i, row in enumerate(top)
     ]
     fit = top[0].r2
-    trust = (
-        ""
-        if fit is None
-        else f" It captures {formats.percent(fit)} of the model’s behaviour there (R²)."
-        + " Read it with care." * (fit < 0.5)
+    guide = formats.sentences(
+        "LIME: a straight-line fit to the model around this profile.",
+        "A number’s weight is the effect of raising it by one standard deviation.",
+        fit is not None and f"It captures {formats.percent(fit)} of the model’s behaviour there (R²).",
+        fit is not None and fit < 0.5 and "Read it with care.",
     )
     return Figure(
         f"Near this profile, the prediction responds most to {report.label(top[0].feature)}",
         ranking(labels, marks, "Local weight", series=DIRECTIONS, dodge=False, reference=0),
-        "LIME: a straight-line fit to the model around this profile. A number’s weight is the effect of raising it by "
-        f"one standard deviation.{trust}",
-        Table(["Feature", "Local weight"], list(zip(labels, texts, strict=True))),
+        guide,
+        Table([report.noun.capitalize(), "Local weight"], list(zip(labels, texts, strict=True))),
         "lime",
     )

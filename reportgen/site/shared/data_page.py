@@ -20,26 +20,20 @@ from reportgen.site.panels import per_outcome
 MOST_BARS = 20
 MOST_CORRELATED = 18
 MOST_GROUPS = 50
-ROLES = {"feature": "Feature", "outcome": "Outcome", "id": "Id, never published", "split": "Marks the test rows"}
+ROLES = {"outcome": "Outcome", "id": "Id, never published", "split": "Marks the test rows"}
 
 
 def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
     """`design` is what a kind of study adds after the count of rows."""
     notices = Findings([Finding("", text) for text in report.about.notices], "cautions", "Noticed while reading")
+    data_format = Text(f"Format: {report.about.data_format}.") if report.about.data_format else None
     sections = [
         Section("Rows", [_rows(report), _outcomes(report), notices]),
         *design,
         Section("Baseline table", per_outcome(report, lambda outcome: [baseline_table(report, outcome)])),
         Section("Missing values", per_outcome(report, lambda outcome: [_missingness(report, outcome)])),
         Section("Correlations", [correlations(report), _groups(report)]),
-        Section(
-            "Columns",
-            [
-                Text(f"Format: {report.about.data_format}." * bool(report.about.data_format)),
-                _left_out(report),
-                _columns(report),
-            ],
-        ),
+        Section("Columns", [data_format, _left_out(report), _columns(report)]),
     ]
     return Page("data.html", "Data", sections, contents=True)
 
@@ -67,14 +61,11 @@ def _outcomes(report: Report) -> Table:
         ]
         for row in report.rows("outcomes")
     ]
-    return Table(["Outcome", "Read as", "Rows with it", "Rows without a value", "Risk or mean"], rows, text=[1])
+    return Table(["Outcome", "Read as", "Rows with it", "Rows without a value", "Share or mean"], rows, text=[1])
 
 
 def _missingness(report: Report, outcome: Variable) -> Figure | None:
-    summary, everyone = (
-        report.rows("summary", outcome=outcome.name),
-        report.rows("outcomes", outcome=outcome.name).first.n,
-    )
+    summary, everyone = report.rows("summary", outcome=outcome.name), report.totals(outcome).n
     counts = {name: n for name, n in zip(summary["feature"], summary["missing"].tolist(), strict=True) if n > 0}
     names = sorted(counts, key=lambda name: -counts[name])[:MOST_BARS]
     if not names:
@@ -89,7 +80,11 @@ def _missingness(report: Report, outcome: Variable) -> Figure | None:
         f"{labels[0]} is missing most often ({texts[0]})",
         ranking(labels, marks, "Share without a value", percent=True, texts=texts, domain=[0, 1]),
         "A missing value leaves a row out of that feature’s own statistics only. Models use every row."
-        + f" These are the top {len(names)} of {len(counts):,} features with gaps." * (len(names) < len(counts)),
+        + (
+            f" These are the top {len(names)} of {len(counts):,} features with gaps."
+            if len(names) < len(counts)
+            else ""
+        ),
         Table(["Feature", "Missing", "Share"], rows),
         "summary",
     )
@@ -118,7 +113,7 @@ def correlations(report: Report) -> Figure | None:
         "value": np.array([pairs[pair] for pair in ordered]),
         "tip": [f"{a}\n{b}\n{rho}" for a, b, rho in cells],
     }
-    among = f" among the {len(names)} leading features" * (len(names) < len(report.features))
+    among = f" among the {len(names)} leading features" if len(names) < len(report.features) else ""
     return Figure(
         f"{cells[0][0]} and {cells[0][1]} are the most correlated{among}",
         surface(labels[:-1], labels[1:], data, "", "", "Spearman’s correlation", diverging=1),
@@ -136,7 +131,7 @@ def _groups(report: Report) -> Table:
         [Cell(report.label(first), report.href(first)), formats.listed([report.label(name) for name in rest], 8)]
         for first, *rest in list(members.values())[:MOST_GROUPS]
     ]
-    note = f"The first {MOST_GROUPS} of {len(members):,} groups." * (len(members) > MOST_GROUPS)
+    note = f"The first {MOST_GROUPS} of {len(members):,} groups." if len(members) > MOST_GROUPS else ""
     return Table(
         ["Feature", "Near-duplicates"], rows, "Groups of features that carry much the same information", note, [1]
     )
@@ -148,7 +143,8 @@ def _left_out(report: Report) -> Table:
 
 
 def _columns(report: Report) -> Table:
-    rows = [[row.feature, row.read_as or "", ROLES[row.role]] for row in report.rows("columns") if row.role in ROLES]
+    roles = ROLES | {"feature": report.noun.capitalize()}
+    rows = [[row.feature, row.read_as or "", roles[row.role]] for row in report.rows("columns") if row.role in roles]
     return Table(
         ["Column", "Read as", "Used as"], rows, "How each column was read", text=[1, 2], searchable=len(rows) > 30
     )

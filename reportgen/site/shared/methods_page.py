@@ -23,14 +23,12 @@ def methods_page(report: Report) -> Page:
         analyses += [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
     versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
     facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
+    checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
     sections = [
         Section("Models", _models(report)),
         Section("Analyses", analyses),
         Section("Privacy", [Text(_privacy(about.min_cell, about.kind == "factorial"))]),
-        Section(
-            "Software",
-            [Text(facts), Text(f"SHA-256 of the data: {about.data_sha256}" * bool(about.data_sha256), "note")],
-        ),
+        Section("Software", [Text(facts), checksum]),
         Section("Study file", [Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})]),
         Section(
             "Downloads", [_downloads(report)], "Every number in this report, as CSV. Parquet files stand beside them."
@@ -40,12 +38,13 @@ def methods_page(report: Report) -> Page:
 
 
 def _models(report: Report) -> list[Block]:
-    described = {
-        f"{report.model_label(row.model)}: {row.settings.rstrip('.')}. It was assessed on {row.validation}.": None
-        for row in report.rows("models")
-        if row.settings
-    }
-    return [Text(text) for text in described]
+    described = []
+    for row in report.rows("models"):
+        if row.settings:
+            label = report.model_label(row.model)
+            named = row.settings if row.settings.startswith(label) else f"{label}: {row.settings}"
+            described.append(f"{formats.ended(named)} It was assessed on {row.validation}.")
+    return [Text(text) for text in dict.fromkeys(described)]
 
 
 def _privacy(min_cell: int, runs: bool) -> str:

@@ -7,7 +7,8 @@ from reportgen.findings.models import disagreement, model_caution, model_finding
 from reportgen.report import Report, Variable
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
-from reportgen.site.figures.performance import curves, scores, threshold
+from reportgen.site.figures.performance import scores, threshold
+from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
@@ -28,7 +29,7 @@ def models_page(report: Report) -> Page:
         Section("", per_outcome(report, opening)),
         Section("Performance", per_outcome(report, lambda outcome: scores(report, outcome))),
         Section("Across models", per_outcome(report, lambda outcome: [models_matrix(report, outcome)])),
-        Section("Discrimination and calibration", per_outcome(report, lambda outcome: curves(report, outcome))),
+        Section("Predicted against observed", performance_curves(report)),
         Section("At a threshold", per_model(report, lambda *about: [threshold(report, *about)])),
         Section(
             "What the model relies on", per_model(report, lambda *about: importance_figures(report, *about), warn=True)
@@ -53,16 +54,11 @@ def _agreement(report: Report, outcome: Variable, model: str) -> Table | None:
     def cell(rho: float | None) -> Cell | str:
         return "" if rho is None else Cell(formats.fixed(rho, 2), shade=max(rho, 0) ** 2)
 
+    blanks = [""] * (len(methods) - 1)
     rows = [
-        [
-            ranking_name(report, method),
-            *(
-                cell(pairs[method, other]) if j < i and (method, other) in pairs else ""
-                for j, other in enumerate(methods[:-1])
-            ),
-        ]
+        [ranking_name(report, method), *(cell(pairs.get((method, other))) for other in methods[:i]), *blanks[i:]]
         for i, method in enumerate(methods)
     ]
     columns = ["Method", *(ranking_name(report, method) for method in methods[:-1])]
-    note = "Rank correlation: 1 means that two methods order the features alike, and 0 that their orders are unrelated."
+    note = f"Rank correlation: 1 means that two methods order the {report.noun}s alike, and 0 that they are unrelated."
     return Table(columns, rows[1:], "How closely the methods’ rankings agree", note, style="matrix")
