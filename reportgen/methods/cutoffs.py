@@ -19,12 +19,15 @@ EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the s
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    numbers = [profile for profile in context.gate.profiles() if profile.feature.numeric]
-    rows = [_row(profile, cutoff) for profile in numbers for cutoff in sorted(set(profile.feature.cutoffs))]
-    searched = [(profile, best) for profile in numbers if not profile.feature.cutoffs and (best := best_edge(profile))]
-    significant = q_values(np.array([p for _, (_, p) in searched])) <= LEVEL
-    for (profile, (cutoff, p)), suggest in zip(searched, significant, strict=True):
-        if suggest and "estimate" in (row := _row(profile, cutoff)):
+    gate, rows, searched = context.gate, [], []
+    for j, feature in enumerate(context.data.features):
+        if feature.cutoffs:
+            rows += [_row(gate.profile(j), cutoff) for cutoff in sorted(set(feature.cutoffs))]
+        elif feature.numeric and (best := best_edge(gate.profile(j))):
+            searched.append((j, *best))
+    significant = q_values(np.array([p for _, _, p in searched])) <= LEVEL
+    for (j, cutoff, p), suggest in zip(searched, significant, strict=True):
+        if suggest and "estimate" in (row := _row(gate.profile(j), cutoff)):
             rows.append(row | {"suggested": True, "p_value": p, "note": EXPLORATORY})
     return {"cutoffs": tidy(rows, COLUMNS)}
 

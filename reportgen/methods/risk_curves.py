@@ -32,12 +32,11 @@ class Options(Section):
 
 
 def run(context: Context, options: Options) -> Tables:
-    profiles = context.gate.profiles()
-    curves = (row for profile in profiles for row in _spline(profile))
-    return {
-        "risk_curves": tidy((row for profile in profiles for row in _bins(profile)), COLUMNS),
-        "risk_curves_spline": tidy(curves, "feature x estimate ci_low ci_high"),
-    }
+    bins, curves = list[Row](), list[Row]()
+    for profile in context.gate.profiles():
+        bins += _bins(profile)
+        curves += _spline(profile)
+    return {"risk_curves": tidy(bins, COLUMNS), "risk_curves_spline": tidy(curves, "feature x estimate ci_low ci_high")}
 
 
 def _bins(profile: Profile) -> Iterator[Row]:

@@ -18,11 +18,12 @@ NO_QUARTILE = "A quartile is withheld where very few people lie beyond it."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    profiles = context.gate.profiles()
-    overall = (row for profile in profiles for row in _rows(profile, None))
+    binary, overall, split = context.data.outcome.binary, list[Row](), list[Row]()
+    for profile in context.gate.profiles():
+        overall += _rows(profile, None)
+        split += [*_rows(profile, True), *_rows(profile, False)] if binary else []
     tables = {"summary": tidy(overall, f"feature level {COLUMNS}")}
-    if context.data.outcome.binary:
-        split = (row for profile in profiles for event in (True, False) for row in _rows(profile, event))
+    if binary:
         tables["summary_by_outcome"] = tidy(split, f"feature level group {COLUMNS}")
     return tables
 

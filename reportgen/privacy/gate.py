@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.privacy.rare import sets_few_apart, unnamed_features
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
+
+KEPT_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ class Protection:
     """Columns that say what a row is about, and so stay when its numbers are withheld."""
 
 
+class Facts(NamedTuple):
+    """The little of a feature's Profile that releasing a table needs."""
+
+    withheld: str | None
+    measured: int
+    counted: bool
+    limits: tuple[float, float] | None
+    common: tuple[int, ...]
+
+
 class Gate:
     """For the rows of one outcome. `cohort` holds all rows and outcomes, where the study has several."""
 
@@ -50,6 +63,7 @@ class Gate:
         self.data, self.min_cell, self.binning = data, min_cell, binning or Binning()
         self._cohort = data if cohort is None or min_cell == 1 else cohort
         self._profiles: dict[int, Profile] = {}
+        self._facts: dict[str, Facts] = {}
         self._rare: dict[int, bool] = {}
 
     @cached_property
@@ -57,12 +71,16 @@ class Gate:
         return outcome_tally(self.data)
 
     def profile(self, j: int) -> Profile:
-        if j not in self._profiles:
-            counted = feature_tally(self.data, j, self.everyone)
-            found = profile(self.data.features[j], counted, self.min_cell, self.binning)
-            exposed = (leaves_few(self._cohort, j, found, gate.profile(j), rows) for gate, rows in self._siblings)
-            self._profiles[j] = found.blur() if any(exposed) else found
-        return self._profiles[j]
+        if j in self._profiles:
+            return self._profiles[j]
+        found = profile(self.data.features[j], feature_tally(self.data, j, self.everyone), self.min_cell, self.binning)
+        if any(leaves_few(self._cohort, j, found, gate.profile(j), rows) for gate, rows in self._siblings):
+            found = found.blur()
+        # Where ids repeat, even a sparse feature's tally lists every person, so only so many are kept.
+        compact = isinstance(self.data.values, np.ndarray) or self.data.person is None
+        if compact or len(self._profiles) * len(self.data) < KEPT_ENTRIES:
+            self._profiles[j] = found
+        return found
 
     @cached_property
     def _siblings(self) -> list[tuple[Gate, list[Difference]]]:
@@ -71,8 +89,8 @@ class Gate:
             for other, differences in exposing(self._cohort, self.data.outcome)
         ]
 
-    def profiles(self) -> list[Profile]:
-        return [self.profile(j) for j in range(len(self.data.features))]
+    def profiles(self) -> Iterator[Profile]:
+        return map(self.profile, range(len(self.data.features)))
 
     def profile_of(self, values: Array, rows: Array, bins: int) -> Profile:
         """Safe bins for a number that is not a feature, such as the predictions for `rows`."""
@@ -126,20 +144,26 @@ class Gate:
         return draft.published(protection.keys)
 
     def _follow_profiles(self, draft: Draft) -> None:
+        """Withhold what a feature's profile does, and any `n` that is a hidden total or falls just short of a total."""
         codes, names = pd.factorize(draft.table["feature"])
-        profiles = [self._named(name) for name in names.tolist()]
-        reasons = np.array([each.withheld for each in profiles], object)[codes]
+        facts = [self._facts_of(name) for name in names.tolist()]
+        reasons = np.array([each.withheld for each in facts], object)[codes]
         draft.withhold(pd.notna(reasons), reasons)
-        if self.min_cell > 1 and "n" in draft.counts:
-            draft.hide_counts(self._telling_totals(draft.counts["n"], profiles, codes))
+        if self.min_cell > 1 and (n := draft.counts.get("n")) is not None:
+            everyone, measured = self.everyone.people(), np.array([each.measured for each in facts])[codes]
+            counted = np.array([each.counted for each in facts])[codes]
+            draft.hide_counts(self._few(everyone - n) | self._few(measured - n) | (~counted & (n == measured)))
+
+    def _facts_of(self, name: str) -> Facts:
+        if name not in self._facts:
+            found = self.profile(self.data.position[name])
+            self._facts[name] = Facts(found.withheld, found.known.people(), found.counted, found.limits, found.common)
+        return self._facts[name]
 
     def _about_rare_features(self, table: pd.DataFrame) -> Array:
         position = self.data.position
         rare = [name for name in table["feature"].unique() if name in position and self.rare(position[name])]
         return table["feature"].isin(rare).to_numpy()
-
-    def _named(self, feature: str) -> Profile:
-        return self.profile(self.data.position[feature])
 
     def _publishable(self, table: pd.DataFrame, protection: Protection) -> Array:
         """Rows that may stay at all: not a rare name, an extreme value, or the line of a few people."""
@@ -157,22 +181,15 @@ class Gate:
         for name, rows in table.groupby("feature", sort=False).indices.items():
             if name not in self.data.position:
                 continue
-            found = self._named(str(name))
-            if found.feature.numeric:
+            feature, found = self.data.features[self.data.position[str(name)]], self._facts_of(str(name))
+            if feature.numeric:
                 low, high = found.limits or (np.inf, -np.inf)
                 beyond = rows[(x[rows] < low) | (x[rows] > high)]
-                keep[beyond] &= np.array([at in found.feature.cutoffs for at in x[beyond]], dtype=bool)
-            elif len(found.common) < len(found.feature.levels):
-                rare = set(found.feature.levels) - {found.feature.levels[code] for code in found.common}
+                keep[beyond] &= np.array([at in feature.cutoffs for at in x[beyond]], dtype=bool)
+            elif len(found.common) < len(feature.levels):
+                rare = set(feature.levels) - {feature.levels[code] for code in found.common}
                 keep[rows] &= [value not in rare for value in level[rows]]
         return keep
-
-    def _telling_totals(self, n: Array, profiles: list[Profile], codes: Array) -> Array:
-        """Where `n` falls just short of everyone or of the feature's measured people, or is their hidden number."""
-        everyone = self.everyone.people()
-        measured = np.array([each.known.people() if each.unmeasured else everyone for each in profiles])[codes]
-        counted = np.array([each.counted for each in profiles])[codes]
-        return self._few(everyone - n) | self._few(measured - n) | (~counted & (n == measured))
 
     def _small(self, counts: dict[str, Array], rows: int) -> Array:
         rests = [counts["n"] - counts[part] for part in ("events", "exposed") if part in counts and "n" in counts]

@@ -43,5 +43,5 @@ def test_the_search_is_corrected_for_and_finds_a_planted_step():
     table = run("cutoffs", workspace)["cutoffs"]
     assert table.feature.tolist() == ["0"] and table.suggested.all()
     assert table.x[0] == pytest.approx(0.7, abs=0.04)
-    noise = [best_edge(profile)[1] for profile in workspace.context("y").gate.profiles()[1:]]
+    noise = [best_edge(profile)[1] for profile in workspace.context("y").gate.profiles()][1:]
     assert 0.02 < np.mean(np.array(noise) < 0.05) < 0.07

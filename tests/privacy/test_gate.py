@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from reportgen.privacy.gate import Gate, Protection
-from tests.synthetic import dataset
+from reportgen.tasks import Workspace
+from tests.synthetic import dataset, run
 
 
 @pytest.fixture
@@ -63,3 +67,15 @@ def test_assign_puts_each_row_in_the_group_that_counts_it(seed, missing):
     for j, profile in enumerate(Gate(data, 5).profiles()):
         groups = profile.assign(data.column(j))
         assert [(groups == i).sum() for i in range(len(profile.groups))] == [each.rows for each in profile.sums]
+
+
+def test_sparse_features_of_repeated_ids_give_the_same_tables_without_being_kept(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = {name: (rng.random(300) < 0.3) * rng.lognormal(size=300) for name in "abc"}
+    dense = dataset(columns, rng.random(300) < 0.4, np.arange(300) // 2)
+    monkeypatch.setattr("reportgen.privacy.gate.KEPT_ENTRIES", 300)
+    long = Workspace(replace(dense, values=sparse.csc_array(dense.values)))
+    for name in ("summary", "risk_curves", "odds_ratios"):
+        pd.testing.assert_frame_equal(run(name, long)[name], run(name, dense)[name])
+    gate = long.context("y").gate
+    assert [gate.profile(j) is gate.profile(j) for j in range(3)] == [True, False, False]
