@@ -45,3 +45,8 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except PermissionError as error:
+        if error.filename is None:
+            raise
+        print(f"Error: no permission to open {error.filename}. Allow access to it and its folders.", file=sys.stderr)
+        sys.exit(2)

@@ -1,5 +1,6 @@
 """The one error that users can fix, and the wording that its messages share."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,6 +15,15 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f'Did you mean "{by_folded[nearest[0]]}"?'
     return f"Choose from {quoted(by_folded.values())}."
+
+
+def locale_fix(name: str) -> str:
+    """What to do about a file name that the locale's encoding cannot hold, if this is one."""
+    try:
+        name.encode(sys.getfilesystemencoding())
+    except UnicodeError:
+        return "This locale cannot spell that name: set the environment variable PYTHONUTF8=1."
+    return ""
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from reportgen.data.spelling import feature_table, tidy, toml_value, typed_value
 from reportgen.data.survey import Survey, survey
 from reportgen.dataset import Dataset
-from reportgen.errors import InputError, quoted
+from reportgen.errors import InputError, locale_fix, quoted
 from reportgen.study import Value
 
 _MOST_HINTS = 50
@@ -34,6 +34,8 @@ def write_starter(
         out /= "study.toml"
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out}: a study file's name ends in .toml. Choose another with --out.")
+    if fix := locale_fix(" ".join([_relative(data, out), *outcome, *(event or [])])):
+        raise InputError(f"A name in this command cannot be written to a study file. {fix}")
     if out.exists():
         raise InputError(f"{out} already exists. Move it, or choose another name with --out.")
     if not outcome:

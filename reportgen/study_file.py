@@ -44,9 +44,9 @@ _HOMES = {
 
 def study_path(given: str | Path) -> Path:
     path = Path(given)
-    if (path / "manifest.json").is_file() and not (path / "study.toml").is_file():
-        raise InputError(f"{path} is a release, which holds no data. Give its study file, or use: reportgen export")
     if path.is_dir():
+        if (path / "manifest.json").is_file() and not (path / "study.toml").is_file():
+            raise InputError(f"{path} is a release, which holds no data. Give its study file, or use: reportgen export")
         path /= "study.toml"
     if not path.is_file():
         raise InputError(f"{path}: no such study file. Give a .toml file, or a folder that holds study.toml.")

@@ -122,8 +122,8 @@ def test_a_filter_on_an_undeclared_id_is_not_published(exclude):
     assert results.about.study["data"]["keep"] == [{"column": "age", "min": 0}]
 
 
-def test_a_case_may_leave_a_number_unmeasured():
+def test_a_case_may_leave_a_number_unmeasured(tmp_path):
     cases = [{"name": "No sodium", "values": {"sodium": np.nan}}]
     results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, methods={"run": ["shap"]})
     assert list(results.table("shap_cases").query("feature == 'sodium'").level) == ["missing"]
-    assert results.about.study["cases"] == [{"name": "No sodium", "values": {"sodium": None}}]
+    assert reportgen.load(results.write_site(tmp_path)).about.study["cases"][0]["values"] == {"sodium": "nan"}

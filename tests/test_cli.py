@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -89,3 +90,24 @@ def test_a_rebuild_loads_no_modelling_or_chart_library(tmp_path):
     status, modules = imported_by(*arguments)
     assert status == 0
     assert not modules & {"sklearn", "numba", "statsmodels"}
+
+
+@pytest.mark.parametrize("table", ["t.csv", "t.parquet", "t.dta"])
+def test_a_folder_with_accents_is_read_in_any_locale(tmp_path, table):
+    folder, rows = tmp_path / "Étude à moi", cohort()[["age", "died"]]
+    folder.mkdir()
+    {"t.csv": rows.to_csv, "t.parquet": rows.to_parquet, "t.dta": rows.to_stata}[table](folder / table)
+    (folder / "s.toml").write_text(f'[data]\npath = "{table}"\n[[outcomes]]\ncolumn = "died"\n', encoding="utf-8")
+    code = "from reportgen import data, study_file; print(len(data.read_dataset(study_file.load_study('s.toml'))))"
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=ascii_only, capture_output=True)
+    assert done.stdout.strip() == str(len(rows)).encode(), done.stderr
+
+
+def test_a_folder_that_cannot_be_entered_gets_a_message(monkeypatch, capsys):
+    def refuse(given):
+        raise PermissionError(13, "Permission denied", str(given))
+
+    monkeypatch.setattr("reportgen.study_file.study_path", refuse)
+    assert command("check", "locked/study.toml") == 2
+    assert "no permission to open locked" in capsys.readouterr().err

@@ -10,6 +10,7 @@ from reportgen.data import limits, suspects
 from reportgen.data.columns import NO_OPTIONS, Column, as_levels
 from reportgen.data.levels import find_level, reordered
 from reportgen.data.spelling import feature_table, folded, shown, toml_value
+from reportgen.data.table import extremes
 from reportgen.dataset import Array, ColumnReading, Feature, Notice
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.study import FeatureSpec, Study
@@ -54,7 +55,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
     if column.kind == "levels":
         return _category(study, column, spec, forced)
     values = column.values
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    low, high = extremes(values)
     if low >= high:
         return left_out(name, "number", CONSTANT) if low == high else left_out(name, "empty", EMPTY)
     seen = suspects.glance(values)

@@ -23,7 +23,7 @@ from reportgen.data.streams import COMPRESSED
 from reportgen.data.table import Cells, Request, Table, as_text, is_number, without_empty_rows
 from reportgen.data.totals import check_totals
 from reportgen.data.typed import LABELLED, read_labelled, read_parquet
-from reportgen.errors import InputError, quoted, suggest
+from reportgen.errors import InputError, locale_fix, quoted, suggest
 from reportgen.study import Data
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -43,7 +43,7 @@ def find_files(folder: Path, given: str, key: str) -> list[Path]:
     if paths := [folder / name for name in names if (folder / name).is_file() and Path(name).name[:2] != "~$"]:
         return paths
     beside = sorted(file.name for file in path.parent.glob("*") if file.is_file() and file.suffix != ".toml")
-    fix = suggest(path.name, beside) if beside else "Paths are relative to the study file."
+    fix = locale_fix(given) or (suggest(path.name, beside) if beside else "Paths are relative to the study file.")
     raise InputError(f'{key}: there is no file "{given}" in {folder}. {fix}')
 
 

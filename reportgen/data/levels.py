@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.numbers import PADDED, readings
 from reportgen.data.spelling import NO, YES, folded, shown, tidy, usual_order
-from reportgen.data.table import Cells
+from reportgen.data.table import Cells, extremes
 from reportgen.dataset import Array
 from reportgen.study import Value
 
@@ -35,7 +35,7 @@ class Level:
 def number_levels(values: Array, cells: Cells | None) -> tuple[Array, tuple[Level, ...]]:
     """Codes and levels for a column of numbers."""
     gaps = np.isnan(values)
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    low, high = extremes(values)
     if low < high and ((is_high := values == high) | (values == low) | gaps).all():  # spares a sort
         numbers, codes = [float(low), float(high)], is_high.astype(float)
     else:

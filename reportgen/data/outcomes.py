@@ -10,7 +10,7 @@ from reportgen.data.numbers import is_numeral
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import feature_table, toml_value, typed_value
 from reportgen.data.suspects import glance
-from reportgen.data.table import Table
+from reportgen.data.table import Table, extremes
 from reportgen.dataset import Array, ColumnReading, Notice, Outcome
 from reportgen.errors import InputError, quoted
 from reportgen.study import FeatureSpec, OutcomeSpec, Study
@@ -48,7 +48,7 @@ def read_outcomes(study: Study, table: Table) -> tuple[list[Outcome], list[Colum
 
 
 def _flat(outcome: Outcome, factorial: bool) -> str | None:
-    low, high = np.fmin.reduce(outcome.values, initial=np.inf), np.fmax.reduce(outcome.values, initial=-np.inf)
+    low, high = extremes(outcome.values)
     if low > high:
         return "has no values"
     # Whether a run reaches a time at all varies, even if the time does not.
@@ -76,7 +76,7 @@ def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, li
         column = read_column(study, table, name, "number")
     if column.kind == "number":
         values = column.values
-        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        low, high = extremes(values)
         quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
         if quantity or low >= high or ((values > low) & (values < high)).any():
             return Outcome(name, False, values), [] if study.factorial else _sentinels(column) + _classes(
@@ -96,7 +96,7 @@ def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, li
 def _sentinels(column: Column) -> list[Notice]:
     if column.kind != "number":
         return []
-    low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+    low, high = extremes(column.values)
     notices = sentinel_notices(column.name, column.values, low, high) if low < high else []
     return [Notice(notice.text, people=notice.people) for notice in notices]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import lzma
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ def open_bytes(path: Path) -> Any:
             if len(names) != 1:
                 raise InputError(f"{path.name} must hold one table, but holds {quoted(names) or 'none'}. Unzip it.")
             return archive.open(names[0])
-    return pa.input_stream(str(path), compression=_ARROW_CODECS.get(suffix))
+    return pa.input_stream(pa.OSFile(os.fsencode(path)), compression=_ARROW_CODECS.get(suffix))
 
 
 def is_utf8(encoding: str | None) -> bool:

@@ -18,7 +18,7 @@ from reportgen.data.outcomes import UnclearEventError
 from reportgen.data.rows import people
 from reportgen.data.selection import main_request, require, spelled_as_in
 from reportgen.data.spelling import typed_value
-from reportgen.data.table import Table
+from reportgen.data.table import Table, extremes
 from reportgen.dataset import Dataset, Outcome
 from reportgen.errors import InputError, quoted
 from reportgen.study import Data, OutcomeSpec, Study
@@ -122,7 +122,7 @@ def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:
         if (j := dataset.position.get(name)) is None or not dataset.features[j].numeric:
             continue
         values = dataset.column(j)
-        if found := suspects.sentinels(values, np.nanmin(values), np.nanmax(values)):
+        if found := suspects.sentinels(values, *extremes(values)):
             sentinels[name] = found
         if suspects.looks_coded(name, suspects.glance(values), len(values)):
             coded.add(name)

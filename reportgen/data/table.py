@@ -94,6 +94,11 @@ def as_floats(values: pa.ChunkedArray, out: Array | None = None) -> Array:
     return np.concatenate(chunks, out=np.empty(len(values)) if out is None else out)
 
 
+def extremes(values: Array) -> tuple[float, float]:
+    """The lowest and highest known value. With none, the lowest is above the highest."""
+    return np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+
+
 def encoded(values: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """A code for each row, and the distinct texts. A null is the empty text."""
     if not pa.types.is_dictionary(values.type):

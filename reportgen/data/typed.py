@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from reportgen.data import limits
 from reportgen.data.spelling import shown, tidy
+from reportgen.data.streams import open_bytes
 from reportgen.data.table import Cells, Request, Table, is_number, is_text, named_columns
 from reportgen.errors import InputError
 from reportgen.study import Data
@@ -56,7 +57,7 @@ def content_hash(table: Table) -> str:
 def read_parquet(path: Path, data: Data, request: Request) -> Table:
     from pyarrow import parquet
 
-    with parquet.ParquetFile(path) as file:
+    with open_bytes(path) as stream, parquet.ParquetFile(stream) as file:
         about = file.metadata
         limits.check_shape(path.name, about.num_rows, about.num_columns, request.long)
         limits.check_size(path.name, sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))

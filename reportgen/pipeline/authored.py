@@ -33,8 +33,8 @@ def published_study(study: Study, data: Dataset) -> dict[str, Any]:
     for name, spec in settings.get("features", {}).items():
         if name in data.position and ("levels" in spec or "reference" in spec):
             _drop_rare_levels(spec, data, data.position[name], study.min_cell)
-    for case in settings.get("cases", []):
-        case["values"] = {name: value if value == value else None for name, value in case["values"].items()}  # nan
+    for case, typed in zip(settings.get("cases", []), study.cases, strict=True):  # JSON has no nan
+        case["values"] = {name: value if value == value else "nan" for name, value in typed.values.items()}
     return settings
 
 

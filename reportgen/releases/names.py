@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, locale_fix
 
 LATEST = "latest"
 MOST_BYTES = 200
@@ -38,6 +38,8 @@ def stays_inside(path: str) -> bool:
 
 
 def check_study_name(name: str) -> None:
+    if fix := locale_fix(name):
+        raise InputError(f'"{name}" cannot name a study\'s folder. {fix}')
     if fault := "the catalogue has that name" if folded(name) == "index.html" else name_fault(name):
         raise InputError(
             f'"{name}" cannot name a study\'s folder: {fault}. Give the study a name such as "icu-mortality" '

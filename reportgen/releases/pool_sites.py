@@ -54,9 +54,10 @@ def _distinct(sites: list[Site]) -> list[Site]:
         lambda i, site: site.name,
         lambda i, site: site.results.about.study.get("title") or site.name,
         lambda i, site: f"{site.name} ({site.results.about.release})",
+        lambda i, site: f"{site.name} ({i})",
     ]
     uses, names = Counter(site.name for site in sites), []
-    for naming in [*namings, lambda i, site: f"{site.name} ({i})"]:
+    for naming in namings:
         names = [naming(i, site) if uses[site.name] > 1 else site.name for i, site in enumerate(sites, 1)]
         if len(set(names)) == len(names):
             break
