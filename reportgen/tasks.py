@@ -73,9 +73,9 @@ class MethodTask:
         """The method's tables, gated."""
         chosen = method(self.name)
         context = replace(workspace.context(self.outcome), fitted=self.fit, tables=self.tables)
-        released, used = {}, None if self.fit is None else self.fit.used
+        released = {}
         for name, table in chosen.run(context, self.options).items():
             if name not in chosen.tables:
                 raise TypeError(f"the table {name!r} does not declare how it is protected")
-            released[name] = context.gate.release(table, chosen.tables[name].protection, used)
+            released[name] = context.gate.release(table, chosen.tables[name].protection, self.fit is not None)
         return released

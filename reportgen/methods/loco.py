@@ -7,8 +7,8 @@ from pydantic import Field
 
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.parts.curves import Block, stacked
+from reportgen.methods.parts.losses import loss_withheld
 from reportgen.methods.parts.reliance import top_features
-from reportgen.methods.performance import loss_withheld
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval, row_loss
 from reportgen.study import Section

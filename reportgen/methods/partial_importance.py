@@ -16,8 +16,8 @@ from reportgen.methods.parts.curves import (
     located,
     stacked,
 )
+from reportgen.methods.parts.losses import loss_withheld
 from reportgen.methods.parts.reliance import curve_features
-from reportgen.methods.performance import loss_withheld
 from reportgen.methods.sample import SAMPLED, Sample
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import row_loss

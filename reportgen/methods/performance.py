@@ -8,14 +8,11 @@ from scipy.special import expit, logit
 
 from reportgen.dataset import Array
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.parts.losses import loss_withheld
 from reportgen.methods.parts.performance_curves import curves
-from reportgen.methods.permutation import SEEN
-from reportgen.privacy.cells import safe
 from reportgen.privacy.gate import Protection
-from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.calibration import calibration_intercept, calibration_slope
 from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss
-from reportgen.stats.tally import tally
 
 Interval = tuple[float, float, float]
 METRICS = {
@@ -43,17 +40,6 @@ def run(context: Context, options: NoOptions) -> Tables:
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
     table = table.assign(n=data.people(fit.tested), note=note, withheld=reason)
     return {"performance": table} | curves(context, reason)
-
-
-def loss_withheld(context: Context) -> str | None:
-    """Why nothing that rests on the test rows' outcomes may be published, if so."""
-    data, outcome = context.data, context.data.outcome
-    if not context.fit.held_out:
-        return SEEN
-    tested = np.zeros(len(data))
-    tested[context.fit.tested] = 1
-    parts = tally(tested, outcome.values, outcome.binary, data.person)
-    return None if all(safe(parts[parts.x == side], context.gate.min_cell) for side in set(parts.x)) else TOO_FEW
 
 
 def _widening(context: Context) -> float:

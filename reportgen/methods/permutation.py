@@ -12,6 +12,7 @@ from reportgen.dataset import Dataset
 from reportgen.engine.permuting import METRICS, Permuted, check_metric, default_metrics, permute
 from reportgen.errors import InputError
 from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.parts.losses import loss_withheld
 from reportgen.methods.sample import SAMPLED, held_out_sample
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Protection
@@ -22,10 +23,6 @@ LEAST_ROWS = 500
 BUDGET = 15e6
 """Microseconds, by the model's own rough cost."""
 SCORING_COST = 0.2
-SEEN = (
-    "Withheld: the model may have been trained on these rows. "
-    "Mark its test rows with validation.column, or set held_out = true if it has seen none of them."
-)
 _WORDS = {
     "log_loss": "rise in log loss",
     "auc": "drop in AUC",
@@ -49,10 +46,10 @@ def run(context: Context, options: Options) -> Tables:
     data, fit, binary = context.data, context.fit, context.data.outcome.binary
     metrics = [name for name in dict.fromkeys(options.metrics) if name in METRICS[binary]] or default_metrics(binary)
     features = {feature.name: (j,) for j, feature in enumerate(data.features)}
-    if not fit.held_out:
+    if reason := loss_withheld(context):
         table = pd.MultiIndex.from_product([list(features), metrics], names=["feature", "metric"]).to_frame(index=False)
         blank = dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], np.nan)
-        return {"permutation": table.assign(**blank, withheld=SEEN)}
+        return {"permutation": table.assign(**blank, withheld=reason)}
 
     groups = _correlated_groups(context)
     sample = held_out_sample(

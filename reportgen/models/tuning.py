@@ -37,10 +37,12 @@ class Training:
     def event(self) -> Array | None:
         return np.array([False, True]) if self.binary else None
 
-    def fit(self, recipe: Recipe, rows: Array | slice | None = None, **options: Any) -> Any:
+    def fit(self, recipe: Recipe, rows: Array | None = None, **options: Any) -> Any:
         estimator = recipe.build()
         with _LIBLINEAR if recipe.params.get("solver") == "liblinear" else nullcontext():
             inputs, y = (self.inputs, self.y) if rows is None else (self.inputs[rows], self.y[rows])
+            if rows is not None and isinstance(inputs, np.ndarray):
+                inputs[:, np.isnan(inputs).all(axis=0)] = 0  # histogram boosting cannot bin a column with no value
             return estimator.fit(inputs, y.astype(int) if self.binary else y, **options)
 
     def held_out(self, recipe: Recipe) -> tuple[Array, Array]:

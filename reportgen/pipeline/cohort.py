@@ -8,10 +8,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Dataset, Notice, Outcome, Reading
+from reportgen.dataset import Array, Dataset, Notice, Outcome
 from reportgen.errors import InputError
 from reportgen.privacy.cells import few, safe
-from reportgen.privacy.rare import unnamed_features
 from reportgen.stats.tally import Tally, outcome_tally
 from reportgen.study import Study
 
@@ -36,8 +35,7 @@ def cohort(data: Dataset, study: Study) -> Dataset:
                 "every number would have to be withheld. "
                 "For a report that stays private, set min_cell = 1 under [privacy]."
             )
-    unnamed = unnamed_features(data, study.min_cell) - {name for case in study.cases for name in case.values}
-    return replace(data, reading=_without_names(data.reading, unnamed, study.min_cell))
+    return data
 
 
 def _with_an_outcome(data: Dataset, min_cell: int) -> Dataset:
@@ -52,20 +50,6 @@ def _with_an_outcome(data: Dataset, min_cell: int) -> Dataset:
         reading = replace(reading, dropped=(*reading.dropped, ("No outcome recorded", int((~kept).sum()))))
         data = data.take(np.flatnonzero(kept))
     return replace(data, reading=reading)
-
-
-def _without_names(reading: Reading, unnamed: frozenset[str], min_cell: int) -> Reading:
-    if not unnamed:
-        return reading
-    text = (
-        f"Features that fewer than {min_cell} people have ({len(unnamed):,} of them) are neither named nor described, "
-        "though models may use them. To see them, build a private copy with min_cell = 1 under [privacy]."
-    )
-    return replace(
-        reading,
-        columns=tuple(column for column in reading.columns if column.name not in unnamed),
-        notices=(*(notice for notice in reading.notices if notice.feature not in unnamed), Notice(text)),
-    )
 
 
 def _aligned(known: list[Array], data: Dataset, min_cell: int) -> list[Array]:

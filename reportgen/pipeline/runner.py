@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -49,8 +50,19 @@ def threads(workspace: Workspace, jobs: int | None) -> Iterator[Wave]:
         parallel = Parallel(jobs or -1, backend="threading", return_as="generator_unordered", pre_dispatch="all")
         return parallel(delayed(numbered)(i, task) for i, task in enumerate(tasks))
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.showwarning = _unless_from_scikit_learn(warnings.showwarning)
         yield wave
+
+
+def _unless_from_scikit_learn(show: Callable[..., None]) -> Callable[..., None]:
+    """It swaps the process's warning filters as it fits, so in threads it loses ours, and then warns of just that."""
+
+    def shown(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if category.__name__ != "ConvergenceWarning" and "sklearn.utils.parallel" not in str(message):
+            show(message, category, *place)
+
+    return shown
 
 
 def run_steps(

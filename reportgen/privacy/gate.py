@@ -15,7 +15,7 @@ from reportgen.privacy.draft import Draft, objects
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.privacy.rare import sets_few_apart, unnamed_features
+from reportgen.privacy.rare import sets_few_apart
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
 
@@ -120,15 +120,11 @@ class Gate:
             self._rare[j] = self.min_cell > 1 and sets_few_apart(self.profile(j).tally, self.min_cell)
         return self._rare[j]
 
-    @cached_property
-    def _unnamed(self) -> frozenset[str]:
-        return unnamed_features(self._cohort, self.min_cell)
-
-    def release(self, table: pd.DataFrame, protection: Protection, used: Array | None = None) -> pd.DataFrame:
-        """The table as it may be published. `used` is given if it is about a model, whichever features that reads."""
+    def release(self, table: pd.DataFrame, protection: Protection, about_model: bool = False) -> pd.DataFrame:
+        """The table as it may be published."""
         if not isinstance(protection, Protection):
             raise TypeError("a table must declare how it is protected")
-        explains = used is not None and protection.rule != "invented" and "feature" in table
+        explains = about_model and protection.rule != "invented" and "feature" in table
         if self.min_cell > 1 and len(table):
             table = table[self._publishable(table, protection)]
             if explains and protection.keys:  # such details are listed only for the features that a model uses
@@ -168,10 +164,6 @@ class Gate:
     def _publishable(self, table: pd.DataFrame, protection: Protection) -> Array:
         """Rows that may stay at all: not a rare name, an extreme value, or the line of a few people."""
         keep = np.ones(len(table), dtype=bool)
-        for column in ("feature", "other"):
-            if self._unnamed and column in table:
-                typed = objects(table, "typed").astype(bool)  # by the author, in a case
-                keep &= typed | ~table[column].isin(self._unnamed).to_numpy()
         if protection.rule in ("crowds", "runs"):
             keep &= table["n"].to_numpy() >= self.min_cell
         if protection.rule in ("whole", "invented") or "feature" not in table or not {"x", "level"} & set(table):

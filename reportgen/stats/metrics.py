@@ -7,7 +7,6 @@ from scipy.special import stdtrit
 
 from reportgen.dataset import Array
 
-ROW_LOSSES = ("log_loss", "brier", "mse", "mae")
 _LEAST_PROBABILITY = np.finfo(float).eps
 
 

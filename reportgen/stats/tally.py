@@ -9,7 +9,6 @@ import numpy as np
 
 from reportgen.dataset import Array, Dataset
 
-
 _ONES = np.broadcast_to(np.int32(1), 2**31 - 1)
 """A view that takes no memory."""
 

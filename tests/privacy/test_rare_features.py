@@ -38,18 +38,12 @@ def long_study(folder, visits=1, **settings):
 
 
 @pytest.mark.parametrize("visits", [1, 3])
-def test_a_long_form_feature_that_few_people_have_is_never_named(tmp_path, visits):
-    results = reportgen.analyze(long_study(tmp_path / "trial", visits))
-    results.write_site(tmp_path / "site")
-    files = [path for path in (tmp_path / "site").rglob("*.*") if path.suffix in (".html", ".csv", ".json", ".js")]
-    text = "".join(str(path) + path.read_text(encoding="utf-8") for path in files).lower()
-    assert "gout" in text and "c-five" in text and "neither named nor described" in text
-    assert "leprosy" not in text and "c-four" not in text
-
-
-def test_with_the_gate_off_it_is_named(tmp_path):
-    results = reportgen.analyze(long_study(tmp_path), min_cell=1, methods={"run": ["smd"]})
-    assert "Leprosy" in set(results.table("columns").label) and "C-four" in set(results.table("smd").feature)
+def test_a_long_form_feature_that_few_people_have_keeps_its_row_and_no_number(tmp_path, visits):
+    results = reportgen.analyze(long_study(tmp_path, visits))
+    assert results.table("odds_ratios").set_index("feature").note["C-four"].startswith("Withheld")
+    for name, found in results.tables.items():
+        about = found[found.filter(["feature", "other"]).eq("C-four").any(axis=1)]
+        assert about.select_dtypes("number").drop(columns="per", errors="ignore").isna().all(axis=None), name
 
 
 def test_a_case_keeps_a_rare_feature_that_its_author_typed(tmp_path):
