@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -21,7 +22,8 @@ PATH_KEYS += [("site", "templates"), ("site", "pages"), ("narrative",)]
 
 
 def published_study(study: Study, data: Dataset) -> dict[str, Any]:
-    settings = study.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    given = study.model_dump(exclude_unset=True, exclude_none=True)
+    settings = json.loads(json.dumps(given, default=str), parse_constant=str)  # JSON has no nan or inf, so as text
     models = [(model, "file") for model in settings.get("models", [])]
     for table, key in [*((_table_at(settings, path[:-1]), path[-1]) for path in PATH_KEYS), *models]:
         if key in table:
@@ -33,8 +35,6 @@ def published_study(study: Study, data: Dataset) -> dict[str, Any]:
     for name, spec in settings.get("features", {}).items():
         if name in data.position and ("levels" in spec or "reference" in spec):
             _drop_rare_levels(spec, data, data.position[name], study.min_cell)
-    for case, typed in zip(settings.get("cases", []), study.cases, strict=True):  # JSON has no nan
-        case["values"] = {name: value if value == value else "nan" for name, value in typed.values.items()}
     return settings
 
 
