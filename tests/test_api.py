@@ -124,6 +124,7 @@ def test_a_filter_on_an_undeclared_id_is_not_published(exclude):
 
 def test_a_case_may_leave_a_number_unmeasured(tmp_path):
     cases = [{"name": "No sodium", "values": {"sodium": np.nan}}]
-    results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, methods={"run": ["shap"]})
+    results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, missing=np.inf, methods={"run": ["shap"]})
+    assert results.about.study["data"]["missing"] == ["Infinity"]
     assert list(results.table("shap_cases").query("feature == 'sodium'").level) == ["missing"]
-    assert reportgen.load(results.write_site(tmp_path)).about.study["cases"][0]["values"] == {"sodium": "nan"}
+    assert reportgen.load(results.write_site(tmp_path)).about.study["cases"][0]["values"] == {"sodium": "NaN"}
