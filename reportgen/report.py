@@ -158,8 +158,8 @@ class Report:
     def _table(self, name: str) -> dict[str, np.ndarray]:
         if name not in self._columns and name in self.results.tables:
             columns = {}
-            for key, values in self.results.tables[name].rename(columns=str).to_dict("series").items():
-                columns[key], self._codes[name, key] = _plain(values)
+            for key, values in self.results.tables[name].items():
+                columns[str(key)], self._codes[name, str(key)] = _plain(values)
             for key in [key for key in columns if key.startswith("rounded_")]:
                 rounded, exact = columns.pop(key), key.removeprefix("rounded_")
                 columns["approximate"] = columns.get("approximate", False) | ~np.isnan(rounded)

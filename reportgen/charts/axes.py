@@ -48,7 +48,7 @@ def span(
 
 def spaced(count: int, most: int) -> np.ndarray:
     """The positions of at most `most` of `count` things, evenly spread."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    return np.arange(count) if count <= most else np.linspace(0, count - 1, most).round().astype(int)
 
 
 def log_ticks(low: float, high: float, most: int = 7) -> list[float]:

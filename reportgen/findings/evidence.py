@@ -63,6 +63,18 @@ class Evidence:
         return self.feature.binary and str(self.effect.level).casefold() in ("1", "yes", "true")
 
     @property
+    def signed_label(self) -> str:
+        """With the level that counts as high, where the sign of a correlation would mean nothing without it."""
+        if self.feature.binary and not self.yes_no and self.effect.level is not None:
+            return f"{self.feature.label}: {self.effect.level}"
+        return self.feature.label
+
+    @property
+    def by_chance(self) -> bool:
+        """Whether it looks significant alone, and yet does not stand out among so many features."""
+        return not self.clear and self.effect.p_value is not None and self.effect.p_value < 0.05
+
+    @property
     def pattern(self) -> str:
         if self.effect.estimate is None and self.shape.shape is None:
             return "Not estimated"
@@ -96,6 +108,10 @@ def effects_table(outcome: Variable) -> str:
 
 def effect_name(outcome: Variable) -> str:
     return "Odds ratio" if outcome.binary else "Difference"
+
+
+def effects_ran(report: Report, outcome: Variable) -> bool:
+    return bool(report.rows(effects_table(outcome)) or report.rows("shapes"))
 
 
 def effect_rows(report: Report, outcome: Variable, **equal: object) -> Rows:

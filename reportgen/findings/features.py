@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -49,12 +50,10 @@ def claim(found: Evidence) -> str:
 
 def feature_finding(report: Report, found: Evidence) -> Finding:
     effect, says = found.effect, claim(found)
-    # Without a reason, "no clear association" beside an interval that excludes no effect reads as a mistake.
-    by_chance = not found.clear and effect.p_value is not None and effect.p_value < 0.05
     detail = formats.sentences(
         found.clear and _span(report, found),
         not found.turns and _effect(report, found),
-        by_chance and f"Among so many features, that could be chance ({formats.p_value(effect.q_value, 'q')}).",
+        found.by_chance and f"Among so many features, that could be chance ({formats.p_value(effect.q_value, 'q')}).",
         effect.estimate is None and effect.note,
     )
     headline = f"{found.feature.label}{' is' if says.startswith('associated') else ':'} {says}"
@@ -124,6 +123,11 @@ def _effect(report: Report, found: Evidence) -> str:
     if found.contradicted:
         text += ". That straight-line figure points the other way, so trust the curve"
     return f"{text}."
+
+
+def least_gap(report: Report) -> float:
+    """The |z| that `unmeasured_gap` must reach: p = 0.05 after a search through every feature, or a thousand."""
+    return -NormalDist().inv_cdf(0.025 / max(len(report.features), 1000))
 
 
 def unmeasured_gap(report: Report, outcome: Variable, feature: Variable) -> tuple[float, str]:

@@ -115,7 +115,10 @@ def disagreement(report: Report, row: Row) -> Finding:
     def place(side: str) -> str:
         model = row[f"{side}_model"]
         by = f" ({report.model_label(model)})" if model and len(report.models) > 1 else ""
-        return f"{formats.count(row[f'{side}_rank'])} by “{ranking_name(report, row[f'{side}_metric'])}”{by}"
+        method = row[f"{side}_metric"]
+        ranked = report.rows("agreement", outcome=row.outcome, model=model, metric=method, feature=row.feature)
+        rank = "nowhere" if ranked.first.share == 0 else formats.count(row[f"{side}_rank"])
+        return f"{rank} by “{ranking_name(report, method)}”{by}"
 
     other = report.label(row.other) if row.other else f"another {report.noun}"
     reasons = {

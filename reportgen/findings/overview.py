@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reportgen import formats
 from reportgen.findings.evidence import Evidence, evidence, twins, without_twins
-from reportgen.findings.features import cutoff_sentence, feature_finding, unmeasured_gap
+from reportgen.findings.features import cutoff_sentence, feature_finding, least_gap, unmeasured_gap
 from reportgen.findings.finding import Finding
 from reportgen.findings.models import model_finding
 from reportgen.report import Report, Variable
@@ -14,8 +14,6 @@ from reportgen.report import Report, Variable
 FEWEST, MOST = 5, 8
 MOST_FEATURES = 6
 RELATED = 0.65
-UNMEASURED_Z = 4.0
-"""About p = 0.05 after a search through a thousand features."""
 NOT_CAUSE = "These are associations, not proof of cause. Brackets hold 95% confidence intervals."
 ODDS_RATIO = "An odds ratio above 1 means higher odds of the outcome, and below 1 lower."
 
@@ -97,7 +95,7 @@ def _unmeasured(report: Report, outcome: Variable) -> Finding | None:
     names = report.rows("risk_curves", outcome=outcome.name, unmeasured=True).estimated["feature"]
     gaps = {name: unmeasured_gap(report, outcome, report.features[name]) for name in names}
     name = max(gaps, key=lambda name: gaps[name][0], default=None)
-    if name is None or gaps[name][0] < UNMEASURED_Z:
+    if name is None or gaps[name][0] < least_gap(report):
         return None
     headline = f"{report.label(name)}: whether it was measured at all is associated with the outcome."
     return Finding(headline, gaps[name][1], report.href(name))

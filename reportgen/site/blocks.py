@@ -152,6 +152,10 @@ class Section:
         return any(self.blocks)
 
     @property
+    def by_outcome(self) -> bool:
+        return any(outcome for _, outcome, _ in _walk(self.blocks, None, None))
+
+    @property
     def by_model(self) -> bool:
         return any(model for _, _, model in _walk(self.blocks, None, None))
 

@@ -13,7 +13,7 @@ from typing import Any
 import jinja2
 import jinja2.sandbox
 import reportgen_templates
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from reportgen import __version__
 from reportgen.charts.compiling import Kind, runtime, runtime_licences, vega_spec
@@ -21,7 +21,8 @@ from reportgen.charts.theme import THEME
 from reportgen.errors import InputError
 from reportgen.findings.models import best_model
 from reportgen.report import Report
-from reportgen.site.blocks import Cell, Figure, Page, Table
+from reportgen.site.blocks import Figure, Page
+from reportgen.site.table_rows import table_rows
 from reportgen.slugs import slugs
 
 TEMPLATES = Path(reportgen_templates.__file__).parent
@@ -55,19 +56,8 @@ def _environment(kind: type[jinja2.Environment], loader: jinja2.BaseLoader) -> j
     made.filters["macro"] = lambda block: type(block).__name__.lower()
     made.filters["anchor"] = lru_cache(lambda title: slugs([title])[title])
     made.filters["payload"] = lambda chart: Markup(chart.payload())
-    made.filters["plain_rows"] = _plain_rows
+    made.filters["rows"] = table_rows
     return made
-
-
-def _plain_rows(table: Table) -> Markup | None:
-    """The rows of a table that holds only text, as most do. Escaped as one string, they take a tenth of the time."""
-    if table.text or any(isinstance(cell, Cell) for row in table.rows for cell in row):
-        return None
-    rows: Any = table.rows
-    text = "".join("\1" + "\0".join(row) for row in rows)
-    if text.count("\0") + text.count("\1") != sum(map(len, rows)):  # a user's text holds one of the separators
-        return None
-    return Markup(str(escape(text)).replace("\1", "<tr><th>").replace("\0", "<td>"))
 
 
 def _own_environment(folder: Path) -> jinja2.Environment:
@@ -90,6 +80,8 @@ def draw(report: Report, outline: Outline) -> Iterator[tuple[str, bytes]]:
             "outcome": any(outcome for _, outcome, _ in blocks) and len(site["outcomes"]) > 1,
             "model": any(model for _, _, model in blocks) and len(site["models"]) > 1,
         }
+        # A switch stands where it is seen to act: at the top if the page opens on one outcome, else in its sections.
+        switches["pinned"] = switches["outcome"] and next(filter(None, page.sections)).by_outcome
         values = {"site": site, "page": page, "root": "../" * page.path.count("/"), "switches": switches}
         try:
             yield page.path, templates.get_template("page.html").render(values, has_charts=bool(charts)).encode()

@@ -16,6 +16,11 @@
     function show(name, value) {
       for (const select of page.querySelectorAll(`select[data-switch=${name}]`)) select.value = value;
       for (const panel of page.querySelectorAll(`[data-${name}]`)) panel.hidden = panel.dataset[name] !== value;
+      // An outcome may have nothing in a section for any model.
+      for (const select of page.querySelectorAll("select[data-switch=model]")) {
+        const panels = [...select.closest("section").querySelectorAll("[data-model]")];
+        select.closest(".switches").hidden = panels.every((panel) => panel.parentElement.closest("[hidden]"));
+      }
     }
 
     for (const select of page.querySelectorAll("select[data-switch]")) {
@@ -23,7 +28,7 @@
       select.value = remember(name) ?? select.value;
       show(name, select.value || "0");
       select.onchange = () => {
-        // The outcome's switch is pinned to the top. Each section that depends on the model has a switch of its own.
+        // A switch is either in the section that it changes, or pinned to the top of the page.
         const inView = (section) => section.getBoundingClientRect().bottom > 80;
         const anchor = select.closest("section") ?? [...page.querySelectorAll("section")].find(inView);
         const before = anchor?.getBoundingClientRect().top;

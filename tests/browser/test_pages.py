@@ -64,10 +64,13 @@ def test_a_page_draws_fits_links_and_is_accessible(icu, visit, name, width, sche
     assert [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")] == []
 
 
-@pytest.mark.parametrize("name", ["index.html", "models.html", "number"])
-def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, visit, name):
+@pytest.mark.parametrize(
+    ("name", "anchor"),
+    [("index.html", "do-the-methods-agree"), ("models.html", "what-the-model-relies-on"), ("number", "in-the-model")],
+)
+def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, visit, name, anchor):
     page = visit(icu(name))
-    section = page.locator("section", has=page.locator("[data-model]")).first
+    section = page.locator(f"#{anchor}")
     for switch in (page.get_by_role("combobox", name="Outcome"), section.get_by_role("combobox", name="Model")):
         switch.focus()
         section.evaluate("section => section.scrollIntoView()")
@@ -75,7 +78,9 @@ def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, vi
         page.keyboard.press("ArrowDown")
         assert section.inner_text() != text
         assert section.bounding_box()["y"] == pytest.approx(before, abs=2)
-    assert {each.input_value() for each in page.get_by_role("combobox", name="Model").all()} == {"1"}
+    for switch in page.get_by_role("combobox", name="Model").all():
+        assert switch.input_value() == "1"
+        assert switch.locator("xpath=ancestor::section").locator("[data-model='1']:visible").count() > 0
     assert_sound(page, 1200)
     page.get_by_role("link", name="Features", exact=True).first.click()
     page.wait_for_url("**/features.html")

@@ -9,7 +9,7 @@ import pytest
 
 import reportgen
 from reportgen.report import Report
-from reportgen.site.blocks import Figure, Page, Section, Table
+from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.drawing import Outline, draw
 from reportgen.site.pages import pages, render
 from tests.studies_on_disk import cohort
@@ -78,9 +78,13 @@ def test_a_table_whose_largest_number_is_not_its_most_important_is_not_ranked(on
         one_model.chart(table)
 
 
-@pytest.mark.parametrize("text", ["<td>&", "a\0b", "a\1b"])
-def test_a_cell_stays_one_cell_whatever_it_holds(one_model, text):
-    page = Page("index.html", "Title", [Section("", [Table(["A", "B"], [[text, text]])])])
+def test_a_cell_stays_one_cell_whatever_it_holds(one_model):
+    text = '"><td>'
+    page = Page(
+        "index.html",
+        "Title",
+        [Section("", [Table(["A", "B"], [[text, Cell(text, href=text, note=text, spark=text, anchor=text)]])])],
+    )
     _, html = next(draw(Report(one_model), Outline([("Overview", page)])))
     assert re.findall(r"<t[rhd]\b", html.decode().partition("<tbody>")[2]) == ["<tr", "<th", "<td"]
 

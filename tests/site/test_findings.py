@@ -1,10 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 
 import reportgen
 from reportgen.findings.cautions import cautions
 from reportgen.findings.evidence import Evidence, bin_names
-from reportgen.findings.features import feature_finding
+from reportgen.findings.features import feature_finding, least_gap
 from reportgen.findings.overview import findings
 from reportgen.report import Report, Row
 from reportgen.site.pages import render
@@ -91,3 +93,24 @@ def test_an_odds_ratio_that_seems_to_deny_its_headline_is_explained(shape, q_val
     effect = Row(estimate=1.5, ci_low=1.1, ci_high=2.0, coef=0.4, se=0.15, p_value=0.008, q_value=q_value)
     found = Evidence(report.features["age"], report.outcomes["died"], (effect,), Row(shape=shape), None)
     assert expected in feature_finding(report, found).detail
+
+
+def test_skipped_methods_leave_no_empty_columns_or_claims():
+    pages = dict(render(report_of(cohort(300), methods={"run": ["summary"]}).results))
+    assert re.findall(r'<th scope="col"[^>]*>([^<]+)', pages["features.html"].decode()) == ["Feature", "Missing"]
+    assert b"no findings to sum up" in pages["index.html"]
+    assert b"association" not in pages["features/age.html"]
+
+
+@pytest.mark.parametrize(("features", "z"), [(6, 4.056), (10_000, 4.565)])
+def test_missingness_must_stand_out_from_a_search_through_every_feature(features, z):
+    assert least_gap(Row(features=range(features))) == pytest.approx(z, abs=0.001)
+
+
+def test_a_correlation_names_the_level_that_gives_its_sign_and_leaves_categories_out():
+    table = cohort(400)[["died", "age", "ward"]].assign(half=lambda t: np.where(t.age > 55, "older", "younger"))
+    chart = report_of(table, methods={"run": ["odds_ratios", "correlations"]}).results.chart("correlations").to_dict()
+    (cell,) = chart["datasets"]["cells"]
+    assert set(cell["tip"].split("\n")[:2]) == {"age", "half: younger"}
+    assert cell["value"] == pytest.approx(table.age.corr(table.half == "younger", method="spearman"), abs=0.01)
+    assert "ward" not in str(chart["params"])

@@ -174,7 +174,7 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
         )
     low, high = value_texts(outcome, [y.min(), y.max()])
     high = high if outcome.binary else outcome.with_unit(high)
-    title = f"In the surrogate, the mean runs from {low} to {high}" if np.ptp(y) else "The surrogate ignores it"
+    title = f"In the surrogate, the mean lies between {low} and {high}" if np.ptp(y) else "The surrogate ignores it"
     table = _table([effect.factor.title, "Mean prediction"], list(axis.labels), texts)
     caution = model_caution(report, outcome, model)
     return [

@@ -62,7 +62,6 @@ def overview_page(report: Report) -> Page:
         return [sobol_bars(report, outcome), Findings(items, "plain", f"When each factor changes {outcome.label}")]
 
     main = findings(report)
-    switch = "Choose the outcome at the top of the page." if len(report.outcomes) > 1 else ""
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), _facts(report)]),
         Section(
@@ -74,7 +73,7 @@ def overview_page(report: Report) -> Page:
             ],
         ),
         Section("Every factor against every outcome", _panels(report)),
-        Section("How much each factor matters", per_outcome(report, influence), switch),
+        Section("How much each factor matters", per_outcome(report, influence)),
         Section("Factors that act together", per_outcome(report, lambda outcome: pairs(report, outcome))),
         Section("Explore the runs", [explorer(report)], "Every point was simulated. Replicates are averaged."),
         *other_sections(report),

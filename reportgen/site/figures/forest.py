@@ -51,7 +51,6 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
         rows.append([Cell(feature.label, link), step, crude_text, adjusted_text, formats.p_value(effect.q_value)])
 
     any_adjusted = any(mark.series for mark in marks)
-    name = effect_name(outcome)
     chart = ranking(
         labels,
         marks,
@@ -62,15 +61,20 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
         texts=[str(row[2]) for row in rows],
         domain=effect_domain(marks, outcome.binary),
     )
-    columns = ["Feature", "Comparison", f"{name} (95% CI)", "Adjusted (95% CI)", "q-value"]
-    keep = [0, 1, 2, 3, 4] if any_adjusted else [0, 1, 2, 4]
-    table = Table([columns[i] for i in keep], [[row[i] for i in keep] for row in rows], text=[1], note=Q_VALUE)
     guide = _guide(report, outcome, estimated, any_adjusted, len(thinned) < len(estimated))
+    if doubtful := list(dict.fromkeys(each.feature.label for each, _ in shown if each.by_chance)):
+        guide += f" Among so many features, the results for {formats.listed(doubtful, 5)} could be chance."
     first = shown[0][0]
     title = f"{first.feature.label} has the clearest association" if first.clear else "No association stands out"
     count = len({each.feature.name for each, _ in shown})
     title += f" (the top {count} of {len(report.features):,} features)" if count < len(estimated) else ""
-    return Figure(title, chart, guide, table, effects_table(outcome))
+    return Figure(title, chart, guide, _table(outcome, rows, any_adjusted), effects_table(outcome))
+
+
+def _table(outcome: Variable, rows: list[list[str | Cell]], adjusted: bool) -> Table:
+    columns = ["Feature", "Comparison", f"{effect_name(outcome)} (95% CI)", "Adjusted (95% CI)", "q-value"]
+    keep = [0, 1, 2, 3, 4] if adjusted else [0, 1, 2, 4]
+    return Table([columns[i] for i in keep], [[row[i] for i in keep] for row in rows], text=[1], note=Q_VALUE)
 
 
 def _guide(report: Report, outcome: Variable, estimated: list[Evidence], adjusted: bool, thinned: bool) -> str:

@@ -12,6 +12,7 @@ from reportgen.charts.axes import spaced, span, wrapped
 from reportgen.charts.chart import Chart, Variant
 from reportgen.charts.curve import curve
 from reportgen.charts.ranking import Mark, ranking
+from reportgen.findings.evidence import outcome_text
 from reportgen.report import Report, Rows, Variable, per_report
 from reportgen.site.blocks import Figure, Table, Text
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
@@ -67,8 +68,8 @@ def partial_dependence(subject: Subject) -> Figure | None:
     if not rows:
         return None
     low, high = rows["estimate"].min(), rows["estimate"].max()
-    ends = [formats.percent(value, 1) for value in (low, high)] if outcome.binary else formats.numbers([low, high])
-    title = f"Predicted {outcome.measure} runs from {ends[0]} to {ends[1]}"
+    ends = [formats.percent(value, 1) if outcome.binary else outcome_text(outcome, value) for value in (low, high)]
+    title = f"Predicted {outcome.measure} lies between {ends[0]} and {ends[1]}"
     if ends[0] == ends[1]:
         title = f"Predicted {outcome.measure} stays near {ends[0]}"
     faint = "line" if subject.feature.kind == "number" else "dot"
@@ -87,7 +88,7 @@ def _ale(subject: Subject) -> Figure | None:
     moved = (
         f"{formats.fixed(100 * size, 1)} percentage points"
         if subject.outcome.binary
-        else subject.outcome.with_unit(formats.number(size, 2))
+        else subject.outcome.with_unit(formats.number(size, 2, grouped=True))
     )
     guide = (
         "Accumulated local effects (ALE): the change from the average prediction, using only combinations of values "
@@ -208,7 +209,7 @@ def _shap(subject: Subject) -> Figure | None:
     else:
         chart = _shap_by_level(names, y, tips, y_title, domain)
     guide = f"SHAP: how far this feature pushes a prediction above or below the average. Each dot is {_crowd(subject)}."
-    size = formats.number(overall.estimate, 2)
+    size = formats.number(overall.estimate, 2, grouped=True)
     in_units = {
         "log_odds": f"{size} log-odds",
         "probability": f"{formats.number(100 * (overall.estimate or 0), 2)} percentage points",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from reportgen import formats
 from reportgen.findings.evidence import evidence
@@ -37,7 +38,12 @@ def ranks(report: Report, outcome: Variable) -> dict[Column, dict[str, Row]]:
 def rank_cell(found: Row | None) -> Cell | str:
     if found is None or not found.share:
         return formats.ABSENT
-    return Cell(formats.count(found.rank), shade=max(0.0, 1 - (found.rank - 1) / 20) ** 2)
+    return _shaded(found.rank)
+
+
+@lru_cache(maxsize=1024)
+def _shaded(rank: float) -> Cell:
+    return Cell(formats.count(rank), shade=max(0.0, 1 - (rank - 1) / 20) ** 2)
 
 
 def meanings(report: Report, methods: Sequence[str]) -> str:
@@ -77,7 +83,7 @@ def evidence_matrix(report: Report, outcome: Variable, model: str) -> Table | No
         ["Feature", *names],
         rows,
         "Rank of each feature under each method (1 is the most important)",
-        f"A row that is shaded throughout is a robust finding. {meanings(report, [method for _, method in columns])} "
+        f"A row shaded throughout matters by every method. {meanings(report, [method for _, method in columns])} "
         "A dash means no importance, or not computed.",
         text=[1] if alone else [],
         groups=[group for group in groups if group[1]],

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from reportgen import formats
-from reportgen.findings.evidence import evidence, twins
-from reportgen.findings.features import claim, feature_finding, unmeasured_gap
+from reportgen.findings.evidence import effects_ran, evidence, twins
+from reportgen.findings.features import claim, feature_finding, least_gap, unmeasured_gap
 from reportgen.findings.finding import Finding
 from reportgen.findings.models import disagreement
-from reportgen.findings.overview import UNMEASURED_Z
 from reportgen.report import Report, Variable
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
@@ -34,22 +33,6 @@ def feature_pages(report: Report) -> Iterator[Page]:
 def _sections(report: Report, feature: Variable) -> list[Section]:
     name = feature.name
 
-    def opening(outcome: Variable) -> Blocks:
-        found = evidence(report, outcome)[name]
-        sentence = claim(found)
-        gap, unmeasured = unmeasured_gap(report, outcome, feature)
-        lead = formats.sentences(
-            formats.ended(sentence[0].upper() + sentence[1:]),
-            feature_finding(report, found).detail,
-            gap >= UNMEASURED_Z and f"Whether it was measured matters: {unmeasured[0].lower()}{unmeasured[1:]}",
-        )
-        leaks = report.rows("leaks", outcome=outcome.name, feature=name)
-        leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
-        return [
-            Findings([leak] if leaks else [], "cautions"),
-            Text(lead, "lead"),
-        ]
-
     def in_the_data(outcome: Variable) -> Blocks:
         found = evidence(report, outcome)[name]
         return [risk_figure(report, found), effects(report, found), cutoffs(report, found)]
@@ -59,8 +42,9 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         found = [Finding("The methods disagree.", f"It {disagreement(report, row).detail}") for row in reasons]
         return [feature_ranks(report, outcome, name), Findings(found, "plain")]
 
+    openings = per_outcome(report, lambda outcome: _opening(report, outcome, feature))
     return [
-        Section("", [*per_outcome(report, opening), prose(report, report.settings(name).get("note"), top=2)]),
+        Section("", [*openings, prose(report, report.settings(name).get("note"), top=2)]),
         Section("In the data", per_outcome(report, in_the_data)),
         Section("Distribution", per_outcome(report, lambda outcome: [distribution(report, outcome, feature)])),
         Section(
@@ -80,16 +64,30 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     ]
 
 
+def _opening(report: Report, outcome: Variable, feature: Variable) -> Blocks:
+    found = evidence(report, outcome)[feature.name]
+    sentence = claim(found)
+    gap, unmeasured = unmeasured_gap(report, outcome, feature)
+    lead = formats.sentences(
+        effects_ran(report, outcome) and formats.ended(sentence[0].upper() + sentence[1:]),
+        feature_finding(report, found).detail,
+        gap >= least_gap(report) and f"Whether it was measured matters: {unmeasured[0].lower()}{unmeasured[1:]}",
+    )
+    leaks = report.rows("leaks", outcome=outcome.name, feature=feature.name)
+    leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
+    return [Findings([leak] if leaks else [], "cautions"), Text(lead, "lead")]
+
+
 def _correlated(report: Report, feature: str) -> Table:
     pairs = {
         row.other: row.estimate
         for row in report.rows("correlations", feature=feature).estimated.largest(MOST_RELATED, size=True)
     }
-    same = twins(report, feature)
+    same, found = twins(report, feature), evidence(report, next(iter(report.outcomes.values())))
     names = sorted({*pairs, *same[:MOST_RELATED]}, key=lambda name: (-abs(pairs.get(name, 1)), name))
     rows = [
         [
-            Cell(report.label(name), report.href(name)),
+            Cell(found[name].signed_label, report.href(name)),
             formats.fixed(pairs.get(name), 2),
             "Yes" if name in same else "No",
         ]
@@ -97,6 +95,8 @@ def _correlated(report: Report, feature: str) -> Table:
         if name in same or abs(pairs[name]) >= NOTABLE_CORRELATION
     ]
     note = "Spearman’s correlation runs from −1 to 1."
+    if found[feature].signed_label != report.label(feature):
+        note += f" Here “{found[feature].effect.level}” counts as the high value."
     if same:
         names_of = formats.listed([report.label(name) for name in same], 8)
         note += f" This feature forms a group of near-duplicates with {names_of}."

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from reportgen import formats
-from reportgen.findings.evidence import Evidence, contrast, effect_name, effect_text, evidence, per_iqr
+from reportgen.findings.evidence import (
+    Evidence,
+    contrast,
+    effect_name,
+    effect_text,
+    effects_ran,
+    effects_table,
+    evidence,
+    per_iqr,
+)
 from reportgen.findings.models import best_model, ranking_name
 from reportgen.report import Report, Variable
 from reportgen.site.blocks import Cell, Page, Section, Table
@@ -16,7 +27,10 @@ from reportgen.site.panels import per_outcome
 
 
 def features_page(report: Report) -> Page:
-    subtitle = f"{formats.counted(len(report.features), 'feature')}, the most clearly associated first."
+    ranked = effects_ran(report, next(iter(report.outcomes.values())))
+    subtitle = formats.counted(len(report.features), "feature") + (
+        ", the most clearly associated first." if ranked else "."
+    )
     if len(report.paged) < len(report.features):
         subtitle += f" The {len(report.paged):,} highest ranked have a page of their own."
     tables = per_outcome(report, lambda outcome: [_table(report, outcome)])
@@ -37,12 +51,23 @@ def _table(report: Report, outcome: Variable) -> Table:
         for name, each in evidence(report, outcome).items()
     ]
     columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q", "Missing"]
-    note = f"The small curves show the outcome from low values to high, all on one scale. {Q_VALUE}"
-    if methods and model:
-        note += f" Ranks are those of {report.model_label(model)}. {meanings(report, methods)}"
-    groups = [("", len(columns)), ("Rank", len(methods))] if methods else []
     columns += [ranking_name(report, method) for method in methods]
-    return Table(columns, rows, note=note, text=[1], searchable=True, groups=groups, style="features")
+    # A column is left out if its method was skipped.
+    tested = bool(report.rows(effects_table(outcome)))
+    kept = [True, effects_ran(report, outcome), tested, tested, bool(unmeasured), *(True for _ in methods)]
+    note = formats.sentences(
+        kept[1]
+        and report.rows("risk_curves")
+        and "The small curves show the outcome from low values to high, all on one scale.",
+        tested and Q_VALUE,
+        methods and model and f"Ranks are those of {report.model_label(model)}. {meanings(report, methods)}",
+    )
+    groups = [("", sum(kept) - len(methods)), ("Rank", len(methods))] if methods else []
+    shown = [list(compress(row, kept)) for row in rows]
+    words = [1] if kept[1] else []
+    return Table(
+        list(compress(columns, kept)), shown, note=note, text=words, searchable=True, groups=groups, style="features"
+    )
 
 
 def _described(report: Report, found: Evidence, anchored: bool) -> list[Cell | str]:

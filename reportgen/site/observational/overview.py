@@ -23,7 +23,9 @@ def overview_page(report: Report) -> Page:
 
     def main_findings(outcome: Variable) -> Blocks:
         found = findings(report, outcome)
-        return [Findings(found), Text(_glossary(report, outcome, found), "note") if found else None]
+        if not found:
+            return [Findings([_what_ran(report)], "plain")]
+        return [Findings(found), Text(_glossary(report, outcome, found), "note")]
 
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
@@ -34,6 +36,12 @@ def overview_page(report: Report) -> Page:
         *narrative(report),
     ]
     return Page("index.html", report.title, sections, byline(report))
+
+
+def _what_ran(report: Report) -> Finding:
+    titles = formats.listed([f"“{record.title}”" for record in report.about.methods], 6)
+    detail = f"The other pages hold the results of {titles}." if titles else ""
+    return Finding("The methods that ran give no findings to sum up.", detail, "methods.html")
 
 
 def _facts(report: Report, outcome: Variable) -> Facts:

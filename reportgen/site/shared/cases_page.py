@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -52,15 +53,7 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
     ends = (total.base + np.cumsum([0, *(size for _, size in steps)])).tolist()
     texts = formats.column([size for _, size in steps])
     start, end = outcome_text(outcome, total.base_prediction), outcome_text(outcome, total.prediction)
-    marks = [
-        Mark(i + 1, ends[i + 1], start=ends[i], series=int(size > 0), tip=f"{cell.text}\n{texts[i]}", link=cell.href)
-        for i, (cell, size) in enumerate(steps)
-    ]
-    side = int(ends[-1] > ends[0])
-    marks += [
-        Mark(row, at, series=side, tip=tip, summary=True)
-        for row, at, tip in ((0, ends[0], start), (len(steps) + 1, ends[-1], end))
-    ]
+    marks = _cascade([cell for cell, _ in steps], texts, ends, (start, end))
     labels = [f"Baseline: {start}", *(cell.text for cell, _ in steps), f"This profile: {end}"]
     axis = {"log_odds": "Log-odds of the outcome", "probability": f"Predicted {outcome.chance}"}.get(
         total.metric, outcome.title
@@ -89,6 +82,17 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
         ),
         "shap_cases",
     )
+
+
+def _cascade(cells: list[Cell], texts: list[str], ends: list[float], tips: tuple[str, str]) -> list[Mark]:
+    """A bar from each of `ends` to the next, between diamonds at the first and the last."""
+    bars = [
+        Mark(i + 1, stop, start=start, series=int(stop > start), tip=f"{cells[i].text}\n{texts[i]}", link=cells[i].href)
+        for i, (start, stop) in enumerate(pairwise(ends))
+    ]
+    side = int(ends[-1] > ends[0])
+    first = Mark(0, ends[0], series=side, tip=tips[0], summary=True)
+    return [*bars, first, Mark(len(ends), ends[-1], series=side, tip=tips[1], summary=True)]
 
 
 def _lime(report: Report, outcome: Variable, model: str, case: str) -> Figure | None:

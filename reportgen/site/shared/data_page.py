@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -93,10 +94,13 @@ def _missingness(report: Report, outcome: Variable) -> Figure | None:
 def correlations(report: Report) -> Figure | None:
     if not report.rows("correlations").estimated:
         return None
-    leading = list(evidence(report, next(iter(report.outcomes.values()))).values())[:MOST_CORRELATED]
-    first = {each.group or each.feature.name: i for i, each in reversed(list(enumerate(leading)))}
-    names = [each.feature.name for each in sorted(leading, key=lambda each: first[each.group or each.feature.name])]
-    place, labels = {name: i for i, name in enumerate(names)}, [report.label(name) for name in names]
+    found = evidence(report, next(iter(report.outcomes.values())))
+    ordinal = [each for each in found.values() if each.feature.kind != "category"]
+    by_group: dict[object, list[str]] = {}
+    for each in ordinal[:MOST_CORRELATED]:
+        by_group.setdefault(each.feature.name if each.group is None else each.group, []).append(each.feature.name)
+    names = list(chain(*by_group.values()))
+    place, labels = {name: i for i, name in enumerate(names)}, [found[name].signed_label for name in names]
     pairs = {}
     for name in names:
         rows = report.rows("correlations", feature=name).estimated
@@ -113,7 +117,7 @@ def correlations(report: Report) -> Figure | None:
         "value": np.array([pairs[pair] for pair in ordered]),
         "tip": [f"{a}\n{b}\n{rho}" for a, b, rho in cells],
     }
-    among = f" among the {len(names)} leading features" if len(names) < len(report.features) else ""
+    among = f" among the {len(names)} leading features" if len(names) < len(ordinal) else ""
     return Figure(
         f"{cells[0][0]} and {cells[0][1]} are the most correlated{among}",
         surface(labels[:-1], labels[1:], data, "", "", "Spearman’s correlation", diverging=1),
