@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from reportgen import formats
 from reportgen.findings.finding import Finding
 from reportgen.report import Report, Row, Rows, Variable, per_report
@@ -52,10 +54,13 @@ def no_better_than_chance(report: Report, outcome: Variable, model: str) -> bool
 
 
 @per_report
+def ranked_models(report: Report, outcome: Variable) -> list[str]:
+    """The best first, and the untested last."""
+    return sorted(report.models_of(outcome), key=lambda model: -(quality(report, outcome, model).estimate or -math.inf))
+
+
 def best_model(report: Report, outcome: Variable) -> str | None:
-    return max(
-        report.models_of(outcome), key=lambda model: quality(report, outcome, model).estimate or -9, default=None
-    )
+    return next(iter(ranked_models(report, outcome)), None)
 
 
 @per_report

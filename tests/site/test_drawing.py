@@ -41,7 +41,7 @@ def seven_models(one_model):
     return copied(one_model, "model", [f"Model {i}" for i in range(7)])
 
 
-@pytest.mark.parametrize("outcomes", [1, 3])
+@pytest.mark.parametrize("outcomes", [1, 2, 5])
 def test_a_feature_page_stays_under_150_kb_with_seven_models(seven_models, outcomes):
     files = render(copied(seven_models, "outcome", [f"Outcome {i}" for i in range(outcomes)]))
     assert max(len(page) for path, page in files if path.startswith("features/")) < 150_000

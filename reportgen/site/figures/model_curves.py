@@ -13,6 +13,7 @@ from reportgen.charts.chart import Chart, Variant
 from reportgen.charts.curve import curve
 from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import outcome_text
+from reportgen.findings.models import ranked_models
 from reportgen.report import Report, Rows, Variable, per_report
 from reportgen.site.blocks import Figure, Table, Text
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
@@ -22,6 +23,8 @@ LINES_PER_PAGE = 90
 """Shared among a page's outcomes and models, to keep it light."""
 FIGURES_PER_PAGE = 28
 """Likewise. Past this, each outcome and model keeps only its first figures."""
+PANELS_PER_PAGE = 16
+"""Past this, each outcome keeps only its best models."""
 LEVELS_PER_FIGURE = 10
 """A figure with more levels counts for more than one."""
 HEIGHT = 230
@@ -54,6 +57,8 @@ def model_curves(report: Report, outcome: Variable, model: str, feature: Variabl
     unused = report.rows("shap", outcome=outcome.name, model=model, feature=feature.name).first.estimate == 0
     if unused or (len(dependence) > 1 and np.ptp(dependence) == 0):
         return [Text("This model makes no use of this feature.")]
+    if model not in ranked_models(report, outcome)[: max(PANELS_PER_PAGE // len(report.outcomes), 1)]:
+        return [Text("Only the best models’ curves fit here. The downloads on the methods page have all.", "note")]
     every = (make(subject) for make in (partial_dependence, _ale, _shap, _importance))
     figures = list(filter(None, every))
     levels = len(dependence) if feature.kind == "category" else 0

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen import formats
 from reportgen.charts.axes import span
 from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.models import metric_name, quality, quality_text
+from reportgen.findings.models import metric_name, quality, quality_text, ranked_models
 from reportgen.report import Report, Row, Rows, Variable
 from reportgen.site.blocks import Cell, Custom, Figure, Table, stacked
 from reportgen.site.panels import Blocks
@@ -43,7 +43,7 @@ def scores(report: Report, outcome: Variable) -> Blocks:
     found = by_model(report, outcome, "performance")
     if not found:
         return []
-    models = sorted(found, key=lambda model: -(quality(report, outcome, model).estimate or 0))
+    models = [model for model in ranked_models(report, outcome) if model in found]
     metrics = list(dict.fromkeys(metric for rows in found.values() for metric in rows["metric"]))
     rows: list[list[str | Cell]] = []
     for model in models:
