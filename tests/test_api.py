@@ -122,9 +122,9 @@ def test_a_filter_on_an_undeclared_id_is_not_published(exclude):
     assert results.about.study["data"]["keep"] == [{"column": "age", "min": 0}]
 
 
-def test_a_case_may_leave_a_number_unmeasured(tmp_path):
-    cases = [{"name": "No sodium", "values": {"sodium": np.nan}}]
+def test_a_case_may_leave_a_value_unmeasured(tmp_path):
+    cases = [{"name": "No sodium", "values": {"sodium": np.nan, "ward": np.nan}}]
     results = reportgen.analyze(data=cohort(), outcome="died", cases=cases, missing=np.inf, methods={"run": ["shap"]})
     assert results.about.study["data"]["missing"] == ["Infinity"]
-    assert list(results.table("shap_cases").query("feature == 'sodium'").level) == ["missing"]
-    assert reportgen.load(results.write_site(tmp_path)).about.study["cases"][0]["values"] == {"sodium": "NaN"}
+    assert list(results.table("shap_cases").query("typed").level) == ["missing", "missing"]
+    assert reportgen.load(results.write_site(tmp_path)).about.study["cases"][0]["values"]["sodium"] == "NaN"

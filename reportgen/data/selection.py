@@ -100,9 +100,9 @@ def check_cases(study: Study, features: Sequence[Feature], readings: Sequence[Co
                         f'{key}: "{name}" is a number, so it cannot be {toml_value(value)}. '
                         "Give a number without quotes, or nan if it was not measured."
                     )
-            elif level_code(feature, value) is None:
+            elif not (isinstance(value, float) and math.isnan(value)) and level_code(feature, value) is None:
                 fix = suggest(shown(value), feature.levels)
-                fix += " Only a number can be missing in a case." if shown(value) in MISSING else ""
+                fix += " Write nan, without quotes, if it was not measured." if shown(value) in MISSING else ""
                 raise InputError(f'{key}: {toml_value(value)} is not a level of "{name}". {fix}')
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from inspect import signature
 from typing import Any, Literal
 
 import numpy as np
@@ -43,7 +44,18 @@ class Recipe:
             kind = "Classifier" if self.estimator.endswith("Classifier") else "Regressor"
             params["estimator"] = Recipe(f"sklearn.tree.DecisionTree{kind}", self.nested).build()
         module, _, name = self.estimator.rpartition(".")
-        return getattr(import_module(module), name)(**params)
+        estimator = getattr(import_module(module), name)
+        if name == "LogisticRegression" and "alpha" in signature(estimator).parameters:
+            params = _since_scikit_learn_1_10(params)
+        return estimator(**params)
+
+
+def _since_scikit_learn_1_10(params: dict[str, Any]) -> dict[str, Any]:
+    """It takes 1 / C as alpha, and retires liblinear. Python 3.11 has no such version."""
+    newer = {name: value for name, value in params.items() if name not in ("C", "intercept_scaling")}
+    if newer.get("solver") == "liblinear":
+        newer["solver"] = "newton-cd"
+    return ({"alpha": 1 / params["C"]} if "C" in params else {}) | newer
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Training:
 
     def fit(self, recipe: Recipe, rows: Array | None = None, **options: Any) -> Any:
         estimator = recipe.build()
-        with _LIBLINEAR if recipe.params.get("solver") == "liblinear" else nullcontext():
+        with _LIBLINEAR if getattr(estimator, "solver", None) == "liblinear" else nullcontext():
             inputs, y = (self.inputs, self.y) if rows is None else (self.inputs[rows], self.y[rows])
             if rows is not None and isinstance(inputs, np.ndarray):
                 inputs[:, np.isnan(inputs).all(axis=0)] = 0  # histogram boosting cannot bin a column with no value
@@ -100,12 +100,10 @@ def _best_candidate(recipe: Recipe, training: Training) -> Recipe:
 
 def calibration(recipe: Recipe, training: Training) -> tuple[float, float] | None:
     """Platt's scaling, for models whose own probabilities are shares of votes, and so crowd together."""
-    from sklearn.linear_model import LogisticRegression
-
     if not (recipe.votes and training.binary and training.splits):
         return None
     y, votes = training.held_out(recipe)
-    line = LogisticRegression(C=10).fit(logit(votes)[:, None], y)
+    line = Recipe("sklearn.linear_model.LogisticRegression", {"C": 10}).build().fit(logit(votes)[:, None], y)
     # Votes that point the wrong way by chance are no reason to turn the model around.
     if line.coef_.item() < LEAST_SLOPE:
         return LEAST_SLOPE, float(logit(y.mean()) - LEAST_SLOPE * logit(votes).mean())

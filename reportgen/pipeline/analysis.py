@@ -89,7 +89,7 @@ def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
 
     def spelt(name: str, value: Value) -> Value:
         feature = data.features[data.position[name]]
-        return value if feature.numeric else feature.levels[level_code(feature, value) or 0]
+        return value if feature.numeric or pd.isna(value) else feature.levels[level_code(feature, value) or 0]
 
     return tuple(
         Case(name=case.name, values={k: spelt(k, v) for k, v in case.values.items() if k in data.position})

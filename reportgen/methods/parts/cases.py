@@ -75,7 +75,7 @@ def _typed(data: Dataset, case: Case, typical: Array) -> Invented:
     """Its names and values were checked when the data was read."""
     values, typed = typical.copy(), tuple(data.position[name] for name in case.values)
     for j, value in zip(typed, case.values.values(), strict=True):
-        values[j] = value if data.features[j].numeric else data.features[j].levels.index(str(value))
+        values[j] = data.features[j].levels.index(value) if isinstance(value, str) else value
     return Invented(case.name, values, typed)
 
 
