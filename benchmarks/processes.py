@@ -1,5 +1,6 @@
 """Run a command in a fresh process, and measure what its user waits for. Needs a POSIX system."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -7,11 +8,14 @@ import sys
 import time
 from dataclasses import dataclass
 
+import psutil
+
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     megabytes: float
+    """The peak, with any worker processes."""
     fitting: float = 0.0
     """CPU seconds spent fitting models."""
 
@@ -23,10 +27,17 @@ def measured(*arguments, **environment):
     start = time.perf_counter()
     settings = os.environ | {name: str(value) for name, value in environment.items()}
     process = subprocess.Popen([sys.executable, *map(str, arguments)], env=settings, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    peak, watched = 0, psutil.Process(process.pid)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in (watched, *watched.children())))
+        time.sleep(0.05)
+    _, status, usage = ended
     if status:
         raise SystemExit(f"failed: {arguments}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    return Cost(
+        time.perf_counter() - start, max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)) / 1e6
+    )
 
 
 def reportgen(*arguments, **environment):

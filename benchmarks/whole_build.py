@@ -41,7 +41,14 @@ def waits(study, root):
 
 def models(study, root):
     with (study / "study.toml").open("a", encoding="utf-8") as settings:
-        settings.writelines(["\n[methods.loco]\n", *(f'[[models]]\nkind = "{kind}"\n' for kind in SEVEN)])
+        settings.writelines(f'\n[[models]]\nkind = "{kind}"\n' for kind in SEVEN)
+        settings.flush()
+        one, two = (build(study, root / "site", "--no-cache", "--jobs", jobs) for jobs in (1, 2))
+        print(
+            f"seven models, one job   {one}\nseven models, two jobs  {two}\n  {one.seconds / two.seconds:.2f}x",
+            flush=True,
+        )
+        settings.write("[methods.loco]\n")
     print(f"seven models, with LOCO {build(study, root / 'site', '--no-cache')}")
 
 

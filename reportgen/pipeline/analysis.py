@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,10 +19,11 @@ from reportgen.methods import method
 from reportgen.pipeline.authored import authored_files, own_templates, published_study
 from reportgen.pipeline.cluster import cluster, connected
 from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
-from reportgen.pipeline.plan import Plan, joined
-from reportgen.pipeline.runner import Progress, run_steps, threads
+from reportgen.pipeline.plan import Plan, Step, joined
+from reportgen.pipeline.runner import Progress, run_steps
 from reportgen.pipeline.selection import options_of
 from reportgen.pipeline.versions import versions
+from reportgen.pipeline.workers import Wave, on_this_machine, threads
 from reportgen.privacy.merging import Binning
 from reportgen.results import About, MethodRecord, Results
 from reportgen.study import Case, Study, Value
@@ -45,7 +46,13 @@ def analyze_study(
         data = cohort(read_dataset(study, frame), study)
         plan = plan_for(study, data, brought or {}, trust_pickle)
         steps = plan.method_steps()
-        workers = cluster(client, plan.workspace) if client else threads(plan.workspace, jobs)
+
+        def workers(pending: Sequence[Step]) -> AbstractContextManager[Wave]:
+            if client:
+                return cluster(client, plan.workspace)
+            # An estimator from Python may not survive being sent to another process.
+            return threads(plan.workspace, jobs) if brought else on_this_machine(plan.workspace, jobs, pending)
+
         # An estimator in memory has no content to key its results by.
         store = Cache.private() if cache and not brought else Cache(None)
         done, timings = run_steps([*steps, *plan.model_steps()], store, workers, progress)

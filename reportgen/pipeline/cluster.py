@@ -8,8 +8,8 @@ from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.pipeline.plan import Task
-from reportgen.pipeline.runner import Finished, Wave, perform
 from reportgen.pipeline.versions import code_digest
+from reportgen.pipeline.workers import Finished, Wave, perform
 from reportgen.tasks import Workspace
 
 CONNECT_SECONDS = 5

@@ -2,71 +2,23 @@
 
 from __future__ import annotations
 
-import time
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from reportgen.cache import Cache
-from reportgen.pipeline.plan import Step, Task
-from reportgen.tasks import Workspace
+from reportgen.pipeline.plan import Step
+from reportgen.pipeline.workers import Finished, Wave
 
 LONGEST = ("fit", "loco")
-Wave = Callable[[Sequence[Task]], Iterator[tuple[int, "Finished"]]]
-"""Runs independent tasks, and yields each one's index and result as it ends."""
+Workers = Callable[[Sequence[Step]], AbstractContextManager[Wave]]
+"""Starts what suits these steps."""
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much is done, and how much there is."""
 
 
-@dataclass(frozen=True)
-class Finished:
-    value: Any
-    seconds: float
-    """CPU time, which says what a method costs however many ran beside it."""
-
-
-def perform(task: Task, workspace: Workspace) -> Finished:
-    from threadpoolctl import threadpool_limits
-
-    # One thread each: cores are not oversubscribed, and no sum depends on their number.
-    threadpool_limits(1)
-    start = time.thread_time()
-    return Finished(task(workspace), time.thread_time() - start)
-
-
-@contextmanager
-def threads(workspace: Workspace, jobs: int | None) -> Iterator[Wave]:
-    """Threads share the data, start at once, and run side by side because the numeric work releases the GIL."""
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
-    from joblib import Parallel, delayed
-    from threadpoolctl import threadpool_limits
-
-    def numbered(i: int, task: Task) -> tuple[int, Finished]:
-        return i, perform(task, workspace)
-
-    def wave(tasks: Sequence[Task]) -> Iterator[tuple[int, Finished]]:
-        parallel = Parallel(jobs or -1, backend="threading", return_as="generator_unordered", pre_dispatch="all")
-        return parallel(delayed(numbered)(i, task) for i, task in enumerate(tasks))
-
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.showwarning = _unless_from_scikit_learn(warnings.showwarning)
-        yield wave
-
-
-def _unless_from_scikit_learn(show: Callable[..., None]) -> Callable[..., None]:
-    """It swaps the process's warning filters as it fits, so in threads it loses ours, and then warns of just that."""
-
-    def shown(message: Warning | str, category: type[Warning], *place: Any) -> None:
-        if category.__name__ != "ConvergenceWarning" and "sklearn.utils.parallel" not in str(message):
-            show(message, category, *place)
-
-    return shown
-
-
 def run_steps(
-    wanted: Sequence[Step], cache: Cache, workers: AbstractContextManager[Wave], progress: Progress
+    wanted: Sequence[Step], cache: Cache, workers: Workers, progress: Progress
 ) -> tuple[dict[Step, Any], list[dict[str, Any]]]:
     """The wanted steps' results, and the timing of every step behind them."""
     finished: dict[Step, Finished] = {}
@@ -87,7 +39,7 @@ def run_steps(
         visit(step)
     computed, total = set(pending), len(pending)
     if pending:
-        with workers as run:
+        with workers(list(pending)) as run:
             while pending:
                 ready = [step for step in pending if all(earlier in finished for earlier in step.after)]
                 ready.sort(key=lambda step: step.name not in LONGEST)  # so that no core ends the wave alone
