@@ -117,6 +117,8 @@ def p_value(value: float | None, symbol: str = "") -> str:
 def listed(names: Sequence[str], most: int = 4, joint: str = "and") -> str:
     """Such as "a, b and c", or "a, b, c and 7 more"."""
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    if len(shown) > 2 and any(", " in name for name in shown):
+        return f"{'; '.join(shown[:-1])}; {joint} {shown[-1]}"
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 

@@ -25,6 +25,7 @@ from reportgen.slugs import slugs
         (formats.percent(0.1385, 1), "13.9%"),
         (formats.interval(4504.3, 4363.7, 4645.0), "4,504 (4,364 to 4,645)"),
         (formats.numbers([7.351, 7.354, None]), ["7.351", "7.354", "–"]),
+        (formats.listed(["Area, mean", "b", "c"]), "Area, mean; b; and c"),
         (formats.listed(list("abcdef")), "a, b, c and 3 more"),
     ],
 )

@@ -10,6 +10,8 @@ class Finding:
     href: str | None = None
     advice: str = ""
     """What the author can do about it. Shown on the terminal only."""
+    topic: str = ""
+    """Tells it from other findings about the same feature, so that a diff pairs like with like."""
 
     @property
     def text(self) -> str:

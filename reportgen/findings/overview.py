@@ -88,7 +88,7 @@ def _cutoff(report: Report, outcome: Variable) -> Finding | None:
     headline = (
         f"{feature.label}: the cutoff at {at} {'separates' if parts else 'does not clearly separate'} two groups."
     )
-    return Finding(headline, cutoff_sentence(cutoff, feature, outcome), report.href(feature.name))
+    return Finding(headline, cutoff_sentence(cutoff, feature, outcome), report.href(feature.name), topic="cutoff")
 
 
 def _unmeasured(report: Report, outcome: Variable) -> Finding | None:
@@ -98,4 +98,4 @@ def _unmeasured(report: Report, outcome: Variable) -> Finding | None:
     if name is None or gaps[name][0] < least_gap(report):
         return None
     headline = f"{report.label(name)}: whether it was measured at all is associated with the outcome."
-    return Finding(headline, gaps[name][1], report.href(name))
+    return Finding(headline, gaps[name][1], report.href(name), topic="unmeasured")

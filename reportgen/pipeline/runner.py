@@ -10,7 +10,6 @@ from reportgen.cache import Cache
 from reportgen.pipeline.plan import Step
 from reportgen.pipeline.workers import Finished, Wave
 
-LONGEST = ("fit", "loco")
 Workers = Callable[[Sequence[Step]], AbstractContextManager[Wave]]
 """Starts what suits these steps."""
 Progress = Callable[[str, int, int], None]
@@ -42,9 +41,9 @@ def run_steps(
         with workers(list(pending)) as run:
             while pending:
                 ready = [step for step in pending if all(earlier in finished for earlier in step.after)]
-                ready.sort(key=lambda step: step.name not in LONGEST)  # so that no core ends the wave alone
-                progress(_doing(ready), total - len(pending), total)
                 values = {step: found.value for step, found in finished.items()}
+                ready.sort(key=lambda step: _length(step, values), reverse=True)  # so that no core ends a wave alone
+                progress(_doing(ready), total - len(pending), total)
                 for i, found in run([step.task(values) for step in ready]):
                     finished[ready[i]] = found
                     del pending[ready[i]]
@@ -65,6 +64,12 @@ def run_steps(
         if step.name != "models"
     ]
     return {step: finished[step].value for step in wanted}, timings
+
+
+def _length(step: Step, values: dict[Step, Any]) -> tuple[bool, float]:
+    """Fitting takes longest, and then explaining the slowest model."""
+    costs = [values[earlier].model.cost for earlier in step.after if earlier.name == "fit"]
+    return step.name in ("fit", "loco"), max(costs, default=0.0)
 
 
 def _seconds_key(step: Step) -> str:

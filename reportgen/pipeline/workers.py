@@ -8,10 +8,11 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from reportgen.methods import REGISTRY
@@ -97,12 +98,16 @@ def processes(workspace: Workspace, count: int) -> Iterator[Wave]:
     )
 
     def wave(tasks: Sequence[Task]) -> Iterator[tuple[int, Finished]]:
-        left = dict(enumerate(tasks))
+        left, unsent = dict(enumerate(tasks)), iter(range(len(tasks)))
+        running: dict[Future[Finished], int] = {}
         try:
-            futures = {pool.submit(_perform_here, task): i for i, task in left.items()}
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-                del left[futures[future]]
+            while left:
+                # None waits in the pool's queue, which could not be dropped cleanly on Ctrl-C.
+                for i in islice(unsent, count - len(running)):
+                    running[pool.submit(_perform_here, left[i])] = i
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running[future], future.result()
+                    del left[running.pop(future)]
         except BrokenProcessPool:
             places = list(left)
             with threads(workspace, count) as run:

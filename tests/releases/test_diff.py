@@ -1,9 +1,11 @@
 import pandas as pd
 import pytest
 
+import reportgen
 from reportgen import formats
 from reportgen.releases.differences import changed_tables
 from tests.releases.cohorts import analysed, command, patients, stored
+from tests.studies_on_disk import WITHOUT_MODELS, cohort
 
 
 @pytest.fixture
@@ -34,6 +36,16 @@ def test_changed_findings_come_first(results, diff):
     places = [page.index(f"<h2>{title}</h2>") for title in ("Findings", "Data", "Settings", "Estimates")]
     assert places == sorted(places)
     assert "lactate" in page[page.index(">Changed<") : places[1]] and "Reversed" in page
+
+
+def test_a_cutoff_is_paired_with_itself_when_its_feature_joins_the_findings(tmp_path):
+    settings = {"outcome": "died", "features": {"noise": {"cutoffs": [0]}}, "methods": WITHOUT_MODELS}
+    tables = {"old": cohort(900), "new": cohort(1200, seed=1).assign(noise=lambda t: t.noise + t.died)}
+    releases = [stored(reportgen.analyze(data=table, **settings), tmp_path / name) for name, table in tables.items()]
+    assert command("diff", *releases, "--out", tmp_path / "changes.html") == 0
+    page = (tmp_path / "changes.html").read_text(encoding="utf-8")
+    changed = page[page.index(">Changed<") :].partition("</table>")[0]
+    assert changed.count("noise: the cutoff at 0") == page.count("noise: the cutoff at 0") == 2
 
 
 def test_releases_a_few_people_apart_show_no_numbers(results, diff):

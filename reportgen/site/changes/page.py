@@ -80,8 +80,10 @@ def _opening_findings(report: Report) -> dict[tuple[str, str], Finding]:
             continue
         about = f"{report.outcomes[outcome].label}: " if outcome and len(report.outcomes) > 1 else ""
         for item in block.items:
-            key = (outcome or "", f"{block.style} {item.href or item.headline or item.detail}")
-            found[(outcome or "", item.text) if key in found else key] = Finding(about + item.headline, item.detail)
+            key = (outcome or "", f"{block.style} {item.topic} {item.href or item.headline or item.detail}")
+            found[(outcome or "", item.headline or item.detail) if key in found else key] = Finding(
+                about + item.headline, item.detail
+            )
     return found
 
 
