@@ -78,8 +78,9 @@ def growth(root):
             print(
                 f"  tenfold: {large.seconds / small.seconds:.1f}x time, {large.megabytes / small.megabytes:.1f}x memory"
             )
-    one, two = (cold(dense(root, 100_000, 50), "--jobs", jobs) for jobs in "12")
-    print(f"  two cores: {one.seconds / two.seconds:.2f}x")
+    for rows in (100_000, 1_000_000):
+        one, two = (cold(dense(root, rows, 50), "--jobs", jobs) for jobs in "12")
+        print(f"  two cores: {one.seconds / two.seconds:.2f}x")
 
 
 def corners(root):
