@@ -14,7 +14,7 @@ from reportgen.charts.ranking import Mark, ranking
 from reportgen.findings.evidence import Evidence, bin_names, effect_name, effect_text, outcome_text
 from reportgen.findings.features import risk_rows
 from reportgen.report import Report, Row, Variable, per_report
-from reportgen.site.blocks import Figure, Table
+from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
 
 HEIGHT = 340
@@ -156,13 +156,13 @@ def _rules(feature: Variable, declared: np.ndarray) -> Columns:
 def cutoffs(report: Report, found: Evidence) -> Table:
     feature, outcome = found.feature, found.outcome
     every = [row for row in report.rows("cutoffs", outcome=outcome.name, feature=feature.name) if row.x is not None]
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             feature.with_unit(formats.number(row.x, 4 if row.suggested else 6))
             + (" (exploratory)" if row.suggested else ""),
             outcome_text(outcome, row.risk_above),
             outcome_text(outcome, row.risk_below),
-            effect_text(row, outcome),
+            stacked(effect_text(row, outcome)),
             formats.p_value(row.p_value),
             *([formats.percent(row.sensitivity), formats.percent(row.specificity)] if outcome.binary else []),
         ]
