@@ -1,5 +1,7 @@
 """The command line. Numeric libraries load only once a command has sound input."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -35,6 +37,9 @@ def _options(
 def main() -> None:
     # Tasks are the unit of parallel work, so the libraries need not start thread pools of their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The libraries make a million lasting objects as they load. Searching those for garbage takes a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if not sys.warnoptions:  # what a library plans to change is nothing that an author can act on
         warnings.simplefilter("ignore", FutureWarning)
     for stream in (sys.stdout, sys.stderr):

@@ -68,11 +68,12 @@ class MethodTask:
     outcome: str | None = None
     fit: Fit | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    part: int = 0
 
     def __call__(self, workspace: Workspace) -> Tables:
         """The method's tables, gated."""
         chosen = method(self.name)
-        context = replace(workspace.context(self.outcome), fitted=self.fit, tables=self.tables)
+        context = replace(workspace.context(self.outcome), fitted=self.fit, tables=self.tables, part=self.part)
         released = {}
         for name, table in chosen.run(context, self.options).items():
             if name not in chosen.tables:

@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
 from reportgen.models.fit import Fit
+from reportgen.pipeline.plan import Step, joined
 from reportgen.study import ModelSpec
 from reportgen.tasks import FitTask, MethodTask, Workspace
 
@@ -42,4 +43,7 @@ def run(name, data, fit=None, options=None, **settings):
     chosen = method(name)
     tables = {key: table for need in chosen.needs for key, table in run(need, workspace, fit).items()}
     outcome = None if chosen.scope == "study" else "y"
-    return MethodTask(name, chosen.options(**(options or {})), outcome, fit, tables)(workspace)
+    options = chosen.options(**(options or {}))
+    count = chosen.parts(workspace.context(outcome), options)
+    parts = [MethodTask(name, options, outcome, fit, tables, part)(workspace) for part in range(count)]
+    return parts[0] if count == 1 else joined({Step(name, "", None): part for part in parts})

@@ -67,7 +67,7 @@ def build(
             for study in chosen
         ]
         terminal.progress(str(out))("Writing pages", 0, 0)
-        pages = publish_all(analysed, out, release)
+        pages = publish_all(analysed, out, release, jobs)
         for results in analysed:
             terminal.report(results)
     page = pages[0] if len(pages) == 1 else out / "index.html"

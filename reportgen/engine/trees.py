@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import Answer, BaseModel, blocks
-from reportgen.engine.flat import Flat
+from reportgen.engine.flat import NODE, Flat
 
 KEPT_CELLS = 16_000_000
 """The most leaves and values that are kept between one change and the next."""
@@ -127,6 +127,12 @@ class TreeModel(BaseModel):
             _kernels().tree_shap(*trees, x, path, down, up, masks, phi)
             values[part] = phi.T
         return values, expected + flat.offset
+
+
+def load_kernels() -> None:
+    """numba sets itself up at its first call, here on an ensemble of no trees."""
+    flat = Flat(np.empty(0, NODE), np.empty(0, np.uint8), np.zeros(1, np.uint32), np.empty(0), 0.0, 0.0)
+    TreeModel("outcome", 0, np.empty(0, np.intp), flat).predict(np.empty((1, 0)))
 
 
 def _kernels() -> Any:

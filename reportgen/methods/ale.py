@@ -11,7 +11,7 @@ from reportgen.dataset import Array
 from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
-from reportgen.methods.parts.reliance import curve_features
+from reportgen.methods.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.sample import SAMPLED, Sample, affordable_rows, held_out_sample
 from reportgen.privacy.cells import rounded
 from reportgen.privacy.gate import Protection
@@ -117,5 +117,5 @@ METHOD = Method(
     ),
     scope="model",
     options=CurveOptions,
-    uses=("permutation",),
+    uses=ranking_for_curves,
 )

@@ -41,6 +41,8 @@ class Context:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The gated tables of the methods in `needs` and `uses`, for this outcome and model."""
     fitted: Fit | None = None
+    part: int = 0
+    """Which of the method's `parts` to compute."""
 
     @property
     def fit(self) -> Fit:
@@ -82,7 +84,11 @@ class Method:
     """Raises InputError where the options do not fit the data, before any long work."""
     needs: tuple[str, ...] = ()
     """Methods whose tables it must have. They are computed for it even if the study skips them."""
-    uses: tuple[str, ...] = ()
+    uses: tuple[str, ...] | Callable[[Context], tuple[str, ...]] = ()
     """Methods whose tables it reads if the study runs them."""
+    parts: Callable[[Context, Any], int] = lambda context, options: 1
+    """Long work is done in this many steps, side by side. Their tables are stacked."""
+    refits: bool = False
+    """Each part fits the model again."""
     reads_cases: bool = False
     by_default: bool = True

@@ -23,7 +23,8 @@ class Options(Section):
 
 
 def run(context: Context, options: Options) -> Tables:
-    top = top_features(context, options.top).tolist()
+    """One feature and one group: there are no more groups than top features."""
+    top, own = top_features(context, options.top).tolist(), slice(context.part, context.part + 1)
     reason = loss_withheld(context) if context.fit.spec.kind else BROUGHT
     metric = "log_loss" if context.data.outcome.binary else "mse"
 
@@ -31,10 +32,11 @@ def run(context: Context, options: Options) -> Tables:
         found = {"estimate": [np.nan], "withheld": reason} if reason else _rise_in_loss(context, metric, columns)
         return found | {"metric": metric}
 
-    features = [without((j,)) | {"feature": context.data.features[j].name} for j in top]
+    features = [without((j,)) | {"feature": context.data.features[j].name} for j in top[own]]
     twins = context.tables.get("correlations_groups")
     members = {} if twins is None else twins["feature"].map(context.data.position).groupby(twins["group"]).agg(tuple)
-    groups = [without(columns) | {"group": group} for group, columns in members.items() if set(columns) & set(top)]
+    touched = [(group, columns) for group, columns in members.items() if set(columns) & set(top)]
+    groups = [without(columns) | {"group": group} for group, columns in touched[own]]
     return {
         "loco": stacked(features, {"feature": "str"} | COLUMNS),
         "loco_groups": stacked(groups, {"group": "int"} | COLUMNS),
@@ -75,5 +77,7 @@ METHOD = Method(
     scope="model",
     options=Options,
     needs=("permutation", "correlations"),
+    parts=lambda context, options: min(options.top, len(context.data.features)),
+    refits=True,
     by_default=False,
 )

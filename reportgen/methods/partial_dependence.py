@@ -13,7 +13,7 @@ from reportgen.methods.parts.curves import (
     located,
     stacked,
 )
-from reportgen.methods.parts.reliance import curve_features
+from reportgen.methods.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.sample import SAMPLED
 from reportgen.privacy.gate import Protection
 
@@ -52,5 +52,5 @@ METHOD = Method(
     ),
     scope="model",
     options=CurveOptions,
-    uses=("permutation",),
+    uses=ranking_for_curves,
 )

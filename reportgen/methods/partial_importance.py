@@ -17,7 +17,7 @@ from reportgen.methods.parts.curves import (
     stacked,
 )
 from reportgen.methods.parts.losses import loss_withheld
-from reportgen.methods.parts.reliance import curve_features
+from reportgen.methods.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.sample import SAMPLED, Sample
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import row_loss
@@ -86,5 +86,5 @@ METHOD = Method(
     ),
     scope="model",
     options=CurveOptions,
-    uses=("permutation",),
+    uses=ranking_for_curves,
 )

@@ -12,7 +12,7 @@ from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.parts.cases import as_rows, case_models, cases_of, shown
 from reportgen.methods.parts.curves import CURVE, Block, stacked
 from reportgen.methods.parts.dots import dots
-from reportgen.methods.parts.reliance import relied_on
+from reportgen.methods.parts.reliance import ranking_for_curves, relied_on
 from reportgen.methods.sample import SAMPLED, Sample, SampleOptions, affordable_rows, held_out_sample, on_one_scale
 from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval
@@ -120,6 +120,6 @@ METHOD = Method(
     ),
     scope="model",
     options=SampleOptions,
-    uses=("permutation",),
+    uses=ranking_for_curves,
     reads_cases=True,
 )

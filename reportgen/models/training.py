@@ -14,6 +14,7 @@ from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.estimators import Prediction, fastest_model
 from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
+from reportgen.engine.trees import load_kernels
 from reportgen.errors import InputError
 from reportgen.models import inputs
 from reportgen.models.fit import Fold
@@ -80,6 +81,14 @@ def _fit_fold(data: Dataset, spec: ModelSpec, train: Array, test: Array, seed: i
     if screened:
         settings += f" It reads the {len(read):,} features most associated with the outcome in its training rows."
     return Fold(train, test, model, predict_rows(model, data, test), native, settings)
+
+
+def preload(spec: ModelSpec) -> None:
+    """Import the kind's library, and for trees the compiled kernels."""
+    kind = KINDS[str(spec.kind)]
+    kind.recipe(Task(binary=True, rows=100, inputs=1)).build()
+    if kind.inputs != "standardized":
+        load_kernels()
 
 
 def predict_rows(model: Model, data: Dataset, rows: Array) -> Array:

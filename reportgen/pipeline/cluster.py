@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from reportgen.errors import InputError
-from reportgen.pipeline.plan import Task
 from reportgen.pipeline.versions import code_digest
-from reportgen.pipeline.workers import Finished, Wave, perform
+from reportgen.pipeline.workers import Workers, perform
 from reportgen.tasks import Workspace
 
 CONNECT_SECONDS = 5
@@ -33,9 +33,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 @contextmanager
-def cluster(client: Any, workspace: Workspace) -> Iterator[Wave]:
-    from distributed import as_completed
-
+def cluster(client: Any, workspace: Workspace) -> Iterator[Workers]:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
@@ -45,13 +43,11 @@ def cluster(client: Any, workspace: Workspace) -> Iterator[Wave]:
         raise InputError("A Dask worker lacks reportgen or has other versions. Install the same versions on each.")
     # A task, unlike scattered data, can be run again when the worker that held its result is lost.
     shared = client.submit(lambda given: given, workspace, pure=False)
-
-    def wave(tasks: Sequence[Task]) -> Iterator[tuple[int, Finished]]:
-        futures = {client.submit(perform, task, shared, pure=False): i for i, task in enumerate(tasks)}
-        for future in as_completed(futures, loop=client.loop):
-            yield futures[future], future.result()
-
-    yield wave
+    executor = client.get_executor(pure=False)
+    try:
+        yield Workers(lambda task: executor.submit(perform, task, shared), math.inf)
+    finally:
+        executor.shutdown(wait=False)
 
 
 def _worker_digest() -> str:

@@ -6,7 +6,7 @@ import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,10 @@ class Step:
     model: str | None = None
     check: Callable[[], None] = lambda: None
     """Refuses bad input. Called only if the step is not in the cache, and before any step runs."""
+    fits: int = 0
+    """How many models it fits."""
+    preload: Callable[[], None] = lambda: None
+    """Loads the libraries that it needs, so that forks inherit them."""
 
 
 @dataclass(frozen=True)
@@ -87,15 +91,19 @@ class Plan:
                 if scope == "model" and outcome is not None:
                     specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
                     trained = [(spec.name, self._training(outcome, spec)) for spec in specs]
-                    steps = [self._step(name, outcome, model, found) for model, found in trained if found]
+                    steps = [step for model, it in trained if it for step in self._parts(name, outcome, model, it)]
                 else:
-                    steps = [self._step(name, outcome)]
+                    steps = self._parts(name, outcome)
             self._steps[name, outcome] = steps
         return self._steps[name, outcome]
 
-    def _step(self, name: str, outcome: str | None, model: str | None = None, training: Training | None = None) -> Step:
+    def _parts(
+        self, name: str, outcome: str | None, model: str | None = None, training: Training | None = None
+    ) -> list[Step]:
         chosen, options, workspace = method(name), options_of(self.study, name), self.workspace
-        earlier = [*chosen.needs, *(other for other in chosen.uses if other in self.selected)]
+        context = workspace.context(outcome)
+        uses = chosen.uses(context) if callable(chosen.uses) else chosen.uses
+        earlier = [*chosen.needs, *(other for other in uses if other in self.selected)]
         sources = [
             step
             for other in dict.fromkeys(earlier)
@@ -116,11 +124,16 @@ class Plan:
             [(step.key, None if model else step.model) for step in sources],
         )
 
-        def task(done: Mapping[Step, Any]) -> Task:
+        def task(part: int, done: Mapping[Step, Any]) -> Task:
             tables = joined({step: done[step] for step in sources}, with_model=model is None, with_outcome=False)
-            return MethodTask(name, options, outcome, training.fit(done) if training else None, tables)
+            return MethodTask(name, options, outcome, training.fit(done) if training else None, tables, part)
 
-        return Step(name, key, task, (*sources, *(training.steps if training else ())), outcome, model)
+        folds = training.steps if training else ()
+        fits = len(folds) if chosen.refits else 0
+        return [
+            Step(name, key_of(key, part), partial(task, part), (*sources, *folds), outcome, model, fits=fits)
+            for part in range(chosen.parts(context, options))
+        ]
 
     def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
         """None where the rows are too few to validate a model."""
@@ -139,10 +152,14 @@ class Plan:
 
             check_spec(named, data)
 
+        def preload() -> None:
+            from reportgen.models.training import preload
+
+            preload(spec)
+
         def step(i: int, task: FitTask) -> Step:
-            return Step(
-                "fit", key_of(key, i), lambda done: task, (), outcome, named.name, check if i == 0 else Step.check
-            )
+            once = check if i == 0 else Step.check
+            return Step("fit", key_of(key, i), lambda done: task, (), outcome, named.name, once, 1, preload)
 
         steps = tuple(step(i, FitTask(outcome, spec, *fold)) for i, fold in enumerate(self._splits[outcome]))
         return (

@@ -1,55 +1,58 @@
-"""Run a plan's steps: from the cache where possible, the rest in waves on this machine or a cluster."""
+"""Run a plan's steps: from the cache where possible, and each of the rest as soon as those that it reads are done."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from reportgen.cache import Cache
 from reportgen.pipeline.plan import Step
-from reportgen.pipeline.workers import Finished, Wave
+from reportgen.pipeline.workers import Finished, Workers
 
-Workers = Callable[[Sequence[Step]], AbstractContextManager[Wave]]
+Hire = Callable[[Sequence[Step]], AbstractContextManager[Workers]]
 """Starts what suits these steps."""
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much is done, and how much there is."""
 
 
 def run_steps(
-    wanted: Sequence[Step], cache: Cache, workers: Workers, progress: Progress
+    wanted: Sequence[Step], cache: Cache, choices: Sequence[Hire], progress: Progress
 ) -> tuple[dict[Step, Any], list[dict[str, Any]]]:
-    """The wanted steps' results, and the timing of every step behind them."""
-    finished: dict[Step, Finished] = {}
+    """The wanted steps' results, and the timing of every step behind them.
+
+    If the first choice of workers loses a process, the next does what is left.
+    """
+    values: dict[Step, Any] = {}
+    seconds: dict[Step, float] = {}
     pending: dict[Step, None] = {}
 
     def visit(step: Step) -> None:
-        if step in finished or step in pending:
+        if step in values or step in pending:
             return
         if (found := cache.get(step.key)) is not None:
-            finished[step] = found
+            values[step], seconds[step] = found.value, found.seconds
             return
         step.check()
-        pending[step] = None
         for earlier in step.after:
             visit(earlier)
+        pending[step] = None
 
     for step in wanted:
         visit(step)
-    computed, total = set(pending), len(pending)
+    for hire in choices:
+        if left := [step for step in pending if step not in values]:
+            done = len(pending) - len(left)
+            progress(_doing(left), done, len(pending))
+            with suppress(BrokenProcessPool), hire(left) as workers:
+                for step, found, others in _as_they_end(left, values, workers):
+                    values[step], seconds[step] = found.value, found.seconds
+                    cache.put(step.key, found)
+                    cache.put(_seconds_key(step), found.seconds)
+                    progress(_doing(others), done := done + 1, len(pending))
     if pending:
-        with workers(list(pending)) as run:
-            while pending:
-                ready = [step for step in pending if all(earlier in finished for earlier in step.after)]
-                values = {step: found.value for step, found in finished.items()}
-                ready.sort(key=lambda step: _length(step, values), reverse=True)  # so that no core ends a wave alone
-                progress(_doing(ready), total - len(pending), total)
-                for i, found in run([step.task(values) for step in ready]):
-                    finished[ready[i]] = found
-                    del pending[ready[i]]
-                    cache.put(ready[i].key, found)
-                    cache.put(_seconds_key(ready[i]), found.seconds)
-                    progress(_doing([step for step in ready if step in pending]), total - len(pending), total)
         cache.trim()
 
     timings = [
@@ -57,19 +60,46 @@ def run_steps(
             "step": step.name,
             "outcome": step.outcome,
             "model": step.model,
-            "seconds": finished[step].seconds if step in finished else cache.get(_seconds_key(step)),
-            "cached": step not in computed,
+            "seconds": seconds[step] if step in seconds else cache.get(_seconds_key(step)),
+            "cached": step not in pending,
         }
         for step in dict.fromkeys(each for step in wanted for each in (*step.after, step))
         if step.name != "models"
     ]
-    return {step: finished[step].value for step in wanted}, timings
+    return {step: values[step] for step in wanted}, timings
 
 
-def _length(step: Step, values: dict[Step, Any]) -> tuple[bool, float]:
-    """Fitting takes longest, and then explaining the slowest model."""
-    costs = [values[earlier].model.cost for earlier in step.after if earlier.name == "fit"]
-    return step.name in ("fit", "loco"), max(costs, default=0.0)
+def _as_they_end(
+    steps: list[Step], values: dict[Step, Any], workers: Workers
+) -> Iterator[tuple[Step, Finished, list[Step]]]:
+    """Each step with its result, and those still to end. The caller adds the result to `values`."""
+    behind = _longest_chains(steps)
+    waiting, running = list(steps), dict[Future[Finished], Step]()
+
+    def urgency(step: Step) -> tuple[bool, int, float]:
+        """Long steps and those that others wait for go first, so that short ones fill the gaps."""
+        costs = [values[earlier].model.cost for earlier in step.after if earlier.name == "fit"]
+        return step.fits > 0, behind[step], max(costs, default=0.0)
+
+    def ready() -> list[Step]:
+        return [step for step in waiting if all(earlier in values for earlier in step.after)]
+
+    while waiting or running:
+        for step in sorted(ready(), key=urgency, reverse=True):
+            if len(running) < workers.room:
+                running[workers.start(step.task(values))] = step
+                waiting.remove(step)
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future.result(), [*running.values(), *waiting]
+
+
+def _longest_chains(steps: list[Step]) -> dict[Step, int]:
+    """How many steps must follow each, one after another. Every step stands after those that it reads."""
+    behind = dict.fromkeys(steps, 0)
+    for step in reversed(steps):
+        for earlier in step.after:
+            behind[earlier] = max(behind.get(earlier, 0), behind[step] + 1)
+    return behind
 
 
 def _seconds_key(step: Step) -> str:
@@ -78,6 +108,6 @@ def _seconds_key(step: Step) -> str:
 
 
 def _doing(steps: Sequence[Step]) -> str:
-    if not steps:
-        return "Computing"
-    return f"Fitting {steps[0].model}" if steps[0].name == "fit" else f"Computing {steps[0].name.replace('_', ' ')}"
+    if fit := next((step for step in steps if step.name == "fit"), None):
+        return f"Fitting {fit.model}"
+    return f"Computing {steps[0].name.replace('_', ' ')}" if steps else "Computing"

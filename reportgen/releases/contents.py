@@ -5,6 +5,8 @@ from __future__ import annotations
 import codecs
 import hashlib
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -23,21 +25,27 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^-\d+(\.\d+)?$"
 
 
-def write_results(results: Results, folder: Path) -> Checksums:
+def write_results(results: Results, folder: Path, jobs: int | None = None) -> Checksums:
     """The tables and the author's files: all that `load` needs, beside the manifest."""
     checksums = write_files(((CONTENT + path, content) for path, content in results.files.items()), folder)
     (folder / "results").mkdir(parents=True)
-    for name, frame in results.tables.items():
-        table = pa.Table.from_pandas(frame, preserve_index=False).combine_chunks()
-        exact, plain = table_path(name), table_path(name, "csv")
-        with (folder / exact).open("wb") as file:
-            pq.write_table(table, file, compression="zstd")
-        with (folder / plain).open("wb") as file:
-            file.write(codecs.BOM_UTF8)  # Excel reads UTF-8 only after this mark
-            csv.write_csv(_for_spreadsheets(table), file)
-        for path in (exact, plain):
-            with (folder / path).open("rb") as written:
-                checksums[path] = hashlib.file_digest(written, "sha256").hexdigest()
+    with ThreadPoolExecutor(jobs or pa.cpu_count()) as pool:
+        for written in pool.map(partial(_write_table, folder), results.tables, results.tables.values()):
+            checksums |= written
+    return checksums
+
+
+def _write_table(folder: Path, name: str, frame: pd.DataFrame) -> Checksums:
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks()
+    exact, plain, checksums = table_path(name), table_path(name, "csv"), {}
+    with (folder / exact).open("wb") as file:
+        pq.write_table(table, file, compression="zstd")
+    with (folder / plain).open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # Excel reads UTF-8 only after this mark
+        csv.write_csv(_for_spreadsheets(table), file)
+    for path in (exact, plain):
+        with (folder / path).open("rb") as written:
+            checksums[path] = hashlib.file_digest(written, "sha256").hexdigest()
     return checksums
 
 

@@ -26,7 +26,9 @@ def publish(results: Results, out: Path, release: str | None = None) -> Path:
     return publish_all([results], out, release)[0]
 
 
-def publish_all(studies: Sequence[Results], out: Path, release: str | None = None) -> list[Path]:
+def publish_all(
+    studies: Sequence[Results], out: Path, release: str | None = None, jobs: int | None = None
+) -> list[Path]:
     """Several studies as one build: all are checked and drawn before any takes its place."""
     names = [LATEST] if release is None else [LATEST, release]
     homes = [out / results.about.name for results in studies]
@@ -40,7 +42,7 @@ def publish_all(studies: Sequence[Results], out: Path, release: str | None = Non
 
         listed = [_as_found(found) for found in staying]
         for results, home in zip(studies, homes, strict=True):
-            listed += _write_editions(results, [work / NEW / home.name / name for name in names])
+            listed += _write_editions(results, [work / NEW / home.name / name for name in names], jobs)
         (work / CATALOGUE).write_bytes(catalogue(listed))
         for home in homes:
             _carry_over(home / LATEST, work / NEW / home.name / LATEST)
@@ -51,17 +53,17 @@ def publish_all(studies: Sequence[Results], out: Path, release: str | None = Non
     return [home / names[-1] / "index.html" for home in homes]
 
 
-def _write_editions(results: Results, folders: list[Path]) -> list[About]:
+def _write_editions(results: Results, folders: list[Path], jobs: int | None) -> list[About]:
     """The same results into each folder, under that folder's name."""
     from reportgen.site.pages import render
 
-    shared = write_results(results, folders[0])
+    shared = write_results(results, folders[0], jobs)
     for copy in folders[1:]:
         shutil.copytree(folders[0], copy)
     abouts = [results.about.model_copy(update={"release": folder.name}) for folder in folders]
     for about, folder in zip(abouts, folders, strict=True):
         edition = replace(results, about=about)
-        write_manifest(edition, shared | write_files(render(edition), folder), folder)
+        write_manifest(edition, shared | write_files(render(edition, jobs), folder), folder)
     return abouts
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import chain
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from reportgen.charts.compiling import Kind, runtime, runtime_licences, vega_spe
 from reportgen.charts.theme import THEME
 from reportgen.errors import InputError
 from reportgen.findings.models import best_model
+from reportgen.processes import process_count, side_by_side
 from reportgen.report import Report
 from reportgen.site.blocks import Figure, Page
 from reportgen.site.table_rows import table_rows
@@ -27,13 +30,17 @@ from reportgen.slugs import slugs
 
 TEMPLATES = Path(reportgen_templates.__file__).parent
 DATA_URI = re.compile(r"data:image/[a-z+]+;base64,[A-Za-z0-9+/=]*")
+LEAST_SHARE = 20
+"""Pages that repay the start of a process."""
+Drawn = tuple[str, bytes, dict[str, Kind]]
+"""A page's path, its HTML, and the kinds of chart that it shows."""
 
 
 @dataclass(frozen=True)
 class Outline:
     main: Sequence[tuple[str, Page]]
     """The pages in the menu, with their names there. One with nothing to show is left out."""
-    features: Callable[[], Iterable[Page]] = tuple
+    features: Sequence[Callable[[], Page]] = ()
     """Made one at a time, since there may be a thousand."""
 
     @property
@@ -42,7 +49,7 @@ class Outline:
 
     def all_pages(self) -> Iterator[Page]:
         yield from (page for _, page in self.menu)
-        yield from self.features()
+        yield from map(call, self.features)
 
 
 @cache
@@ -67,31 +74,39 @@ def _own_environment(folder: Path) -> jinja2.Environment:
     return _environment(jinja2.sandbox.ImmutableSandboxedEnvironment, jinja2.ChoiceLoader(loaders))
 
 
-def draw(report: Report, outline: Outline) -> Iterator[tuple[str, bytes]]:
-    own = report.results.templates
+def draw(report: Report, outline: Outline, jobs: int | None = 1) -> Iterator[tuple[str, bytes]]:
+    """The path and content of every page and asset, in any order."""
+    own, site = report.results.templates, _site(report, outline)
     templates = _own_environment(own) if own else environment()
-    site = _site(report, outline)
+    calls = [partial(lambda make: _drawn(make(), site, templates, own), make) for make in outline.features]
+    calls += [partial(_drawn, page, site, templates, own) for _, page in outline.menu]
+    count = min(process_count(jobs), len(calls) // LEAST_SHARE) if len(calls) >= 2 * LEAST_SHARE else 1
     kinds: dict[str, Kind] = {}
-    for page in outline.all_pages():
-        blocks = list(page.blocks())
-        charts = {block.chart.kind.name: block.chart.kind for block, _, _ in blocks if isinstance(block, Figure)}
+    # One page goes first, so that forks inherit the compiled templates and the tables' indexes.
+    for path, html, charts in chain(map(call, calls[:1]), side_by_side(calls[1:], count)):
         kinds |= charts
-        switches = {
-            "outcome": any(outcome for _, outcome, _ in blocks) and len(site["outcomes"]) > 1,
-            "model": any(model for _, _, model in blocks) and len(site["models"]) > 1,
-        }
-        # A switch stands where it is seen to act: at the top if the page opens on one outcome, else in its sections.
-        switches["pinned"] = switches["outcome"] and next(filter(None, page.sections)).by_outcome
-        values = {"site": site, "page": page, "root": "../" * page.path.count("/"), "switches": switches}
-        try:
-            yield page.path, templates.get_template("page.html").render(values, has_charts=bool(charts)).encode()
-        except jinja2.TemplateError as error:
-            if own is None:
-                raise
-            line = f" at line {error.lineno} of {error.name}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-            raise InputError(f'A template in "{own.name}" fails{line}: {error.message}. Mend or remove it.') from None
+        yield path, html
     for name, text in _assets(report, kinds).items():
         yield f"assets/{name}", text.encode()
+
+
+def _drawn(page: Page, site: dict[str, Any], templates: jinja2.Environment, own: Path | None) -> Drawn:
+    blocks = list(page.blocks())
+    charts = {block.chart.kind.name: block.chart.kind for block, _, _ in blocks if isinstance(block, Figure)}
+    switches = {
+        "outcome": any(outcome for _, outcome, _ in blocks) and len(site["outcomes"]) > 1,
+        "model": any(model for _, _, model in blocks) and len(site["models"]) > 1,
+    }
+    # A switch stands where it is seen to act: at the top if the page opens on one outcome, else in its sections.
+    switches["pinned"] = switches["outcome"] and next(filter(None, page.sections)).by_outcome
+    values = {"site": site, "page": page, "root": "../" * page.path.count("/"), "switches": switches}
+    try:
+        return page.path, templates.get_template("page.html").render(values, has_charts=bool(charts)).encode(), charts
+    except jinja2.TemplateError as error:
+        if own is None:
+            raise
+        line = f" at line {error.lineno} of {error.name}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise InputError(f'A template in "{own.name}" fails{line}: {error.message}. Mend or remove it.') from None
 
 
 def _site(report: Report, outline: Outline) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from reportgen.results import Results
 from reportgen.site.blocks import Figure, Findings, Page
 from reportgen.site.drawing import environment
 from reportgen.site.figures.importance import ranking_figure
-from reportgen.site.pages import outline
+from reportgen.site.pages import design, outline
 
 if TYPE_CHECKING:
     import altair as alt
@@ -84,7 +84,7 @@ def _figures(report: Report, feature: str | None, outcome: str | None, model: st
         chosen = report.outcomes[outcome or next(iter(report.outcomes))]
         report.paged, report.outcomes = {feature}, {chosen.name: chosen}
         report.models = [model] if model else report.models[:MOST_MODELS]
-        pages = site.features()
+        pages = [make() for make in design(report).feature_pages(report)]
     for page in pages:
         for block, its_outcome, its_model in page.blocks():
             if isinstance(block, Figure) and _fits(outcome, its_outcome) and _fits(model, its_model):

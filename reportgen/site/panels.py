@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from reportgen.findings.models import model_caution
 from reportgen.report import Report, Variable
@@ -41,14 +42,17 @@ def _filled(groups: list[Group], otherwise: str) -> list[Block]:
 
 def feature_pages_of(
     report: Report, names: Iterable[str], sections: Callable[[Variable], Sequence[Section]]
-) -> Iterator[Page]:
+) -> list[Callable[[], Page]]:
     """A page for each of these features that may have one, linked in this order."""
     features = [report.features[name] for name in names if name in report.paged]
     links = [None, *((feature.label, report.href(feature.name)) for feature in features), None]
-    for i, feature in enumerate(features):
+
+    def page(i: int, feature: Variable) -> Page:
         facts = [feature.unit and f"Unit: {feature.unit}", feature.also and f"Name in the data: {feature.also}"]
         subtitle = " · ".join(filter(None, facts))
-        yield Page(report.href(feature.name), feature.label, sections(feature), subtitle, links[i], links[i + 2])
+        return Page(report.href(feature.name), feature.label, sections(feature), subtitle, links[i], links[i + 2])
+
+    return [partial(page, i, feature) for i, feature in enumerate(features)]
 
 
 def pair(*blocks: Block | None) -> Group:

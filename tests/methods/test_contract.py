@@ -9,7 +9,9 @@ import pytest
 import reportgen
 from reportgen.methods import REGISTRY, method
 from reportgen.privacy.gate import Protection
+from reportgen.tasks import Workspace
 from tests.studies_on_disk import cohort
+from tests.synthetic import dataset
 
 KEYS = [
     "outcome",
@@ -51,7 +53,8 @@ def test_a_method_declares_itself(name):
     assert name in found.tables
     assert all(table == name or table.startswith(f"{name}_") for table in found.tables)
     assert all(isinstance(table.protection, Protection) for table in found.tables.values())
-    assert {*found.needs, *found.uses} <= set(REGISTRY)
+    capped = Workspace(dataset({"a": [0.0, 1.0], "b": [1.0, 0.0]}, [0, 1]), most_features=1).context("y")
+    assert {*found.needs, *(found.uses(capped) if callable(found.uses) else found.uses)} <= set(REGISTRY)
 
 
 @pytest.mark.parametrize("name", REGISTRY)

@@ -30,6 +30,11 @@ def relied_on(context: Context, most: int) -> Array:
     return used if len(used) <= most else np.sort(top_features(context, most))
 
 
+def ranking_for_curves(context: Context) -> tuple[str, ...]:
+    """The method that chooses which features get curves. Where all do, the curves need not wait for it."""
+    return ("permutation",) if len(context.data.features) > context.most_features else ()
+
+
 def curve_features(context: Context) -> list[int]:
     count = len(context.data.features)
     if count <= min(FEW_FEATURES, context.most_features):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from math import log2
 
 import numpy as np
@@ -36,7 +36,7 @@ LINE_BYTES, ICE_BYTES = 70_000, 10_000
 SLIDERS = (Slider("Opacity", "line_opacity", 0.01, 1, 0.01), Slider("Line width", "line_width", 0.2, 4, 0.1))
 
 
-def factor_pages(report: Report) -> Iterator[Page]:
+def feature_pages(report: Report) -> list[Callable[[], Page]]:
     return feature_pages_of(report, ranked_factors(report), lambda factor: _sections(report, factor))
 
 

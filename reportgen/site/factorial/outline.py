@@ -24,7 +24,7 @@ from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table,
 from reportgen.site.drawing import Outline
 from reportgen.site.factorial.axis import outcome_domain, outcome_range
 from reportgen.site.factorial.explorer import explorer
-from reportgen.site.factorial.factor import factor_pages
+from reportgen.site.factorial.factor import feature_pages
 from reportgen.site.factorial.indices import pairs, sobol_bars
 from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import design_section, factors_page
@@ -49,7 +49,7 @@ def outline(report: Report) -> Outline:
         ("Data", data_page(report, [design_section(report)])),
         ("Methods", methods_page(report)),
     ]
-    return Outline([*main, *own_pages(report)], lambda: factor_pages(report))
+    return Outline([*main, *own_pages(report)], feature_pages(report))
 
 
 def overview_page(report: Report) -> Page:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from reportgen import formats
 from reportgen.findings.evidence import effects_ran, evidence, twins
@@ -24,7 +24,7 @@ MOST_RELATED = 6
 NOTABLE_CORRELATION = 0.3
 
 
-def feature_pages(report: Report) -> Iterator[Page]:
+def feature_pages(report: Report) -> list[Callable[[], Page]]:
     """In the order of the table of features."""
     ranked = evidence(report, next(iter(report.outcomes.values())))
     return feature_pages_of(report, ranked, lambda feature: _sections(report, feature))

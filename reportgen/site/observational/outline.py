@@ -29,7 +29,7 @@ def outline(report: Report) -> Outline:
         ("Data", data_page(report)),
         ("Methods", methods_page(report)),
     ]
-    return Outline([*main, *own_pages(report)], lambda: feature_pages(report))
+    return Outline([*main, *own_pages(report)], feature_pages(report))
 
 
 def _highest_ranked(report: Report) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 from reportgen import formats
@@ -100,7 +100,7 @@ def features_page(report: Report) -> Page:
     return Page("features.html", "Features", [Section("", per_outcome(report, table), intro)])
 
 
-def feature_pages(report: Report) -> Iterator[Page]:
+def feature_pages(report: Report) -> list[Callable[[], Page]]:
     return feature_pages_of(report, report.features, lambda feature: _sections(report, feature))
 
 

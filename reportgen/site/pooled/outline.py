@@ -29,7 +29,7 @@ def outline(report: Report) -> Outline:
         ("Agreement", agreement_page(report)),
         ("Methods", replace(methods, sections=[each for each in methods.sections if each.title != "Study file"])),
     ]
-    return Outline(main, lambda: feature_pages(report))
+    return Outline(main, feature_pages(report))
 
 
 def _overview(report: Report) -> Page:
