@@ -55,7 +55,7 @@ def report(title: str, seconds: dict[str, float]) -> None:
 def against_statsmodels(title: str, data: Dataset, names: tuple[str, ...], target: int) -> None:
     import statsmodels.api as sm
 
-    workspace = Workspace(data)
+    workspace = Workspace(data, keep_profiles=len(names) > 1)  # as a study of these methods would
     seconds, tables = timed(workspace, names)
     sample = np.linspace(0, len(data.features) - 1, PEER_COLUMNS).astype(int)
     columns = [data.column(j) for j in sample]
@@ -67,7 +67,7 @@ def against_statsmodels(title: str, data: Dataset, names: tuple[str, ...], targe
     report(title, seconds)
     ratio = peer / sum(seconds.values())
     print(f"  statsmodels, from {PEER_COLUMNS} columns: {peer:.1f} s; {ratio:.1f}x (target {target}x)")
-    report("  the other methods", timed(workspace, tuple(name for name in METHODS if name not in names))[0])
+    report("  the other methods", timed(Workspace(data), tuple(name for name in METHODS if name not in names))[0])
 
 
 def main(wanted: list[str]) -> None:

@@ -29,6 +29,8 @@ class Workspace:
     validation: Validation = field(default_factory=Validation)
     cases: tuple[Case, ...] = ()
     most_features: int = 1000
+    keep_profiles: bool = True
+    """They take as much memory as the data, which a study of one method can spare."""
 
     def __post_init__(self) -> None:
         self._gates: dict[str, Gate] = {}
@@ -42,7 +44,8 @@ class Workspace:
         chosen = next(each for each in self.data.outcomes if outcome in (None, each.name))
         with self._lock:
             if chosen.name not in self._gates:
-                self._gates[chosen.name] = Gate(self.data.for_outcome(chosen), self.min_cell, self.binning, self.data)
+                own = self.data.for_outcome(chosen)
+                self._gates[chosen.name] = Gate(own, self.min_cell, self.binning, self.data, self.keep_profiles)
         gate = self._gates[chosen.name]
         data, all_rows = (gate.data, replace(self.data, outcomes=(chosen,))) if outcome else (self.data, self.data)
         return Context(data, all_rows, gate, self.seed, self.factorial, self.validation, self.cases, self.most_features)

@@ -21,7 +21,7 @@ from reportgen.pipeline.cluster import cluster, connected
 from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
 from reportgen.pipeline.plan import Plan, Step, joined
 from reportgen.pipeline.runner import Hire, Progress, run_steps
-from reportgen.pipeline.selection import options_of
+from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.versions import versions
 from reportgen.pipeline.workers import Workers, on_this_machine, threads
 from reportgen.privacy.merging import Binning
@@ -88,7 +88,8 @@ def plan_for(study: Study, data: Dataset, brought: Mapping[str, Any], trust_pick
             raise InputError(f'{study.source}: model "{spec.name}" is for "{spec.outcome}", which is no outcome. {fix}')
     binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
     settings = study.seed, study.factorial, study.validation, _cases(study, data), study.site.feature_pages
-    return Plan(study, Workspace(data, study.min_cell, binning, *settings), brought, trust_pickle)
+    workspace = Workspace(data, study.min_cell, binning, *settings, keep_profiles=len(selected(study)) > 1)
+    return Plan(study, workspace, brought, trust_pickle)
 
 
 def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:

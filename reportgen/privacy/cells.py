@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 import numpy as np
 
 from reportgen.dataset import Array
@@ -37,16 +39,18 @@ def reached_by(measured: Tally, min_cell: int) -> tuple[float, float] | None:
 
 
 def _kth_values(measured: Tally, min_cell: int) -> tuple[float, float]:
-    def kth(ordered: Tally) -> float:
-        if ordered.person is None:
-            reached = (ordered.rows[:min_cell].cumsum() >= min_cell).nonzero()[0]
+    def kth(way: int) -> float:
+        if measured.person is None:
+            sums = accumulate(measured.rows[::way][:min_cell].tolist())
+            reached = [i for i, people in enumerate(sums) if people >= min_cell]
         else:
-            for person in (ordered.person[: 100 * min_cell], ordered.person):  # the first few nearly always do
-                if len(reached := np.sort(np.unique(person, return_index=True)[1])[min_cell - 1 :]):
+            ordered = measured.person[::way]
+            for person in (ordered[: 100 * min_cell], ordered):  # the first few nearly always do
+                if reached := np.sort(np.unique(person, return_index=True)[1])[min_cell - 1 : min_cell].tolist():
                     break
-        return float(ordered.x[reached[0]]) if len(reached) else np.nan
+        return float(measured.x[::way][reached[0]]) if reached else np.nan
 
-    return kth(measured), kth(measured[::-1])
+    return kth(1), kth(-1)
 
 
 def quartiles(measured: Tally, min_cell: int, counted: bool = True) -> Array:

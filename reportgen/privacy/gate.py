@@ -15,7 +15,7 @@ from reportgen.privacy.draft import Draft, objects
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.privacy.rare import sets_few_apart
+from reportgen.privacy.rare import plainly_common, sets_few_apart
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
 
@@ -55,15 +55,24 @@ class Facts(NamedTuple):
 
 
 class Gate:
-    """For the rows of one outcome. `cohort` holds all rows and outcomes, where the study has several."""
+    """For the rows of one outcome. `cohort` holds all rows and outcomes, where the study has several.
+
+    With `keep`, each feature's profile is kept for the next method.
+    """
 
     def __init__(
-        self, data: Dataset, min_cell: int, binning: Binning | None = None, cohort: Dataset | None = None
+        self,
+        data: Dataset,
+        min_cell: int,
+        binning: Binning | None = None,
+        cohort: Dataset | None = None,
+        keep: bool = True,
     ) -> None:
         self.data, self.min_cell, self.binning = data, min_cell, binning or Binning()
         self._cohort = data if cohort is None or min_cell == 1 else cohort
+        self._keep = keep
         self._profiles: dict[int, Profile] = {}
-        self._facts: dict[str, Facts] = {}
+        self._facts: dict[int, Facts] = {}
         self._rare: dict[int, bool] = {}
 
     @cached_property
@@ -76,16 +85,17 @@ class Gate:
         found = profile(self.data.features[j], feature_tally(self.data, j, self.everyone), self.min_cell, self.binning)
         if any(leaves_few(self._cohort, j, found, gate.profile(j), rows) for gate, rows in self._siblings):
             found = found.blur()
+        self._facts[j] = Facts(found.withheld, found.known.people(), found.counted, found.limits, found.common)
         # Where ids repeat, even a sparse feature's tally lists every person, so only so many are kept.
         compact = isinstance(self.data.values, np.ndarray) or self.data.person is None
-        if compact or len(self._profiles) * len(self.data) < KEPT_ENTRIES:
+        if self._keep and (compact or len(self._profiles) * len(self.data) < KEPT_ENTRIES):
             self._profiles[j] = found
         return found
 
     @cached_property
     def _siblings(self) -> list[tuple[Gate, list[Difference]]]:
         return [
-            (Gate(self._cohort.for_outcome(other), self.min_cell, self.binning), differences)
+            (Gate(self._cohort.for_outcome(other), self.min_cell, self.binning, keep=self._keep), differences)
             for other, differences in exposing(self._cohort, self.data.outcome)
         ]
 
@@ -116,9 +126,15 @@ class Gate:
 
     def rare(self, j: int) -> bool:
         """Whether all but a few people share one value. Whether a model uses it would tell those people's outcomes."""
+        if self.min_cell == 1 or self._plainly_common[j]:
+            return False
         if j not in self._rare:
-            self._rare[j] = self.min_cell > 1 and sets_few_apart(self.profile(j).tally, self.min_cell)
+            self._rare[j] = sets_few_apart(self.profile(j).tally, self.min_cell)
         return self._rare[j]
+
+    @cached_property
+    def _plainly_common(self) -> Array:
+        return plainly_common(self.data, self.min_cell)
 
     def release(self, table: pd.DataFrame, protection: Protection, about_model: bool = False) -> pd.DataFrame:
         """The table as it may be published."""
@@ -151,14 +167,13 @@ class Gate:
             draft.hide_counts(self._few(everyone - n) | self._few(measured - n) | (~counted & (n == measured)))
 
     def _facts_of(self, name: str) -> Facts:
-        if name not in self._facts:
-            found = self.profile(self.data.position[name])
-            self._facts[name] = Facts(found.withheld, found.known.people(), found.counted, found.limits, found.common)
-        return self._facts[name]
+        if (j := self.data.position[name]) not in self._facts:
+            self.profile(j)
+        return self._facts[j]
 
     def _about_rare_features(self, table: pd.DataFrame) -> Array:
         position = self.data.position
-        rare = [name for name in table["feature"].unique() if name in position and self.rare(position[name])]
+        rare = [name for name in table["feature"].unique().tolist() if name in position and self.rare(position[name])]
         return table["feature"].isin(rare).to_numpy()
 
     def _publishable(self, table: pd.DataFrame, protection: Protection) -> Array:

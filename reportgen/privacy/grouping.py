@@ -101,23 +101,22 @@ def _binned(bare: Profile, binning: Binning) -> Profile:
         return replace(bare, limits=limits, withheld=TOO_FEW)
     low, high = feature.range or (-np.inf, np.inf)
     first, last = int(known.x.searchsorted(low)), int(known.x.searchsorted(high, side="right"))
-    inside = known[first:last]
+    inside = known[first:last] if feature.range else known
     if len(inside) == 0 or not safe(inside, min_cell):
         return replace(bare, limits=limits, guests=_guests(bare, [(slice(bare.measured, len(bare.tally)), -1)]))
 
     outside = [slice(0, first), slice(last, bare.measured), slice(bare.measured, len(bare.tally))]
-    bare, middle = replace(bare, limits=limits), 0
     if len(inside) < len(bare.tally):
         few_rows = [bare.tally[span].size if few(bare.tally.people(span), min_cell) else 0 for span in outside]
         # The middle of the middle bin, so that the same bin is the host however many its guests are.
         rank = (inside.size + sum(few_rows)) * (binning.bins // 2 + 0.5) / binning.bins - few_rows[0] - few_rows[2] / 2
         middle = int(inside.ends()[:-1].searchsorted(rank))
         bare = replace(bare, guests=_guests(bare, list(zip(outside, (first, last - 1, first + middle), strict=True))))
-    return replace(bare, formed=partial(_bins, bare, first, last, binning))
+    return replace(bare, limits=limits, formed=partial(_bins, bare, limits, first, last, binning))
 
 
-def _bins(bare: Profile, first: int, last: int, binning: Binning) -> tuple[Group, ...]:
-    inside, feature, min_cell, limits = bare.tally[first:last], bare.feature, bare.min_cell, bare.limits
+def _bins(bare: Profile, limits: tuple[float, float], first: int, last: int, binning: Binning) -> tuple[Group, ...]:
+    inside, feature, min_cell = bare.tally[first:last], bare.feature, bare.min_cell
     # The sizes of quantile bins tell how many rows were binned, so guests who are few are ranked with their hosts.
     ends = inside.ends()
     for each in bare.guests:

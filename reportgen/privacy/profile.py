@@ -83,7 +83,7 @@ class Profile:
 
     @cached_property
     def known(self) -> Tally:
-        return self.tally[: self.measured]
+        return self.tally[: self.measured] if self.measured < len(self.tally) else self.tally
 
     @property
     def counted(self) -> bool:

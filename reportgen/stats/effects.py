@@ -12,7 +12,8 @@ from scipy import special
 from reportgen.dataset import Array
 from reportgen.stats.firth import Effect, firth, firth_table
 from reportgen.stats.inference import LEVEL, Z, normal_p
-from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic, simple_logistic
+from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic
+from reportgen.stats.simple_logistic import simple_logistic
 from reportgen.stats.tally import Sums, Tally
 
 EXTREME_SHARE = 0.01

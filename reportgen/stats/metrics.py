@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from reportgen.dataset import Array
+from reportgen.stats.ordering import rising
 
 _LEAST_PROBABILITY = np.finfo(float).eps
 
@@ -33,8 +34,8 @@ def auc_placements(y: Array, predictions: Array) -> Array:
     events = np.count_nonzero(y == 1)
     if events in (0, len(y)):
         return np.full(len(y), np.nan)
-    order = np.argsort(predictions)
-    ranked, is_event = predictions[order], y[order] == 1
+    order, ranked = rising(predictions)
+    is_event = (y == 1).take(order)
     tie = np.concatenate([[0], np.cumsum(ranked[1:] != ranked[:-1])])
     tied_events = np.bincount(tie, weights=is_event)
     tied_others = np.bincount(tie) - tied_events

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.dataset import Array
 from reportgen.stats.tally import Tally
-
-MANY_VALUES = 3000
 
 
 class NotEstimable(Exception):
@@ -54,51 +51,6 @@ def logistic(design: Array, counts: Tally, steps: int = 30) -> Fitted | None:
             if counts.person is not None:
                 bread = _clustered(bread, design * (events - expected), counts)
             return Fitted(coef, bread)
-    return None
-
-
-def simple_logistic(x: Array, counts: Tally, spread: float) -> tuple[float, float] | None:
-    """The slope and its variance for one centred number and independent rows, in few passes over the values.
-
-    This is the commonest fit by far. None where plain steps do not settle; `logistic` is the careful way.
-    """
-    total, observed = float(counts.people_with_event()), float(counts.total.astype(float) @ x)
-    share = total / counts.size
-    slope = observed / (total * (1 - share) * spread**2)
-    start = math.log(share / (1 - share)) - (0.5 - share) * (slope * spread) ** 2, slope
-    # Single precision is several times quicker, and comes close enough that one exact pass usually ends the search.
-    if len(x) > MANY_VALUES and 1e-9 < spread < 1e9:
-        start = (_newton(x.astype(np.float32), counts, (total, observed), start, spread, 3e-4) or start)[:2]
-    found = _newton(x, counts, (total, observed), start, spread, 5e-7)
-    return found and found[1:]
-
-
-def _newton(
-    x: Array, counts: Tally, observed: tuple[float, float], start: tuple[float, float], spread: float, close: float
-) -> tuple[float, float, float] | None:
-    """The intercept, the slope and its variance, in the precision of `x`."""
-    rows = None if counts.single else counts.rows.astype(x.dtype)
-    (intercept, slope), risk, weight, squares = start, np.empty_like(x), np.empty_like(x), x * x
-    reach, overflow = float(max(-x[0], x[-1])), 700 if x.dtype == float else 80
-    for _ in range(8):
-        if abs(intercept) + abs(slope) * reach > overflow:
-            return None
-        np.multiply(x, -slope, out=risk)
-        risk -= intercept
-        np.exp(risk, out=weight)
-        np.divide(1, np.add(weight, 1, out=risk), out=risk)
-        weight *= risk
-        if rows is not None:
-            risk *= rows
-        weight *= risk
-        aa, ab, bb = float(weight.sum()), float(weight @ x), float(weight @ squares)
-        score_a, score_b = observed[0] - float(risk.sum()), observed[1] - float(risk @ x)
-        if (determinant := aa * bb - ab * ab) <= 1e-9 * aa * bb:
-            return None
-        step_a, step_b = (bb * score_a - ab * score_b) / determinant, (aa * score_b - ab * score_a) / determinant
-        intercept, slope = intercept + step_a, slope + step_b
-        if abs(step_a) + abs(step_b) * spread < close:
-            return intercept, slope, aa / determinant
     return None
 
 

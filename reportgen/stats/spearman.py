@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.dataset import Array, Dataset
+from reportgen.stats.ordering import coded
 
 BLOCK_CELLS = 1 << 22
 
@@ -55,8 +56,8 @@ def ranked(data: Dataset, j: int) -> Ranked:
         if 2 * np.count_nonzero(x) < size:
             x, rows = x[x != 0], stored[x != 0]
     if rows is None:
-        values, codes, counts = np.unique(data.column(j), return_inverse=True, return_counts=True)
-        zero = 0
+        values, codes = coded(data.column(j))
+        counts, zero = np.bincount(codes), 0
     elif (x == 1).all() and len(x):
         return Ranked(rows, np.ones(len(x), dtype=np.uint8), np.array([size - len(x), len(x)]), 0, size, size)
     else:

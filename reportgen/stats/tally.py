@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.dataset import Array, Dataset
+from reportgen.stats.ordering import coded, rising, starts_of_runs
 
 _ONES = np.broadcast_to(np.int32(1), 2**31 - 1)
 """A view that takes no memory."""
@@ -143,7 +144,7 @@ class Tally:
 def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tally:
     if binary and person is None:
         return _binary_tally(x, y)
-    values, entry = np.unique(x, return_inverse=True)
+    values, entry = coded(x)
     if person is not None:
         stride = int(person.max()) + 1
         pairs, entry = np.unique(entry * stride + person, return_inverse=True)
@@ -157,21 +158,13 @@ def tally(x: Array, y: Array, binary: bool, person: Array | None = None) -> Tall
 
 
 def _binary_tally(x: Array, y: Array) -> Tally:
-    """Sorting values is several times quicker than sorting their positions, and a yes/no outcome needs no more."""
-    ordered, events = np.sort(x), x.take((y == 1).nonzero()[0])
-    events.sort()
-    first = np.empty(len(x), dtype=bool)
-    first[:1] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    first[ordered.searchsorted(np.nan) + 1 :] = False
+    order, ordered = rising(x)
+    first, events = starts_of_runs(ordered), (y == 1).take(order).view(np.int8)
     if first.all():  # every value differs: the tally is kept for the whole build, so keep it small
-        total: Array = np.zeros(len(x), dtype=np.int8)
-        total[ordered.searchsorted(events)] = 1
-        return Tally(ordered, _ONES[: len(x)], total, None, None)
-    starts = np.flatnonzero(first)
-    values = ordered[starts]
-    total = np.bincount(values.searchsorted(events), minlength=len(values))
-    return Tally(values, np.diff(starts, append=len(x)).astype(np.int32), total.astype(np.int32), None, None)
+        return Tally(ordered, _ONES[: len(x)], events, None, None)
+    starts = first.nonzero()[0]
+    rows = (np.append(starts[1:], len(x)) - starts).astype(np.int32)
+    return Tally(ordered[starts], rows, np.add.reduceat(events, starts, dtype=np.int32), None, None)
 
 
 def outcome_tally(data: Dataset) -> Tally:
