@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -117,5 +118,5 @@ def exactly_summable(terms: Array, largest_sum: float) -> Array:
 
     A what-if adds differences to a score. Rounding noise in that would break ties, and so bias the AUC.
     """
-    unit = 2.0 ** (np.frexp(largest_sum)[1] - 50)
+    unit = 2.0 ** (math.frexp(largest_sum)[1] - 50)
     return np.rint(terms / unit) * unit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -45,10 +46,26 @@ class Encoding:
 
     def encode(self, values: Array) -> Array:
         """Inputs from `values`, whose last axis holds each input's own feature."""
-        encoded = _along(self.inputs, values)
-        for k, table in self.tables.items():
-            encoded[..., k] = _looked_up(table, self.inputs["fill"][k], values[..., k])
+        if not self.tables:
+            return _along(self.inputs, values)
+        keys, starts, sizes, entries = self._one_table
+        if len(keys) == len(self.inputs):
+            encoded, codes = np.empty(values.shape), values
+        else:
+            encoded, codes = _along(self.inputs, values), values[..., keys]
+        encoded[..., keys] = entries.take(starts + np.where((codes >= 0) & (codes < sizes), codes, sizes).astype(int))
         return encoded
+
+    @cached_property
+    def _one_table(self) -> tuple[Array, Array, Array, Array]:
+        """The inputs that have tables, where each starts, its size, and all of them end to end, each with its fill."""
+        keys = sorted(self.tables)
+        sizes = np.array([len(self.tables[k]) for k in keys])
+        ends = sizes.cumsum()
+        entries = np.insert(
+            np.concatenate([self.tables[k] for k in keys], dtype=float), ends, self.inputs["fill"][keys]
+        )
+        return np.array(keys), ends - sizes + np.arange(len(keys)), sizes, entries
 
     def dense(self, rows: Matrix) -> Array:
         encoded = np.empty((rows.shape[0], len(self.inputs)))
@@ -78,14 +95,10 @@ class Encoding:
 
 
 def _along(inputs: Array, values: Array) -> Array:
-    encoded = np.clip(values, inputs["low"], inputs["high"])
+    encoded = np.maximum(values, inputs["low"])
+    np.minimum(encoded, inputs["high"], out=encoded)
     encoded -= inputs["centre"]
     encoded *= inputs["slope"]
     encoded += inputs["offset"]
     np.copyto(encoded, inputs["fill"], where=np.isnan(values))
     return encoded
-
-
-def _looked_up(table: Array, fill: float, codes: Array) -> Array:
-    known = (codes >= 0) & (codes < len(table))
-    return np.where(known, table[np.where(known, codes, 0).astype(np.intp)], fill)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix
+from reportgen.dataset import Array, Matrix, columns_of
 from reportgen.engine.base import Answer, BaseModel, blocks, exactly_summable
 from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.model import Scale
@@ -51,11 +51,8 @@ class LinearModel(BaseModel):
         by_column = rows if isinstance(rows, np.ndarray) else rows.tocsc()
 
         def answer(positions: Array, values: Array) -> Array:
-            terms, own = self.terms.take(positions), by_column[:, self.columns[positions]]
-            old, new = (
-                exactly_summable(terms.encode(part), self.largest_sum).sum(axis=-1)
-                for part in (own if isinstance(own, np.ndarray) else own.toarray(), values)
-            )
+            terms, own = self.terms.take(positions), columns_of(by_column, self.columns[positions].tolist())
+            old, new = (exactly_summable(terms.encode(part), self.largest_sum).sum(axis=-1) for part in (own, values))
             return (scores - old)[:, None] + new
 
         return scores, answer

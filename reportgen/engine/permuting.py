@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Matrix
+from reportgen.dataset import Array, Matrix, columns_of
 from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
 from reportgen.seeds import stream
@@ -50,11 +50,11 @@ class Permuted:
 
     def shuffled(self, columns: tuple[int, ...], repeats: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Predictions as (rows, repeats), and the row that gave each its values."""
-        count, own = len(self.y), self._by_column[:, list(columns)]
-        donors = rng.permuted(np.tile(np.arange(count), (repeats, 1)), axis=1).T
+        donors = np.arange(len(self.y))[None].repeat(repeats, axis=0)
+        donors = rng.permuted(donors, axis=1, out=donors).T
         if not self.model.used[list(columns)].any():
             return np.repeat(self.unchanged, repeats, axis=1), donors
-        return self.ask(Change(columns, (own if isinstance(own, np.ndarray) else own.toarray())[donors])), donors
+        return self.ask(Change(columns, columns_of(self._by_column, columns).take(donors, axis=0))), donors
 
 
 def permute(

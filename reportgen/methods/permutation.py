@@ -23,6 +23,7 @@ LEAST_ROWS = 500
 BUDGET = 15e6
 """Microseconds, by the model's own rough cost."""
 SCORING_COST = 0.2
+PART_FEATURES, MOST_PARTS = 1000, 8
 _WORDS = {
     "log_loss": "rise in log loss",
     "auc": "drop in AUC",
@@ -45,7 +46,8 @@ class Options(Section):
 def run(context: Context, options: Options) -> Tables:
     data, fit, binary = context.data, context.fit, context.data.outcome.binary
     metrics = [name for name in dict.fromkeys(options.metrics) if name in METRICS[binary]] or default_metrics(binary)
-    features = {feature.name: (j,) for j, feature in enumerate(data.features)}
+    own = _own_features(context, options)
+    features = {feature.name: (j,) for j, feature in enumerate(data.features[own], own.start)}
     if reason := loss_withheld(context):
         table = pd.MultiIndex.from_product([list(features), metrics], names=["feature", "metric"]).to_frame(index=False)
         blank = dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], np.nan)
@@ -61,16 +63,29 @@ def run(context: Context, options: Options) -> Tables:
     clusters = None if data.clusters is None else data.clusters[sample.index]
 
     table, by_repeat = permute(parts, features, metrics, options.repeats, clusters, context.seed)
-    used = np.repeat(fit.used, len(metrics))
+    used = np.repeat(fit.used[own], len(metrics))
     table = table.rename(columns={"name": "feature"}).assign(n=n)
     table["note"] = pd.Series("The model does not use this feature.", table.index).mask(used)
     table.loc[table["estimate"].isna(), "note"] = "The sampled rows do not hold both outcomes, so there is no AUC."
     repeats = table.loc[np.repeat(np.flatnonzero(used), options.repeats), ["feature", "metric"]].assign(
         repeat=np.tile(np.arange(1, options.repeats + 1), used.sum()), estimate=by_repeat[used].ravel(), n=n
     )
-    together, _ = permute(parts, groups, metrics, options.repeats, clusters, context.seed)
-    together = together.rename(columns={"name": "group"}).assign(n=n)
-    return {"permutation": table, "permutation_repeats": repeats} | ({"permutation_groups": together} if groups else {})
+    tables = {"permutation": table, "permutation_repeats": repeats}
+    if groups and context.part == 0:
+        together, _ = permute(parts, groups, metrics, options.repeats, clusters, context.seed)
+        tables["permutation_groups"] = together.rename(columns={"name": "group"}).assign(n=n)
+    return tables
+
+
+def _parts(context: Context, options: Options) -> int:
+    return min(len(context.data.features) // PART_FEATURES, MOST_PARTS) or 1
+
+
+def _own_features(context: Context, options: Options) -> slice:
+    """This part's run of features. The runs hold about equally many that the model uses, and none is empty."""
+    work = np.cumsum(context.fit.used + 0.01)
+    ends = work.searchsorted(work[-1] * np.linspace(0, 1, _parts(context, options) + 1), side="right")
+    return slice(*ends[context.part : context.part + 2].tolist())
 
 
 def _correlated_groups(context: Context) -> dict[object, tuple[int, ...]]:
@@ -130,4 +145,5 @@ METHOD = Method(
     options=Options,
     check=check,
     uses=("correlations",),
+    parts=_parts,
 )
