@@ -82,10 +82,10 @@ class Encoding:
         filled[list(self.tables)] = True
         thin, thick = np.flatnonzero(~filled), np.flatnonzero(filled)
         inputs, dense_part, place = self.inputs[thin], self.take(thick), np.concatenate([thin, thick]).astype(np.int32)
-        parts = []
+        parts, fields = [], {name: np.ascontiguousarray(inputs[name]) for name in _PLAIN}
         for block in blocks(rows.shape[0], rows.nnz // max(rows.shape[0], 1) + len(thick), cells=300_000):
             part = sparse.csr_array(rows[block][:, inputs["source"]], dtype=float)
-            part.data = _along(inputs[part.indices], part.data)
+            part.data = _along({name: each.take(part.indices) for name, each in fields.items()}, part.data)
             if thick.size:
                 part = sparse.hstack([part, sparse.csr_array(dense_part.dense(rows[block]))], format="csr")
             # scikit-learn's solvers take 32-bit indices only, in rising order.
@@ -94,7 +94,7 @@ class Encoding:
         return sparse.vstack(parts, format="csr") if parts else sparse.csr_array((0, len(self.inputs)))
 
 
-def _along(inputs: Array, values: Array) -> Array:
+def _along(inputs: Array | dict[str, Array], values: Array) -> Array:
     encoded = np.maximum(values, inputs["low"])
     np.minimum(encoded, inputs["high"], out=encoded)
     encoded -= inputs["centre"]

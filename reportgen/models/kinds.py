@@ -37,6 +37,8 @@ class Recipe:
     """Its probabilities need calibrating."""
     nested: dict[str, Any] = field(default_factory=dict)
     """Parameters of the tree that an ensemble is built from."""
+    lasso: bool = False
+    """Its objective is the plain loss and an L1 penalty."""
 
     def build(self) -> Any:
         params = dict(self.params)
@@ -166,10 +168,11 @@ def _lasso(task: Task) -> Recipe:
     # On standardized data, these run from twice the largest correlation that noise reaches to hardly any shrinkage.
     penalties = 2 * np.sqrt(2 * np.log(task.inputs + 1) / task.rows) * 0.6 ** np.arange(12)
     if not task.binary:
-        return Recipe("sklearn.linear_model.Lasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)))
+        return Recipe("sklearn.linear_model.Lasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)), lasso=True)
     # liblinear penalizes the intercept too, unless its column is large.
     params = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 20.0, "tol": 1e-3}
-    return Recipe("sklearn.linear_model.LogisticRegression", params, ("C", _rounded(4 / (task.rows * penalties))))
+    tuned = "C", _rounded(4 / (task.rows * penalties))
+    return Recipe("sklearn.linear_model.LogisticRegression", params, tuned, lasso=True)
 
 
 def _linear(task: Task) -> Recipe:

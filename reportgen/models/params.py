@@ -34,6 +34,7 @@ def recipe_for(spec: ModelSpec, task: Task, random_state: int) -> Recipe:
         nested=recipe.nested | nested,
         tuned=None if recipe.tuned and recipe.tuned[0] in given else recipe.tuned,
         rounds=None if given.keys() & {recipe.rounds, "early_stopping"} else recipe.rounds,
+        lasso=recipe.lasso and given.keys() <= {"C" if task.binary else "alpha", "tol", "max_iter"},
     )
 
 

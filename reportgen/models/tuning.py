@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from reportgen.dataset import Array, Matrix
 from reportgen.engine.estimators import predictions_of
+from reportgen.models.active_set import MANY_INPUTS, fit_active_set
 from reportgen.models.folds import Split, cross_validate, hold_out
 from reportgen.models.kinds import Recipe
 from reportgen.stats.metrics import row_loss
@@ -43,7 +44,11 @@ class Training:
             inputs, y = (self.inputs, self.y) if rows is None else (self.inputs[rows], self.y[rows])
             if rows is not None and isinstance(inputs, np.ndarray):
                 inputs[:, np.isnan(inputs).all(axis=0)] = 0  # histogram boosting cannot bin a column with no value
-            return estimator.fit(inputs, y.astype(int) if self.binary else y, **options)
+            y = y.astype(int) if self.binary else y
+            if recipe.lasso and inputs.shape[1] >= MANY_INPUTS:
+                penalty = 1 / recipe.params["C"] if self.binary else recipe.params["alpha"] * len(y)
+                return fit_active_set(estimator, inputs, y, self.event, penalty)
+            return estimator.fit(inputs, y, **options)
 
     def held_out(self, recipe: Recipe) -> tuple[Array, Array]:
         """Outcomes, and their predictions by models that did not train on them."""

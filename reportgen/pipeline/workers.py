@@ -55,15 +55,8 @@ def perform(task: Task, workspace: Workspace) -> Finished:
 def on_this_machine(workspace: Workspace, jobs: int | None, steps: Sequence[Step]) -> AbstractContextManager[Workers]:
     values, count = workspace.data.values, min(process_count(jobs), len(steps))
     fits = sum(step.fits for step in steps)
-    import os
-
-    if os.environ.get("W") == "t":
-        return threads(workspace, jobs)
-    if (
-        count > 1
-        and can_fork()
-        and (os.environ.get("W") == "p" or not (isinstance(values, np.ndarray) and len(values) >= LONG_TABLE))
-    ):
+    long = isinstance(values, np.ndarray) and len(values) >= LONG_TABLE
+    if count > 1 and can_fork() and not long:
         for step in steps:
             step.preload()
         return processes(workspace, count, fork=True)

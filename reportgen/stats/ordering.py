@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from reportgen.dataset import Array
 
 FEW_ROWS = 1000
+HUGE = 1e308
 
 
 def rising(x: Array) -> tuple[Array, Array]:
@@ -24,11 +26,11 @@ def rising(x: Array) -> tuple[Array, Array]:
     rows &= ~last_bits
     rows |= _row_numbers(len(x))
     keys.sort()
-    if not np.isfinite(keys[[0, -1]]).all():
+    if math.isnan(keys[-1]) or (keys[-1] > HUGE and np.fmax.reduce(x) > HUGE):  # -inf, or values as large as NaN's key
         return _plainly(x)
     rows &= last_bits
     ordered = x.take(rows)
-    if (ordered[1:] < ordered[:-1]).any() or ordered[-1] > 1e308:  # some differ only in those bits
+    if (ordered[1:] < ordered[:-1]).any():  # some differ only in those bits
         mended, ordered = _plainly(ordered)
         return rows.take(mended), ordered
     return rows, ordered

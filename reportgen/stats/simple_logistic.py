@@ -12,8 +12,8 @@ from reportgen.dataset import Array
 from reportgen.stats.tally import Tally
 
 MANY_VALUES = 3000
-SLIGHT = 0.4
-"""While no one's log odds move by more than this, ten moments give the sums to seven digits, and mostly to twelve."""
+SLIGHT = 0.3
+"""While no one's log odds move by more than this, ten moments give the sums to seven digits or more."""
 
 Sums = Callable[[float, float], list[float] | None]
 """For an intercept and slope: the sums of risk and risk * x, then of w, w * x and w * x², with w = risk * (1 - risk).
@@ -80,7 +80,7 @@ def _from_rows(x: Array, counts: Tally, reach: float) -> Sums:
 
 
 def _from_moments(x: Array, counts: Tally, reach: float) -> Sums:
-    """Through the logistic curve's Taylor series, which needs no exponential per row. Most features of many are slight."""
+    """Through the logistic curve's Taylor series, which needs no exponential per row."""
     moments, power = [float(counts.size), 0.0], x if counts.single else x * np.sqrt(counts.rows)
     moments.append(float(power @ power))
     for _ in range(4):

@@ -86,3 +86,15 @@ def test_intervals_cover_the_truth_at_their_stated_rate(metric, copies):
         table, _ = permute([Permuted(model, x, y, model.at(x))], sets, [metric], 5, clusters, seed)
         covered.append((table["ci_low"] < truth) & (table["ci_high"] > truth))
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.035)
+
+
+def test_a_wide_table_is_permuted_in_parts_that_add_up_to_the_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 450))
+    workspace = Workspace(dataset(pd.DataFrame(x).add_prefix("x"), x[:, ::60].sum(axis=1) + rng.normal(size=150)))
+    fit = fitted(workspace, "lasso")
+    whole = run("permutation", workspace, fit)
+    monkeypatch.setattr(permutation, "PART_FEATURES", 150)
+    assert permutation.METHOD.parts(workspace.context("y"), permutation.Options()) == 3
+    for name, table in run("permutation", workspace, fit).items():
+        pd.testing.assert_frame_equal(table, whole[name], check_exact=True)

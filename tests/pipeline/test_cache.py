@@ -48,7 +48,7 @@ def test_editing_prose_and_labels_recomputes_nothing(tmp_path):
         (
             {"methods": {"permutation": {"repeats": 2}}},
             {"permutation", "agreement"},
-            {"fit", "odds_ratios", "performance"},
+            {"fit", "odds_ratios", "performance", "shap", "partial_dependence"},
         ),
         ({"features": {"age": {"cutoffs": [65], "per": 10}}}, {"odds_ratios", "cutoffs"}, {"fit", "permutation"}),
         ({"methods": {"risk_curves": {"bins": 4}}}, {"risk_curves"}, {"fit", "permutation"}),

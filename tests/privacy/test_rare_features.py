@@ -1,11 +1,19 @@
 """Features that only a few people have, in synthetic studies."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
 
 import reportgen
+from reportgen.privacy.gate import Gate
+from reportgen.privacy.rare import sets_few_apart
 from tests.studies_on_disk import cohort, write_study
+from tests.synthetic import dataset
 
 MODELS = {"uses it": "linear", "ignores it": "gradient_boosting"}
 
@@ -53,3 +61,25 @@ def test_a_case_keeps_a_rare_feature_that_its_author_typed(tmp_path):
     assert parts.feature[parts.typed].tolist() == ["C-four"]
     assert ends.base + parts.estimate.sum() == pytest.approx(ends.estimate)
     assert results.write_site(tmp_path / "site").exists()
+
+
+@given(
+    seed=st.integers(0, 999),
+    rows=st.sampled_from([6, 12, 60, 900]),
+    min_cell=st.sampled_from([2, 5, 11]),
+    repeated=st.booleans(),
+    thin=st.booleans(),
+)
+def test_a_glance_never_clears_a_rare_feature(seed, rows, min_cell, repeated, thin):
+    rng, values = np.random.default_rng(seed), [0.0, 1.0, -3.5, np.nan]
+    person = rng.integers(0, rows // 2, rows) if repeated else None
+    who = np.arange(rows) if person is None else person
+    columns = {
+        f"{usual} but for {few}": np.where(np.isin(who, rng.choice(who, few)), rng.choice(values, rows), usual)
+        for usual in values
+        for few in (0, 1, min_cell - 1, min_cell + 2, 3 * min_cell, rows)
+    }
+    data = dataset(columns, np.arange(rows) % 2, person)
+    gate = Gate(replace(data, values=sparse.csc_array(data.values)) if thin else data, min_cell)
+    exact = [sets_few_apart(each.tally, min_cell) for each in gate.profiles()]
+    assert [gate.rare(j) for j in range(len(columns))] == exact
