@@ -121,6 +121,16 @@ class Dataset:
     def column(self, j: int) -> Array:
         return column_of(self.values, j)
 
+    def stored(self, j: int) -> tuple[Array, Array] | None:
+        """The rows where a sparse column is not 0, and their values. None unless those are some, and under half."""
+        if isinstance(self.values, np.ndarray):
+            return None
+        span = slice(*self.values.indptr[j : j + 2].tolist())
+        rows, x = self.values.indices[span], self.values.data[span]
+        if not x.all():
+            rows, x = rows[x != 0], x[x != 0]
+        return (rows, x) if 0 < 2 * len(x) < len(self) else None
+
     def rows(self, index: Array | slice = slice(None)) -> Matrix:
         """Rows for a model: row-major if dense, else CSR."""
         if isinstance(self.values, np.ndarray):

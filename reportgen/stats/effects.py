@@ -14,7 +14,7 @@ from reportgen.stats.firth import Effect, firth, firth_table
 from reportgen.stats.inference import LEVEL, Z, normal_p
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic
 from reportgen.stats.simple_logistic import simple_logistic
-from reportgen.stats.tally import Sums, Tally
+from reportgen.stats.tally import Sums, Tally, end_to_end
 
 EXTREME_SHARE = 0.01
 
@@ -96,30 +96,34 @@ def level_effects(sums: Sequence[Sums], reference: int, binary: bool, penalise: 
 
 def clustered_level_effects(parts: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:
     """The same where ids repeat."""
-
-    def stacked(field: str) -> Array:
-        return np.concatenate([getattr(part, field) for part in parts])
-
     level = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    spread = None if parts[0].binary else stacked("spread")
-    counts = Tally(level, stacked("rows"), stacked("total"), spread, stacked("person"))
+    counts = replace(end_to_end(parts), x=level)
     design = np.array([np.ones(len(level))] + [level == i for i in range(len(parts)) if i != reference])
     return _effects(design, counts, list(range(1, len(design))), penalise)
 
 
-def adjusted_effects(design: Array, counts: Tally, own: int, penalise: bool = False) -> list[Effect | None]:
-    """The effects of the last `own` terms. None for one that the terms before it determine."""
+def adjusted_effects(
+    design: Array, counts: Tally, own: int, penalise: bool, start: Array | None
+) -> list[Effect | None]:
+    """The effects of the last `own` terms. None for one that the terms before it determine.
+
+    `start` holds coefficients of the other terms, from which to search.
+    """
     kept, terms = independent_terms(design, counts.rows), range(len(design) - own, len(design))
     wanted = [kept.index(term) for term in terms if term in kept]
-    found = iter(_effects(design[kept], counts, wanted, penalise) if wanted else ())
+    start = None if start is None else np.append(start, np.zeros(own))[kept]
+    design = design if len(kept) == len(design) else design[kept]
+    found = iter(_effects(design, counts, wanted, penalise, start=start) if wanted else ())
     return [next(found) if term in kept else None for term in terms]
 
 
-def _effects(design: Array, counts: Tally, wanted: list[int], penalise: bool, steps: int = 30) -> list[Effect]:
+def _effects(
+    design: Array, counts: Tally, wanted: list[int], penalise: bool, steps: int = 30, start: Array | None = None
+) -> list[Effect]:
     fitted: Fitted | None
     if counts.binary:
         _require_both(counts.total.sum(), counts.rows.sum())
-        fitted = None if penalise else logistic(design, counts, steps=steps)
+        fitted = None if penalise else logistic(design, counts, steps, start)
     else:
         fitted = linear(design, counts)
     if fitted:

@@ -21,7 +21,7 @@ class Fitted(NamedTuple):
     """Degrees of freedom of Student's t. Infinite for normal intervals."""
 
 
-def logistic(design: Array, counts: Tally, steps: int = 30) -> Fitted | None:
+def logistic(design: Array, counts: Tally, steps: int = 30, start: Array | None = None) -> Fitted | None:
     """Maximum likelihood by Newton's method, or None where it runs away, as under separation.
 
     The first term is the intercept, and the others should be about centred and of unit size.
@@ -30,6 +30,7 @@ def logistic(design: Array, counts: Tally, steps: int = 30) -> Fitted | None:
     observed = design @ events
     coef = np.zeros(len(design))
     coef[0] = np.log(events.sum() / (rows.sum() - events.sum()))
+    coef = coef if start is None else start
     step, gain = np.zeros(len(design)), 0.0
     for _ in range(steps):
         risk = expit(coef @ design)

@@ -49,16 +49,11 @@ class Ranked:
 
 
 def ranked(data: Dataset, j: int) -> Ranked:
-    size, rows = len(data), None
-    if not isinstance(data.values, np.ndarray):
-        span = slice(*data.values.indptr[j : j + 2])
-        x, stored = data.values.data[span], data.values.indices[span]
-        if 2 * np.count_nonzero(x) < size:
-            x, rows = x[x != 0], stored[x != 0]
+    size, (rows, x) = len(data), data.stored(j) or (None, data.column(j))
     if rows is None:
-        values, codes = coded(data.column(j))
+        values, codes = coded(x)
         counts, zero = np.bincount(codes), 0
-    elif (x == 1).all() and len(x):
+    elif (x == 1).all():
         return Ranked(rows, np.ones(len(x), dtype=np.uint8), np.array([size - len(x), len(x)]), 0, size, size)
     else:
         values, codes, counts = np.unique(np.append(x, 0.0), return_inverse=True, return_counts=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +98,17 @@ class Tally:
         person = None if self.person is None else self.person[kept]
         return Tally(self.x[kept], rows[kept], rows[kept] * event, None, person)
 
+    def without(self, entries: Array, y: Array) -> Tally:
+        """Less some rows, each given by its entry and outcome. Entries that are left empty go."""
+        rows = self.rows - np.bincount(entries, minlength=len(self)).astype(np.int32)
+        total, spread = self.total - np.bincount(entries, y, len(self)).astype(self.total.dtype), self.spread
+        if spread is not None:
+            means = self.total / self.rows
+            gone = np.bincount(entries, (y - means[entries]) ** 2, len(self))
+            spread = np.maximum(spread - gone - (total - rows * means) ** 2 / np.maximum(rows, 1), 0)
+        left = Tally(self.x, rows, total, spread, self.person)
+        return left if rows.all() else left[rows.nonzero()[0]]
+
     def moments(self) -> tuple[float, float]:
         """The mean and sample variance of the values."""
         weights = self.rows.astype(float)
@@ -173,30 +185,24 @@ def outcome_tally(data: Dataset) -> Tally:
 
 
 def feature_tally(data: Dataset, j: int, everyone: Tally) -> Tally:
-    """`everyone` is the outcome's tally. With it, a sparse column costs only its stored values."""
+    """`everyone` is the outcome's tally. With it, a sparse column's zeros follow by subtraction."""
     y, binary = data.outcome.values, data.outcome.binary
-    if isinstance(data.values, np.ndarray) or data.person is not None:
+    if (stored := data.stored(j)) is None:
         return tally(data.column(j), y, binary, data.person)
-    span = slice(*data.values.indptr[j : j + 2])
-    x, stored = data.values.data[span], data.values.indices[span]
-    zeros = len(data) - len(x)
-    if binary and zeros and len(x) and (x == 1).all():
-        events = y[stored].sum()
+    rows, x = stored
+    person = None if data.person is None else data.person[rows]
+    if binary and person is None and (x == 1).all():
+        events = y[rows].sum()
         totals = np.array([everyone.total[0] - events, events], dtype=np.int32)
-        return Tally(np.array([0.0, 1.0]), np.array([zeros, len(x)], dtype=np.int32), totals, None, None)
-    x, y = x[x != 0], y[stored[x != 0]]
-    zeros = len(data) - len(x)
-    if zeros < len(x):
-        return tally(data.column(j), data.outcome.values, binary)
+        return Tally(np.array([0.0, 1.0]), np.array([len(data) - len(x), len(x)], dtype=np.int32), totals, None, None)
+    entries: Array = np.zeros(len(x), dtype=np.intp)
+    if person is not None and everyone.person is not None:
+        entries = everyone.person.searchsorted(person)
+    others = tally(x, y[rows], binary, person)
+    at = int(others.x.searchsorted(0))
+    return end_to_end([others[:at], everyone.without(entries, y[rows]), others[at:]])
 
-    # One row holds the zeros' place; their sums then follow by subtraction.
-    total = everyone.total[0] - y.sum()
-    found = tally(np.append(x, 0.0), np.append(y, 0.0), binary)
-    at = np.searchsorted(found.x, 0.0)
-    found = replace(found, rows=found.rows.copy(), total=found.total.astype(np.int32 if binary else float))
-    found.rows[at], found.total[at] = zeros, total
-    if found.spread is None or everyone.spread is None:
-        return found
-    mean, spread = everyone.total[0] / len(data), found.spread.copy()
-    spread[at] = max(everyone.spread[0] - ((y - mean) ** 2).sum() - zeros * (total / zeros - mean) ** 2, 0.0)
-    return replace(found, spread=spread)
+
+def end_to_end(parts: Sequence[Tally]) -> Tally:
+    fields = ([getattr(part, name) for part in parts] for name in Tally.__slots__)
+    return Tally(*(None if each[0] is None else np.concatenate(each) for each in fields))  # type: ignore[arg-type]

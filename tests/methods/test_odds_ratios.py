@@ -160,16 +160,27 @@ def test_intervals_cover_the_truth(repeats):
     assert 0.925 < np.mean(covered) < 0.975
 
 
+@pytest.mark.parametrize("repeated", [False, True])
 @pytest.mark.parametrize("binary", [True, False])
-def test_sparse_storage_changes_no_table(binary):
+def test_sparse_storage_changes_no_table(binary, repeated):
     rng = np.random.default_rng(0)
     frame, y = cohort(0, binary=binary)
-    frame = frame.assign(flag=rng.random(400) < 0.1, rare=rng.normal(size=400) * (rng.random(400) < 0.2))
-    dense = dataset(frame, y)
-    thin = replace(dense, values=sparse.csc_array(dense.values))
-    for name in ("summary", "odds_ratios" if binary else "slopes", "risk_curves", "shapes", "correlations"):
-        for key, table in run(name, dense).items():
-            pd.testing.assert_frame_equal(run(name, thin)[key], table)
+    some, unknown = rng.random(400) < 0.2, rng.random(400) < 0.05
+    frame = frame.assign(
+        flag=rng.random(400) < 0.1,
+        rare=rng.normal(size=400) * some,
+        gaps=np.where(unknown, np.nan, rng.poisson(2, 400) * some),
+        grade=pd.Series(np.where(some, rng.choice(["b", "c"], 400), "a")).mask(unknown),
+        harmless=(y == 0) & some if binary else some,
+        without_lab=frame.lab.isna() & some,
+    )
+    dense = dataset(frame, y, rng.integers(0, 250, 400) * 2 if repeated else None)
+    thin, effects = replace(dense, values=sparse.csc_array(dense.values)), "odds_ratios" if binary else "slopes"
+    runs = [(name, {}) for name in ("summary", effects, "risk_curves", "shapes", "correlations")]
+    runs += [(effects, {"adjust": adjust}) for adjust in (["sex", "dose"], ["lab", "flag"])]
+    for name, options in runs:
+        for key, table in run(name, dense, options=options).items():
+            pd.testing.assert_frame_equal(run(name, thin, options=options)[key], table)
 
 
 def test_a_category_with_a_level_per_row_gets_a_note_in_both_rows():
