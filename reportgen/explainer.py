@@ -3,37 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reportgen.dataset import Array, Feature, Matrix
 from reportgen.engine.model import Change, Scale
 from reportgen.engine.permuting import Permuted, check_metric, default_metrics, permute
+from reportgen.engine.trees import TreeModel
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.models.adapter import adapt, check_fitted
 from reportgen.models.brought import class_text
 from reportgen.seeds import stream
 
 
-def explain(fitted: Any, X: Any, y: ArrayLike | None = None, *, event: Any = None, seed: int = 0) -> Explainer:
+def explain(
+    fitted: Any, X: Any, y: ArrayLike | None = None, *, event: Any = None, seed: int = 0, jobs: int | None = None
+) -> Explainer:
     """Explain a fitted estimator or pipeline on the rows of `X`: a DataFrame, an array or a sparse matrix.
 
     Permutation importance needs `y`, and is honest only on rows that the model did not train on. For a classifier,
     `event` is the class, or list of classes, whose probability is explained; 1, true and yes need no naming.
+    Tree ensembles share long tables among `jobs` threads; default: every core.
     """
-    return Explainer(fitted, X, y, event, seed)
+    return Explainer(fitted, X, y, event, seed, jobs)
 
 
 class Explainer:
     """Made by `explain`. Its values are those of single rows, and have not passed the privacy gate."""
 
-    def __init__(self, fitted: Any, X: Any, y: ArrayLike | None, event: Any, seed: int) -> None:
+    def __init__(self, fitted: Any, X: Any, y: ArrayLike | None, event: Any, seed: int, jobs: int | None) -> None:
         check_fitted(fitted, "The model")
         self._title, self._seed = type(fitted).__name__, seed
         self._index, self._labels, self._features, self._rows, dtypes = _coded(X)
@@ -43,6 +49,8 @@ class Explainer:
         self._y = None if y is None else _outcome(y, len(self._index), classes, events)
         labels = list(self._labels) if isinstance(X, pd.DataFrame) else None
         self._model, _ = adapt(fitted, "The model", self._features, self._rows, events, labels, dtypes)
+        if isinstance(self._model, TreeModel):
+            self._model = replace(self._model, threads=jobs if jobs and jobs > 0 else cpu_count())
 
     @property
     def scale(self) -> Scale:

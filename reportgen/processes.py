@@ -16,11 +16,15 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from operator import call
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 MOST_PROCESSES = 8
+WORKING = "reportgen step"
+"""The name of our own threads, which may outlive an interrupted build."""
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -33,9 +37,9 @@ def process_count(jobs: int | None) -> int:
 
 
 def can_fork() -> bool:
-    """A fork would wait for ever on a lock that another thread holds. Daemons, as in a notebook, hold none of ours."""
+    """A fork would wait for ever on a lock that another thread holds. Others' daemons, as in a notebook, hold none."""
     others = [thread for thread in threading.enumerate() if thread is not threading.current_thread()]
-    return sys.platform == "linux" and all(thread.daemon for thread in others)
+    return sys.platform == "linux" and all(thread.daemon and thread.name != WORKING for thread in others)
 
 
 @contextmanager
@@ -50,13 +54,27 @@ def process_pool(count: int, shared: object, fork: bool) -> Iterator[Callable[[C
     pool = ProcessPoolExecutor(
         count, context=context, initializer=_settle_in, initargs=(shared, os.getpid()), env=ONE_THREAD
     )
+    others, ended = set(multiprocessing.active_children()), threading.Event()
     try:
         with warnings.catch_warnings():  # Python counts the idle threads of pyarrow and BLAS, which expect forks
             warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
             pool.submit(int)
+        workers = [each for each in multiprocessing.active_children() if each not in others]
+        threading.Thread(target=_watch, args=(workers, pool._result_queue, ended), daemon=True).start()
         yield partial(pool.submit, _with_shared)
     finally:
         pool.shutdown(kill_workers=True)
+        ended.set()
+
+
+def _watch(workers: list[BaseProcess], results: Any, ended: threading.Event) -> None:
+    """If a worker is killed halfway through sending a result, the pool waits for the rest until all writers close."""
+    with suppress(OSError, ValueError):  # the pool has closed by itself
+        wait([each.sentinel for each in workers])
+        if not ended.wait(2):
+            for each in workers:
+                each.terminate()
+            results._writer.close()
 
 
 def side_by_side(calls: Sequence[Callable[[], T]], count: int) -> Iterator[T]:
@@ -87,6 +105,7 @@ def _settle_in(shared: object, parent: int) -> None:
     gc.freeze()  # collecting what was inherited would copy its memory
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # a worker that keeps its statistics is not leaking
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # a progress bar's streams take its lock
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 

@@ -110,3 +110,20 @@ def test_bad_input_names_its_cause(call, message):
 def test_it_describes_itself_in_a_notebook():
     html = reportgen.explain(*example("histogram"))._repr_html_()
     assert "150 rows, 4 features, exact SHAP values on the log-odds scale" in html
+
+
+def test_threads_and_blocks_of_rows_change_no_value(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(700, 4))
+    y = x[:, 0] + x[:, 1] * x[:, 2] > 0
+    forest = RandomForestClassifier(10, random_state=0).fit(x, y)
+
+    def values(jobs):
+        explainer = reportgen.explain(forest, x, y, jobs=jobs)
+        return explainer.shap(), explainer.ice(1, [-1, 0, 1]), explainer.permutation()["estimate"]
+
+    expected = values(1)
+    monkeypatch.setattr("reportgen.engine.trees.BLOCK_CELLS", 2000)
+    monkeypatch.setattr("reportgen.engine.trees.KEPT_CELLS", 5000)
+    for found, whole in zip(values(3), expected, strict=True):
+        np.testing.assert_array_equal(found, whole)

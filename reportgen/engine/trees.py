@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.dataset import Array, Matrix
-from reportgen.engine.base import Answer, BaseModel, blocks
+from reportgen.engine.base import BLOCK_CELLS, Answer, BaseModel, blocks
 from reportgen.engine.flat import NODE, Flat
 
 KEPT_CELLS = 16_000_000
@@ -27,6 +29,8 @@ SHORTEST_GRID = 3
 @dataclass(frozen=True, eq=False)
 class TreeModel(BaseModel):
     flat: Flat
+    threads: int = 1
+    """Among which blocks of rows are shared. A build gives its cores to whole steps instead."""
 
     @property
     def cost(self) -> float:
@@ -36,6 +40,13 @@ class TreeModel(BaseModel):
 
     def _blocks(self, rows: Matrix, cells: int) -> list[slice]:
         return blocks(rows.shape[0], len(self.flat.roots) + 2 * len(self.columns), cells)
+
+    def _each(self, work: Callable[[slice], None], parts: list[slice]) -> None:
+        if self.threads == 1 or len(parts) < 2:
+            list(map(work, parts))
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(work, parts))
 
     def _walk(self, x: Array) -> tuple[Array, Array]:
         flat = self.flat
@@ -49,12 +60,24 @@ class TreeModel(BaseModel):
         return x, *self._walk(x)
 
     def _score(self, rows: Matrix) -> Array:
-        return np.concatenate([np.empty(0), *(self._leaves(rows[part])[2] for part in self._blocks(rows, 2_000_000))])
+        scores = np.empty(rows.shape[0])
+
+        def score(part: slice) -> None:
+            scores[part] = self._leaves(rows[part])[2]
+
+        self._each(score, self._blocks(rows, BLOCK_CELLS))
+        return scores
 
     def _prepare(self, rows: Matrix) -> tuple[Array, Answer]:
-        flat, parts = self.flat, self._blocks(rows, KEPT_CELLS)
-        kept = self._leaves(rows) if len(parts) == 1 else None
-        scores = kept[2] if kept else self._score(rows)
+        flat, parts, kept = self.flat, self._blocks(rows, BLOCK_CELLS), {}
+        most, scores = KEPT_CELLS // BLOCK_CELLS, np.empty(rows.shape[0])
+
+        def walk(part: slice) -> None:
+            x, leaves, scores[part] = self._leaves(rows[part])
+            if part in parts[:most]:
+                kept[part.start] = x, leaves
+
+        self._each(walk, parts)
         splits = np.flatnonzero(flat.nodes["left"] != np.arange(len(flat.nodes)))
         columns, by_level = flat.nodes["column"][splits], np.zeros(len(self.columns), dtype=bool)
         by_level[columns[flat.nodes["levels"][splits] > 0]] = True
@@ -68,13 +91,16 @@ class TreeModel(BaseModel):
             on_grid = values.size == values.shape[1] >= SHORTEST_GRID and not by_level[positions[0]]
             on_grid = on_grid and not np.isnan(values).any()
             changes = np.empty((len(scores), values.shape[1]))
-            for part in parts:
-                x, leaves, _ = kept or self._leaves(rows[part])
+
+            def change(part: slice) -> None:
+                x, leaves = kept.get(part.start) or self._leaves(rows[part])[:2]
                 if on_grid:
                     on_column = splits[columns == positions[0]]
                     changes[part] = self._along_grid(x, leaves, marks, int(positions[0]), on_column, values.ravel())
                 else:
                     changes[part] = self._changed(x, leaves, marks, slot, values[part] if len(values) > 1 else values)
+
+            self._each(change, parts)
             changes += scores[:, None]
             return changes
 
@@ -93,11 +119,14 @@ class TreeModel(BaseModel):
         """Where most columns change, walks share nothing, and whole new rows are quicker."""
         count, m = rows.shape[0], values.shape[1]
         values, scores = np.broadcast_to(values, (count, m, len(positions))), np.empty(count * m)
-        for part in blocks(count * m, len(self.flat.roots) + len(self.columns)):
+
+        def score(part: slice) -> None:
             row, alternative = np.divmod(np.arange(part.start, part.stop), m)
             x = self._dense(rows[row[0] : row[-1] + 1])[row - row[0]]
             x[:, positions] = values[row, alternative]
             scores[part] = self._walk(x)[1]
+
+        self._each(score, blocks(count * m, len(self.flat.roots) + len(self.columns)))
         return scores.reshape(count, m)
 
     def _along_grid(self, x: Array, leaves: Array, marks: Array, column: int, splits: Array, grid: Array) -> Array:
@@ -117,15 +146,17 @@ class TreeModel(BaseModel):
         )
         levels, count = int(depths[:, 0].max()) + 1, int(sizes.max()) // 2 + 1
         trees = flat.nodes, flat.sides, flat.roots, flat.value, depths, cover, sizes, *_gauss_legendre(count)
-        path = np.empty((levels, 2), np.int64)
         shapes = (levels, count), (levels, 2, count), (3, levels)
-        down, up, masks = (_aligned_ones((*shape, SHAP_ROWS)) for shape in shapes)
         values = np.zeros((rows.shape[0], len(self.columns)))
-        for part in blocks(len(values), 1, SHAP_ROWS) if len(self.columns) else ():
+
+        def share_out(part: slice) -> None:
+            down, up, masks = (_aligned_ones((*shape, SHAP_ROWS)) for shape in shapes)
             x = _compiled_type(self._dense(rows[part]).T)
             phi = np.zeros(x.shape)
-            _kernels().tree_shap(*trees, x, path, down, up, masks, phi)
+            _kernels().tree_shap(*trees, x, np.empty((levels, 2), np.int64), down, up, masks, phi)
             values[part] = phi.T
+
+        self._each(share_out, blocks(len(values), 1, SHAP_ROWS) if len(self.columns) else [])
         return values, expected + flat.offset
 
 

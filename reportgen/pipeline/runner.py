@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, suppress
+from graphlib import TopologicalSorter
 from typing import Any
 
 from reportgen.cache import Cache
@@ -46,7 +48,8 @@ def run_steps(
         if left := [step for step in pending if step not in values]:
             done = len(pending) - len(left)
             progress(_doing(left), done, len(pending))
-            with suppress(BrokenProcessPool), hire(left) as workers:
+            survived = () if hire is choices[-1] else (BrokenProcessPool,)
+            with suppress(*survived), hire(left) as workers:
                 for step, found, others in _as_they_end(left, values, workers):
                     values[step], seconds[step] = found.value, found.seconds
                     cache.put(step.key, found)
@@ -72,25 +75,26 @@ def run_steps(
 def _as_they_end(
     steps: list[Step], values: dict[Step, Any], workers: Workers
 ) -> Iterator[tuple[Step, Finished, list[Step]]]:
-    """Each step with its result, and those still to end. The caller adds the result to `values`."""
-    behind = _longest_chains(steps)
-    waiting, running = list(steps), dict[Future[Finished], Step]()
+    """Each step with its result, and those under way. The caller adds the result to `values`."""
+    behind, place = _longest_chains(steps), {step: i for i, step in enumerate(steps)}
+    graph = TopologicalSorter({step: [each for each in step.after if each in place] for step in steps})
+    ready, running = list[Step](), dict[Future[Finished], Step]()
 
-    def urgency(step: Step) -> tuple[bool, int, float]:
+    def urgency(step: Step) -> tuple[bool, int, float, int]:
         """Long steps and those that others wait for go first, so that short ones fill the gaps."""
         costs = [values[earlier].model.cost for earlier in step.after if earlier.name == "fit"]
-        return step.fits > 0, behind[step], max(costs, default=0.0)
+        return step.fits > 0, behind[step], max(costs, default=0.0), -place[step]
 
-    def ready() -> list[Step]:
-        return [step for step in waiting if all(earlier in values for earlier in step.after)]
-
-    while waiting or running:
-        for step in sorted(ready(), key=urgency, reverse=True):
-            if len(running) < workers.room:
-                running[workers.start(step.task(values))] = step
-                waiting.remove(step)
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result(), [*running.values(), *waiting]
+    graph.prepare()
+    while graph.is_active():
+        for step in graph.get_ready():
+            insort(ready, step, key=urgency)
+        while ready and len(running) < workers.room:
+            step = ready.pop()
+            running[workers.start(step.task(values))] = step
+        for future in wait(running, 1, FIRST_COMPLETED).done:  # Windows cannot interrupt an endless wait
+            graph.done(step := running.pop(future))
+            yield step, future.result(), [*running.values(), *ready[-1:]]
 
 
 def _longest_chains(steps: list[Step]) -> dict[Step, int]:

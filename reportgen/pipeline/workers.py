@@ -9,18 +9,20 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.pool import ThreadPool
+from threading import Thread
 from typing import Any
 
 import numpy as np
 
 from reportgen.methods import REGISTRY
 from reportgen.pipeline.plan import Step, Task
-from reportgen.processes import can_fork, process_count, process_pool
+from reportgen.processes import WORKING, can_fork, process_count, process_pool
 from reportgen.tasks import Workspace
 
-LONG_TABLE = 500_000
-"""Rows from which numeric work seldom holds the GIL. Threads then do as well as forks, and sort each feature once."""
+LONG_TABLE = 50_000
+"""Rows from which numeric work seldom holds the GIL, so that threads do nearly as well as forks."""
+FORKED_CELLS = 80_000_000
+"""Each fork sorts the features for itself, in as much memory as the data. This bounds all forks' copies together."""
 MOST_COPIED_CELLS = 1_500_000
 """Where processes cannot be forks, a larger copy of the data in each would cost too much memory."""
 LONG_WORK = 5_000_000
@@ -55,11 +57,12 @@ def perform(task: Task, workspace: Workspace) -> Finished:
 def on_this_machine(workspace: Workspace, jobs: int | None, steps: Sequence[Step]) -> AbstractContextManager[Workers]:
     values, count = workspace.data.values, min(process_count(jobs), len(steps))
     fits = sum(step.fits for step in steps)
+    affordable = FORKED_CELLS // max(values.size, 1)
     long = isinstance(values, np.ndarray) and len(values) >= LONG_TABLE
-    if count > 1 and can_fork() and not long:
+    if count > 1 and can_fork() and (count <= affordable or not long):
         for step in steps:
             step.preload()
-        return processes(workspace, count, fork=True)
+        return processes(workspace, min(count, max(affordable, 2)), fork=True)
     if count > 1 and values.size <= MOST_COPIED_CELLS and fits * (values.size + CELLS_PER_FIT) >= LONG_WORK:
         return processes(workspace, count, fork=False)
     return threads(workspace, jobs)
@@ -82,20 +85,26 @@ def threads(workspace: Workspace, jobs: int | None) -> Iterator[Workers]:
     """Threads share the data, start at once, and run side by side where the numeric work releases the GIL."""
     from joblib import cpu_count
 
-    def here(task: Task) -> Future[Finished]:
+    def run(task: Task, future: Future[Finished]) -> None:
+        try:
+            future.set_result(perform(task, workspace))
+        except BaseException as error:
+            future.set_exception(error)
+
+    def start(task: Task) -> Future[Finished]:
         future = Future[Finished]()
-        future.set_result(perform(task, workspace))
+        if count == 1:
+            run(task, future)
+        else:  # unlike an executor's, a daemon does not hold up the exit after Ctrl-C
+            started.append(Thread(target=run, args=(task, future), name=WORKING, daemon=True))
+            started[-1].start()
         return future
 
-    def beside(task: Task) -> Future[Finished]:
-        future = Future[Finished]()
-        pool.apply_async(perform, (task, workspace), callback=future.set_result, error_callback=future.set_exception)
-        return future
-
-    count = jobs or cpu_count()
-    # Unlike an executor's, these threads do not hold up the exit after Ctrl-C.
-    with _one_thread_each(), ThreadPool(count) as pool:
-        yield Workers(here if count == 1 else beside, count)
+    count, started = jobs or cpu_count(), list[Thread]()
+    with _one_thread_each():
+        yield Workers(start, count)
+    for thread in started:
+        thread.join()
 
 
 @contextmanager

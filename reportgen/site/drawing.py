@@ -74,7 +74,7 @@ def _own_environment(folder: Path) -> jinja2.Environment:
     return _environment(jinja2.sandbox.ImmutableSandboxedEnvironment, jinja2.ChoiceLoader(loaders))
 
 
-def draw(report: Report, outline: Outline, jobs: int | None = 1) -> Iterator[tuple[str, bytes]]:
+def draw(report: Report, outline: Outline, jobs: int | None = None) -> Iterator[tuple[str, bytes]]:
     """The path and content of every page and asset, in any order."""
     own, site = report.results.templates, _site(report, outline)
     templates = _own_environment(own) if own else environment()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.report import Report
 from reportgen.results import Results
-from reportgen.site.blocks import Figure, Findings, Page
+from reportgen.site.blocks import Figure, Findings
 from reportgen.site.drawing import environment
 from reportgen.site.figures.importance import ranking_figure
 from reportgen.site.pages import design, outline
@@ -77,9 +77,9 @@ def _ranked(report: Report, name: str, outcome: str | None, model: str | None) -
 
 
 def _figures(report: Report, feature: str | None, outcome: str | None, model: str | None) -> Iterator[Figure]:
-    site = outline(report)
-    pages: Iterable[Page] = [page for _, page in site.menu]
-    if feature is not None:
+    if feature is None:
+        pages = [page for _, page in outline(report).menu]
+    else:
         # Its page alone, and with nothing left out to keep the page light.
         chosen = report.outcomes[outcome or next(iter(report.outcomes))]
         report.paged, report.outcomes = {feature}, {chosen.name: chosen}

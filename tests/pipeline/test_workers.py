@@ -11,6 +11,8 @@ import pandas as pd
 import psutil
 import pytest
 
+import reportgen
+from reportgen.errors import InputError
 from reportgen.pipeline.analysis import analyze_study
 from reportgen.processes import can_fork, side_by_side
 from reportgen.study_file import load_study
@@ -149,3 +151,53 @@ def test_pages_drawn_in_forks_are_the_same_bytes_and_a_bad_template_is_the_same_
         assert command("build", study, "--out", tmp_path / "3", "--jobs", 3) == 2
         assert "'absent' is undefined" in capsys.readouterr().err
     assert contents(tmp_path / "1") == contents(tmp_path / "3")
+
+
+@on_linux
+def test_a_fork_that_is_killed_halfway_through_its_answer_costs_time_only():
+    code = """if True:
+        import os, multiprocessing.connection
+        from reportgen.processes import side_by_side
+        def half(self, message):
+            os.write(self.fileno(), bytes(message)[: max(len(message) // 2, 4)])
+            if len(message) > 4:
+                os._exit(1)
+        def answer(here=os.getpid()):
+            if os.getpid() != here:
+                multiprocessing.connection.Connection._send = half
+            return os.getpid() == here
+        assert list(side_by_side([answer, answer, answer], 3)) == [True] * 3
+    """
+    in_a_new_process(code)
+
+
+@on_linux
+def test_nothing_forks_while_an_interrupted_step_is_still_running():
+    code = """if True:
+        import contextlib, threading
+        from reportgen.pipeline.workers import threads
+        from reportgen.processes import can_fork
+        go_on = threading.Event()
+        with contextlib.suppress(KeyboardInterrupt), threads(None, 2) as workers:
+            workers.start(lambda workspace: go_on.wait())
+            raise KeyboardInterrupt
+        assert not can_fork()
+        left = threading.enumerate()[-1]
+        go_on.set()
+        left.join()
+        assert can_fork()
+    """
+    in_a_new_process(code)
+
+
+@pytest.mark.parametrize("error", [InputError, SystemExit])
+def test_an_error_in_a_step_reaches_the_caller(tmp_path, monkeypatch, error):
+    def fail(self, workspace):
+        raise error("in a step")
+
+    monkeypatch.setattr("reportgen.tasks.MethodTask.__call__", fail)
+    study = write_study(tmp_path, cohort(100), methods=WITHOUT_MODELS)
+    for fork in (False, can_fork()):
+        monkeypatch.setattr("reportgen.pipeline.workers.can_fork", lambda fork=fork: fork)
+        with pytest.raises(error, match="in a step"):
+            reportgen.analyze(study, jobs=-1 if fork else 2, cache=False)
