@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -43,7 +44,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     @cache
     def told(i: int, j: int) -> Row:
         row = told_of_pair(data, columns[i], columns[j], *exact(i, j), min_cell)
-        if np.isnan(row.get("estimate", 0)):
+        if math.isnan(row.get("estimate", 0)):
             row["note"] = "One of the two does not vary where both are measured."
         return row | {"n": None} if uncounted else row
 
@@ -53,7 +54,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         return exact(*pair)[1] >= enough and abs(told(*pair).get("estimate", 0)) >= TWINS
 
     pairs = sorted(_pairs(columns, alike, context.rng("correlations")))
-    pairs.sort(key=lambda pair: -np.nan_to_num(abs(told(*pair).get("estimate", 0))))
+    pairs.sort(key=lambda pair: -size if (size := abs(told(*pair).get("estimate", 0))) > 0 else 0)
     both_ways = sorted(((a, b, told(i, j)) for i, j in pairs for a, b in ((i, j), (j, i))), key=lambda each: each[0])
     groups = _groups(alike, pairs, twins)
     members = [(names[i], number) for number, group in enumerate(groups, 1) for i in group]

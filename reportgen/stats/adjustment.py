@@ -53,6 +53,8 @@ class Adjustment:
                 raise NotEstimable("No one at the reference level has all the adjusters.")
         if not all(safe(part, profile.min_cell) for part in parts):
             raise NotEstimable(TOO_FEW)
+        if counts.binary and not profile.feature.numeric:  # a level of one outcome is separated: no need to search
+            penalise |= any(len(part) and part.total.sum() in (0, part.size) for part in parts)
         design = np.vstack([self.terms.take(pattern, axis=1), own])
         # Where the feature leaves rows out, the adjusters' own fit may be far from that of the rest.
         start = self._start if counts.size == len(self.rows) else None

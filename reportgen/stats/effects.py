@@ -130,7 +130,7 @@ def _effects(
         return [wald(fitted.coef[i], fitted.covariance[i, i], fitted.df) for i in wanted]
     # A likelihood cannot be clustered, so where ids repeat, the rows together weigh as much as their people.
     weight = counts.people() / counts.rows.sum()
-    return firth(design, counts.rows * weight, counts.total * weight, wanted)
+    return firth(design, counts.rows * weight, counts.total * weight, wanted, start)
 
 
 def _require_both(events: float, rows: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from reportgen.dataset import Array
 from reportgen.stats.inference import Z, normal_p
-from reportgen.stats.regression import NotEstimable, expit
+from reportgen.stats.regression import NotEstimable
 
 
 class Effect(NamedTuple):
@@ -32,29 +32,30 @@ class _Point(NamedTuple):
     information: Array
 
 
-def firth(design: Array, rows: Array, events: Array, wanted: list[int]) -> list[Effect]:
+def firth(design: Array, rows: Array, events: Array, wanted: list[int], start: Array | None = None) -> list[Effect]:
     """The effects of the `wanted` terms."""
 
     def at(coef: Array) -> _Point:
         eta = coef @ design
-        likelihood = events @ eta - rows @ np.logaddexp(0, eta)
-        variance = expit(eta.copy()) * expit(-eta)
-        risk, information = expit(eta), (design * (rows * variance)) @ design.T
+        odds = np.exp(-np.minimum(np.abs(eta), 700))  # of the less likely outcome, so that no digits are lost
+        likelihood = events @ eta - rows @ (np.maximum(eta, 0) + np.log1p(odds))
+        likelier = 1 / (1 + odds)
+        risk, variance = np.where(eta > 0, likelier, odds * likelier), odds * likelier**2
+        information = (design * (rows * variance)) @ design.T
         sign, log_determinant = np.linalg.slogdet(information)
         if sign <= 0:
             return _Point(coef, -np.inf, coef, information)
-        leverage = rows * variance * (np.linalg.inv(information) @ design * design).sum(axis=0)
+        leverage = rows * variance * np.einsum("ij,ij->j", np.linalg.inv(information) @ design, design)
         score = design @ (events - rows * risk + leverage * (0.5 - risk))
         return _Point(
             coef, likelihood + log_determinant / 2, score, (design * ((rows + leverage) * variance)) @ design.T
         )
 
-    def climb(start: Array, free: Array) -> _Point:
-        point = at(start)
+    def climb(point: _Point, free: Array) -> _Point:
         for _ in range(200):
             if not np.isfinite(point.likelihood):
                 break
-            step = np.zeros(len(start))
+            step = np.zeros(len(design))
             step[free] = np.linalg.lstsq(point.information[np.ix_(free, free)], point.score[free])[0]
             if point.score @ step < 1e-15:
                 break
@@ -65,7 +66,7 @@ def firth(design: Array, rows: Array, events: Array, wanted: list[int]) -> list[
         return point
 
     terms = np.arange(len(design))
-    best = climb(np.zeros(len(design)), terms)
+    best = climb(at(np.zeros(len(design)) if start is None else start), terms)
     if not np.isfinite(best.likelihood):
         raise NotEstimable("The regression has no solution for this feature.")
     covariance = np.linalg.pinv(best.information, hermitian=True)
@@ -80,7 +81,7 @@ def firth(design: Array, rows: Array, events: Array, wanted: list[int]) -> list[
             starts.append(nearest * (value / nearest[term] if nearest[term] else 0))
             for start in starts:
                 start[term] = value
-            point = climb(max(starts, key=lambda start: at(start).likelihood), terms[terms != term])
+            point = climb(max(map(at, starts), key=lambda point: point.likelihood), terms[terms != term])
             solved.append(point.coef)
             return best.likelihood - point.likelihood, point.score[term]
 

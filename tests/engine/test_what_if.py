@@ -67,7 +67,8 @@ def test_long_tables_go_in_blocks_with_the_same_answers(monkeypatch):
     rows, model = explainer._rows, explainer._model
     changes = [Change((0,), rows[:7, :1]), Change((1, 2), np.stack([rows[::-1, 1:3]] * 3, axis=1))]
     whole = list(model.what_if(rows, changes))
-    monkeypatch.setattr(trees, "KEPT_CELLS", 500)
+    monkeypatch.setattr(trees, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(trees, "KEPT_CELLS", 1000)
     monkeypatch.setattr(trees, "WALKS", 20)
     for answers, expected in zip(model.what_if(rows, changes), whole, strict=True):
         np.testing.assert_array_equal(answers, expected)
