@@ -1,27 +1,39 @@
 """Whole builds of synthetic studies, from 200 rows to a million and from 5 features to 10,000.
 
-    python benchmarks/scale.py [--only growth,corners,sparse,kinds,calls]
+    python benchmarks/scale.py [--only growth,sparse,kinds,calls]
 
 Each figure is a fresh process with nothing cached but the compiled kernels and charts.
 """
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pyarrow as pa
-from processes import build, measured, reportgen
+from processes import build, measured, on_one_core_and_two, reportgen
 from pyarrow import csv
 
 from reportgen.study import ModelKind
 
-STUDY = '[data]\npath = "table.csv"\nid = "id"\n{long}\n[[outcomes]]\ncolumn = "y"\n[[models]]\nkind = "{kind}"\n'
-LONG = 'long = { path = "pairs.csv", id = "id", feature = "feature" }'
+STUDY = '[data]\npath = "table.csv"\n{data}\n[[outcomes]]\ncolumn = "y"\n[[models]]\nkind = "{kind}"\n'
+ID = 'id = "id"'
+LONG = ID + '\nlong = { path = "pairs.csv", id = "id", feature = "feature" }'
+CORNERS = (200, 5), (200, 10_000), (1_000_000, 5)
+EXPORTS = "html", "zip", "xlsx"
+EXPLAIN = """import pandas, sklearn.ensemble
+table = pandas.read_csv(sys.argv[1] + "/table.csv", engine="pyarrow").select_dtypes("number")
+x, y = table.filter(like="x"), table["y"]
+model = sklearn.ensemble.HistGradientBoostingRegressor(max_iter=20, max_bins=16).fit(x[:10_000], y[:10_000])
+explainer = reportgen.explain(model, x, y)
+explainer.shap(), explainer.ice("x0", range(20)), explainer.permutation()"""
 PYTHON_CALLS = {
     "analyze": "reportgen.analyze(sys.argv[1], cache=False)",
-    "load, table, chart": "r = reportgen.load(sys.argv[2]); r.table('smd'); r.chart('risk_curves', feature='x0')",
+    "load, table, chart": "r = reportgen.load(sys.argv[2]); r.table('shap'); r.chart('shap')",
+    "load, write_site": "reportgen.load(sys.argv[2]).write_site(sys.argv[1] + '/site')",
+    "explain: shap, ice, permutation": EXPLAIN,
 }
 
 
@@ -43,7 +55,7 @@ def dense(root, rows, features, kind="gradient_boosting"):
             ][j % 5](z)
         columns["y"] = (rng.random(rows) < 1 / (1 + np.exp(-logit))).astype(np.int8)
         csv.write_csv(pa.table(columns), folder / "table.csv")
-    (folder / "study.toml").write_text(STUDY.format(long="", kind=kind), encoding="utf-8")
+    (folder / "study.toml").write_text(STUDY.format(data=ID, kind=kind), encoding="utf-8")
     return folder
 
 
@@ -61,64 +73,66 @@ def sparse(root, rows=100_000, features=10_000):
     csv.write_csv(pa.table({"id": np.arange(rows), "y": y}), folder / "table.csv")
     pairs = {"id": np.concatenate(people), "feature": np.repeat(np.arange(features) * 1000 + 102, counts)}
     csv.write_csv(pa.table(pairs), folder / "pairs.csv")
-    (folder / "study.toml").write_text(STUDY.format(long=LONG, kind="lasso"), encoding="utf-8")
+    (folder / "study.toml").write_text(STUDY.format(data=LONG, kind="lasso"), encoding="utf-8")
     return folder
 
 
-def cold(study, *options):
-    cost = build(study, study.parent / "site", "--no-cache", *options)
-    print(f"{' '.join([study.name, *options]):34}{cost}", flush=True)
+def sweep(root, runs, factors, kind="random_forest"):
+    """Runs drawn at random from a grid of four levels per factor. The first three factors matter."""
+    folder, rng = root / f"sweep{runs}x{factors}", np.random.default_rng(runs + factors)
+    if not folder.exists():
+        folder.mkdir()
+        x = rng.integers(0, 4, (factors, runs))
+        y = (x[0] * x[1] + np.sin(x[2]) + rng.normal(size=runs)).round(4)
+        csv.write_csv(pa.table({f"x{j}": values for j, values in enumerate(x)} | {"y": y}), folder / "table.csv")
+    (folder / "study.toml").write_text(STUDY.format(data='design = "factorial"', kind=kind), encoding="utf-8")
+    return folder
+
+
+def cold(study):
+    cost = build(study, study.parent / "site", "--no-cache")
+    print(f"{study.name:34}{cost}", flush=True)
     return cost
 
 
 def growth(root):
-    for sizes in (((10_000, 50), (100_000, 50), (1_000_000, 50)), ((10_000, 50), (10_000, 500), (10_000, 5000))):
-        costs = [cold(dense(root, *size)) for size in sizes]
-        for small, large in zip(costs, costs[1:], strict=False):  # noqa: RUF007
-            print(
-                f"  tenfold: {large.seconds / small.seconds:.1f}x time, {large.megabytes / small.megabytes:.1f}x memory"
-            )
-    for rows in (100_000, 1_000_000):
-        one, two = (cold(dense(root, rows, 50), "--jobs", jobs) for jobs in "12")
-        print(f"  two cores: {one.seconds / two.seconds:.2f}x")
-
-
-def corners(root):
-    for size in ((200, 5), (200, 10_000), (1_000_000, 5)):
-        cold(dense(root, *size))
+    sizes = (10_000, 50), (100_000, 50), (1_000_000, 50), (10_000, 500), (10_000, 5000)
+    costs = [on_one_core_and_two(dense(root, *size), root / "site") for size in sizes]
+    for small, large in ((0, 1), (1, 2), (0, 3), (3, 4)):
+        time, memory = (getattr(costs[large], name) / getattr(costs[small], name) for name in ("seconds", "megabytes"))
+        print(f"{sizes[small]} to {sizes[large]}: {time:.1f}x time, {memory:.1f}x memory")
 
 
 def kinds(root):
     for kind in get_args(ModelKind):
         print(kind)
-        for size in ((200, 5), (200, 10_000), (1_000_000, 5)):
-            cold(dense(root, *size, kind=kind))
+        for design, size in product((dense, sweep), CORNERS):
+            cold(design(root, *size, kind=kind))
 
 
 def calls(root):
     print(f"{'--help':34}{reportgen('--help')}")
-    for size in ((200, 5), (200, 10_000), (1_000_000, 5)):
-        study = dense(root, *size)
+    for design, size in product((dense, sweep), CORNERS):
+        study = design(root, *size)
         cold(study)
-        release = root / "site" / study.name / "latest"
+        release, starter = root / "site" / study.name / "latest", ["--factorial"] * (design is sweep)
         commands = {
-            "init": [study / "table.csv", "--outcome", "y", "--out", study / "starter.toml"],
-            "check": [study],
-            "verify": [release],
-            "diff": [release, release, "--out", study / "diff.html"],
-            "export": [release, "--out", study / "report.html"],
+            "init": ["init", study / "table.csv", "--outcome", "y", "--out", study / "starter.toml", *starter],
+            "check": ["check", study],
+            "verify": ["verify", release],
+            "diff": ["diff", release, release, "--out", study / "diff.html"],
+            **{f"export {kind}": ["export", release, "--out", study / f"report.{kind}"] for kind in EXPORTS},
         }
         for name, arguments in commands.items():
-            print(f"  {name:32}{reportgen(name, *arguments)}", flush=True)
+            print(f"  {name:32}{reportgen(*arguments)}", flush=True)
         for name, code in PYTHON_CALLS.items():
             print(f"  {name:32}{measured('-c', f'import sys, reportgen; {code}', study, release)}", flush=True)
 
 
 def main():
     parts = {
-        "corners": corners,
         "growth": growth,
-        "sparse": lambda root: cold(sparse(root)),
+        "sparse": lambda root: on_one_core_and_two(sparse(root), root / "site"),
         "kinds": kinds,
         "calls": calls,
     }

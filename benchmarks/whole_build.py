@@ -7,14 +7,22 @@ FOLDER holds the PhysioNet 2012 table (set A, one row per stay) and its study.to
 
 import argparse
 import shutil
+import subprocess
+import sys
 import tempfile
 import tomllib
 from pathlib import Path
 
-from processes import build, measured
+from processes import build, measured, on_one_core_and_two
 
 ONE_THREAD = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
 SEVEN = ["random_forest", "adaboost", "decision_tree", "gradient_boosting", "lasso", "knn", "neural_network"]
+IN_A_SESSION = """
+import sys, timeit, reportgen
+seconds = [timeit.timeit(lambda: reportgen.analyze(sys.argv[1], jobs=n, cache=False), number=1) for n in (1, 1, 2)]
+print("analyze, libraries loaded: {:.1f} s, and {:.1f} s with two jobs".format(*seconds[1:]))
+print(f"  {seconds[1] / seconds[2]:.2f}x")
+"""
 
 
 def plain(study, root):
@@ -31,8 +39,8 @@ def plain(study, root):
 def waits(study, root):
     fresh = {"REPORTGEN_CACHE": root / "cache", "NUMBA_CACHE_DIR": root / "kernels"}
     print(f"first build ever        {build(study, root / 'site', **fresh)}")
-    one, two = (build(study, root / "site", "--no-cache", "--jobs", jobs, **fresh) for jobs in (1, 2))
-    print(f"cold, one job           {one}\ncold, two jobs          {two}\n  {one.seconds / two.seconds:.2f}x")
+    two = on_one_core_and_two(study, root / "site", **fresh)
+    subprocess.run([sys.executable, "-c", IN_A_SESSION, study], check=True)
     settings = study / "study.toml"
     settings.write_text('authors = ["Edited"]\n' + settings.read_text(encoding="utf-8"), encoding="utf-8")
     again = build(study, root / "site", **fresh)
@@ -40,16 +48,13 @@ def waits(study, root):
 
 
 def models(study, root):
-    with (study / "study.toml").open("a", encoding="utf-8") as settings:
-        settings.writelines(f'\n[[models]]\nkind = "{kind}"\n' for kind in SEVEN)
-        settings.flush()
-        one, two = (build(study, root / "site", "--no-cache", "--jobs", jobs) for jobs in (1, 2))
-        print(
-            f"seven models, one job   {one}\nseven models, two jobs  {two}\n  {one.seconds / two.seconds:.2f}x",
-            flush=True,
-        )
-        settings.write("[methods.loco]\n")
-    print(f"seven models, with LOCO {build(study, root / 'site', '--no-cache')}")
+    settings = study / "study.toml"
+    written = settings.read_text(encoding="utf-8")
+    extras = {"seven models": "".join(f'\n[[models]]\nkind = "{kind}"\n' for kind in SEVEN), "LOCO": "\n[methods.loco]"}
+    for title, extra in extras.items():
+        print(f"with {title}")
+        settings.write_text(written + extra, encoding="utf-8")
+        on_one_core_and_two(study, root / "site")
 
 
 def main():
