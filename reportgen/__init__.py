@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from reportgen.releases.archive import load
     from reportgen.results import Results
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Results", "analyze", "explain", "load"]
 
 # Loaded on first use, so that the command line starts without numeric libraries.

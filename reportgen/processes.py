@@ -15,10 +15,8 @@ from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from operator import call
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -83,15 +81,15 @@ def side_by_side(calls: Sequence[Callable[[], T]], count: int) -> Iterator[T]:
     if count > 1 and can_fork():
         with suppress(BrokenProcessPool), process_pool(count - 1, left, fork=True) as start:
             started = {i: start(partial(_share, i)) for i in range(1, count)}
-            yield from map(call, left.pop(0))
+            yield from (call() for call in left.pop(0))
             for i, future in started.items():
                 yield from future.result()
                 del left[i]
-    yield from map(call, chain(*left.values()))
+    yield from (call() for share in left.values() for call in share)
 
 
 def _share(i: int, shares: dict[int, Sequence[Callable[[], T]]]) -> list[T]:
-    return list(map(call, shares[i]))
+    return [call() for call in shares[i]]
 
 
 _shared: object

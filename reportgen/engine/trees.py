@@ -43,7 +43,8 @@ class TreeModel(BaseModel):
 
     def _each(self, work: Callable[[slice], None], parts: list[slice]) -> None:
         if self.threads == 1 or len(parts) < 2:
-            list(map(work, parts))
+            for part in parts:
+                work(part)
             return
         with ThreadPoolExecutor(self.threads) as pool:
             list(pool.map(work, parts))

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from itertools import chain
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +48,7 @@ class Outline:
 
     def all_pages(self) -> Iterator[Page]:
         yield from (page for _, page in self.menu)
-        yield from map(call, self.features)
+        yield from (make() for make in self.features)
 
 
 @cache
@@ -78,12 +77,16 @@ def draw(report: Report, outline: Outline, jobs: int | None = None) -> Iterator[
     """The path and content of every page and asset, in any order."""
     own, site = report.results.templates, _site(report, outline)
     templates = _own_environment(own) if own else environment()
-    calls = [partial(lambda make: _drawn(make(), site, templates, own), make) for make in outline.features]
+
+    def feature_page(make: Callable[[], Page]) -> Drawn:
+        return _drawn(make(), site, templates, own)
+
+    calls = [partial(feature_page, make) for make in outline.features]
     calls += [partial(_drawn, page, site, templates, own) for _, page in outline.menu]
-    count = min(process_count(jobs), len(calls) // LEAST_SHARE) if len(calls) >= 2 * LEAST_SHARE else 1
+    count = max(min(process_count(jobs), len(calls) // LEAST_SHARE), 1)
     kinds: dict[str, Kind] = {}
     # One page goes first, so that forks inherit the compiled templates and the tables' indexes.
-    for path, html, charts in chain(map(call, calls[:1]), side_by_side(calls[1:], count)):
+    for path, html, charts in chain([call() for call in calls[:1]], side_by_side(calls[1:], count)):
         kinds |= charts
         yield path, html
     for name, text in _assets(report, kinds).items():
