@@ -18,7 +18,7 @@ def release(results, tmp_path):
 def plain_pages(monkeypatch):
     """For tests of the store alone, which write many releases and read none of their pages."""
 
-    def render(results):
+    def render(results, jobs):
         yield "index.html", f"{results.about.release} {results.about.date}".encode()
         yield "features/age.html", b"age"
 

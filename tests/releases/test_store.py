@@ -175,7 +175,7 @@ def test_a_first_build_that_fails_leaves_no_folder(small, tmp_path, monkeypatch)
 def test_builds_at_once_take_turns(small, tmp_path, monkeypatch):
     inside = []
 
-    def render(results):
+    def render(results, jobs):
         inside.append(results)
         time.sleep(0.02)
         assert inside.pop() is results and not inside
