@@ -23,6 +23,8 @@ LONG_TABLE = 50_000
 """Rows from which numeric work seldom holds the GIL, so that threads do nearly as well as forks."""
 FORKED_CELLS = 80_000_000
 """Each fork sorts the features for itself, in as much memory as the data. This bounds all forks' copies together."""
+SPARSE_CELL = 2.5
+"""What a stored value costs each fork, in dense cells: it is copied by rows, with its index, and again for a fit."""
 MOST_COPIED_CELLS = 1_500_000
 """Where processes cannot be forks, a larger copy of the data in each would cost too much memory."""
 LONG_WORK = 5_000_000
@@ -57,8 +59,9 @@ def perform(task: Task, workspace: Workspace) -> Finished:
 def on_this_machine(workspace: Workspace, jobs: int | None, steps: Sequence[Step]) -> AbstractContextManager[Workers]:
     values, count = workspace.data.values, min(process_count(jobs), len(steps))
     fits = sum(step.fits for step in steps)
-    affordable = FORKED_CELLS // max(values.size, 1)
-    long = isinstance(values, np.ndarray) and len(values) >= LONG_TABLE
+    dense = isinstance(values, np.ndarray)
+    affordable = int(FORKED_CELLS / max(values.size * (1 if dense else SPARSE_CELL), 1))
+    long = dense and len(workspace.data) >= LONG_TABLE
     if count > 1 and can_fork() and (count <= affordable or not long):
         for step in steps:
             step.preload()
