@@ -24,13 +24,13 @@ def main(folder=None):
     run("factorial.py", "--levels", "10", "--factors", "6", "--outcomes", "2")
     run("factorial.py", "--build")
     run("reading.py")
-    run("scale.py")
     run("releases.py")
     if folder:
         run("whole_build.py", folder)
         with tempfile.TemporaryDirectory() as site:
             subprocess.run([sys.executable, "-m", "reportgen", "build", folder, "--out", site], check=True)
             run("releases.py", Path(site, Path(folder).resolve().name, "latest"))
+    run("scale.py")
 
 
 if __name__ == "__main__":

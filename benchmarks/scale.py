@@ -1,6 +1,6 @@
 """Whole builds of synthetic studies, from 200 rows to a million and from 5 features to 10,000.
 
-    python benchmarks/scale.py [--only growth,sparse,kinds,calls]
+    python benchmarks/scale.py [--only growth,sparse,calls,kinds]
 
 Each figure is a fresh process with nothing cached but the compiled kernels and charts.
 """
@@ -133,8 +133,8 @@ def main():
     parts = {
         "growth": growth,
         "sparse": lambda root: on_one_core_and_two(sparse(root), root / "site"),
-        "kinds": kinds,
         "calls": calls,
+        "kinds": kinds,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(parts))
