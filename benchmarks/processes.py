@@ -4,10 +4,12 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -31,15 +33,17 @@ def measured(*arguments, cores=None, **environment):
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
     process = subprocess.Popen([*pinned, sys.executable, *map(str, arguments)], env=settings, stdout=subprocess.DEVNULL)
     peak, watched, polls = 0, psutil.Process(process.pid), itertools.count()
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        with contextlib.suppress(psutil.Error):
+    while not (ended := os.waitpid(process.pid, os.WNOHANG))[0]:
+        with contextlib.suppress(psutil.Error, OSError):
+            # The peak in getrusage would count the memory of this script too.
+            status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
+            peak = max([peak, *(1024 * int(found) for found in re.findall(r"VmHWM:\s*(\d+)", status))])
             if next(polls) % 20 == 0 and (workers := watched.children()):  # seldom, since looking takes time too
                 peak = max(peak, sum(each.memory_full_info().pss for each in (watched, *workers)))
         time.sleep(0.025)
-    _, status, usage = ended
-    if status:
+    if ended[1]:
         raise SystemExit(f"failed: {arguments}")
-    return Cost(time.perf_counter() - start, max(peak, usage.ru_maxrss * 1024) / 1e6)
+    return Cost(time.perf_counter() - start, peak / 1e6)
 
 
 def reportgen(*arguments, **environment):

@@ -19,8 +19,8 @@ from reportgen.pipeline.plan import Step, Task
 from reportgen.processes import WORKING, can_fork, process_count, process_pool
 from reportgen.tasks import Workspace
 
-LONG_TABLE = 50_000
-"""Rows from which numeric work seldom holds the GIL, so that threads do nearly as well as forks."""
+LONG_TABLE = 100_000
+"""Dense rows from which numeric work seldom holds the GIL, so that threads beat forks: they copy nothing."""
 FORKED_CELLS = 80_000_000
 """Each fork sorts the features for itself, in as much memory as the data. This bounds all forks' copies together."""
 SPARSE_CELL = 2.5
@@ -60,9 +60,8 @@ def on_this_machine(workspace: Workspace, jobs: int | None, steps: Sequence[Step
     values, count = workspace.data.values, min(process_count(jobs), len(steps))
     fits = sum(step.fits for step in steps)
     dense = isinstance(values, np.ndarray)
-    affordable = int(FORKED_CELLS / max(values.size * (1 if dense else SPARSE_CELL), 1))
-    long = dense and len(workspace.data) >= LONG_TABLE
-    if count > 1 and can_fork() and (count <= affordable or not long):
+    if count > 1 and can_fork() and not (dense and len(workspace.data) >= LONG_TABLE):
+        affordable = int(FORKED_CELLS / max(values.size * (1 if dense else SPARSE_CELL), 1))
         for step in steps:
             step.preload()
         return processes(workspace, min(count, max(affordable, 2)), fork=True)
