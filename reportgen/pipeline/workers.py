@@ -19,7 +19,7 @@ from reportgen.pipeline.plan import Step, Task
 from reportgen.processes import WORKING, can_fork, process_count, process_pool
 from reportgen.tasks import Workspace
 
-LONG_TABLE = 100_000
+LONG_TABLE = 250_000
 """Dense rows from which numeric work seldom holds the GIL, so that threads beat forks: they copy nothing."""
 FORKED_CELLS = 80_000_000
 """Each fork sorts the features for itself, in as much memory as the data. This bounds all forks' copies together."""
