@@ -21,8 +21,8 @@ from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-import reportgen.explainer
-from reportgen.seeds import stream
+import reportgen.api.explain
+from reportgen.stats.seeds import stream
 
 REPEATS = 5
 
@@ -66,7 +66,7 @@ def timed(work):
 
 
 def permutation(model, x, y, shape):
-    ours, seconds = timed(lambda: reportgen.explainer.explain(model, x, y, jobs=1).permutation("auc", REPEATS))
+    ours, seconds = timed(lambda: reportgen.api.explain.explain(model, x, y, jobs=1).permutation("auc", REPEATS))
     peer, peers = timed(
         lambda: permutation_importance(model, x, y, scoring="roc_auc", n_repeats=REPEATS, random_state=0)
     )
@@ -88,7 +88,7 @@ def ice(model, x, y, shape):
     grids = list(enumerate(np.nanquantile(x, np.linspace(0.05, 0.95, shape.points), axis=0).T))
 
     def our_curves():
-        explainer = reportgen.explainer.explain(model, x, jobs=1)
+        explainer = reportgen.api.explain.explain(model, x, jobs=1)
         return [explainer.ice(j, grid) for j, grid in grids]
 
     def peer_curves():
@@ -104,7 +104,7 @@ def ice(model, x, y, shape):
 
 def tree_shap(model, x, y, shape):
     x = x[: shape.explained_rows]
-    ours, seconds = timed(lambda: reportgen.explainer.explain(model, x, jobs=1).shap().to_numpy())
+    ours, seconds = timed(lambda: reportgen.api.explain.explain(model, x, jobs=1).shap().to_numpy())
     peer, peers = timed(lambda: shap.TreeExplainer(model).shap_values(x))
     np.testing.assert_allclose(ours, peer[..., 1] if peer.ndim == 3 else peer, rtol=0, atol=1e-8)
     yield "TreeSHAP", "shap", peers, seconds, 25
@@ -127,7 +127,7 @@ def run(shape, works):
     }
     print(f"\n{shape}\n{'model':10}{'work':13}{'peer':14}{'peer s':>8}{'our s':>8}{'ratio':>8}{'target':>8}")
     for name, model in models.items():
-        warm = reportgen.explainer.explain(model.fit(*training), x[:50], y[:50])
+        warm = reportgen.api.explain.explain(model.fit(*training), x[:50], y[:50])
         warm.shap(), warm.ice(0, [0, 1, 2]), warm.permutation()
         for work in works:
             for task, peer, peers, seconds, target in work(model, x, y, shape):

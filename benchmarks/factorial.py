@@ -19,10 +19,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from reportgen.dataset import Dataset, Feature, Outcome
-from reportgen.factorial.design import prepare
+from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
-from reportgen.tasks import MethodTask, Workspace
+from reportgen.methods.factorial.numerics.design import prepare
+from reportgen.pipeline.tasks import MethodTask, Workspace
 
 METHODS = ("traces", "main_effects", "moderators", "sensitivity")
 

@@ -19,7 +19,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from reportgen.data.assemble import load
-from reportgen.study_file import load_study
+from reportgen.study.file import load_study
 
 STUDY = '[data]\npath = "table.csv"\nid = "id"\n{long}\n[[outcomes]]\ncolumn = "y"\n'
 LONG = 'long = { path = "pairs.csv", id = "id", feature = "feature", value = "value" }'

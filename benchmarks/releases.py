@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import reportgen
-from reportgen.releases.contents import write_manifest, write_results
+from reportgen.releases.store.contents import write_manifest, write_results
 
 SITES, FEATURES, PEOPLE, LONG = 50, 1000, 600, 10_000_000
 MEASURED = """
@@ -26,7 +26,7 @@ def tell():
     peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) if sys.platform == "linux" else 0
     print(f"{used.ru_utime + used.ru_stime:6.1f} s CPU {peak / 1024 or used.ru_maxrss / 2**20:6.0f} MB")
 atexit.register(tell)
-from reportgen.cli import main
+from reportgen.commands.cli import main
 main()
 """
 

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from reportgen.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
-from reportgen.tasks import MethodTask, Workspace
+from reportgen.pipeline.tasks import MethodTask, Workspace
 
 METHODS = ("summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs", "leaks", "correlations")
 PEER_COLUMNS = 40
@@ -86,7 +86,7 @@ def main(wanted: list[str]) -> None:
             tracemalloc.stop()
         else:
             from reportgen.data import read_dataset
-            from reportgen.study_file import load_study
+            from reportgen.study.file import load_study
 
             report(case, timed(Workspace(read_dataset(load_study(Path(case)))), METHODS)[0])
 

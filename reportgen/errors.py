@@ -31,3 +31,8 @@ def quoted(names: Iterable[object], most: int = 12) -> str:
     listed = [f'"{name}"' for name in names]
     rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + rest
+
+
+def printable(lines: list[str]) -> str:
+    """Lines for a terminal, which would obey control characters in a release's text."""
+    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)

@@ -12,12 +12,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def folder_named_by(variable, holds):
+    folder = os.environ.get(variable)
+    if not folder or not Path(folder).is_dir():
+        pytest.skip(f"set {variable} to the folder of {holds}")
+    return Path(folder).resolve()
+
+
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = os.environ.get("REPORTGEN_TEST_DATA")
-    if not folder or not Path(folder).is_dir():
-        pytest.skip("set REPORTGEN_TEST_DATA to the folder of public data sets with known answers")
-    return Path(folder).resolve()
+    return folder_named_by("REPORTGEN_TEST_DATA", "public data sets with known answers")
+
+
+@pytest.fixture(scope="session")
+def shared_faults():
+    return folder_named_by("REPORTGEN_TEST_FAULTS", "small untidy inputs with known answers")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from reportgen.cli import main
+from reportgen.commands.cli import main
 
 WITHOUT_MODELS = {"run": ["summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs"]}
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
 from reportgen.models.fit import Fit
 from reportgen.pipeline.plan import Step, joined
-from reportgen.study import ModelSpec
-from reportgen.tasks import FitTask, MethodTask, Workspace
+from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
+from reportgen.study.settings import ModelSpec
 
 
 def dataset(columns, y, person=None, **settings):

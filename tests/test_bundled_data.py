@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from reportgen.data import read_dataset
+from reportgen.data.survey import likely_leaks
 from reportgen.methods.contract import NoOptions
-from reportgen.stats.leaks import likely_leaks
-from reportgen.study_file import load_study
-from reportgen.tasks import MethodTask, Workspace
+from reportgen.pipeline.tasks import MethodTask, Workspace
+from reportgen.study.file import load_study
 
 STUDIES = Path(__file__).parents[1] / "studies"
 

@@ -10,11 +10,11 @@ import pytest
 from sklearn.metrics import r2_score
 
 import reportgen
-from reportgen.cli import app
+from reportgen.commands.cli import app
 from reportgen.methods import REGISTRY, method
 from reportgen.pipeline.selection import check_methods, study_schema
 from reportgen.site.pages import render
-from reportgen.study import Study
+from reportgen.study.settings import Study
 from tests.studies_on_disk import cohort, command, write_study
 
 ROOT = Path(__file__).parents[1]

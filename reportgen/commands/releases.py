@@ -19,7 +19,7 @@ def serve(
     """Preview on this machine, and rebuild on each change."""
     paths = [Path(study.source) for study in load_studies(studies)]
 
-    from reportgen.releases.preview import preview
+    from reportgen.commands.serve import preview
 
     preview(paths, port, out, trust_pickle)
 
@@ -29,7 +29,7 @@ def export(
     out: Annotated[Path, typer.Option(help="A .html, .zip or .xlsx file, or a folder for figures.")],
 ) -> None:
     """Write a release as one page, a zip, a workbook, or figures."""
-    from reportgen.releases.export import export_release
+    from reportgen.releases.export.forms import export_release
 
     typer.echo(export_release(release, out))
 
@@ -54,7 +54,7 @@ def diff(
     out: Annotated[Path | None, typer.Option(help="The page to write. Default: changes.html.")] = None,
 ) -> None:
     """Say what changed between two releases."""
-    from reportgen.releases.diff import diff_releases
+    from reportgen.releases.diff.compare import diff_releases
 
     typer.echo(diff_releases(old, new, out or Path("changes.html")))
 
@@ -70,10 +70,10 @@ def pool(
     ] = "paule-mandel",
 ) -> None:
     """Combine releases from several sites into one study."""
-    from reportgen.releases.differences import printable
-    from reportgen.releases.pool import pool_releases
-    from reportgen.releases.store import check_target, publish
-    from reportgen.releases.swap import recover
+    from reportgen.errors import printable
+    from reportgen.releases.pool.study import pool_releases
+    from reportgen.releases.store.publish import check_target, publish
+    from reportgen.releases.store.swap import recover
 
     recover(out)
     check_target(out, name, release)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from reportgen.errors import InputError
 
 if TYPE_CHECKING:
-    from reportgen.study import Study
+    from reportgen.study.settings import Study
 
 Studies = Annotated[
     list[Path] | None,
@@ -22,7 +22,7 @@ TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load pickled models
 
 def load_studies(given: list[Path] | None) -> "list[Study]":
     from reportgen.pipeline.selection import check_methods
-    from reportgen.study_file import load_study
+    from reportgen.study.file import load_study
 
     folder = Path("studies") if Path("studies").is_dir() else Path(str(files("reportgen_studies")))
     paths = given or sorted([*folder.glob("*.toml"), *folder.glob("*/study.toml")])
@@ -54,8 +54,8 @@ def build(
 
     from reportgen.commands.terminal import Terminal
     from reportgen.pipeline.analysis import analyze_study
-    from reportgen.releases.store import check_target, publish_all
-    from reportgen.releases.swap import recover
+    from reportgen.releases.store.publish import check_target, publish_all
+    from reportgen.releases.store.swap import recover
 
     recover(out)
     for study in chosen:
@@ -84,7 +84,7 @@ def check(study: Annotated[Path, Argument(help="A study file or folder.")], trus
 
     from rich.console import Console
 
-    from reportgen.checkup import print_checkup
+    from reportgen.commands.check import print_checkup
     from reportgen.pipeline.analysis import check_study
 
     print_checkup(chosen, check_study(chosen, trust_pickle), Console())
@@ -98,7 +98,7 @@ def init(
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
 ) -> None:
     """Write a commented study file for a table."""
-    from reportgen.starter import write_starter
+    from reportgen.commands.init import write_starter
 
     path = write_starter(data, outcome, factorial, out, event, lambda text: print(f"Warning: {text}"))
     typed = f'"{path}"' if " " in str(path) else path

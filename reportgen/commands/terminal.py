@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from reportgen.engine import first_run
-from reportgen.findings import factorial
-from reportgen.findings.cautions import cautions
-from reportgen.formats import counted
 from reportgen.pipeline.runner import Progress as Tell
-from reportgen.report import Report
-from reportgen.results import Results
+from reportgen.results.gated import Results
+from reportgen.results.report import Report
+from reportgen.site.findings import factorial
+from reportgen.site.findings.cautions import cautions
+from reportgen.site.formats import counted
 
 
 class Terminal:

@@ -9,8 +9,8 @@ from reportgen.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reportgen.dataset import Dataset
-    from reportgen.study import Study
+    from reportgen.data.dataset import Dataset
+    from reportgen.study.settings import Study
 
 
 def read_dataset(study: Study, frame: pd.DataFrame | None = None) -> Dataset:

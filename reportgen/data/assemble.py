@@ -12,18 +12,19 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from reportgen.data.columns import read_column
-from reportgen.data.features import Verdict, judge, left_out
-from reportgen.data.files import files_hash, find_files, read_files
+from reportgen.data.columns.column import read_column
+from reportgen.data.columns.features import Verdict, judge, left_out
+from reportgen.data.columns.outcomes import read_outcomes
+from reportgen.data.dataset import ColumnReading, Dataset, Reading
 from reportgen.data.long import judge_long, long_files, read_long
-from reportgen.data.outcomes import read_outcomes
+from reportgen.data.readers.files import files_hash, find_files, read_files
+from reportgen.data.readers.table import ROW_NAMES, Table
+from reportgen.data.readers.typed import content_hash, read_frame
 from reportgen.data.rows import held_out_rows, kept_rows, people
 from reportgen.data.selection import check_cases, check_columns, main_request, not_chosen, spelled_as_in
-from reportgen.data.table import ROW_NAMES, Table
-from reportgen.data.typed import content_hash, read_frame
-from reportgen.dataset import Array, ColumnReading, Dataset, Reading
 from reportgen.errors import InputError
-from reportgen.study import Study
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,18 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from reportgen.data import limits
-from reportgen.data.columns import NO_OPTIONS, Column, as_levels, read_column
-from reportgen.data.features import CONSTANT, Verdict, judge, left_out
-from reportgen.data.files import find_files, read_files
+from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
+from reportgen.data.columns.features import CONSTANT, Verdict, judge, left_out
+from reportgen.data.dataset import ColumnReading, Feature
 from reportgen.data.numbers import numbers_among
+from reportgen.data.readers import limits
+from reportgen.data.readers.files import find_files, read_files
+from reportgen.data.readers.table import Request, Table, as_text
 from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import natural_key, shown, tidy
-from reportgen.data.table import Request, Table, as_text
-from reportgen.dataset import Array, ColumnReading, Feature
 from reportgen.errors import InputError
-from reportgen.study import Data, Long, Study
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Data, Long, Study
 
 
 @dataclass(frozen=True)

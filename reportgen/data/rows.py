@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.columns import Column, read_column
-from reportgen.data.levels import find_level
+from reportgen.data.columns.column import Column, read_column
+from reportgen.data.columns.levels import find_level
 from reportgen.data.numbers import numbers_among
+from reportgen.data.readers.table import Table, encoded
 from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
-from reportgen.data.table import Table, encoded
-from reportgen.dataset import Array
 from reportgen.errors import InputError, suggest
-from reportgen.study import Keep, Study, Value
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Keep, Study, Value
 
 
 def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array, list[str]]:

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import translate
 
-from reportgen.data.levels import Level, find_level
+from reportgen.data.columns.levels import Level, find_level
+from reportgen.data.dataset import ColumnReading, Feature
+from reportgen.data.readers.table import Request, Table
 from reportgen.data.spelling import MISSING, shown, tidy, toml_value
-from reportgen.data.table import Request, Table
-from reportgen.dataset import ColumnReading, Feature
 from reportgen.errors import InputError, suggest
-from reportgen.study import Study, Value
+from reportgen.study.settings import Study, Value
 
 
 def main_request(study: Study) -> Request:

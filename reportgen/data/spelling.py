@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from reportgen.study import Value
+from reportgen.study.settings import Value
 
 MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "Null", "#N/A", "<NA>"})
 MISSING_NUMBER = MISSING | {".", "?"}

@@ -8,20 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from reportgen.data import suspects
 from reportgen.data.assemble import assemble
-from reportgen.data.columns import as_levels, read_column
-from reportgen.data.features import COUNTER, ID_LIKE
-from reportgen.data.files import find_files, read_files
-from reportgen.data.levels import find_level
-from reportgen.data.outcomes import UnclearEventError
+from reportgen.data.columns import suspects
+from reportgen.data.columns.column import as_levels, read_column
+from reportgen.data.columns.features import COUNTER, ID_LIKE
+from reportgen.data.columns.levels import find_level
+from reportgen.data.columns.outcomes import UnclearEventError
+from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.readers.files import find_files, read_files
+from reportgen.data.readers.table import Table, extremes
 from reportgen.data.rows import people
 from reportgen.data.selection import main_request, require, spelled_as_in
 from reportgen.data.spelling import typed_value
-from reportgen.data.table import Table, extremes
-from reportgen.dataset import Dataset, Outcome
+from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
-from reportgen.study import Data, OutcomeSpec, Study
+from reportgen.stats.leaks import leak_score
+from reportgen.study.settings import Data, OutcomeSpec, Study
 
 _MOST_FACTOR_LEVELS = 25
 
@@ -70,8 +72,6 @@ def survey(path: Path, outcomes: Sequence[str], factorial: bool, events: Sequenc
 
 def leaks_by_feature(dataset: Dataset) -> dict[str, list[str]]:
     """Each likely leak, with the outcomes that it gives away."""
-    from reportgen.stats.leaks import likely_leaks
-
     leaks: dict[str, list[str]] = {}
     for outcome in dataset.outcomes:
         for name in likely_leaks(dataset.for_outcome(outcome)):
@@ -150,3 +150,10 @@ def _explains(factor: np.ndarray, ranks: np.ndarray) -> bool:
     scores = (ranks - ranks.mean()) / ranks.std()
     between = (np.bincount(factor, scores) ** 2 / np.bincount(factor)).sum()
     return bool(between > 25 + 2 * factor.max())
+
+
+def likely_leaks(data: Dataset) -> list[str]:
+    """The names of the features to flag. `data` has one outcome, as from `Dataset.for_outcome`."""
+    everyone = outcome_tally(data)
+    tallies = (feature_tally(data, j, everyone) for j in range(len(data.features)))
+    return [each.name for each, tally in zip(data.features, tallies, strict=True) if leak_score(tally, each.numeric)]

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.model import Change, Scale
+from reportgen.stats.arrays import Array, Matrix
 
 BLOCK_CELLS = 2_000_000
 """The most numbers in one temporary array."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import Answer, BaseModel, blocks
+from reportgen.stats.arrays import Array, Matrix
 
 ORDERS = 10
 """Random orders of the features per row. Each is walked forwards and backwards."""

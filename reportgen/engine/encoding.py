@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import blocks
+from reportgen.stats.arrays import Array, Matrix
 
 _PLAIN = {"low": -np.inf, "high": np.inf, "centre": 0, "slope": 1, "offset": 0, "fill": np.nan}
 LINE = np.dtype([("source", np.intp), *((name, float) for name in _PLAIN)])

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BaseModel
 from reportgen.engine.batched import BatchedModel
 from reportgen.engine.encoding import Encoding
@@ -18,6 +17,7 @@ from reportgen.engine.libraries import read_ensemble
 from reportgen.engine.linear import linear_model
 from reportgen.engine.model import Scale
 from reportgen.engine.trees import TreeModel
+from reportgen.stats.arrays import Array, Matrix
 
 Native = tuple[str, Array]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reportgen.dataset import Array
 from reportgen.engine.base import exactly_summable
 from reportgen.engine.encoding import Encoding
+from reportgen.stats.arrays import Array
 
 NODE = np.dtype(
     [("threshold", "f8"), ("left", "u4"), ("column", "u4"), ("levels", "u4"), ("missing", "u1"), ("other", "u1")],

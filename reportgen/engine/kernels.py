@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 
 u: Any = np.uint64
 ONE = u(1)

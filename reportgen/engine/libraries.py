@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from reportgen.dataset import Array
 from reportgen.engine.flat import Trees
 from reportgen.engine.model import Scale
+from reportgen.stats.arrays import Array
 
 MOST_CODES = 100_000
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix, columns_of
 from reportgen.engine.base import Answer, BaseModel, blocks, exactly_summable
 from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.model import Scale
+from reportgen.stats.arrays import Array, Matrix, columns_of
 
 
 @dataclass(frozen=True, eq=False)

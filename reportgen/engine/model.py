@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix
+from reportgen.stats.arrays import Array, Matrix
 
 Scale = Literal["probability", "log_odds", "outcome"]
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Matrix, columns_of
 from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
-from reportgen.seeds import stream
+from reportgen.stats.arrays import Array, Matrix, columns_of
 from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss
+from reportgen.stats.seeds import stream
 
 METRICS = {True: ("log_loss", "auc", "brier"), False: ("mse", "mae")}
 """For a binary outcome, and for a continuous one."""

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reportgen.dataset import Array, Feature
+from reportgen.data.dataset import Feature
 from reportgen.engine.base import BLOCK_CELLS
 from reportgen.engine.encoding import Encoding, lines
+from reportgen.stats.arrays import Array
 
 Transform = Callable[[Array], Array]
 

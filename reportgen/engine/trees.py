@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.base import BLOCK_CELLS, Answer, BaseModel, blocks
 from reportgen.engine.flat import NODE, Flat
+from reportgen.stats.arrays import Array, Matrix
 
 KEPT_CELLS = 16_000_000
 """The most leaves and values that are kept between one change and the next."""

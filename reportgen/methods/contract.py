@@ -9,11 +9,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Gate, Protection
-from reportgen.seeds import stream
-from reportgen.study import Case, Section, Validation
+from reportgen.stats.seeds import stream
+from reportgen.study.settings import Case, Section, Validation
 
 Tables = dict[str, pd.DataFrame]
 Scope = Literal["study", "outcome", "model"]

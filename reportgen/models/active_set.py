@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.estimators import predictions_of
+from reportgen.stats.arrays import Array, Matrix
 
 MANY_INPUTS = 500
 MARGIN = 0.8

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from sklearn import ensemble
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 
 
 class AdaBoostRegressor(ensemble.AdaBoostRegressor):

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.dataset import Array, Feature, Matrix
+from reportgen.data.dataset import Feature
 from reportgen.engine.base import BaseModel, dense_columns
 from reportgen.engine.estimators import Native, Prediction, fastest_model, steps_of
 from reportgen.engine.libraries import library_of, numeric_inputs
 from reportgen.engine.probing import probe
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.models.params import first_line
+from reportgen.stats.arrays import Array, Matrix
 
 CHECKED_CELLS = 1_000_000
 

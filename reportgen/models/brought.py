@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset, Outcome
+from reportgen.data.dataset import Dataset, Outcome
 from reportgen.engine.estimators import steps_of
 from reportgen.errors import InputError, quoted
 from reportgen.models.adapter import adapt, check_fitted
@@ -16,8 +16,9 @@ from reportgen.models.fit import Fit, Fold
 from reportgen.models.folds import check_test_rows
 from reportgen.models.skops_file import load_skops
 from reportgen.models.training import predict_rows
+from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import auc_per_row, mean_interval
-from reportgen.study import ModelSpec
+from reportgen.study.settings import ModelSpec
 
 CHECKED_ROWS = 20_000
 

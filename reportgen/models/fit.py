@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.dataset import Array
 from reportgen.engine.model import Model
-from reportgen.study import ModelSpec
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import ModelSpec
 
 
 @dataclass(frozen=True)

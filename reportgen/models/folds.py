@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError
-from reportgen.seeds import stream
-from reportgen.study import Validation
+from reportgen.stats.arrays import Array
+from reportgen.stats.seeds import stream
+from reportgen.study.settings import Validation
 
 Split = tuple[Array, Array]
 LEAST_TRAINING_ROWS = 4

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from reportgen.dataset import Array, Feature, Matrix, column_of
+from reportgen.data.dataset import Feature
 from reportgen.engine.base import blocks, dense_columns
 from reportgen.engine.encoding import Encoding, lines
+from reportgen.stats.arrays import Array, Matrix, column_of
 
 FEW_LEVELS = 12
 MOST_ORDERED_LEVELS = 1000

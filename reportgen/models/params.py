@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.dataset import Array
 from reportgen.errors import InputError, suggest
 from reportgen.models.kinds import KINDS, Recipe, Task
 from reportgen.models.tuning import Training, with_params
-from reportgen.seeds import stream
-from reportgen.study import ModelSpec
+from reportgen.stats.arrays import Array
+from reportgen.stats.seeds import stream
+from reportgen.study.settings import ModelSpec
 
 TRAINING_ROWS = "training_rows"
 """Our own parameter, beside the estimator's: the most rows that one fold trains on."""

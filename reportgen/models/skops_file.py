@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.dataset import Array
 from reportgen.errors import InputError, quoted
+from reportgen.stats.arrays import Array
 
 # What ordinary scikit-learn models hold beyond the types that skops itself trusts. None reaches files or runs text.
 _TRUSTED = re.compile(

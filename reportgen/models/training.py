@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from reportgen.dataset import Array, Dataset, Matrix
+from reportgen.data.dataset import Dataset
 from reportgen.engine.base import blocks, dense_columns
 from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.estimators import Prediction, fastest_model
@@ -21,8 +21,9 @@ from reportgen.models.fit import Fold
 from reportgen.models.kinds import KINDS, Kind, Recipe, Task
 from reportgen.models.params import TRAINING_ROWS, listed, outcome_scale, recipe_for, try_params
 from reportgen.models.tuning import Training, calibration, fit_tuned, inner_splits
-from reportgen.seeds import stream
-from reportgen.study import ModelSpec
+from reportgen.stats.arrays import Array, Matrix
+from reportgen.stats.seeds import stream
+from reportgen.study.settings import ModelSpec
 
 SURROGATE_ROWS = 40_000
 DENSE_CELLS = 12_000_000

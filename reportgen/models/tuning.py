@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from reportgen.dataset import Array, Matrix
 from reportgen.engine.estimators import predictions_of
 from reportgen.models.active_set import MANY_INPUTS, fit_active_set
 from reportgen.models.folds import Split, cross_validate, hold_out
 from reportgen.models.kinds import Recipe
+from reportgen.stats.arrays import Array, Matrix
 from reportgen.stats.metrics import row_loss
 
 PATIENCE = 20

@@ -10,10 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.cache import Cache
 from reportgen.data import read_dataset
+from reportgen.data.dataset import Dataset
 from reportgen.data.selection import level_code
-from reportgen.dataset import Dataset
 from reportgen.errors import InputError, suggest
 from reportgen.methods import method
 from reportgen.pipeline.authored import authored_files, own_templates, published_study
@@ -22,12 +21,13 @@ from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
 from reportgen.pipeline.plan import Plan, Step, joined
 from reportgen.pipeline.runner import Hire, Progress, run_steps
 from reportgen.pipeline.selection import options_of, selected
+from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import versions
 from reportgen.pipeline.workers import Workers, on_this_machine, threads
 from reportgen.privacy.merging import Binning
-from reportgen.results import About, MethodRecord, Results
-from reportgen.study import Case, Study, Value
-from reportgen.tasks import Workspace
+from reportgen.results.gated import About, MethodRecord, Results
+from reportgen.runtime.cache import Cache
+from reportgen.study.settings import Case, Study, Value
 
 
 def analyze_study(

@@ -9,11 +9,11 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-from reportgen.dataset import Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, quoted
-from reportgen.prose import image_file, to_html
-from reportgen.study import Study
-from reportgen.study_file import read_text
+from reportgen.study.file import read_text
+from reportgen.study.prose import image_file, to_html
+from reportgen.study.settings import Study
 
 IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp", ".svg": "svg+xml"}
 MAX_FILE_BYTES = 10_000_000

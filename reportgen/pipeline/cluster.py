@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import code_digest
 from reportgen.pipeline.workers import Workers, perform
-from reportgen.tasks import Workspace
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60

@@ -8,11 +8,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Dataset, Notice, Outcome
+from reportgen.data.dataset import Dataset, Notice, Outcome
+from reportgen.data.tallies import outcome_tally
 from reportgen.errors import InputError
 from reportgen.privacy.cells import few, safe
-from reportgen.stats.tally import Tally, outcome_tally
-from reportgen.study import Study
+from reportgen.stats.arrays import Array
+from reportgen.stats.tally import Tally
+from reportgen.study.settings import Study
 
 ALIGNED = (
     "A few people have some outcomes but not others. They are left out of the outcomes that they have, because the "
@@ -23,7 +25,7 @@ ALIGNED = (
 def cohort(data: Dataset, study: Study) -> Dataset:
     """The rows to analyse. Refuses an outcome that is too rare to report at all."""
     if study.factorial:
-        from reportgen.factorial.design import prepare
+        from reportgen.methods.factorial.numerics.design import prepare
 
         return prepare(data)
     data = _with_an_outcome(data, study.min_cell)

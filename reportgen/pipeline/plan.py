@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.cache import key_of
-from reportgen.dataset import Array
 from reportgen.methods import method
 from reportgen.methods.contract import Scope, Tables
 from reportgen.models.fit import Fit
 from reportgen.models.folds import split
 from reportgen.pipeline.selection import options_of, selected
+from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.pipeline.versions import code_digest
-from reportgen.study import ModelSpec, Study
-from reportgen.tasks import FitTask, MethodTask, Workspace
+from reportgen.runtime.cache import key_of
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import ModelSpec, Study
 
 Task = Callable[[Workspace], Any]
 

@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, suppress
 from graphlib import TopologicalSorter
 from typing import Any
 
-from reportgen.cache import Cache
 from reportgen.pipeline.plan import Step
 from reportgen.pipeline.workers import Finished, Workers
+from reportgen.runtime.cache import Cache
 
 Hire = Callable[[Sequence[Step]], AbstractContextManager[Workers]]
 """Starts what suits these steps."""

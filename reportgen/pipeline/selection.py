@@ -6,8 +6,8 @@ from typing import Any
 
 from reportgen.errors import InputError, suggest
 from reportgen.methods import REGISTRY, method
-from reportgen.study import Section, Study
-from reportgen.study_file import validated
+from reportgen.study.file import validated
+from reportgen.study.settings import Section, Study
 
 
 def check_methods(study: Study) -> None:

@@ -12,7 +12,7 @@ import reportgen
 
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "statsmodels", "numba", "altair")
 EXTRAS = {"xgboost": ("xgboost", "xgboost-cpu"), "lightgbm": ("lightgbm",)}
-DRAWING = {"charts", "commands", "findings", "releases", "site"}
+DRAWING = {"commands", "releases", "site"}
 
 
 @cache

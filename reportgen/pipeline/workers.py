@@ -16,8 +16,8 @@ import numpy as np
 
 from reportgen.methods import REGISTRY
 from reportgen.pipeline.plan import Step, Task
-from reportgen.processes import WORKING, can_fork, process_count, process_pool
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
+from reportgen.runtime.processes import WORKING, can_fork, process_count, process_pool
 
 LONG_TABLE = 250_000
 """Dense rows from which numeric work seldom holds the GIL, so that threads beat forks: they copy nothing."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 
 NAMES = ("outcome", "model", "feature", "level", "metric", "x", "x_low", "x_high")
 """Columns that say what a row is about, in any table."""

@@ -10,14 +10,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.dataset import Array, Dataset, Feature
+from reportgen.data.dataset import Dataset, Feature
+from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.privacy.draft import Draft, objects
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.privacy.rare import plainly_common, sets_few_apart
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
-from reportgen.stats.tally import Tally, feature_tally, outcome_tally, tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.tally import Tally, tally
 
 KEPT_ENTRIES = 20_000_000
 

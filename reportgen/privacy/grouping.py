@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen.dataset import Feature
+from reportgen.data.dataset import Feature
 from reportgen.privacy.cells import enough_people, few, reached_by, safe
 from reportgen.privacy.merging import Binning, candidate_edges, merged_cuts, merged_levels
 from reportgen.privacy.profile import TOO_FEW, Group, Guests, Profile, joined

@@ -14,7 +14,8 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.dataset import Array, Feature
+from reportgen.data.dataset import Feature
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Tally
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.privacy.cells import few
 from reportgen.privacy.profile import TOO_FEW
+from reportgen.results.tidy import Row
+from reportgen.stats.arrays import Array
 from reportgen.stats.spearman import Ranked
-from reportgen.stats.tidy import Row
 
 FEW_VALUES = 5
 

@@ -13,8 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.dataset import Array, Feature
+from reportgen.data.dataset import Feature
 from reportgen.privacy.cells import rounded, safe
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset
+from reportgen.data.dataset import Dataset
 from reportgen.privacy.cells import few
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Tally
 
 GLANCE = 200

@@ -12,9 +12,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset, Outcome
+from reportgen.data.dataset import Dataset, Outcome
 from reportgen.privacy.cells import few
 from reportgen.privacy.profile import Profile
+from reportgen.stats.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reportgen.errors import InputError
-from reportgen.releases.archive import Release
-from reportgen.releases.manifest import MANIFEST
-from reportgen.releases.swap import writing_to
+from reportgen.releases.store.archive import Release
+from reportgen.releases.store.manifest import MANIFEST
+from reportgen.releases.store.swap import writing_to
 
 MARK = b"Exported by reportgen"
 """Ends each exported file, so that the next export knows what it may replace. Saving from Excel drops it."""

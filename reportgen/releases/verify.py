@@ -6,12 +6,13 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from reportgen.errors import InputError
-from reportgen.releases.archive import Release, open_release
-from reportgen.releases.differences import TOLERANCE, changed_settings, changed_tables, listed, printable
-from reportgen.releases.manifest import MANIFEST, DamagedError, table_path
-from reportgen.results import Results
-from reportgen.study_file import load_study
+from reportgen.errors import InputError, printable
+from reportgen.pipeline.selection import check_methods
+from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, listed
+from reportgen.releases.store.archive import Release, open_release
+from reportgen.releases.store.manifest import MANIFEST, DamagedError, table_path
+from reportgen.results.gated import Results
+from reportgen.study.file import load_study
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,9 @@ class Verdict:
 
 
 def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = False) -> Verdict:
-    if study is not None:
-        load_study(study)
+    chosen = None if study is None else load_study(study)
+    if chosen is not None:
+        check_methods(chosen)
     with open_release(path) as release:
         try:
             faults = _faults(release)
@@ -35,15 +37,15 @@ def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = F
             f"{path} is intact: all {len(release.manifest.files):,} files match the manifest.",
             f"The manifest's SHA-256 is {hashlib.sha256(release.read(MANIFEST)).hexdigest()}.",
         ]
-        if study is None:
+        if chosen is None:
             return Verdict(True, printable(lines))
         published = release.results()
     if published.about.kind == "pooled":
         raise InputError(f"{path} is pooled, so no study file gives it. Verify each site's release with its study.")
 
-    from reportgen.api import analyze
+    from reportgen.pipeline.analysis import analyze_study
 
-    passed, found = _compare(published, analyze(study, cache=False, trust_pickle=trust_pickle))
+    passed, found = _compare(published, analyze_study(chosen, cache=False, trust_pickle=trust_pickle))
     return Verdict(passed, printable(lines + found))
 
 

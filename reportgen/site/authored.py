@@ -6,12 +6,12 @@ import re
 
 from markupsafe import Markup
 
-from reportgen import formats
-from reportgen.prose import image_file, to_html
-from reportgen.report import Report
+from reportgen.results.report import Report
+from reportgen.results.slugs import slugs
+from reportgen.site import formats
 from reportgen.site.blocks import Page, Section, Text
 from reportgen.site.drawing import DATA_URI
-from reportgen.slugs import slugs
+from reportgen.study.prose import image_file, to_html
 
 TITLE = re.compile(r"\s*# +(.+?)#*\s*(\n|$)")
 

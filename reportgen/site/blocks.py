@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from reportgen.charts.chart import Chart
-from reportgen.findings.finding import Finding
+from reportgen.site.charts.chart import Chart
+from reportgen.site.findings.finding import Finding
 
 
 @dataclass(frozen=True, slots=True)

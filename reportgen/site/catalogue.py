@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from reportgen.formats import listed
-from reportgen.prose import to_html
-from reportgen.results import About
+from reportgen.results.gated import About
 from reportgen.site.drawing import environment, stock_asset
+from reportgen.site.formats import listed
+from reportgen.study.prose import to_html
 
 KINDS = {"observational": "Observational study", "factorial": "Simulation study", "pooled": "Pooled across sites"}
 

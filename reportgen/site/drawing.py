@@ -17,15 +17,15 @@ import reportgen_templates
 from markupsafe import Markup
 
 from reportgen import __version__
-from reportgen.charts.compiling import Kind, runtime, runtime_licences, vega_spec
-from reportgen.charts.theme import THEME
 from reportgen.errors import InputError
-from reportgen.findings.models import best_model
-from reportgen.processes import process_count, side_by_side
-from reportgen.report import Report
+from reportgen.results.report import Report
+from reportgen.results.slugs import slugs
+from reportgen.runtime.processes import process_count, side_by_side
 from reportgen.site.blocks import Figure, Page
+from reportgen.site.charts.compiling import Kind, runtime, runtime_licences, vega_spec
+from reportgen.site.charts.theme import THEME
+from reportgen.site.findings.models import best_model
 from reportgen.site.table_rows import table_rows
-from reportgen.slugs import slugs
 
 TEMPLATES = Path(reportgen_templates.__file__).parent
 DATA_URI = re.compile(r"data:image/[a-z+]+;base64,[A-Za-z0-9+/=]*")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reportgen.errors import InputError, quoted, suggest
-from reportgen.report import Report
-from reportgen.results import Results
+from reportgen.results.gated import Results
+from reportgen.results.report import Report
 from reportgen.site.blocks import Figure, Findings
 from reportgen.site.drawing import environment
 from reportgen.site.figures.importance import ranking_figure

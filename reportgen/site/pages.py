@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
 
-from reportgen.report import Report
-from reportgen.results import Results
+from reportgen.results.gated import Results
+from reportgen.results.report import Report
 from reportgen.site.blocks import Page
 from reportgen.site.drawing import Outline, draw
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from reportgen.findings.models import model_caution
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
 from reportgen.site.blocks import Block, Findings, Group, Page, Section, Text
+from reportgen.site.findings.models import model_caution
 
 Blocks = Sequence[Block | None]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, logit
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 
 LEAST_RISK = 1e-6
 STEPS = 60

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.firth import Effect, firth, firth_table
 from reportgen.stats.inference import LEVEL, Z, normal_p
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, logistic

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Z, normal_p
 from reportgen.stats.regression import NotEstimable
 

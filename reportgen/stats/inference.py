@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy import special
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Sums
 
 Z = 1.959963984540054

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset
-from reportgen.stats.tally import Tally, feature_tally, outcome_tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.tally import Tally
 
 LEAK_AUC = 0.985
 LEAK_R2 = 0.95
 FEWEST_ROWS = 10
 """With fewer events, non-events or rows in a cell than this, chance alone can predict perfectly."""
 MOST_CELLS = 100
-
-
-def likely_leaks(data: Dataset) -> list[str]:
-    """The names of the features to flag. `data` has one outcome, as from `Dataset.for_outcome`."""
-    everyone = outcome_tally(data)
-    tallies = (feature_tally(data, j, everyone) for j in range(len(data.features)))
-    return [each.name for each, tally in zip(data.features, tallies, strict=True) if leak_score(tally, each.numeric)]
 
 
 def leak_score(tally: Tally, numeric: bool) -> float | None:

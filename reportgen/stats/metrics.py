@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import stdtrit
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.ordering import rising
 
 _LEAST_PROBABILITY = np.finfo(float).eps

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 
 FEW_ROWS = 1000
 HUGE = 1e308

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Tally
 
 

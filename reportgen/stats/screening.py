@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.spearman import Ranked
 
 DIRECT = 2000

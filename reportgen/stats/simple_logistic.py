@@ -8,7 +8,7 @@ from operator import mul
 
 import numpy as np
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.tally import Tally
 
 MANY_VALUES = 3000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.dataset import Array, Dataset
+from reportgen.stats.arrays import Array
 from reportgen.stats.ordering import coded
 
 BLOCK_CELLS = 1 << 22
@@ -48,8 +48,8 @@ class Ranked:
         return hashlib.sha1(self.codes.tobytes() + (b"" if self.rows is None else self.rows.tobytes())).digest()
 
 
-def ranked(data: Dataset, j: int) -> Ranked:
-    size, (rows, x) = len(data), data.stored(j) or (None, data.column(j))
+def ranked(size: int, rows: Array | None, x: Array) -> Ranked:
+    """A column of `size` values. A sparse one gives only the `rows` where it is not 0."""
     if rows is None:
         values, codes = coded(x)
         counts, zero = np.bincount(codes), 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from reportgen.dataset import Array
+from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Z
 from reportgen.stats.regression import Fitted, NotEstimable, expit, independent_terms, linear, logistic
 from reportgen.stats.tally import Tally

@@ -3,7 +3,7 @@ import pytest
 
 from reportgen.data import read_dataset
 from reportgen.errors import InputError
-from reportgen.study import Study
+from reportgen.study.settings import Study
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import gzip
 import pandas as pd
 import pytest
 
-from reportgen.data import delimited, limits
+from reportgen.data.readers import delimited, limits
 
 
 @pytest.fixture

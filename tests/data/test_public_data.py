@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from reportgen.data import read_dataset
-from reportgen.study_file import load_study
+from reportgen.study.file import load_study
 
 SHAPES = {
     "air_quality": (9357, 12),

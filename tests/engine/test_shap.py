@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.ensemble import RandomForestRegressor
 
+from reportgen.api.explain import explain
 from reportgen.engine.batched import BatchedModel
-from reportgen.explainer import explain
 from tests.engine.estimators import GENERAL, ON_COMPLETE_NUMBERS, ON_NUMBERS, TUNED, example, predicted, tolerance
 
 

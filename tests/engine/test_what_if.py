@@ -9,10 +9,10 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifi
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
+from reportgen.api.explain import explain
 from reportgen.engine import libraries, trees
 from reportgen.engine.batched import BatchedModel
 from reportgen.engine.model import Change
-from reportgen.explainer import explain
 from tests.engine.estimators import GENERAL, TUNED, example, predicted, tolerance
 
 

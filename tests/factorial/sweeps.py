@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from reportgen.factorial.cells import design_of
-from reportgen.factorial.design import prepare
 from reportgen.methods import method
-from reportgen.tasks import Workspace
+from reportgen.methods.factorial.numerics.cells import design_of
+from reportgen.methods.factorial.numerics.design import prepare
+from reportgen.pipeline.tasks import Workspace
 from tests import synthetic
 
 

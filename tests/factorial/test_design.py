@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 
-from reportgen.factorial.design import describe_design
-from reportgen.factorial.levels import snapped
+from reportgen.commands.check import describe_design
+from reportgen.methods.factorial.numerics.levels import snapped
 from tests.factorial.sweeps import analysed, design, grid, random_grids, sweep
 from tests.synthetic import dataset
 

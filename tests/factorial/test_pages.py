@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.charts.traces import BROKEN, DIGITS, STEPS, line_set
-from reportgen.report import Report
+from reportgen.results.report import Report
+from reportgen.site.charts.traces import BROKEN, DIGITS, STEPS, line_set
 from reportgen.site.factorial.axis import level_axis
 from reportgen.site.pages import render
 from tests.factorial.sweeps import grid

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from reportgen.methods.contract import NoOptions
-from reportgen.tasks import MethodTask, Workspace
+from reportgen.pipeline.tasks import MethodTask, Workspace
 from tests.known_models import events
 from tests.synthetic import dataset, fitted, run
 

@@ -8,8 +8,8 @@ import pytest
 
 import reportgen
 from reportgen.methods import REGISTRY, method
+from reportgen.pipeline.tasks import Workspace
 from reportgen.privacy.gate import Protection
-from reportgen.tasks import Workspace
 from tests.studies_on_disk import cohort
 from tests.synthetic import dataset
 

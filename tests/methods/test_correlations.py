@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from reportgen.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature, Outcome
 from tests.synthetic import dataset, run
 
 

@@ -4,8 +4,8 @@ import pytest
 from scipy import special
 from statsmodels.stats.contingency_tables import Table2x2
 
-from reportgen.methods.cutoffs import best_edge
-from reportgen.tasks import Workspace
+from reportgen.methods.descriptive.cutoffs import best_edge
+from reportgen.pipeline.tasks import Workspace
 from tests.synthetic import dataset, run
 
 

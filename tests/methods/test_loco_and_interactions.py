@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
 from tests.known_models import events, known
 from tests.synthetic import dataset, fitted, run
 

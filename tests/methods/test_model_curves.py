@@ -8,8 +8,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import partial_dependence
 
 from reportgen.models.brought import brought_fit
-from reportgen.study import ModelSpec
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
+from reportgen.study.settings import ModelSpec
 from tests.known_models import events, known, of
 from tests.synthetic import dataset, fitted, run
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from reportgen.methods.sample import affordable_rows, held_out_sample
-from reportgen.tasks import Workspace
+from reportgen.methods.model.parts.sample import affordable_rows, held_out_sample
+from reportgen.pipeline.tasks import Workspace
 from tests.known_models import events, known
 from tests.synthetic import dataset, run
 

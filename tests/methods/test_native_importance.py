@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from reportgen.explainer import explain
+from reportgen.api.explain import explain
 from reportgen.models.brought import brought_fit
-from reportgen.study import ModelSpec
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
+from reportgen.study.settings import ModelSpec
 from tests.engine.estimators import example
 from tests.synthetic import dataset, fitted, run
 

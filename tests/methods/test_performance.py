@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from reportgen.methods.performance import _auc, _binary, _continuous, _widening
+from reportgen.methods.model.performance import _auc, _binary, _continuous, _widening
 from reportgen.models.fit import Fit
-from reportgen.study import ModelSpec
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
+from reportgen.study.settings import ModelSpec
 from tests.known_models import events, known
 from tests.synthetic import dataset, run
 

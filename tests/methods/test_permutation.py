@@ -7,9 +7,9 @@ import pytest
 from reportgen.engine.batched import BatchedModel
 from reportgen.engine.permuting import Permuted, permute
 from reportgen.errors import InputError
-from reportgen.methods import permutation
+from reportgen.methods.model import permutation
+from reportgen.pipeline.tasks import MethodTask, Workspace
 from reportgen.stats.metrics import auc, row_loss
-from reportgen.tasks import MethodTask, Workspace
 from tests.synthetic import dataset, fitted, run
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from reportgen.data import read_dataset
 from reportgen.methods import method
-from reportgen.study import Study
-from reportgen.tasks import MethodTask, Workspace
+from reportgen.pipeline.tasks import MethodTask, Workspace
+from reportgen.study.settings import Study
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 
-from reportgen.methods.parts.cases import cases_of
-from reportgen.methods.parts.dots import dots as dots_of
-from reportgen.methods.sample import held_out_sample
-from reportgen.methods.shap import _importance
+from reportgen.methods.model.parts.cases import cases_of
+from reportgen.methods.model.parts.dots import dots as dots_of
+from reportgen.methods.model.parts.sample import held_out_sample
+from reportgen.methods.model.shap import _importance
 from reportgen.models.brought import brought_fit
-from reportgen.study import Case, ModelSpec
-from reportgen.tasks import Workspace
+from reportgen.pipeline.tasks import Workspace
+from reportgen.study.settings import Case, ModelSpec
 from tests.known_models import events, known, of
 from tests.synthetic import dataset, fitted, run
 

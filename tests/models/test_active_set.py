@@ -7,7 +7,7 @@ from reportgen.models.active_set import MANY_INPUTS
 from reportgen.models.kinds import Task
 from reportgen.models.params import recipe_for
 from reportgen.models.tuning import Training
-from reportgen.study import ModelSpec
+from reportgen.study.settings import ModelSpec
 
 
 @pytest.mark.parametrize("strength", [0.01, 1, 4])

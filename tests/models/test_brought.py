@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from reportgen.errors import InputError
 from reportgen.models.brought import brought_fit, load_model
-from reportgen.study import ModelSpec
+from reportgen.study.settings import ModelSpec
 from tests.engine.estimators import GENERAL, TUNED, example, predicted, table, tolerance
 from tests.synthetic import dataset
 

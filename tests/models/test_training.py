@@ -11,14 +11,14 @@ from scipy import sparse
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from reportgen.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.engine.model import Change
 from reportgen.errors import InputError
 from reportgen.models import training
 from reportgen.models.kinds import KINDS
 from reportgen.models.training import check_spec, fit_fold
 from reportgen.stats.metrics import auc, row_loss
-from reportgen.study import ModelSpec
+from reportgen.study.settings import ModelSpec
 from tests.synthetic import dataset
 
 TRAIN, TEST = np.arange(500), np.arange(500, 2000)

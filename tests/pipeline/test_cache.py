@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.cache import Cache
+from reportgen.runtime.cache import Cache
 from tests.studies_on_disk import cohort, write_study
 
 MODELS = [{"name": "Linear", "kind": "linear"}]
@@ -83,7 +83,7 @@ def test_an_interrupted_build_resumes(tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("reportgen.tasks.MethodTask.__call__", interrupt)
+        patch.setattr("reportgen.pipeline.tasks.MethodTask.__call__", interrupt)
         with pytest.raises(KeyboardInterrupt):
             reportgen.analyze(write_study(tmp_path / "trial", cohort(300), models=MODELS), jobs=1)
     resumed = computed(analyze(tmp_path))

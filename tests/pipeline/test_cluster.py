@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from reportgen.pipeline.analysis import analyze_study
-from reportgen.study_file import load_study
+from reportgen.study.file import load_study
 from tests.studies_on_disk import cohort, command, contents, write_study
 
 distributed = pytest.importorskip("distributed")

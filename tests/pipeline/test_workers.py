@@ -14,8 +14,8 @@ import pytest
 import reportgen
 from reportgen.errors import InputError
 from reportgen.pipeline.analysis import analyze_study
-from reportgen.processes import can_fork, side_by_side
-from reportgen.study_file import load_study
+from reportgen.runtime.processes import can_fork, side_by_side
+from reportgen.study.file import load_study
 from tests.studies_on_disk import WITHOUT_MODELS, cohort, command, contents, write_study
 
 MODELS = [{"kind": "gradient_boosting"}, {"kind": "lasso"}]
@@ -75,7 +75,7 @@ def test_forks_work_after_the_caller_has_used_several_threads(tmp_path):
     study = write_study(tmp_path, cohort(200), models=[{"kind": kind} for kind in kinds], validation={"folds": 2})
     code = """if True:
         import sys, numpy, reportgen, lightgbm, xgboost, sklearn.ensemble
-        from reportgen.processes import can_fork
+        from reportgen.runtime.processes import can_fork
         x = numpy.random.default_rng(0).random((3000, 9))
         for model in sklearn.ensemble.HistGradientBoostingRegressor, xgboost.XGBRegressor, lightgbm.LGBMRegressor:
             model().fit(x, x[:, 0]).predict(x)
@@ -108,7 +108,7 @@ def test_a_daemon_process_can_build(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_build_leaves_no_process_and_no_traceback(tmp_path, how):
     study = write_study(tmp_path / "trial", cohort(), methods={"loco": {}}, validation={"folds": 20})
-    start = "from signal import *; signal(SIGINT, default_int_handler); from reportgen.cli import main; main()"
+    start = "from signal import *; signal(SIGINT, default_int_handler); from reportgen.commands.cli import main; main()"
     line = [sys.executable, "-c", start, "build", study, "--out", tmp_path / "site", "--jobs", "2", "--no-cache"]
     with psutil.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as build:
         while len(working := [each for each in build.children() if each.cpu_times().user > 0.3]) < 2:
@@ -157,7 +157,7 @@ def test_pages_drawn_in_forks_are_the_same_bytes_and_a_bad_template_is_the_same_
 def test_a_fork_that_is_killed_halfway_through_its_answer_costs_time_only():
     code = """if True:
         import os, multiprocessing.connection
-        from reportgen.processes import side_by_side
+        from reportgen.runtime.processes import side_by_side
         def half(self, message):
             os.write(self.fileno(), bytes(message)[: max(len(message) // 2, 4)])
             if len(message) > 4:
@@ -176,7 +176,7 @@ def test_nothing_forks_while_an_interrupted_step_is_still_running():
     code = """if True:
         import contextlib, threading
         from reportgen.pipeline.workers import threads
-        from reportgen.processes import can_fork
+        from reportgen.runtime.processes import can_fork
         go_on = threading.Event()
         with contextlib.suppress(KeyboardInterrupt), threads(None, 2) as workers:
             workers.start(lambda workspace: go_on.wait())
@@ -195,7 +195,7 @@ def test_an_error_in_a_step_reaches_the_caller(tmp_path, monkeypatch, error):
     def fail(self, workspace):
         raise error("in a step")
 
-    monkeypatch.setattr("reportgen.tasks.MethodTask.__call__", fail)
+    monkeypatch.setattr("reportgen.pipeline.tasks.MethodTask.__call__", fail)
     study = write_study(tmp_path, cohort(100), methods=WITHOUT_MODELS)
     for fork in (False, can_fork()):
         monkeypatch.setattr("reportgen.pipeline.workers.can_fork", lambda fork=fork: fork)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from reportgen.pipeline.tasks import Workspace
 from reportgen.privacy.gate import Gate, Protection
-from reportgen.tasks import Workspace
 from tests.synthetic import dataset, run
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportgen.dataset import Outcome
+from reportgen.data.dataset import Outcome
 from reportgen.methods import method
 from reportgen.methods.contract import Context
 from reportgen.privacy.gate import Gate

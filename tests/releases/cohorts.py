@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen import cli
-from reportgen.releases.contents import write_manifest, write_results
+from reportgen.commands import cli
+from reportgen.releases.store.contents import write_manifest, write_results
 
 QUICK = ["summary", "odds_ratios", "slopes", "risk_curves"]
 STUDY = '[data]\npath = "rows.csv"\n\n[[outcomes]]\ncolumn = "died"\n\n[methods]\nrun = {}\n'

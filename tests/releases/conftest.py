@@ -1,6 +1,6 @@
 import pytest
 
-from reportgen.releases.store import publish
+from reportgen.releases.store.publish import publish
 from tests.releases.cohorts import analysed, patients
 
 

@@ -7,8 +7,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from reportgen.releases.contents import write_manifest, write_results
-from reportgen.releases.manifest import FORMAT
+from reportgen.releases.store.contents import write_manifest, write_results
+from reportgen.releases.store.manifest import FORMAT
 from tests.releases.cohorts import analysed, dated, patients
 
 if __name__ == "__main__":

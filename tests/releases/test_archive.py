@@ -8,7 +8,7 @@ import pytest
 
 import reportgen
 from reportgen.errors import InputError
-from reportgen.releases import archive
+from reportgen.releases.store import archive
 from tests.releases.cohorts import command, edit_manifest, forge, patients, snapshot, stored, study_in
 
 TABLE = "results/odds_ratios.parquet"

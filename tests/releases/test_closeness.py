@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reportgen.errors import InputError
-from reportgen.releases.closeness import distance
-from reportgen.releases.store import publish, publish_all
-from reportgen.report import Report
+from reportgen.releases.store.closeness import distance
+from reportgen.releases.store.publish import publish, publish_all
+from reportgen.results.report import Report
 from tests.releases.cohorts import QUICK, analysed, patients, snapshot
 
 pytestmark = pytest.mark.usefixtures("plain_pages")

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen import formats
-from reportgen.releases.differences import changed_tables
+from reportgen.releases.diff.differences import changed_tables
+from reportgen.site import formats
 from tests.releases.cohorts import analysed, command, patients, stored
 from tests.studies_on_disk import WITHOUT_MODELS, cohort
 

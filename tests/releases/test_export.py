@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from reportgen.releases import workbook
-from reportgen.releases.store import publish
+from reportgen.releases.export import workbook
+from reportgen.releases.store.publish import publish
 from tests.releases.cohorts import analysed, command, forge, patients, snapshot, stored
 
 FORMS = ["report.html", "report.zip", "report.xlsx"]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import reportgen
-from reportgen.releases.manifest import FORMAT
+from reportgen.releases.store.manifest import FORMAT
 from reportgen.releases.verify import verify_release
 from tests.browsing import draw_all
 

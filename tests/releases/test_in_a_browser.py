@@ -5,9 +5,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
 
-from reportgen.releases import single
-from reportgen.releases.pool import pool_releases
-from reportgen.releases.store import publish
+from reportgen.releases.export import single
+from reportgen.releases.pool.study import pool_releases
+from reportgen.releases.store.publish import publish
 from tests.browsing import draw_all
 from tests.releases.cohorts import analysed, command, patients, stored
 

@@ -11,9 +11,9 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 import reportgen
 from reportgen.errors import InputError
-from reportgen.releases.pool import pool_releases
-from reportgen.releases.random_effects import random_effects
-from reportgen.releases.store import publish
+from reportgen.releases.pool.random_effects import random_effects
+from reportgen.releases.pool.study import pool_releases
+from reportgen.releases.store.publish import publish
 from reportgen.site.pages import render
 from tests.releases.cohorts import QUICK, analysed, command, patients, snapshot, stored
 

@@ -9,8 +9,8 @@ from http.client import HTTPConnection
 
 import pytest
 
+from reportgen.commands.server import listening
 from reportgen.errors import InputError
-from reportgen.releases.server import listening
 from tests.releases.cohorts import patients, study_in
 
 
@@ -56,7 +56,7 @@ def test_nothing_outside_the_site_is_served(tmp_path):
 def test_the_preview_follows_edits_and_survives_a_bad_one(tmp_path, visit):
     study = study_in(tmp_path / "icu", patients()) / "study.toml"
     settings = study.read_text(encoding="utf-8")
-    start = "from signal import *; signal(SIGINT, default_int_handler); from reportgen.cli import main; main()"
+    start = "from signal import *; signal(SIGINT, default_int_handler); from reportgen.commands.cli import main; main()"
     arguments = [sys.executable, "-c", start, "serve", str(study), "--port", "0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as serving:
         try:

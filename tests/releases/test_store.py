@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 import reportgen
 from reportgen.errors import InputError
-from reportgen.releases.contents import csv_bytes
-from reportgen.releases.store import check_target, publish
-from reportgen.releases.swap import recover
+from reportgen.releases.store.contents import csv_bytes
+from reportgen.releases.store.publish import check_target, publish
+from reportgen.releases.store.swap import recover
 from reportgen.releases.verify import verify_release
 from tests.releases.cohorts import dated, snapshot
 

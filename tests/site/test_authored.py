@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from reportgen.prose import to_html
+from reportgen.study.prose import to_html
 from tests.studies_on_disk import cohort, command, contents, write_study
 
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.report import Report
+from reportgen.results.report import Report
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.drawing import Outline, draw
 from reportgen.site.pages import pages, render

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import reportgen
-from reportgen.findings.cautions import cautions
-from reportgen.findings.evidence import Evidence, bin_names
-from reportgen.findings.features import feature_finding, least_gap
-from reportgen.findings.overview import findings
-from reportgen.report import Report, Row
+from reportgen.results.report import Report, Row
+from reportgen.site.findings.cautions import cautions
+from reportgen.site.findings.evidence import Evidence, bin_names
+from reportgen.site.findings.features import feature_finding, least_gap
+from reportgen.site.findings.overview import findings
 from reportgen.site.pages import render
 from tests.studies_on_disk import cohort
 

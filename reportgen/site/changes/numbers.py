@@ -7,13 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from reportgen import formats
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import FALSE_DISCOVERY_RATE, contrast, effect_name, effect_rows, effect_text, per_iqr
-from reportgen.findings.models import metric_name, ranking_name
-from reportgen.report import Report, Row, Rows, Variable
+from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
+from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.forest import effect_domain
+from reportgen.site.findings.evidence import (
+    FALSE_DISCOVERY_RATE,
+    contrast,
+    effect_name,
+    effect_rows,
+    effect_text,
+    per_iqr,
+)
+from reportgen.site.findings.models import metric_name, ranking_name
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen import formats
-from reportgen.findings.finding import Finding
-from reportgen.report import Report
+from reportgen.results.report import Report
+from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
 from reportgen.site.changes.numbers import estimates, performance, ranks
+from reportgen.site.findings.finding import Finding
 from reportgen.site.pages import outline
 
 NEAR = Finding(

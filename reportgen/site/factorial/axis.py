@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span
-from reportgen.charts.traces import LevelAxis
-from reportgen.findings.factor_effects import level_text
-from reportgen.report import Report, Rows, Variable, per_report
+from reportgen.results.report import Report, Rows, Variable, per_report
+from reportgen.site import formats
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.traces import LevelAxis
+from reportgen.site.findings.factor_effects import level_text
 
 Level = float | str
 

@@ -7,14 +7,14 @@ from math import prod
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.chart import Columns
-from reportgen.charts.traces import LevelAxis, ordered_colours, traces
-from reportgen.findings.factor_effects import companions, level_text, ranked_factors
-from reportgen.report import Report, Rows, Variable
+from reportgen.results.report import Report, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Custom, Figure, Table
+from reportgen.site.charts.chart import Columns
+from reportgen.site.charts.traces import LevelAxis, ordered_colours, traces
 from reportgen.site.factorial.axis import level_axis, outcome_domain, outcome_range, outcome_title
 from reportgen.site.factorial.lines import MOST_NAMES, coded_levels, level_columns
+from reportgen.site.findings.factor_effects import companions, level_text, ranked_factors
 from reportgen.site.panels import pair
 
 

@@ -7,27 +7,27 @@ from math import log2
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import spaced, span
-from reportgen.charts.chart import Columns
-from reportgen.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
-from reportgen.findings.factor_effects import (
+from reportgen.results.report import Report, Rows, Variable
+from reportgen.site import formats
+from reportgen.site.authored import prose
+from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider, Table, Text
+from reportgen.site.charts.axes import spaced, span
+from reportgen.site.charts.chart import Columns
+from reportgen.site.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
+from reportgen.site.factorial.axis import level_axis, levels_in, outcome_domain, outcome_title
+from reportgen.site.factorial.lines import Lines
+from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
+from reportgen.site.figures.other_methods import other_feature_sections
+from reportgen.site.figures.ranks import feature_ranks
+from reportgen.site.findings.factor_effects import (
     Effect,
     companions,
     effects,
     ranked_factors,
     value_texts,
 )
-from reportgen.findings.factorial import claim, condition, size
-from reportgen.findings.models import metric_name, model_caution, quality, quality_text
-from reportgen.report import Report, Rows, Variable
-from reportgen.site.authored import prose
-from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider, Table, Text
-from reportgen.site.factorial.axis import level_axis, levels_in, outcome_domain, outcome_title
-from reportgen.site.factorial.lines import Lines
-from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
-from reportgen.site.figures.other_methods import other_feature_sections
-from reportgen.site.figures.ranks import feature_ranks
+from reportgen.site.findings.factorial import claim, condition, size
+from reportgen.site.findings.models import metric_name, model_caution, quality, quality_text
 from reportgen.site.panels import Blocks, feature_pages_of, pair, per_outcome
 
 MOST_LINES, MOST_ICE, MOST_ROWS, MOST_DENSITIES = 2000, 60, 40, 12

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.chart import Columns
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.charts.surface import surface
-from reportgen.findings.factor_effects import companions, group_label, index_rows, level_text, share_text, value_texts
-from reportgen.report import Report, Row, Variable
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Figure, Table, Text
+from reportgen.site.charts.chart import Columns
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.charts.surface import surface
 from reportgen.site.factorial.axis import outcome_title
+from reportgen.site.findings.factor_effects import (
+    companions,
+    group_label,
+    index_rows,
+    level_text,
+    share_text,
+    value_texts,
+)
 from reportgen.site.panels import Blocks, pair
 
 MOST_BARS, MOST_PAIRS = 20, 10

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.charts.traces import GREY, LevelAxis, ordered_colours, packed
-from reportgen.findings.factor_effects import Effect, level_text
-from reportgen.report import Report, Rows, Variable, per_report
+from reportgen.results.report import Report, Rows, Variable, per_report
+from reportgen.site.charts.traces import GREY, LevelAxis, ordered_colours, packed
 from reportgen.site.factorial.axis import Level, level_axis, levels_in
+from reportgen.site.findings.factor_effects import Effect, level_text
 
 MOST_NUMBERS, MOST_NAMES = 6, 9
 

@@ -4,23 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.panel import Tile, panel
-from reportgen.findings.factor_effects import (
-    Effect,
-    companions,
-    effects,
-    leading,
-    ranked_factors,
-    share_text,
-    value_texts,
-)
-from reportgen.findings.factorial import brief, cautions, claim, condition, findings
-from reportgen.findings.finding import Finding
-from reportgen.findings.models import best_model
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, own_pages, prose
 from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.charts.panel import Tile, panel
 from reportgen.site.drawing import Outline
 from reportgen.site.factorial.axis import outcome_domain, outcome_range
 from reportgen.site.factorial.explorer import explorer
@@ -29,6 +17,18 @@ from reportgen.site.factorial.indices import pairs, sobol_bars
 from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import design_section, factors_page
 from reportgen.site.figures.other_methods import other_sections
+from reportgen.site.findings.factor_effects import (
+    Effect,
+    companions,
+    effects,
+    leading,
+    ranked_factors,
+    share_text,
+    value_texts,
+)
+from reportgen.site.findings.factorial import brief, cautions, claim, condition, findings
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import best_model
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.findings.design import design_sentences
-from reportgen.findings.factor_effects import Effect, companions, effects, level_text, share_text
-from reportgen.findings.factorial import short_condition
-from reportgen.findings.finding import Finding
-from reportgen.report import Report, Variable, per_report
+from reportgen.results.report import Report, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
+from reportgen.site.findings.design import design_sentences
+from reportgen.site.findings.factor_effects import Effect, companions, effects, level_text, share_text
+from reportgen.site.findings.factorial import short_condition
+from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
 
 MOST_MODERATOR_ROWS = 40

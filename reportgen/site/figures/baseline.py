@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.report import Report, Row, Variable, per_report
+from reportgen.results.report import Report, Row, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 
 GROUPS = ("no event", "event")

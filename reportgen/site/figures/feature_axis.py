@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.charts.axes import span
-from reportgen.charts.chart import Columns
-from reportgen.report import Report, Variable, per_report
+from reportgen.results.report import Report, Variable, per_report
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.chart import Columns
 
 SKEWED = 5
 """How many times longer than the lower half the upper half must be to call for a log axis."""

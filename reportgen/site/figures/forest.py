@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import (
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
+from reportgen.site.blocks import Cell, Figure, Table, stacked
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.findings.evidence import (
     Evidence,
     adjusted_for,
     contrast,
@@ -20,8 +22,6 @@ from reportgen.findings.evidence import (
     without_twins,
     z_of,
 )
-from reportgen.report import Report, Row, Variable
-from reportgen.site.blocks import Cell, Figure, Table, stacked
 
 MOST_ROWS = 22
 MOST_LEVELS = 3

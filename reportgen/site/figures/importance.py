@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.charts.surface import surface
-from reportgen.findings.models import importance, metric_name
-from reportgen.report import Report, Row, Rows, Variable
+from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, Text
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.charts.surface import surface
 from reportgen.site.figures.model_curves import jitter, shap_title
+from reportgen.site.findings.models import importance, metric_name
 from reportgen.site.panels import Blocks, pair
 
 MOST_ROWS = 12

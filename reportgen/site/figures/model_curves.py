@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import spaced, span, wrapped
-from reportgen.charts.chart import Chart, Variant
-from reportgen.charts.curve import curve
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import outcome_text
-from reportgen.findings.models import ranked_models
-from reportgen.report import Report, Rows, Variable, per_report
+from reportgen.results.report import Report, Rows, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Figure, Table, Text
+from reportgen.site.charts.axes import spaced, span, wrapped
+from reportgen.site.charts.chart import Chart, Variant
+from reportgen.site.charts.curve import curve
+from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
+from reportgen.site.findings.evidence import outcome_text
+from reportgen.site.findings.models import ranked_models
 from reportgen.site.panels import Blocks, pair
 
 LINES_PER_PAGE = 90

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from reportgen.report import Report, Variable
-from reportgen.results import MethodRecord
+from reportgen.results.gated import MethodRecord
+from reportgen.results.report import Report, Variable
 from reportgen.site.blocks import Block, Section
 from reportgen.site.figures.importance import ranking_figure
 from reportgen.site.figures.model_curves import Subject, curve_figure

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.models import metric_name, quality, quality_text, ranked_models
-from reportgen.report import Report, Row, Rows, Variable
+from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Custom, Figure, Table, stacked
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.findings.models import metric_name, quality, quality_text, ranked_models
 from reportgen.site.panels import Blocks
 
 MEANINGS = {

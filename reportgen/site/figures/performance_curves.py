@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span
-from reportgen.charts.curve import curve
-from reportgen.findings.models import quality
-from reportgen.report import Report, Rows, Variable
+from reportgen.results.report import Report, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Block, Figure, Table
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.curve import curve
 from reportgen.site.figures.performance import by_model
+from reportgen.site.findings.models import quality
 from reportgen.site.panels import Blocks, pair, per_model, per_outcome
 
 HEIGHT = 270

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from reportgen import formats
-from reportgen.findings.evidence import evidence
-from reportgen.findings.models import ranking_name
-from reportgen.report import Report, Row, Variable, per_report
+from reportgen.results.report import Report, Row, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
+from reportgen.site.findings.evidence import evidence
+from reportgen.site.findings.models import ranking_name
 
 MOST_ROWS = 15
 MEANINGS = {

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span, wrapped
-from reportgen.charts.chart import Chart, Columns, Variant
-from reportgen.charts.curve import curve
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import Evidence, bin_names, effect_name, effect_text, outcome_text
-from reportgen.findings.features import risk_rows
-from reportgen.report import Report, Row, Variable, per_report
+from reportgen.results.report import Report, Row, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
+from reportgen.site.charts.axes import span, wrapped
+from reportgen.site.charts.chart import Chart, Columns, Variant
+from reportgen.site.charts.curve import curve
+from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
+from reportgen.site.findings.evidence import Evidence, bin_names, effect_name, effect_text, outcome_text
+from reportgen.site.findings.features import risk_rows
 
 HEIGHT = 340
 UNMEASURED = "Not measured"

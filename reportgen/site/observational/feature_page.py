@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from reportgen import formats
-from reportgen.findings.evidence import effects_ran, evidence, twins
-from reportgen.findings.features import claim, feature_finding, least_gap, unmeasured_gap
-from reportgen.findings.finding import Finding
-from reportgen.findings.models import disagreement
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.baseline import distribution
@@ -18,6 +14,10 @@ from reportgen.site.figures.model_curves import model_curves
 from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
 from reportgen.site.figures.risk import cutoffs, risk_figure
+from reportgen.site.findings.evidence import effects_ran, evidence, twins
+from reportgen.site.findings.features import claim, feature_finding, least_gap, unmeasured_gap
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import disagreement
 from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
 
 MOST_RELATED = 6

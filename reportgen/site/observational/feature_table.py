@@ -6,8 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.findings.evidence import (
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
+from reportgen.site.blocks import Cell, Page, Section, Table
+from reportgen.site.figures.forest import Q_VALUE
+from reportgen.site.figures.ranks import meanings, rank_cell, ranks
+from reportgen.site.figures.risk import outcome_domain
+from reportgen.site.findings.evidence import (
     Evidence,
     contrast,
     effect_name,
@@ -17,12 +22,7 @@ from reportgen.findings.evidence import (
     evidence,
     per_iqr,
 )
-from reportgen.findings.models import best_model, ranking_name
-from reportgen.report import Report, Variable
-from reportgen.site.blocks import Cell, Page, Section, Table
-from reportgen.site.figures.forest import Q_VALUE
-from reportgen.site.figures.ranks import meanings, rank_cell, ranks
-from reportgen.site.figures.risk import outcome_domain
+from reportgen.site.findings.models import best_model, ranking_name
 from reportgen.site.panels import per_outcome
 
 

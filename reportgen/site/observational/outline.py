@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from itertools import chain, zip_longest
 
-from reportgen.findings.evidence import evidence
-from reportgen.findings.models import importance
-from reportgen.report import Report
+from reportgen.results.report import Report
 from reportgen.site.authored import own_pages
 from reportgen.site.drawing import Outline
+from reportgen.site.findings.evidence import evidence
+from reportgen.site.findings.models import importance
 from reportgen.site.observational.feature_page import feature_pages
 from reportgen.site.observational.feature_table import features_page
 from reportgen.site.observational.overview import overview_page

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from reportgen import formats
-from reportgen.findings.cautions import outcome_cautions
-from reportgen.findings.evidence import adjusted_for, outcome_text
-from reportgen.findings.finding import Finding
-from reportgen.findings.models import best_model, metric_name, quality, quality_text
-from reportgen.findings.overview import NOT_CAUSE, ODDS_RATIO, findings
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, prose
 from reportgen.site.blocks import Facts, Findings, Page, Section, Text
 from reportgen.site.figures.forest import Q_VALUE, forest
 from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.figures.ranks import evidence_matrix
+from reportgen.site.findings.cautions import outcome_cautions
+from reportgen.site.findings.evidence import adjusted_for, outcome_text
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import best_model, metric_name, quality, quality_text
+from reportgen.site.findings.overview import NOT_CAUSE, ODDS_RATIO, findings
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 

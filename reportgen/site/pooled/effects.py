@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from reportgen import formats
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import adjusted_for, effect_name, effect_text, effects_table, per_iqr
-from reportgen.findings.finding import Finding
-from reportgen.report import Report, Row, Variable, per_report
+from reportgen.results.report import Report, Row, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.forest import MOST_ROWS, Q_VALUE, effect_domain
+from reportgen.site.findings.evidence import adjusted_for, effect_name, effect_text, effects_table, per_iqr
+from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import Blocks, feature_pages_of, per_outcome
 from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding
 

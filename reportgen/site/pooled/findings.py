@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.findings.evidence import FALSE_DISCOVERY_RATE, contrast, effect_name, effect_rows, effect_text, z_of
-from reportgen.findings.finding import Finding
-from reportgen.findings.models import metric_name
-from reportgen.report import Report, Row, Rows, Variable, per_report
+from reportgen.results.report import Report, Row, Rows, Variable, per_report
+from reportgen.site import formats
+from reportgen.site.findings.evidence import FALSE_DISCOVERY_RATE, contrast, effect_name, effect_rows, effect_text, z_of
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import metric_name
 
 MOST_FEATURES = 6
 SUBSTANTIAL = 0.5

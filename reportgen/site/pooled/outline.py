@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from reportgen import formats
-from reportgen.findings.finding import Finding
-from reportgen.findings.overview import NOT_CAUSE, ODDS_RATIO
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.authored import byline
 from reportgen.site.blocks import Facts, Findings, Page, Section, Table, Text
 from reportgen.site.drawing import Outline
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.overview import NOT_CAUSE, ODDS_RATIO
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import feature_pages, features_page, pooled_forest
 from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.charts.surface import surface
-from reportgen.findings.models import RANKINGS, metric_name, quality_text
-from reportgen.report import Report, Row, Rows, Variable
+from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
 from reportgen.site.changes.numbers import stacked
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.charts.surface import surface
 from reportgen.site.figures.performance import score_terms
 from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
+from reportgen.site.findings.models import RANKINGS, metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.findings import scores
 

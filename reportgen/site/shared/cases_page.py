@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.axes import span
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.findings.evidence import outcome_text
-from reportgen.report import Report, Row, Variable
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table
+from reportgen.site.charts.axes import span
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.findings.evidence import outcome_text
 from reportgen.site.panels import Blocks, pair, per_model
 
 MOST_ROWS = 8

@@ -7,15 +7,15 @@ from itertools import chain
 
 import numpy as np
 
-from reportgen import formats
-from reportgen.charts.chart import Columns
-from reportgen.charts.ranking import Mark, ranking
-from reportgen.charts.surface import surface
-from reportgen.findings.evidence import evidence
-from reportgen.findings.finding import Finding
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.charts.chart import Columns
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.charts.surface import surface
 from reportgen.site.figures.baseline import baseline_table
+from reportgen.site.findings.evidence import evidence
+from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
 
 MOST_BARS = 20

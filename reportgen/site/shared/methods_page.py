@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import tomli_w
 
-from reportgen import formats
-from reportgen.report import Report
+from reportgen.results.report import Report
+from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Custom, Heading, Page, Section, Table, Text
 
 ABOUT_THE_STUDY = {

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from reportgen import formats
-from reportgen.findings.models import disagreement, model_caution, model_finding, ranking_name
-from reportgen.report import Report, Variable
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
 from reportgen.site.figures.performance import scores, threshold
 from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
+from reportgen.site.findings.models import disagreement, model_caution, model_finding, ranking_name
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 MOST_REASONS = 8

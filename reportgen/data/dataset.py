@@ -1,0 +1,161 @@
+"""The table after reading: typed features and outcomes, as numbers. Rows of people end at the privacy gate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from reportgen.stats.arrays import Array, Matrix, column_of
+from reportgen.study.settings import Value
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number holds its own values. A binary or category holds codes into `levels`. NaN is missing."""
+
+    name: str
+    kind: Literal["number", "binary", "category"]
+    levels: tuple[str, ...] = ()
+    """As shown to readers. A binary feature's reference comes first."""
+    raw_levels: tuple[Value, ...] = ()
+    """The levels as the user's table typed them, for models that users bring."""
+    reference: int = 0
+    per: float = 1.0
+    cutoffs: tuple[float, ...] = ()
+    range: tuple[float, float] | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind == "number"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    binary: bool
+    values: Array
+    """1 for the event and 0 for the rest, or the number. NaN is missing."""
+    event: str | None = None
+    """The value or values that count as the event, as text."""
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column of the file was read. Published, so its text holds no counts and no one's value."""
+
+    name: str
+    role: Literal["feature", "outcome", "id", "split", "left_out"]
+    read_as: str
+    """Such as "number", "yes/no", "category", "date" or "text"."""
+    reason: str | None = None
+    """Why it was left out."""
+    label: str | None = None
+    """A label that the file itself supplies."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the author should look at, with what to do about it."""
+
+    text: str
+    feature: str | None = None
+    people: int | None = None
+    """How many people the text rests on. The gate keeps it off the site if they are few."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What happened between the file and the Dataset."""
+
+    sha256: str = ""
+    format: str = ""
+    """One phrase, such as "CSV, separated by semicolons, with decimal commas"."""
+    rows_read: int = 0
+    dropped: tuple[tuple[str, int], ...] = ()
+    """Rows that filters removed, as (reason, count). A reason never holds an id."""
+    columns: tuple[ColumnReading, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: tuple[Feature, ...]
+    values: Array | sparse.csc_array
+    """Rows x features in float64: column-major if dense, CSC if any feature came in long form."""
+    outcomes: tuple[Outcome, ...]
+    person: Array | None = None
+    """A code per row, where an id repeats. None means one row per person."""
+    cell: Array | None = None
+    """A code per row that replicates of a factorial design share."""
+    test: Array | None = None
+    """True on the test rows that the user's split column marks."""
+    reading: Reading = field(default_factory=Reading)
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Each feature's column in `values`."""
+        return {feature.name: j for j, feature in enumerate(self.features)}
+
+    @property
+    def outcome(self) -> Outcome:
+        """The only outcome, after `for_outcome`."""
+        (outcome,) = self.outcomes
+        return outcome
+
+    @property
+    def clusters(self) -> Array | None:
+        """Codes of rows that are not independent: they share a fold, and intervals are clustered by them."""
+        return self.person if self.cell is None else self.cell
+
+    def column(self, j: int) -> Array:
+        return column_of(self.values, j)
+
+    def stored(self, j: int) -> tuple[Array, Array] | None:
+        """The rows where a sparse column is not 0, and their values. None unless those are some, and under half."""
+        if isinstance(self.values, np.ndarray):
+            return None
+        span = slice(*self.values.indptr[j : j + 2].tolist())
+        rows, x = self.values.indices[span], self.values.data[span]
+        if not x.all():
+            rows, x = rows[x != 0], x[x != 0]
+        return (rows, x) if 0 < 2 * len(x) < len(self) else None
+
+    def rows(self, index: Array | slice = slice(None)) -> Matrix:
+        """Rows for a model: row-major if dense, else CSR."""
+        if isinstance(self.values, np.ndarray):
+            return np.ascontiguousarray(self.values[index])
+        return self._by_row[index]
+
+    @cached_property
+    def _by_row(self) -> sparse.csr_array:
+        return sparse.csr_array(self.values)
+
+    def people(self, index: Array | slice = slice(None)) -> int:
+        """How many distinct people these rows hold."""
+        return np.arange(len(self))[index].size if self.person is None else np.unique(self.person[index]).size
+
+    def take(self, index: Array) -> Dataset:
+        def part(codes: Array | None) -> Array | None:
+            return None if codes is None else codes[index]
+
+        dense = isinstance(self.values, np.ndarray)
+        return replace(
+            self,
+            values=self.values.T.take(index, axis=1).T if dense else self.values[index],
+            outcomes=tuple(replace(outcome, values=outcome.values[index]) for outcome in self.outcomes),
+            person=part(self.person),
+            cell=part(self.cell),
+            test=part(self.test),
+        )
+
+    def for_outcome(self, outcome: Outcome) -> Dataset:
+        """The rows that have this outcome, with it alone."""
+        alone, known = replace(self, outcomes=(outcome,)), ~np.isnan(outcome.values)
+        return alone if known.all() else alone.take(np.flatnonzero(known))

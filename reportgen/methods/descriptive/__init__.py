@@ -1,0 +1,1 @@
+"""Methods that describe the data alone."""

@@ -1,0 +1,84 @@
+"""People above a cutoff against the rest, for declared cutoffs and for the best bin edge."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.methods.regression.associations import contrasts, effect_columns
+from reportgen.privacy.gate import Protection
+from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.results.tidy import Row, tidy
+from reportgen.stats.inference import LEVEL, deviations, normal_p, q_values
+from reportgen.stats.regression import NotEstimable
+
+COLUMNS = "feature x suggested estimate ci_low ci_high p_value n "
+COLUMNS += "risk_above risk_below n_above n_below sensitivity specificity"
+EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the search; the interval does not."
+
+
+def run(context: Context, options: NoOptions) -> Tables:
+    gate, rows, searched = context.gate, [], []
+    for j, feature in enumerate(context.data.features):
+        if feature.cutoffs:
+            rows += [_row(gate.profile(j), cutoff) for cutoff in sorted(set(feature.cutoffs))]
+        elif feature.numeric and (best := best_edge(gate.profile(j))):
+            searched.append((j, *best))
+    significant = q_values(np.array([p for _, _, p in searched])) <= LEVEL
+    for (j, cutoff, p), suggest in zip(searched, significant, strict=True):
+        if suggest and "estimate" in (row := _row(gate.profile(j), cutoff)):
+            rows.append(row | {"suggested": True, "p_value": p, "note": EXPLORATORY})
+    return {"cutoffs": tidy(rows, COLUMNS)}
+
+
+def _row(profile: Profile, cutoff: float) -> Row:
+    row: Row = {"feature": profile.feature.name, "x": cutoff}
+    sides = None if profile.withheld else profile.sides(cutoff)
+    if sides is None or any(side.withheld for side in sides):
+        return row | {"withheld": TOO_FEW if profile.min_cell > 1 else "No one lies on one side of this cutoff."}
+    below, above = (profile.part(side).sums() for side in sides)
+    binary = profile.tally.binary
+    try:
+        row |= effect_columns(contrasts(profile, sides, reference=0)[0], binary)
+    except NotEstimable as reason:
+        return row | {"note": str(reason)}
+    row |= {"risk_above": above.mean, "risk_below": below.mean, "n_above": above.people, "n_below": below.people}
+    if binary:
+        others_below, others_above = below.rows - below.total, above.rows - above.total
+        row["sensitivity"] = above.total / (above.total + below.total)
+        row["specificity"] = others_below / (others_below + others_above)
+    return row | {"n": profile.people, "approximate": any(side.approximate for side in sides)}
+
+
+def best_edge(profile: Profile) -> tuple[float, float] | None:
+    """The bin edge that parts the outcome best, and a p-value for the best of all edges."""
+    shown = [i for i, group in enumerate(profile.groups) if not group.withheld]
+    if len(shown) < 3:
+        return None
+    sums = [profile.sums[i] for i in shown]
+    weights = np.array([each.effective for each in sums], dtype=float)
+    moments = np.cumsum(deviations(sums, profile.tally.binary) * np.sqrt(weights))
+    share = np.cumsum(weights)[:-1] / weights.sum()
+    z = np.abs(moments[:-1] - share * moments[-1]) / np.sqrt(weights.sum() * share * (1 - share))
+    best = int(z.argmax())
+    # Worsley's bound: the chance at the first edge, plus that of crossing the line between each two neighbours.
+    odds = share / (1 - share)
+    rho = np.sqrt(odds[:-1] / odds[1:])
+    crossings = 4 * special.owens_t(z[best], np.sqrt((1 - rho) / (1 + rho))).sum()
+    return profile.groups[shown[best]].high, min(1.0, normal_p(z[best]) + crossings)
+
+
+METHOD = Method(
+    name="cutoffs",
+    title="Cutoffs",
+    citation="Worsley KJ (1982). An improved Bonferroni inequality and applications. Biometrika 69, 297-302.",
+    run=run,
+    tables={"cutoffs": Table(Protection("feature", ("n_above", "n_below"), keys=("suggested",)))},
+    describe=lambda options: (
+        "People strictly above each declared cutoff were compared with the rest. For other numbers, the bin edge "
+        "that best parted the outcome was suggested as an exploratory cutoff if it stayed significant after correcting "
+        "for the search over edges (Worsley's bound) and for a false discovery rate of 5% across features."
+    ),
+    applies=observational,
+)

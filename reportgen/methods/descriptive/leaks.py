@@ -1,0 +1,40 @@
+"""Likely leaks: features that alone predict the outcome almost perfectly."""
+
+from __future__ import annotations
+
+from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.privacy.gate import Protection
+from reportgen.results.tidy import tidy
+from reportgen.stats.leaks import LEAK_AUC, LEAK_R2, leak_score
+
+FEW_VALUES = 10
+
+
+def run(context: Context, options: NoOptions) -> Tables:
+    binary, rows = context.data.outcome.binary, []
+    for profile in context.gate.profiles():
+        if (score := leak_score(profile.tally, profile.feature.numeric)) is None:
+            continue
+        # With few values, the exact score tells how many people are the exceptions; the threshold stands in for it.
+        known = profile.known
+        telling = profile.withheld or len(known.distinct()) <= FEW_VALUES
+        hidden = bool(profile.min_cell > 1 and telling and score < 1)
+        score = (0.99 if binary else round(score, 2)) if hidden else score
+        row = {"feature": profile.feature.name, "metric": "auc" if binary else "r2", "estimate": score}
+        rows.append(row | {"approximate": hidden})
+    return {"leaks": tidy(rows, "feature metric estimate")}
+
+
+METHOD = Method(
+    name="leaks",
+    title="Likely leaks",
+    citation="Kaufman S, Rosset S, Perlich C, Stitelman O (2012). Leakage in data mining: formulation, detection, and "
+    "avoidance. ACM Transactions on Knowledge Discovery from Data 6, 15.",
+    run=run,
+    tables={"leaks": Table(Protection("whole"), "ranking")},
+    describe=lambda options: (
+        "A feature was flagged as a likely leak if its values alone, or whether it was measured, predicted the outcome "
+        f"with an AUC of at least {LEAK_AUC} or an R2 of at least {LEAK_R2}."
+    ),
+    applies=observational,
+)

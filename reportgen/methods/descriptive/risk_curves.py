@@ -1,0 +1,118 @@
+"""Risk, or the mean outcome, in each bin or level of a feature, with a smooth curve over the bins."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.methods.contract import Context, Method, Table, Tables, observational
+from reportgen.privacy.gate import Protection
+from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.results.tidy import Row, tidy
+from reportgen.stats.inference import mean_interval
+from reportgen.stats.spline import spline
+from reportgen.stats.tally import Sums
+from reportgen.study.settings import Section
+
+COLUMNS = (
+    "feature level x x_low x_high estimate ci_low ci_high n events log_ratio log_ratio_low log_ratio_high unmeasured"
+)
+SPLINE_POINTS = 30
+
+
+class Options(Section):
+    bins: int = Field(default=10, ge=2, le=100)
+    """How many bins a number gets, before small ones are merged."""
+    binning: Literal["quantile", "width"] = "quantile"
+    """Bins of equally many rows, or of equal width."""
+
+
+def run(context: Context, options: Options) -> Tables:
+    bins, curves = list[Row](), list[Row]()
+    for profile in context.gate.profiles():
+        bins += _bins(profile)
+        curves += _spline(profile)
+    return {"risk_curves": tidy(bins, COLUMNS), "risk_curves_spline": tidy(curves, "feature x estimate ci_low ci_high")}
+
+
+def _bins(profile: Profile) -> Iterator[Row]:
+    name, binary = profile.feature.name, profile.tally.binary
+    if not profile.groups:
+        yield {"feature": name, "note": "Too few people lie within its range; widen the range."}
+        return
+    # The totals are those of the groups as published, so a ratio tells nothing that the counts do not.
+    events, rows = sum(each.total for each in profile.sums), sum(each.rows for each in profile.sums)
+    groups = list(zip(profile.groups, profile.sums, strict=True))
+    if profile.unmeasured:
+        groups.append((profile.unmeasured, profile.part(profile.unmeasured).sums()))
+    for group, sums in groups:
+        row = {"feature": name, "level": group.level, "x": group.x, "x_low": group.low, "x_high": group.high}
+        row["unmeasured"] = group is profile.unmeasured
+        if group.withheld:
+            yield row | {"withheld": TOO_FEW}
+            continue
+        low, high = mean_interval(sums, binary)
+        row |= {"estimate": sums.mean, "ci_low": low, "ci_high": high, "n": sums.people}
+        if binary:
+            row |= {"events": sums.events} | _log_ratio(sums, low, high, events, rows - events)
+        elif sums.people == 1:
+            row["note"] = "One person's mean has no interval."
+        yield row | {"approximate": group.approximate}
+
+
+def _log_ratio(sums: Sums, low: float, high: float, events: float, others: float) -> Row:
+    """log(share of the events / share of the non-events), which is the bin's log odds less the overall log odds."""
+
+    def ratio(risk: float) -> float | None:
+        return math.log(risk / (1 - risk) * others / events) if 0 < risk < 1 and events > 0 and others > 0 else None
+
+    row: Row = {"log_ratio": ratio(sums.mean), "log_ratio_low": ratio(low), "log_ratio_high": ratio(high)}
+    return (
+        row if row["log_ratio"] is not None else row | {"note": "All here have one outcome, so there is no log ratio."}
+    )
+
+
+def _spline(profile: Profile) -> Iterator[Row]:
+    if profile.limits is None or len(profile.groups) < 3:
+        return
+    first, last = profile.groups[0], profile.groups[-1]
+    inside = profile.between(*(profile.feature.range or (-np.inf, np.inf)))
+    information = min(inside.total.sum(), inside.rows.sum() - inside.total.sum()) if inside.binary else inside.people()
+    if information < 10:
+        return
+    knots = 3 if information < 50 else 4 if information < 200 else 5 if information < 1000 else 7
+    most = max(3, len(inside.distinct()) // 3)  # with a term for nearly every value, it would tell each value's risk
+    span = max(first.low, profile.limits[0]), min(last.high, profile.limits[1])
+    curve = spline(inside, (min(knots, most), min(knots + 3, most)), SPLINE_POINTS, span)
+    for x, estimate, low, high in [] if curve is None else curve.tolist():
+        yield {"feature": profile.feature.name, "x": x, "estimate": estimate, "ci_low": low, "ci_high": high}
+
+
+def describe(options: Options) -> str:
+    size = "equally many rows" if options.binning == "quantile" else "equal width"
+    return (
+        f"Each number was cut into up to {options.bins} bins of {size}, closed on the right, with any declared cutoffs "
+        "among the edges. Each bin or level, and the unmeasured, got its risk with a 95% Wilson interval, or its mean "
+        "outcome with a t interval. The log ratio compares a bin's share of all events with its share of all "
+        "non-events. The smooth curve is a natural cubic spline with 3 to 10 knots and a pointwise 95% band."
+    )
+
+
+METHOD = Method(
+    name="risk_curves",
+    title="Risk curves",
+    citation="Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
+    "Journal of the American Statistical Association 22, 209-212.",
+    run=run,
+    tables={
+        "risk_curves": Table(Protection("feature", ("events",), keys=("unmeasured",)), "curve"),
+        "risk_curves_spline": Table(Protection("feature"), "curve"),
+    },
+    describe=describe,
+    options=Options,
+    applies=observational,
+)

@@ -1,0 +1,128 @@
+"""A tested label for the shape of each number's risk curve. The test rests on the published bins alone."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import special
+
+from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.privacy.gate import Protection
+from reportgen.privacy.profile import Profile
+from reportgen.results.tidy import Row, tidy
+from reportgen.stats.arrays import Array
+from reportgen.stats.inference import LEVEL, Z, deviations, normal_p, q_values
+from reportgen.stats.tally import Sums
+
+TURN_LEVEL = 0.01
+"""A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
+HALVED = 60
+"""The fewest people in an outer bin that is looked at in two halves."""
+
+
+def run(context: Context, options: NoOptions) -> Tables:
+    rows = ({"feature": profile.feature.name} | _row(profile) for profile in context.gate.profiles())
+    table = tidy(rows, "feature shape p_value q_value turn strength")
+    table["q_value"] = q_values(table["p_value"].to_numpy())
+    flat = table["q_value"] > LEVEL
+    return {"shapes": table.assign(shape=table["shape"].mask(flat, "flat"), turn=table["turn"].mask(flat))}
+
+
+def _row(profile: Profile) -> Row:
+    """The test, and the label that holds if it is significant."""
+    if not profile.feature.numeric:
+        return {"note": "Levels have no order, so they have no shape."}
+    shown = [i for i, group in enumerate(profile.groups) if not group.withheld]
+    if len(shown) < 2:
+        return {"note": "There are too few people for more than one bin."}
+    sums = [profile.sums[i] for i in shown]
+    scores, weights = deviations(sums, profile.tally.binary), np.array([each.effective for each in sums], dtype=float)
+
+    # Scores of orthogonal polynomials in the bins' ranks: a trend, a bend, and all that the bins differ by.
+    ranks = (np.cumsum(weights) - weights / 2) / weights.sum() - 0.5
+    basis = np.linalg.qr(np.sqrt(weights)[:, None] * ranks[:, None] ** np.arange(min(3, len(shown))))[0]
+    level, trend, *bend = (scores @ basis).tolist()
+    total = max(scores @ scores - level**2, 0)
+    tests = [(normal_p(trend), 0.5, trend**2, 1)]
+    tests += [(normal_p(z), 0.3, z**2, 1) for z in bend]
+    tests += [(special.chdtrc(len(shown) - 1, total), 0.2, total, len(shown) - 1)] if bend else []
+    share = sum(weight for _, weight, _, _ in tests)
+    p = min(1.0, *(p * share / weight for p, weight, _, _ in tests))
+    strength = -special.ndtri(p / 2) if p > 1e-300 else math.sqrt(max(size - df for _, _, size, df in tests))
+
+    cells = [(profile.groups[i], each) for i in shown for each in _halves(profile, i)]
+    shape, turn = _label([each for _, each in cells], profile.tally.binary, abs(trend) > Z)
+    return {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
+
+
+def _halves(profile: Profile, i: int) -> list[Sums]:
+    """A large outer bin in two, since a turn near the end of the range hides inside it."""
+    group, sums = profile.groups[i], profile.sums[i]
+    if i not in (0, len(profile.groups) - 1) or group.approximate or sums.people < HALVED:
+        return [sums]
+    part = profile.part(group)
+    cut = int(part.x.searchsorted(group.x, side="right"))
+    halves = [part[:cut].sums(), part[cut:].sums()] if 0 < cut < len(part) else [sums]
+    return halves if min(each.people for each in halves) >= HALVED / 3 else [sums]
+
+
+def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | None]:
+    """The simplest of the order-restricted fits that the cells do not contradict, and the cell where it turns."""
+    values, weights = _values_and_precisions(cells, binary)
+    count, total = len(cells), weights @ (values - weights @ values / weights.sum()) ** 2
+    chance = special.chdtri(count - 1, 0.005)
+    rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)
+    (monotone, steps), shape = min((tuple(rising[-1]), "increasing"), (tuple(falling[-1]), "decreasing"))
+    misfit, turn = monotone, None
+    for name, sign, before in (("u_shaped", 1, falling), ("inverted_u", -1, rising)):
+        both = before + _rising_fits(-sign * values[::-1], weights[::-1])[::-1]
+        split = int(both[:, 0].argmin())
+        left, more_steps = both[split, 0], max(both[split, 1] - steps, 1)
+        bottom = min((i for i in (split - 1, split) if 0 <= i < count), key=lambda i: sign * values[i])
+        # Without a trend, a monotone label needs as much evidence as a turn does.
+        needed = max(special.chdtri(more_steps, TURN_LEVEL), 0.005 * total) if trends else 2
+        # A trend with several dips, such as seasons, does not turn at the last of them.
+        alone = left <= max(chance, monotone / 3)
+        if 0 < bottom < count - 1 and monotone - left > needed and alone and left < misfit:
+            misfit, shape, turn = left, name, bottom
+    return ("irregular", None) if misfit > max(chance, 0.15 * total) else (shape, turn)
+
+
+def _values_and_precisions(cells: list[Sums], binary: bool) -> tuple[Array, Array]:
+    weights = np.array([each.effective for each in cells], dtype=float)
+    if binary:  # on this scale every risk is equally noisy
+        return 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells])), weights
+    values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
+    # A small cell's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
+    variances = (weights * variances + 10 * np.median(variances)) / (weights + 10)
+    return values, weights / np.maximum(variances, max(1e-12 * values.var(), 1e-100))
+
+
+def _rising_fits(values: Array, weights: Array) -> Array:
+    """The squared error and the steps of the best rising fit to the first 0, 1, 2... values (pooled violators)."""
+    blocks: list[tuple[float, float]] = []
+    fits, error = [(0.0, 0)], 0.0
+    for mean, weight in zip(values.tolist(), weights.tolist(), strict=True):
+        while blocks and blocks[-1][0] > mean:
+            other, size = blocks.pop()
+            error += weight * size / (weight + size) * (mean - other) ** 2
+            mean, weight = (mean * weight + other * size) / (weight + size), weight + size
+        blocks.append((mean, weight))
+        fits.append((error, len(blocks)))
+    return np.array(fits)
+
+
+METHOD = Method(
+    name="shapes",
+    title="Shapes",
+    citation="Robertson T, Wright FT, Dykstra RL (1988). Order Restricted Statistical Inference. Wiley.",
+    run=run,
+    tables={"shapes": Table(Protection("feature", keys=("shape",)))},
+    describe=lambda options: (
+        "Each number's bins were tested for a trend, a bend and any other difference, with one p-value for the three "
+        "(weighted Bonferroni) and the false discovery rate across features held at 5%. A significant curve was called "
+        "increasing or decreasing unless a curve with one turn fitted clearly better, and irregular if neither fitted."
+    ),
+    applies=observational,
+)

@@ -1,0 +1,1 @@
+"""Methods for a simulation whose factors were set."""

@@ -1,0 +1,1 @@
+"""What the factorial methods share. No module here is a method."""

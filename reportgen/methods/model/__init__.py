@@ -1,0 +1,1 @@
+"""Methods that score or explain a fitted model."""

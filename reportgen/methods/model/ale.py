@@ -1,0 +1,121 @@
+"""Accumulated local effects: small steps in a feature, each taken only by rows that lie there, summed up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import tee
+
+import numpy as np
+
+from reportgen.engine.model import Change
+from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.model.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
+from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
+from reportgen.methods.model.parts.sample import SAMPLED, Sample, affordable_rows, held_out_sample
+from reportgen.privacy.cells import rounded
+from reportgen.privacy.gate import Protection
+from reportgen.stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Step s goes from `points[s]` to `points[s + 1]`."""
+
+    j: int
+    points: Array
+    taken: Array
+    """(rows, 1 or 2): the consecutive steps that each row takes, or -1."""
+    values: Array
+    """(rows, 2 or 3): the points at their ends."""
+
+
+def run(context: Context, options: CurveOptions) -> Tables:
+    gate = context.gate
+    grids = grids_of(gate, curve_features(context), options.points)
+    answers = 2 * int(context.fit.used[list(grids)].sum())
+    sample = held_out_sample(context, "ale", options.rows or affordable_rows(context.fit, answers))
+
+    def planned(j: int, grid: Array) -> Steps:
+        return (_intervals if context.data.features[j].numeric else _levels)(sample, j, grid, gate.min_cell)
+
+    asked, kept = tee(steps for j, grid in grids.items() if len((steps := planned(j, grid)).points) > 1)
+    changes, blocks = (Change((steps.j,), steps.values[:, :, None]) for steps in asked), []
+    for steps, predictions in zip(kept, sample.what_if(changes), strict=True):
+        taking, feature = steps.taken >= 0, context.data.features[steps.j]
+        effects = np.bincount(steps.taken[taking], np.diff(predictions)[taking]) / np.bincount(steps.taken[taking])
+        order = np.argsort(steps.points)
+        points, curve = steps.points[order], np.append(0, effects.cumsum())[order]
+        estimate = curve - _centre(sample, steps.j, points, curve, gate.min_cell)
+        blocks.append(located(feature, points) | {"estimate": estimate, "n": sample.people})
+    return {"ale": stacked(blocks, CURVE)}
+
+
+def _intervals(sample: Sample, j: int, grid: Array, min_cell: int) -> Steps:
+    """Intervals are closed on the right, and joined until each holds enough people. The outer ones take the tails."""
+    x = sample.column(j)
+    measured = ~np.isnan(x)
+    people = _people_by_code(sample, np.where(measured, np.searchsorted(grid[1:-1], x), -1), len(grid) - 1)
+    ends, waiting = [0], 0
+    for i, count in enumerate(people, 1):
+        # One person may have rows in several intervals, so their counts cannot be added.
+        waiting = waiting + count if sample.data.person is None else max(waiting, count)
+        if waiting >= min_cell:
+            ends, waiting = [*ends, i], 0
+    points = grid[[*ends[:-1], len(grid) - 1]]
+    step = np.searchsorted(points[1:-1], x)[:, None]
+    values = np.where(measured[:, None], points.take(step + np.arange(2), mode="clip"), np.nan)
+    return Steps(j, points, np.where(measured[:, None], step, -1), values)
+
+
+def _levels(sample: Sample, j: int, grid: Array, min_cell: int) -> Steps:
+    """Levels line up by their rows' mean prediction, and each row steps to the levels on either side of its own."""
+    x, count = sample.column(j), len(sample.data.features[j].levels)
+    code = np.nan_to_num(x, nan=-1).astype(int)
+    codes = grid.astype(int)
+    codes = codes[_people_by_code(sample, code, count)[codes] >= min_cell]
+    total, rows = (np.bincount(code + 1, weights, count + 1)[codes + 1] for weights in (sample.predictions, None))
+    codes = codes[np.argsort(total / rows, kind="stable")]
+    place = np.full(count + 1, -2)
+    place[codes] = np.arange(len(codes))
+    around = place[code][:, None] + np.arange(-1, 2)
+    exists = (around >= 0) & (around < len(codes))
+    values = np.where(exists, np.append(codes, 0).take(around, mode="clip"), x[:, None])
+    return Steps(j, codes.astype(float), np.where(exists[:, :-1] & exists[:, 1:], around[:, :-1], -1), values)
+
+
+def _people_by_code(sample: Sample, code: Array, count: int) -> Array:
+    """The people with each code from 0 on. Rows with -1 count for none."""
+    if sample.data.person is not None:
+        code = np.unique(sample.data.person[sample.index].astype(np.int64) * (count + 1) + code + 1) % (count + 1) - 1
+    return np.bincount(code + 1, minlength=count + 1)[1:]
+
+
+def _centre(sample: Sample, j: int, points: Array, curve: Array, min_cell: int) -> float:
+    """The curve's mean over the rows, rounded: with few values, the exact mean could be solved for their counts."""
+    x = sample.column(j)
+    on_curve = ~np.isnan(x) if sample.data.features[j].numeric else np.isin(x, points)
+    centre = float(np.interp(x[on_curve], points, curve).mean())
+    if min_cell == 1:
+        return centre
+    return rounded(centre, np.ptp(curve) * min_cell / sample.data.people(sample.index[on_curve]))
+
+
+METHOD = Method(
+    name="ale",
+    title="Accumulated local effects",
+    citation=(
+        "Apley DW, Zhu J (2020). Visualizing the effects of predictor variables in black box supervised learning "
+        "models. Journal of the Royal Statistical Society B 82, 1059–1086."
+    ),
+    run=run,
+    tables={"ale": Table(Protection("grid"), "curve")},
+    describe=lambda options: (
+        f"Each number was cut at up to {options.points} quantiles. Held-out rows were moved from the lower to the "
+        "upper end of their own interval, and the mean changes in prediction were accumulated and centred on zero. "
+        "Levels were ordered by their mean prediction, and rows were moved to the neighbouring levels. No row goes far "
+        f"from its own value, so the curve stays sound where features are correlated. {SAMPLED}"
+    ),
+    scope="model",
+    options=CurveOptions,
+    uses=ranking_for_curves,
+)

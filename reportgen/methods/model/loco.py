@@ -1,0 +1,83 @@
+"""Leave one covariate out: how much worse the model is when it is trained without a feature."""
+
+from __future__ import annotations
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.model.parts.curves import Block, stacked
+from reportgen.methods.model.parts.losses import loss_withheld
+from reportgen.methods.model.parts.reliance import top_features
+from reportgen.privacy.gate import Protection
+from reportgen.stats.metrics import mean_interval, row_loss
+from reportgen.study.settings import Section
+
+BROUGHT = "Not computed: a model that was brought already fitted cannot be trained again without a feature."
+COLUMNS = {"metric": "str"} | dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], "float") | {"withheld": "str"}
+
+
+class Options(Section):
+    top: int = Field(default=10, ge=1)
+    """How many features to refit without, from the top of the permutation ranking."""
+
+
+def run(context: Context, options: Options) -> Tables:
+    """One feature and one group: there are no more groups than top features."""
+    top, own = top_features(context, options.top).tolist(), slice(context.part, context.part + 1)
+    reason = loss_withheld(context) if context.fit.spec.kind else BROUGHT
+    metric = "log_loss" if context.data.outcome.binary else "mse"
+
+    def without(columns: tuple[int, ...]) -> Block:
+        found = {"estimate": [np.nan], "withheld": reason} if reason else _rise_in_loss(context, metric, columns)
+        return found | {"metric": metric}
+
+    features = [without((j,)) | {"feature": context.data.features[j].name} for j in top[own]]
+    twins = context.tables.get("correlations_groups")
+    members = {} if twins is None else twins["feature"].map(context.data.position).groupby(twins["group"]).agg(tuple)
+    touched = [(group, columns) for group, columns in members.items() if set(columns) & set(top)]
+    groups = [without(columns) | {"group": group} for group, columns in touched[own]]
+    return {
+        "loco": stacked(features, {"feature": "str"} | COLUMNS),
+        "loco_groups": stacked(groups, {"group": "int"} | COLUMNS),
+    }
+
+
+def _rise_in_loss(context: Context, metric: str, left_out: tuple[int, ...]) -> Block:
+    from reportgen.models.training import fit_fold
+
+    data, fit = context.data, context.fit
+    columns, y = np.delete(np.arange(len(data.features)), left_out), data.outcome.values[fit.tested]
+    refitted = [
+        fit_fold(data, fit.spec, fold.train, fold.test, context.seed, columns).predictions for fold in fit.folds
+    ]
+    rise = row_loss(metric, y, np.concatenate(refitted)) - row_loss(metric, y, fit.predictions)
+    estimate, low, high = mean_interval(rise, None if data.clusters is None else data.clusters[fit.tested])
+    return {"estimate": [estimate], "ci_low": low, "ci_high": high, "n": data.people(fit.tested)}
+
+
+METHOD = Method(
+    name="loco",
+    title="Leave one covariate out",
+    citation=(
+        "Lei J, G'Sell M, Rinaldo A, Tibshirani RJ, Wasserman L (2018). Distribution-free predictive inference for "
+        "regression. Journal of the American Statistical Association 113, 1094–1111."
+    ),
+    run=run,
+    tables={
+        "loco": Table(Protection("whole"), "ranking"),
+        "loco_groups": Table(Protection("whole", keys=("group",))),
+    },
+    describe=lambda options: (
+        f"The model was trained again, on the same folds, without each of the {options.top} features that ranked "
+        "highest by permutation importance. A feature's importance is the rise in held-out log loss (mean squared "
+        "error for a continuous outcome), with a 95% interval from each row's own change. One of two correlated "
+        "features can be left out at no loss, so their groups were also left out together."
+    ),
+    scope="model",
+    options=Options,
+    needs=("permutation", "correlations"),
+    parts=lambda context, options: min(options.top, len(context.data.features)),
+    refits=True,
+    by_default=False,
+)

@@ -1,1 +1,0 @@
-"""What several methods share, and the longer parts of single ones. No module here is a method."""

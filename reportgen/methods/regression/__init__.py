@@ -1,0 +1,1 @@
+"""Methods that regress the outcome on features."""

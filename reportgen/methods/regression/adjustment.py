@@ -1,0 +1,112 @@
+"""One feature's regression with the adjusters beside it, on the rows where all of them are measured."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.data.dataset import Dataset
+from reportgen.privacy.cells import few, safe
+from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.stats.arrays import Array
+from reportgen.stats.effects import adjusted_effects, scaled, standardised
+from reportgen.stats.firth import Effect
+from reportgen.stats.regression import NotEstimable, independent_terms, logistic
+from reportgen.stats.tally import Tally, end_to_end, tally
+
+
+class Adjustment:
+    """The adjusters' terms, built once. Rows that agree in all of them share a pattern; -1 lacks one."""
+
+    def __init__(self, data: Dataset, adjusters: list[int]) -> None:
+        values = np.column_stack([data.column(j) for j in adjusters])
+        self.data, self.rows = data, np.flatnonzero(~np.isnan(values).any(axis=1))
+        self.people = data.people(self.rows)
+        values = values[self.rows]
+        pattern = np.zeros(len(values), dtype=np.intp)
+        for column in values.T:
+            codes = np.unique(column, return_inverse=True)[1]
+            pattern = np.unique(pattern * len(values) + codes, return_inverse=True)[1]
+        first, sizes = np.unique(pattern, return_index=True, return_counts=True)[1:]
+        self.pattern = np.full(len(data), -1)
+        self.pattern[self.rows] = pattern
+        terms = [np.ones(len(first))]
+        for j, column in zip(adjusters, values[first].T, strict=True):
+            if not data.features[j].numeric:
+                terms += [column == code for code in np.unique(column)[1:]]
+            elif len(column):
+                terms.append(standardised(column, sizes)[0])
+        self.terms = np.array(terms, dtype=float)
+
+    def effects(self, j: int, profile: Profile, penalise: bool) -> tuple[list[Effect | None], int]:
+        """Per unit of a number, or for each group but the reference; and the people that they rest on."""
+        counts, pattern = self._entries(j, profile)
+        if profile.feature.numeric:
+            term, spread = standardised(counts.x, counts.rows)
+            own, parts = term[None], [counts]
+        else:
+            levels, spread = len(profile.groups), 1.0
+            own = _indicators(counts.x, levels, profile.reference)
+            parts = [counts[(counts.x == i).nonzero()[0]] for i in range(levels)]
+            if not len(parts[profile.reference]):
+                raise NotEstimable("No one at the reference level has all the adjusters.")
+        if not all(safe(part, profile.min_cell) for part in parts):
+            raise NotEstimable(TOO_FEW)
+        if counts.binary and not profile.feature.numeric:  # a level of one outcome is separated: no need to search
+            penalise |= any(len(part) and part.total.sum() in (0, part.size) for part in parts)
+        design = np.vstack([self.terms.take(pattern, axis=1), own])
+        # Where the feature leaves rows out, the adjusters' own fit may be far from that of the rest.
+        start = self._start if counts.size == len(self.rows) else None
+        found = adjusted_effects(design, counts, len(own), penalise, start)
+        return [effect and scaled(effect, 1 / spread) for effect in found], counts.people()
+
+    def _entries(self, j: int, profile: Profile) -> tuple[Tally, Array]:
+        """The rows that have the feature, with its value or group as `x`; and each entry's pattern."""
+        data, numeric = self.data, profile.feature.numeric
+        stored = data.stored(j) if data.person is None else None
+        rows, x = stored or (slice(None), data.column(j))
+        pattern, y, binary = self.pattern[rows], data.outcome.values[rows], data.outcome.binary
+        known = ((pattern >= 0) & ~np.isnan(x)).nonzero()[0]
+        zeros = self._by_pattern.without(pattern[pattern >= 0], y[pattern >= 0]) if stored else None
+        if not (len(known) or zeros):
+            raise NotEstimable("No one has both this feature and all the adjusters.")
+        x, y, pattern = x[known], y[known], pattern[known]
+        person = None if data.person is None else data.person[known]
+        if numeric:
+            counts = Tally(x, np.ones(len(x), dtype=np.int32), y, None if binary else np.zeros(len(x)), person)
+        else:
+            counts = tally((pattern * len(profile.groups) + profile.assign(x)).astype(float), y, binary, person)
+            pattern, level = np.divmod(counts.x.astype(np.intp), len(profile.groups))
+            counts = replace(counts, x=level)
+        if not zeros:
+            return counts, pattern
+        zero = np.full(len(zeros), 0.0 if numeric else profile.assign(np.zeros(1))[0])
+        return end_to_end([counts, replace(zeros, x=zero)]), np.append(pattern, zeros.x.astype(np.intp))
+
+    @cached_property
+    def _by_pattern(self) -> Tally:
+        outcome = self.data.outcome
+        return tally(self.pattern[self.rows].astype(float), outcome.values[self.rows], outcome.binary)
+
+    @cached_property
+    def _start(self) -> Array | None:
+        """The fit of the adjusters alone, which most features change little."""
+        counts = self._by_pattern
+        if not counts.binary or not 0 < counts.total.sum() < counts.size:
+            return None
+        if len(independent_terms(self.terms, counts.rows)) < len(self.terms):
+            return None
+        fitted = logistic(self.terms, counts)
+        return fitted and fitted.coef
+
+    def may_count(self, people: int, profile: Profile, everyone: int) -> bool:
+        """Whether the number with the feature and all adjusters leaves no small count when set against the totals."""
+        measured = profile.known.people()
+        cells = (measured - people, self.people - people, everyone - measured - self.people + people)
+        return profile.counted and not any(few(cell, profile.min_cell) for cell in cells)
+
+
+def _indicators(level: Array, levels: int, reference: int) -> Array:
+    return np.array([level == i for i in range(levels) if i != reference], dtype=float)

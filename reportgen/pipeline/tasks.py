@@ -1,0 +1,86 @@
+"""The units of work: one fold's fit, or one method's run. Each is a pure function of the Workspace."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from typing import Any
+
+import pandas as pd
+
+from reportgen.data.dataset import Dataset
+from reportgen.methods import method
+from reportgen.methods.contract import Context, Tables
+from reportgen.models.fit import Fit, Fold
+from reportgen.privacy.gate import Gate
+from reportgen.privacy.merging import Binning
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Case, ModelSpec, Section, Validation
+
+
+@dataclass
+class Workspace:
+    """The data and settings that all tasks share. A cluster's workers each get it once."""
+
+    data: Dataset
+    min_cell: int = 5
+    binning: Binning = field(default_factory=Binning)
+    seed: int = 0
+    factorial: bool = False
+    validation: Validation = field(default_factory=Validation)
+    cases: tuple[Case, ...] = ()
+    most_features: int = 1000
+    keep_profiles: bool = True
+    """They take as much memory as the data, which a study of one method can spare."""
+
+    def __post_init__(self) -> None:
+        self._gates: dict[str, Gate] = {}
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workspace, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def context(self, outcome: str | None) -> Context:
+        """For one outcome, or with None for the whole study."""
+        chosen = next(each for each in self.data.outcomes if outcome in (None, each.name))
+        with self._lock:
+            if chosen.name not in self._gates:
+                own = self.data.for_outcome(chosen)
+                self._gates[chosen.name] = Gate(own, self.min_cell, self.binning, self.data, self.keep_profiles)
+        gate = self._gates[chosen.name]
+        data, all_rows = (gate.data, replace(self.data, outcomes=(chosen,))) if outcome else (self.data, self.data)
+        return Context(data, all_rows, gate, self.seed, self.factorial, self.validation, self.cases, self.most_features)
+
+
+@dataclass(frozen=True)
+class FitTask:
+    outcome: str
+    spec: ModelSpec
+    train: Array
+    test: Array
+
+    def __call__(self, workspace: Workspace) -> Fold:
+        from reportgen.models.training import fit_fold
+
+        return fit_fold(workspace.context(self.outcome).data, self.spec, self.train, self.test, workspace.seed)
+
+
+@dataclass(frozen=True)
+class MethodTask:
+    name: str
+    options: Section
+    outcome: str | None = None
+    fit: Fit | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    part: int = 0
+
+    def __call__(self, workspace: Workspace) -> Tables:
+        """The method's tables, gated."""
+        chosen = method(self.name)
+        context = replace(workspace.context(self.outcome), fitted=self.fit, tables=self.tables, part=self.part)
+        released = {}
+        for name, table in chosen.run(context, self.options).items():
+            if name not in chosen.tables:
+                raise TypeError(f"the table {name!r} does not declare how it is protected")
+            released[name] = context.gate.release(table, chosen.tables[name].protection, self.fit is not None)
+        return released

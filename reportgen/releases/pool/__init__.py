@@ -1,0 +1,1 @@
+"""Several sites' releases as one study."""

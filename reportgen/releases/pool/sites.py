@@ -1,0 +1,104 @@
+"""The releases to pool, as named sites whose tables have the columns and types that pooling counts on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.errors import InputError, printable, quoted
+from reportgen.releases.store import closeness
+from reportgen.releases.store.archive import open_release
+from reportgen.releases.store.manifest import DamagedError, table_path
+from reportgen.results.gated import Results
+from reportgen.results.report import Report
+
+IMPORTANCES = ("native_importance", "permutation", "shap", "loco")
+TABLES = (*closeness.TABLES, "models", "performance", *IMPORTANCES)
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    path: Path
+    results: Results
+
+
+def read_sites(paths: Sequence[Path]) -> list[Site]:
+    """In the order of their names, so that the order of the arguments changes nothing."""
+    if len(paths) < 2:
+        raise InputError("Pooling needs the releases of two sites or more. Give one release for each site.")
+    sites = []
+    for path in paths:
+        with open_release(path) as release:
+            for table in release.manifest.tables:  # damage anywhere casts doubt on the rest
+                release.checked(table_path(table))
+            results = release.results(TABLES)
+        if results.about.kind != "observational":
+            raise InputError(
+                f"{path} is a {results.about.kind} study, which cannot be pooled. "
+                "Give each site's own release of an observational study."
+            )
+        sites.append(Site(results.about.name, path, results))
+    return sorted(_distinct(sites), key=lambda site: (site.name.casefold(), site.name))
+
+
+def _distinct(sites: list[Site]) -> list[Site]:
+    """Hospitals often run one study file under one name. Titles, releases or places in the list then part them."""
+    namings: list[Callable[[int, Site], str]] = [
+        lambda i, site: site.name,
+        lambda i, site: site.results.about.study.get("title") or site.name,
+        lambda i, site: f"{site.name} ({site.results.about.release})",
+        lambda i, site: f"{site.name} ({i})",
+    ]
+    uses, names = Counter(site.name for site in sites), []
+    for naming in namings:
+        names = [naming(i, site) if uses[site.name] > 1 else site.name for i, site in enumerate(sites, 1)]
+        if len(set(names)) == len(names):
+            break
+    else:
+        names = [f"{site.name} ({i})" for i, site in enumerate(sites, 1)]
+    return [replace(site, name=name) for site, name in zip(sites, names, strict=True)]
+
+
+def refuse_repeats(sites: list[Site]) -> None:
+    reports = [Report(site.results) for site in sites]
+    for (a, first), (b, second) in combinations(zip(sites, reports, strict=True), 2):
+        if (found := closeness.distance(first, second, max(first.about.min_cell, second.about.min_cell))) != "apart":
+            raise InputError(
+                f"{a.path} and {b.path} hold the same people{' but for a few' if found == 'near' else ''}, who would "
+                "be counted twice. Give one release for each site."
+            )
+
+
+def stacked(sites: list[Site], table: str, text: str = "", numbers: str = "") -> pd.DataFrame:
+    """These columns of all sites' table, with `site`. A column or table that a site lacks is null or empty."""
+    types = dict.fromkeys(text.split(), "str") | dict.fromkeys(numbers.split(), "float")
+    parts = []
+    for site in sites:
+        try:
+            found = site.results.tables.get(table, pd.DataFrame()).reindex(columns=list(types))
+            parts.append(found.astype(types).assign(site=site.name))
+        except (TypeError, ValueError):
+            raise DamagedError(site.path, f'its table "{table}" has text where numbers belong') from None
+    return pd.concat(parts, ignore_index=True).astype({"site": "str"})
+
+
+def conflict(subject: str, what: str, by_site: Mapping[str, object]) -> str | None:
+    """Such as: the unit of "lactate" is "mmol/L" at "north", but "mg/dL" at "south"."""
+    sites: dict[str, list[str]] = {}
+    for site, value in by_site.items():
+        shown = "not set" if pd.isna(value) else f"{value:.12g}" if isinstance(value, float) else f'"{value}"'
+        sites.setdefault(shown, []).append(site)
+    sides = [f"{value} at {quoted(names, 3)}" for value, names in sites.items()]
+    return f'the {what} of "{subject}" is {", but ".join(sides[:4])}' if len(sides) > 1 else None
+
+
+def refuse_conflicts(found: Sequence[str | None], fix: str) -> None:
+    if conflicts := list(dict.fromkeys(filter(None, found))):
+        more = f"; and {len(conflicts) - 8:,} more" if len(conflicts) > 8 else ""
+        raise InputError(printable([f"These sites cannot be pooled: {'; '.join(conflicts[:8])}{more}. {fix}"]))

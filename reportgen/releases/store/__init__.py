@@ -1,0 +1,1 @@
+"""Writing a release into a site, and opening it again."""

@@ -1,0 +1,1 @@
+"""The gated tables, and the view of them that pages read."""

@@ -1,0 +1,1 @@
+"""What this machine offers to steps and pages alike: a cache, and processes."""

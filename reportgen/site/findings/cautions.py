@@ -1,0 +1,80 @@
+"""Warnings that change how to read a report. Those that the author can act on say how."""
+
+from __future__ import annotations
+
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
+from reportgen.site.findings.evidence import evidence, without_twins
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import model_caution
+
+FEW_EVENTS = 100
+PROMINENT = 20
+
+
+def cautions(report: Report) -> list[Finding]:
+    return [caution for outcome in report.outcomes.values() for caution in outcome_cautions(report, outcome)]
+
+
+def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
+    found = [_leaks(report, outcome), *(model_caution(report, outcome, model) for model in report.models_of(outcome))]
+    if any(not row.scale for row in report.rows("models", outcome=outcome.name)):
+        detail = "There are too few rows or events to test one honestly."
+        found.append(Finding("No model was fitted.", detail, advice="The results from the data alone still hold."))
+    if report.about.kind == "observational":
+        found += [_few_events(report, outcome), _fragile(report, outcome), _withheld(report, outcome)]
+    return list(filter(None, found))
+
+
+def _names(report: Report, features: list[str]) -> str:
+    return formats.listed([report.label(name) for name in features])
+
+
+def _leaks(report: Report, outcome: Variable) -> Finding | None:
+    if not (names := list(report.rows("leaks", outcome=outcome.name)["feature"])):
+        return None
+    return Finding(
+        f"Likely leak: {_names(report, names)} {'predicts' if len(names) == 1 else 'each predict'} "
+        f"{outcome.label} almost perfectly.",
+        "A feature like that is usually another measure of the outcome, or known only after it. If so, the model’s "
+        "performance is overstated and other features look less important than they are.",
+        report.href(names[0]),
+        "Add it to data.exclude unless it is truly known beforehand.",
+    )
+
+
+def _few_events(report: Report, outcome: Variable) -> Finding | None:
+    row = report.totals(outcome)
+    if row.events is None or row.n != row.rows or (fewer := min(row.events, row.n - row.events)) >= FEW_EVENTS:
+        return None
+    who = "have" if fewer == row.events else "lack"
+    return Finding(
+        f"Only {formats.count(fewer)} people {who} the event.", "Intervals are wide, and ranks may not repeat."
+    )
+
+
+def _fragile(report: Report, outcome: Variable) -> Finding | None:
+    prominent = without_twins(list(evidence(report, outcome).values()))[:PROMINENT]
+    if not (names := [each.feature.name for each in prominent if each.clear and each.effect.fragile]):
+        return None
+    return Finding(
+        f"A few extreme values drive the estimate for {_names(report, names)}.",
+        "The curve on the feature’s page is the better guide.",
+        report.href(names[0]),
+        "If they are errors or codes, list them under the feature’s missing key.",
+    )
+
+
+def _withheld(report: Report, outcome: Variable) -> Finding | None:
+    found = evidence(report, outcome)
+    names = [name for name, each in found.items() if each.withheld]
+    if not names:
+        return None
+    return Finding(
+        f"Estimates are withheld for {formats.counted(len(names), 'feature')}.",
+        formats.ended(
+            f"They would reveal groups of fewer than {report.about.min_cell} people: {_names(report, names)}"
+        ),
+        "features.html",
+        "For a report that stays private, set min_cell = 1 under [privacy].",
+    )

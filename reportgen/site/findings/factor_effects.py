@@ -1,0 +1,186 @@
+"""What each factor of a simulation does to an outcome: how much, in which direction, and when."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.results.report import Report, Row, Rows, Variable, per_report
+from reportgen.site import formats
+from reportgen.site.findings.models import best_model
+
+MATTERS = 0.01
+"""A smaller share of the variance is no finding."""
+WIGGLE = 0.1
+
+
+def level_text(factor: Variable, level: str | float) -> str:
+    """A number as it was typed, unless that is long."""
+    if factor.kind != "number":
+        return str(level)
+    try:
+        value = float(level)
+    except ValueError:
+        return str(level)
+    short = f"{value:.10g}"
+    return short.replace("-", "−") if len(short) <= 7 else formats.number(value, 4)
+
+
+def value_texts(outcome: Variable, values: list[float]) -> list[str]:
+    return [formats.percent(value) for value in values] if outcome.binary else formats.numbers(values)
+
+
+def amount(outcome: Variable, value: float) -> str:
+    """A difference in the outcome."""
+    if outcome.binary or outcome.unit == "%":
+        return f"{formats.number(100 * value if outcome.binary else value, 2)} percentage points"
+    return outcome.with_unit(formats.number(value))
+
+
+def share_text(share: float | None) -> str:
+    if share is None:
+        return formats.ABSENT
+    return "<0.1%" if 0 < share < 0.001 else formats.percent(share, 0 if share >= 0.0995 or share == 0 else 1)
+
+
+def index_rows(report: Report, table: str, outcome: Variable) -> Rows:
+    """From one of the sensitivity tables. Where they come from surrogates, from the best."""
+    rows = report.rows(table, outcome=outcome.name)
+    if rows.first.model is None:
+        return rows
+    return report.rows(table, outcome=outcome.name, model=best_model(report, outcome))
+
+
+@per_report
+def companions(report: Report) -> dict[str, list[str]]:
+    """For each factor, all the factors that count as one with it, itself included."""
+    axes: dict[float, list[str]] = {}
+    for row in report.rows("design_factors") or [Row(axis=name, feature=name) for name in report.features]:
+        axes.setdefault(row.axis, []).append(row.feature)
+    return {name: names for names in axes.values() for name in names}
+
+
+def group_label(report: Report, name: str) -> str:
+    return formats.listed([report.label(each) for each in companions(report)[name]], 5)
+
+
+@dataclass(frozen=True)
+class Effect:
+    report: Report
+    outcome: Variable
+    factor: Variable
+    indices: Row
+    """Those of its group, for a factor that moves with others."""
+
+    def rows(self, table: str) -> Rows:
+        return self.report.rows(table, outcome=self.outcome.name, feature=self.factor.name)
+
+    @cached_property
+    def means(self) -> list[Row]:
+        """The main effect. Where traces have gaps, the one that follows them, since plain means then mislead."""
+        return [
+            row if row.along_traces is None else Row(row, estimate=row.along_traces)
+            for row in self.rows("main_effects").estimated
+        ]
+
+    @cached_property
+    def moderation(self) -> Row:
+        return self.rows("moderators_summary").first
+
+    @property
+    def moderator(self) -> Variable | None:
+        return self.report.features.get(self.moderation.moderator)
+
+    @property
+    def matters(self) -> bool:
+        return self.indices.total is None or max(self.indices.total, self.indices.first_order) >= MATTERS
+
+    @cached_property
+    def spread(self) -> float:
+        """The variance of its main effect."""
+        rows = self.rows("main_effects").estimated
+        if len(rows) < 2:
+            return 0.0
+        mean = np.average(rows["estimate"], weights=rows["n"])
+        return float(np.average((rows["estimate"] - mean) ** 2, weights=rows["n"]))
+
+    @cached_property
+    def pattern(self) -> str:
+        """unknown, none, mixed (its effects cancel on average), rises, falls, peaks, dips or differs."""
+        y = np.array([row.estimate for row in self.means])
+        if len(y) < 2:
+            return "unknown"
+        errors = [row.ci_high - row.ci_low for row in self.means if row.ci_low is not None]
+        noise, first, total = float(np.median(errors or [0])), self.indices.first_order, self.indices.total
+        if np.ptp(y) <= max(noise, 1e-9 * np.abs(y).max()) or (total and first < 0.02 * total) or total == 0:
+            return "mixed" if total is not None and self.matters else "none"
+        if any(row.x is None for row in self.means):
+            return "differs"
+        slack = max(WIGGLE * np.ptp(y), min(noise, 0.4 * np.ptp(y)))
+
+        def rising(values: np.ndarray) -> bool:
+            return bool((np.maximum.accumulate(values) - values).max() <= slack)
+
+        for sign, steady, turning in ((1, "rises", "peaks"), (-1, "falls", "dips")):
+            top = int((sign * y).argmax())
+            if rising(sign * y):
+                return steady
+            if not rising(-sign * y) and rising(sign * y[: top + 1]) and rising(-sign * y[top:]):
+                return turning
+        return "differs"
+
+    def level(self, row: Row) -> str:
+        if row.x is not None and self.report.rows("design_factors", feature=self.factor.name).first.sampled:
+            return f"about {formats.number(row.x)}"
+        return level_text(self.factor, row.level if row.x is None else row.x)
+
+    @property
+    def extremes(self) -> tuple[Row, Row]:
+        return min(self.means, key=lambda row: row.estimate), max(self.means, key=lambda row: row.estimate)
+
+    @property
+    def summary(self) -> str:
+        """The pattern in two or three words."""
+        if self.pattern == "none" and (self.indices.total or 0) >= 0.001:
+            return "slight"
+        if self.pattern in ("unknown", "none", "mixed"):
+            return {"unknown": formats.ABSENT, "none": "no effect", "mixed": "either way"}[self.pattern]
+        if not self.matters:
+            return "slight"
+        if self.pattern == "differs":
+            return f"highest at {self.level(self.extremes[1])}"
+        return self.pattern
+
+
+@per_report
+def effects(report: Report, outcome: Variable) -> dict[str, Effect]:
+    """For every factor, the most influential first."""
+    indices = {row.feature: row for row in index_rows(report, "sensitivity", outcome)}
+    found = [
+        Effect(report, outcome, factor, indices.get(companions(report)[name][0], Row()))
+        for name, factor in report.features.items()
+    ]
+    return {each.factor.name: each for each in sorted(found, key=lambda e: (-(e.indices.total or 0), -e.spread))}
+
+
+@per_report
+def leading(report: Report, outcome: Variable) -> list[Effect]:
+    """As `effects`, with one factor for each group: that with the fewest levels which tells most of its story."""
+    found, chosen = effects(report, outcome), {}
+    for name, strongest in found.items():
+        if (group := companions(report)[name])[0] not in chosen:
+            telling = [found[each] for each in group if found[each].spread >= 0.8 * strongest.spread]
+            chosen[group[0]] = min(telling, key=lambda each: len(each.means))
+    return list(chosen.values())
+
+
+@per_report
+def ranked_factors(report: Report) -> list[str]:
+    """By their influence over all outcomes."""
+    totals = {
+        name: [effects(report, each)[name].indices.total or 0 for each in report.outcomes.values()]
+        for name in report.features
+    }
+    return sorted(effects(report, next(iter(report.outcomes.values()))), key=lambda name: -sum(totals[name]))

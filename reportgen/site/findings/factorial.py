@@ -1,0 +1,248 @@
+"""A simulation's findings in plain sentences. Factors were set, not observed, so these may speak of effects."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
+from reportgen.site.findings.design import untidy_sentences
+from reportgen.site.findings.factor_effects import (
+    Effect,
+    amount,
+    companions,
+    effects,
+    group_label,
+    index_rows,
+    leading,
+    level_text,
+    share_text,
+    value_texts,
+)
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import best_model, no_better_than_chance
+
+MAIN_FINDINGS, SHARED_CONDITIONS = 5, 2
+MINOR = 0.02
+FEW_COMBINATIONS = 50
+
+
+def claim(effect: Effect) -> str:
+    outcome, factor = effect.outcome.label, effect.factor.label
+    match effect.pattern:
+        case "unknown":
+            return f"There is too little to show what {factor} does to {outcome}"
+        case "none":
+            return f"{factor} has no clear effect on {outcome}"
+        case "mixed":
+            return f"{factor} changes {outcome} only together with other factors"
+        case _ if not effect.matters:
+            return f"{factor} barely changes {outcome}"
+        case "rises" | "falls":
+            return f"{outcome} {effect.pattern} as {factor} increases"
+    end, row = ("lowest", effect.extremes[0]) if effect.pattern == "dips" else ("highest", effect.extremes[1])
+    return f"{outcome} is {end} when {factor} is {_setting(effect.factor, [effect.level(row)])}"
+
+
+def _setting(factor: Variable, levels: list[str]) -> str:
+    text = formats.listed(levels, 4, "or")
+    return factor.with_unit(text) if text[-1:].isdigit() else text
+
+
+def size(effect: Effect) -> str:
+    """The main effect's numbers, and the factor's share of the variance."""
+    parts, outcome = [], effect.outcome
+    if effect.pattern not in ("unknown", "none", "mixed"):
+        in_order = effect.pattern in ("rises", "falls") or len(effect.means) == 2
+        ends = (effect.means[0], effect.means[-1]) if in_order else effect.extremes
+        values = value_texts(outcome, [row.estimate for row in ends])
+        values = values if outcome.binary else [outcome.with_unit(value) for value in values]
+        first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
+        parts.append(f"The mean goes from {values[0]} (at {first}) to {values[1]} (at {last}).")
+    if (total := effect.indices.total) is not None:
+        others = [name for name in companions(effect.report)[effect.factor.name] if name != effect.factor.name]
+        who = "The factor accounts"
+        if others:
+            names = formats.listed([effect.report.label(name) for name in others], 5)
+            who = f"{effect.factor.label} moves with {names}; together they account"
+        first = effect.indices.first_order
+        joint = f", or {share_text(total)} with interactions" if total - first >= 0.02 else ""
+        source = " (by the surrogate)" if effect.indices.source == "surrogate" else ""
+        parts.append(f"{who} for {share_text(first)} of the variance{joint}{source}.")
+    return " ".join(parts)
+
+
+def _idle(effect: Effect) -> tuple[str, str] | None:
+    """Such as ("no effect", "Homing cost is 0")."""
+    rows = list(effect.rows("moderators_levels"))
+    if effect.moderator is None or not (idle := [row for row in rows if row.effect != "some"]):
+        return None
+    how = "no effect" if all(row.effect == "none" for row in idle) else "almost no effect"
+    if len(idle) > 3 and effect.moderator.kind == "number" and idle in (rows[: len(idle)], rows[-len(idle) :]):
+        edge, side = (idle[-1], "less") if idle[0] == rows[0] else (idle[0], "more")
+        return how, f"{_when(effect.moderator, [edge])} or {side}"
+    return how, _when(effect.moderator, idle)
+
+
+def _when(moderator: Variable, rows: list[Row]) -> str:
+    return f"{moderator.label} is {_setting(moderator, [level_text(moderator, row.moderator_level) for row in rows])}"
+
+
+def condition(effect: Effect, named: bool = False) -> str:
+    """When the factor acts, and when it does not. Empty if no other factor explains that."""
+    rows, moderator = list(effect.rows("moderators_levels")), effect.moderator
+    if moderator is None or not effect.matters:
+        return ""
+    it, its_effect = (effect.factor.label, f"The effect of {effect.factor.label}") if named else ("It", "Its effect")
+    if not rows:
+        return f"{its_effect} depends on {moderator.label}."
+    weak, strong = min(rows, key=lambda row: row.swing), max(rows, key=lambda row: row.swing)
+    ordered = effect.factor.kind == "number" or len(effect.means) == 2
+
+    def case(row: Row, subject: str = "that") -> str:
+        moves = f"a range of {amount(effect.outcome, row.swing)}"
+        if ordered and abs(row.estimate) >= 0.8 * row.swing > 0:
+            moves = f"a {'rise' if row.estimate > 0 else 'fall'} of {amount(effect.outcome, abs(row.estimate))}"
+        return f"when {subject} is {_setting(moderator, [level_text(moderator, row.moderator_level)])} ({moves})"
+
+    if idle := _idle(effect):
+        return f"{it} has {idle[0]} when {idle[1]}, and the most {case(strong)}."
+    down, up = min(rows, key=lambda row: row.estimate), max(rows, key=lambda row: row.estimate)
+    if ordered and min(-down.estimate, up.estimate) >= 0.2 * strong.swing:
+        return f"{its_effect} goes one way {case(up, moderator.label)}, and the other {case(down)}."
+    if weak.swing >= 0.8 * strong.swing:
+        return f"{its_effect} changes in shape, more than in size, with {moderator.label}."
+    return f"{its_effect} is greatest {case(strong, moderator.label)}, and least {case(weak)}."
+
+
+def short_condition(effect: Effect) -> str:
+    """For a table's cell."""
+    if effect.moderator is None or not effect.matters:
+        return formats.ABSENT
+    if idle := _idle(effect):
+        return f"{idle[0].capitalize()} when {idle[1]}"
+    rows = sorted(effect.rows("moderators_levels"), key=lambda row: row.swing)
+    if rows and rows[0].swing < 0.8 * rows[-1].swing:
+        return f"Greatest when {_when(effect.moderator, rows[-1:])}"
+    return f"Depends on {effect.moderator.label}"
+
+
+def brief(report: Report) -> bool:
+    """Whether the outcomes are so many that each gets one finding, and its conditions are given apart."""
+    return 2 * len(report.outcomes) > MAIN_FINDINGS
+
+
+def findings(report: Report) -> list[Finding]:
+    found = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome)]
+    return [*found, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
+
+
+def _drivers(report: Report, outcome: Variable) -> list[Finding]:
+    drivers = [each for each in leading(report, outcome) if each.matters and each.pattern not in ("unknown", "none")]
+    if not drivers:
+        known = any(each.pattern != "unknown" for each in leading(report, outcome))
+        return [Finding(f"No factor has a clear effect on {outcome.label}.")] * known
+    most, found = max(MAIN_FINDINGS // len(report.outcomes), 1), []
+    for i, effect in enumerate(drivers[:most]):
+        detail = [size(effect), "" if brief(report) else condition(effect)]
+        if i == most - 1:
+            detail.append(_also(drivers[most : most + 3]))
+        found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), report.href(effect.factor.name)))
+    return found
+
+
+def _also(rest: list[Effect]) -> str:
+    ways: dict[str, list[str]] = {}
+    for each in rest:
+        ways.setdefault(each.pattern if each.pattern in ("rises", "falls") else "varies", []).append(each.factor.label)
+    parts = [f"{way} with {formats.listed(names)}" for way, names in ways.items()]
+    return f"To a lesser degree, the outcome {', and '.join(parts)}." if parts else ""
+
+
+def _shared_conditions(report: Report) -> list[Finding]:
+    """The conditions that switch a factor off, each named once for all the outcomes that it holds for."""
+    alike: dict[tuple[str, str], list[Effect]] = {}
+    for outcome in report.outcomes.values():
+        for effect in leading(report, outcome)[1:]:
+            if effect.matters and (idle := _idle(effect)):
+                alike.setdefault((effect.factor.name, idle[1]), []).append(effect)
+    found = []
+    for name, when in sorted(alike, key=lambda key: -np.sum([each.indices.total or 0 for each in alike[key]])):
+        how = min(idle[0] for each in alike[name, when] if (idle := _idle(each)))
+        outcomes = formats.listed([each.outcome.label for each in alike[name, when]], 5)
+        on, holds = (f" on {outcomes}", "") if len(alike[name, when]) == 1 else ("", f"This holds for {outcomes}.")
+        found.append(Finding(f"{report.label(name)} has {how}{on} when {when}.", holds, report.href(name)))
+    return found[:SHARED_CONDITIONS]
+
+
+def _minor(report: Report) -> list[Finding]:
+    groups = dict.fromkeys(names[0] for names in companions(report).values())
+    totals = {name: [effects(report, each)[name].indices.total for each in report.outcomes.values()] for name in groups}
+    minor = {name: max(shares) for name, shares in totals.items() if None not in shares and max(shares) < MINOR}
+    if not minor:
+        return []
+    names = formats.listed([group_label(report, name) for name in minor], 6)
+    of = "any outcome’s variance" if len(report.outcomes) > 1 else "the variance"
+    detail = f"Over the levels that were run, {'each accounts' if len(minor) > 1 else 'it accounts'} for"
+    return [
+        Finding(
+            f"{names} {'matter' if len(minor) > 1 else 'matters'} little.",
+            f"{detail} no more than {share_text(max(*minor.values(), 0.001))} of {of}, interactions included.",
+            "features.html",
+        )
+    ]
+
+
+def cautions(report: Report) -> list[Finding]:
+    untidy = untidy_sentences(report.results.tables, report.label) if report.rows("design") else []
+    found = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
+    if any((row.note or "").startswith("Withheld") for row in report.rows("traces_counts")):
+        detail = f"Some would rest on fewer than {report.about.min_cell} runs."
+        found.append(Finding("Traces are withheld.", detail, advice="For simulated runs, set min_cell = 1."))
+    found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
+    return [*found, *_poor_surrogate(report)]
+
+
+def _poor_surrogate(report: Report) -> list[Finding]:
+    tried = [each for each in report.outcomes.values() if report.rows("models", outcome=each.name)]
+    poor = [
+        each for each in tried if not (model := best_model(report, each)) or no_better_than_chance(report, each, model)
+    ]
+    if not poor:
+        return []
+    exact = all(index_rows(report, "sensitivity", each).first.source == "exact" for each in poor)
+    size = report.rows("design").first.combinations
+    detail = f"It has only {formats.count(size)} to learn from. " if size and size < FEW_COMBINATIONS else ""
+    detail += "The traces and indices do not use it." if exact else "Do not rely on indices that come from it."
+    names = formats.listed([each.label for each in poor])
+    return [Finding(f"The surrogate model cannot predict {names} at combinations that it has not seen.", detail)]
+
+
+def _split(sentences: str) -> tuple[str, str]:
+    first, _, last = sentences.rpartition(". ")
+    return (f"{first}.", last) if first else (last, "")
+
+
+def _unreached(report: Report, outcome: Variable) -> list[Finding]:
+    row = report.rows("design_outcomes", outcome=outcome.name).first
+    if not row.missing:
+        return []
+    detail, href = [], "data.html#design"
+    shares = {name: each.rows("main_effects_unreached").estimated for name, each in effects(report, outcome).items()}
+    ranges = {name: float(np.ptp(rows["estimate"])) for name, rows in shares.items() if rows}
+    if ranges and ranges[name := max(ranges, key=lambda name: ranges[name])] >= 0.1:
+        effect, rows = effects(report, outcome)[name], sorted(shares[name], key=lambda row: -row.estimate)
+        most, least = (_setting(effect.factor, [effect.level(row)]) for row in (rows[0], rows[-1]))
+        high, low = formats.percent(rows[0].estimate), formats.percent(rows[-1].estimate)
+        detail, href = (
+            [f"That is {high} when {effect.factor.label} is {most}, and {low} at {least}."],
+            report.href(name),
+        )
+    detail.append("Its traces describe only the runs that reach it.")
+    if filled := index_rows(report, "sensitivity_variance", outcome).first.filled:
+        detail.append(f"For its indices, the surrogate stands in for {share_text(filled)} of the combinations.")
+    return [
+        Finding(
+            f"{outcome.label} is never reached in {share_text(row.missing / row.n)} of runs.", " ".join(detail), href
+        )
+    ]

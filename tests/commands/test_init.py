@@ -1,0 +1,114 @@
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.console import Console
+
+from reportgen.commands.check import print_checkup
+from reportgen.commands.init import write_starter
+from reportgen.data import read_dataset
+from reportgen.errors import InputError
+from reportgen.study.file import load_study
+
+
+@pytest.fixture
+def cohort():
+    """Synthetic visits, two for each person."""
+    rng, n = np.random.default_rng(0), 200
+    died = rng.integers(0, 2, n)
+    return pd.DataFrame(
+        {
+            "visit_id": np.arange(n) + 5000,
+            "patient_id": [f"P{i // 2}" for i in range(n)],
+            "[bold]age[/x]": rng.integers(20, 90, n),
+            "weight": np.where(np.arange(n) < 10, 999, rng.integers(50, 110, n)),
+            "race": rng.integers(1, 4, n),
+            "unit": rng.choice(["MICU", "CCU"], n),
+            "crp": ["<0.1", *rng.uniform(1, 9, n - 1).round(1)],
+            "days_alive": np.where(died, rng.integers(1, 30, n), rng.integers(300, 400, n)),
+            "died": died,
+        }
+    )
+
+
+def start(folder, frame, outcome=("died",), factorial=False, event=None):
+    frame.to_csv(folder / "stays.csv", index=False)
+    return write_starter(folder / "stays.csv", list(outcome), factorial, folder / "study" / "s.toml", event)
+
+
+def checkup(path):
+    study = load_study(path)
+    print_checkup(study, read_dataset(study), Console(file=(out := io.StringIO()), width=200))
+    return out.getvalue()
+
+
+def test_the_starter_reads_unedited_and_marks_what_needs_thought(tmp_path, cohort):
+    path = start(tmp_path, cohort)
+    study, text = load_study(path), path.read_text(encoding="utf-8")
+    assert (study.data.path, study.data.id, study.data.exclude) == ("../stays.csv", "patient_id", ["crp", "visit_id"])
+    assert read_dataset(study).people() == 100
+    assert re.search(r'Likely leak.*\n(.*\n)?    # "days_alive",', text)
+    assert "[features.weight]\n# missing = [999]" in text
+    assert '[features.race]\n# type = "category"' in text
+
+
+def test_the_options_in_comments_are_valid_when_switched_on(tmp_path, cohort):
+    path = start(tmp_path, cohort)
+    text = re.sub(r'(?m)^( *)# (?=\w+ = |\[|")', r"\1", path.read_text(encoding="utf-8"))
+    path.write_text(text.replace("COLUMN", "weight"), encoding="utf-8")
+    kinds = {feature.name: feature.kind for feature in read_dataset(load_study(path)).features}
+    assert kinds == {"[bold]age[/x]": "number", "weight": "number", "race": "category", "unit": "binary"}
+
+
+def test_an_unclear_event_is_asked_for(tmp_path, cohort):
+    cohort["status"] = cohort.pop("died") + 1
+    with pytest.raises(InputError, match="--event"):
+        start(tmp_path, cohort, ["status"])
+    assert not (tmp_path / "study").exists()
+    study = load_study(start(tmp_path, cohort, ["status", "unit", "days_alive"], event=["2", "CCU"]))
+    assert [outcome.event for outcome in study.outcomes] == [[2], ["CCU"], None]
+
+
+def test_the_default_file_is_never_overwritten(tmp_path, cohort, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cohort.to_csv("t.csv")
+    before = write_starter(Path("t.csv"), ["died"], False, None).read_bytes()
+    with pytest.raises(InputError, match="already exists"):
+        write_starter(Path("t.csv"), ["weight"], False, None)
+    assert (tmp_path / "study.toml").read_bytes() == before
+
+
+@given(st.text(st.sampled_from("\"'\\#[].=*?\n\x7f é年😀a"), max_size=8))
+def test_any_name_is_quoted(tmp_path_factory, name):
+    frame = pd.DataFrame({f"x{name}x": [1.5, 2.5, 4, 8] * 5, f"y{name}y": [0, 0, 1, 0, 1] * 4})
+    dataset = read_dataset(load_study(start(tmp_path_factory.mktemp("init"), frame, [f"y{name}y"])))
+    assert (dataset.outcome.values.sum(), dataset.column(0).sum()) == (8, 80)
+
+
+def test_a_sweep_keeps_only_its_factors(tmp_path):
+    rng = np.random.default_rng(0)
+    runs = pd.MultiIndex.from_product([[0, 0.5, 1], [1, 2], range(30)], names=["a", "b", "replicate"]).to_frame()
+    runs = runs.assign(run_id=range(180), sampled=rng.random(180), y=runs.a * runs.b)
+    path = start(tmp_path, runs.assign(other_result=runs.a + rng.normal(0, 0.1, 180)), ["y"], factorial=True)
+    study = load_study(path)
+    assert (study.factorial, study.data.id) == (True, "run_id")
+    assert [feature.name for feature in read_dataset(study).features] == ["a", "b", "sampled"]
+    assert "Design" in checkup(path)
+
+
+def test_the_checkup_shows_every_column_and_keeps_markup_as_text(tmp_path, cohort):
+    text = checkup(start(tmp_path, cohort))
+    assert all(name in text for name in cohort)
+    assert f"{cohort.died.sum()} events in 200 rows" in text and "100 distinct ids" in text
+    assert '"days_alive" is a likely leak' in text and "missing = [999]" in text
+
+
+def test_the_checkup_of_a_wide_table_is_short(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 500))).add_prefix("g").assign(died=[0, 1] * 30)
+    text = checkup(start(tmp_path, frame))
+    assert "and 492 more" in text and len(text.splitlines()) < 20
