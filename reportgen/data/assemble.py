@@ -18,7 +18,7 @@ from reportgen.data.columns.outcomes import read_outcomes
 from reportgen.data.dataset import ColumnReading, Dataset, Reading
 from reportgen.data.long import judge_long, long_files, read_long
 from reportgen.data.readers.files import files_hash, find_files, read_files
-from reportgen.data.readers.table import ROW_NAMES, Table
+from reportgen.data.readers.table import ROW_NAMES, RawTable
 from reportgen.data.readers.typed import content_hash, read_frame
 from reportgen.data.rows import held_out_rows, kept_rows, people
 from reportgen.data.selection import check_cases, check_columns, main_request, not_chosen, spelled_as_in
@@ -46,7 +46,7 @@ def load(study: Study, frame: pd.DataFrame | None) -> Dataset:
     return replace(dataset, reading=replace(dataset.reading, sha256=digest.result()))
 
 
-def assemble(study: Study, whole: Table) -> Dataset:
+def assemble(study: Study, whole: RawTable) -> Dataset:
     """Type the table's columns. It gives them up one by one, so that the data is never held twice."""
     named = spelled_as_in(study, whole)
     check_columns(study, named)
@@ -96,14 +96,14 @@ def assemble(study: Study, whole: Table) -> Dataset:
     return Dataset(features, values, tuple(outcomes), person, None, test, reading)
 
 
-def _filters_on_ids(study: Study, table: Table) -> set[str]:
+def _filters_on_ids(study: Study, table: RawTable) -> set[str]:
     """Columns in data.keep that look like ids. They are judged on all rows, and even if the study excludes them."""
     names = {keep.column for keep in study.data.keep} - {study.data.id, *(spec.column for spec in study.outcomes)}
     verdicts = (judge(study, read_column(study, table, name), name in study.data.features) for name in sorted(names))
     return {v.reading.name for v in verdicts if v.reading.read_as == "id" or not table.columns[v.reading.name].named}
 
 
-def _judge_columns(study: Study, table: Table, settled: dict[str, Verdict]) -> tuple[list[Verdict], Array]:
+def _judge_columns(study: Study, table: RawTable, settled: dict[str, Verdict]) -> tuple[list[Verdict], Array]:
     """Each column's verdict, and the features' values. Columns are typed straight into their place in the matrix."""
     forced, names = set(study.data.features), list(table.columns)
     unnamed = {name for name in names if not table.columns[name].named} - forced

@@ -17,7 +17,7 @@ from reportgen.data.dataset import ColumnReading, Feature
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers import limits
 from reportgen.data.readers.files import find_files, read_files
-from reportgen.data.readers.table import Request, Table, as_text
+from reportgen.data.readers.table import RawTable, Request, as_text
 from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import natural_key, shown, tidy
@@ -44,7 +44,7 @@ def long_files(study: Study, long: Long) -> tuple[list[Path], list[Path]]:
     return pairs, find_files(study.folder, long.names, "data.long.names") if long.names else []
 
 
-def read_long(study: Study, long: Long, main: Table) -> LongFeatures:
+def read_long(study: Study, long: Long, main: RawTable) -> LongFeatures:
     pair_files, name_files = long_files(study, long)
     keys = {"id": long.id, "feature": long.feature} | ({"value": long.value} if long.value else {})
     pairs = _read(study, pair_files, keys, verbatim={long.id, long.feature})
@@ -79,7 +79,7 @@ def read_long(study: Study, long: Long, main: Table) -> LongFeatures:
     return LongFeatures([names[j] for j in order], _labels(study, long, name_files), matrix)
 
 
-def _read(study: Study, paths: Sequence[Path], keys: dict[str, str], verbatim: set[str]) -> Table:
+def _read(study: Study, paths: Sequence[Path], keys: dict[str, str], verbatim: set[str]) -> RawTable:
     data = Data(path=paths[0].name, encoding=study.data.encoding, decimal=study.data.decimal)
     table = read_files(paths, data, Request(frozenset(keys.values()), frozenset(verbatim), long=True))
     for key, name in keys.items():
@@ -87,7 +87,7 @@ def _read(study: Study, paths: Sequence[Path], keys: dict[str, str], verbatim: s
     return table
 
 
-def _filled_ids(pairs: Table, name: str) -> tuple[Array, pa.Array]:
+def _filled_ids(pairs: RawTable, name: str) -> tuple[Array, pa.Array]:
     codes, ids = read_ids(pairs, name)
     if (empty := codes < 0).any():
         raise InputError(
@@ -96,7 +96,7 @@ def _filled_ids(pairs: Table, name: str) -> tuple[Array, pa.Array]:
     return codes, ids
 
 
-def _id_positions(pairs: Table, long: Long, main: Table, ids: pa.Array) -> Array:
+def _id_positions(pairs: RawTable, long: Long, main: RawTable, ids: pa.Array) -> Array:
     codes, theirs = _filled_ids(pairs, long.id)
     rows = pc.index_in(theirs, ids).fill_null(-1).to_numpy()[codes]
     if (unknown := rows < 0).any():

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from reportgen.data.columns.column import Column, read_column
 from reportgen.data.columns.levels import find_level
 from reportgen.data.numbers import numbers_among
-from reportgen.data.readers.table import Table, encoded
+from reportgen.data.readers.table import RawTable, encoded
 from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
 from reportgen.errors import InputError, suggest
 from reportgen.stats.arrays import Array
@@ -50,7 +50,7 @@ def _never_occurs(column: Column, value: Value | Sequence[Value], key: str) -> I
     return InputError(f'{key} = {toml_value(value)} never occurs in column "{column.name}". {fix}')
 
 
-def kept_rows(study: Study, table: Table) -> tuple[Table, Array | None, tuple[tuple[str, int], ...]]:
+def kept_rows(study: Study, table: RawTable) -> tuple[RawTable, Array | None, tuple[tuple[str, int], ...]]:
     """The table after data.keep, the positions of its rows if any were dropped, and what each filter dropped."""
     kept, dropped = np.arange(table.rows) if study.data.keep else None, []
     for keep in study.data.keep:
@@ -64,7 +64,7 @@ def kept_rows(study: Study, table: Table) -> tuple[Table, Array | None, tuple[tu
     return table, kept if dropped else None, tuple(dropped)
 
 
-def _passes(study: Study, table: Table, keep: Keep) -> Array:
+def _passes(study: Study, table: RawTable, keep: Keep) -> Array:
     passes = np.ones(table.rows, bool)
     if keep.values is not None and keep.column == study.data.id:
         codes, ids = read_ids(table, keep.column)
@@ -85,7 +85,7 @@ def _passes(study: Study, table: Table, keep: Keep) -> Array:
     return passes
 
 
-def read_ids(table: Table, name: str) -> tuple[Array, pa.Array]:
+def read_ids(table: RawTable, name: str) -> tuple[Array, pa.Array]:
     """A code for each row, -1 where the id is missing, and the distinct ids as text. 7.0 is 7, but 007 is not."""
     codes, texts = encoded(table.columns[name].values)
     texts = pc.utf8_trim_whitespace(texts)
@@ -95,7 +95,7 @@ def read_ids(table: Table, name: str) -> tuple[Array, pa.Array]:
     return merged.indices.fill_null(-1).to_numpy()[codes], merged.dictionary
 
 
-def people(table: Table, name: str) -> Array | None:
+def people(table: RawTable, name: str) -> Array | None:
     """A code for each row's person, or None if no id repeats. A row with no id is a person of its own."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # whole numbers are told apart without hashing text
         numbers = table.columns[name].values.cast(pa.int64()).drop_null().to_numpy()
@@ -108,7 +108,7 @@ def people(table: Table, name: str) -> Array | None:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def held_out_rows(study: Study, table: Table, name: str) -> Array:
+def held_out_rows(study: Study, table: RawTable, name: str) -> Array:
     column = read_column(study, table, name, keep_text=True)
     test, _ = rows_with(column, study.validation.test, "validation.test")
     if test.all():

@@ -10,7 +10,7 @@ from fnmatch import translate
 
 from reportgen.data.columns.levels import Level, find_level
 from reportgen.data.dataset import ColumnReading, Feature
-from reportgen.data.readers.table import Request, Table
+from reportgen.data.readers.table import RawTable, Request
 from reportgen.data.spelling import MISSING, shown, tidy, toml_value
 from reportgen.errors import InputError, suggest
 from reportgen.study.settings import Study, Value
@@ -31,7 +31,7 @@ def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
             yield key, name
 
 
-def spelled_as_in(study: Study, table: Table) -> Table:
+def spelled_as_in(study: Study, table: RawTable) -> RawTable:
     """Names that differ from the study's only in padding or in how accents are stored take the study's spelling."""
     named = [*(name for _, name in _columns_named(study)), *study.features, *study.data.features, *study.data.exclude]
     if spelling := {tidy(name): name for name in named if name not in table.columns and name != "*"}:
@@ -41,12 +41,12 @@ def spelled_as_in(study: Study, table: Table) -> Table:
     return table
 
 
-def require(table: Table, key: str, name: str) -> None:
+def require(table: RawTable, key: str, name: str) -> None:
     if name not in table.columns:
         raise InputError(f'{key}: {table.source} has no column "{name}". {suggest(name, table.columns)}')
 
 
-def check_columns(study: Study, table: Table) -> None:
+def check_columns(study: Study, table: RawTable) -> None:
     for key, name in _columns_named(study):
         require(table, key, name)
     outcomes = {outcome.column for outcome in study.outcomes}

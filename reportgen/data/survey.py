@@ -16,7 +16,7 @@ from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.outcomes import UnclearEventError
 from reportgen.data.dataset import Dataset, Outcome
 from reportgen.data.readers.files import find_files, read_files
-from reportgen.data.readers.table import Table, extremes
+from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import people
 from reportgen.data.selection import main_request, require, spelled_as_in
 from reportgen.data.spelling import typed_value
@@ -79,7 +79,7 @@ def leaks_by_feature(dataset: Dataset) -> dict[str, list[str]]:
     return leaks
 
 
-def _with_events(study: Study, table: Table, events: Sequence[str]) -> list[OutcomeSpec]:
+def _with_events(study: Study, table: RawTable, events: Sequence[str]) -> list[OutcomeSpec]:
     """Among several outcomes, an event goes to those that need one and hold it."""
     for spec in study.outcomes:
         require(table, "--outcome", spec.column)
@@ -100,7 +100,7 @@ def _with_events(study: Study, table: Table, events: Sequence[str]) -> list[Outc
     return specs
 
 
-def _fault(study: Study, table: Table, name: str) -> str | None:
+def _fault(study: Study, table: RawTable, name: str) -> str | None:
     try:
         read_column(study, table, name)
     except InputError as error:
@@ -108,7 +108,7 @@ def _fault(study: Study, table: Table, name: str) -> str | None:
     return None
 
 
-def _likeliest_id(table: Table, names: Sequence[str], factorial: bool) -> str | None:
+def _likeliest_id(table: RawTable, names: Sequence[str], factorial: bool) -> str | None:
     """An id that repeats ties its rows together, so only one that is named as a person's may."""
     if not factorial and (persons := [name for name in names if suspects.is_person_name(name)]):
         return min(persons, key=lambda name: suspects.words(name) == "id")

@@ -25,7 +25,7 @@ from reportgen.data.numbers import (
     without_symbol,
 )
 from reportgen.data.readers import limits
-from reportgen.data.readers.table import Cells, Table, as_floats, as_text, encoded, is_number, is_text
+from reportgen.data.readers.table import Cells, RawTable, as_floats, as_text, encoded, is_number, is_text
 from reportgen.data.spelling import (
     MISSING,
     MISSING_NUMBER,
@@ -58,7 +58,7 @@ class Column:
 
 
 def read_column(
-    study: Study, table: Table, name: str, want: Want = None, keep_text: bool = False, out: Array | None = None
+    study: Study, table: RawTable, name: str, want: Want = None, keep_text: bool = False, out: Array | None = None
 ) -> Column:
     """With `keep_text`, dates and free text become levels too. Numbers are put in `out`, if it is given."""
     spec, cells = study.features.get(name, NO_OPTIONS), table.columns[name]
@@ -77,7 +77,7 @@ def read_column(
 
 @dataclass(frozen=True)
 class _Reader:
-    table: Table
+    table: RawTable
     name: str
     cells: Cells
     spec: FeatureSpec

@@ -9,7 +9,7 @@ from reportgen.data.columns.features import sentinel_notices
 from reportgen.data.columns.suspects import glance
 from reportgen.data.dataset import ColumnReading, Notice, Outcome
 from reportgen.data.numbers import is_numeral
-from reportgen.data.readers.table import Table, extremes
+from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import feature_table, toml_value, typed_value
 from reportgen.errors import InputError, quoted
@@ -25,7 +25,7 @@ class UnclearEventError(InputError):
         super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.")
 
 
-def read_outcomes(study: Study, table: Table) -> tuple[list[Outcome], list[ColumnReading], list[Notice]]:
+def read_outcomes(study: Study, table: RawTable) -> tuple[list[Outcome], list[ColumnReading], list[Notice]]:
     """In a sweep, an outcome that never varies is a finding, so it is left out while another remains."""
     outcomes, readings, notices, faults = [], [], [], []
     for spec in study.outcomes:
@@ -57,7 +57,7 @@ def _flat(outcome: Outcome, factorial: bool) -> str | None:
     return "has only one value" if low == high and not reached_or_not else None
 
 
-def _outcome(study: Study, table: Table, spec: OutcomeSpec) -> tuple[Outcome, list[Notice]]:
+def _outcome(study: Study, table: RawTable, spec: OutcomeSpec) -> tuple[Outcome, list[Notice]]:
     name = spec.column
     column = read_column(study, table, name)
     if column.kind in ("date", "text"):

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from reportgen.data.readers.header import Row, filled
 from reportgen.data.readers.layout import ALIGNED, SEPARATORS, Layout, find_layout, records
 from reportgen.data.readers.streams import check_extent, is_utf8, open_bytes, open_lines
-from reportgen.data.readers.table import Cells, Request, Table, is_text, named_columns
+from reportgen.data.readers.table import Cells, RawTable, Request, is_text, named_columns
 from reportgen.data.spelling import MISSING_NUMBER, tidy
 from reportgen.errors import InputError
 from reportgen.study.settings import Data
@@ -26,7 +26,7 @@ _FEW_TEXTS = pa.dictionary(pa.int32(), pa.string())
 _PADDED_OR_HUGE = re.compile(r"\n *(?:0[0-9]+|[0-9]{16,}) *\n")
 
 
-def read_delimited(path: Path, data: Data, request: Request) -> Table:
+def read_delimited(path: Path, data: Data, request: Request) -> RawTable:
     try:
         layout = find_layout(path, data, request)
         check_extent(path, len(layout.names), layout.line_length, request.long)
@@ -43,7 +43,7 @@ def read_delimited(path: Path, data: Data, request: Request) -> Table:
 
     place = f"{path.name}, line {layout.header_line}"
     columns = named_columns(place, layout.names, [Cells(values) for values in parsed.columns])
-    return Table(path.name, _described(layout), columns, parsed.num_rows, where, layout.decimal, from_text=True)
+    return RawTable(path.name, _described(layout), columns, parsed.num_rows, where, layout.decimal, from_text=True)
 
 
 def _described(layout: Layout) -> str:

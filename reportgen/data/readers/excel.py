@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from reportgen.data.numbers import is_numeral, usual_mark
 from reportgen.data.readers import limits
 from reportgen.data.readers.header import TITLE_ROWS, Row, expected_header, filled, find_header, miscounted
-from reportgen.data.readers.table import Cells, Request, Table, blank, named_columns
+from reportgen.data.readers.table import Cells, RawTable, Request, blank, named_columns
 from reportgen.data.spelling import shown, tidy
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.study.settings import Data
@@ -23,7 +23,7 @@ _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
-def read_excel(path: Path, data: Data, request: Request) -> Table:
+def read_excel(path: Path, data: Data, request: Request) -> RawTable:
     _check_extent(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -46,7 +46,7 @@ def read_excel(path: Path, data: Data, request: Request) -> Table:
     named, first = named_columns(f"{source}, row {header.line}", header.names, columns), header.body + 1
     rows = len(grid) - header.body
     format = "Excel workbook" + (f", sheet {sheets.index(sheet) + 1} of {len(sheets)}" if len(sheets) > 1 else "")
-    return Table(source, format, named, rows, lambda row: f"{source}, row {first + row}", decimal)
+    return RawTable(source, format, named, rows, lambda row: f"{source}, row {first + row}", decimal)
 
 
 def _sheet(path: Path, book: CalamineWorkbook, data: Data, request: Request) -> tuple[str, list[list[Any]]]:

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from reportgen.data.readers import limits
 from reportgen.data.readers.delimited import read_delimited
 from reportgen.data.readers.streams import COMPRESSED
-from reportgen.data.readers.table import Cells, Request, Table, as_text, is_number, without_empty_rows
+from reportgen.data.readers.table import Cells, RawTable, Request, as_text, is_number, without_empty_rows
 from reportgen.data.readers.totals import check_totals
 from reportgen.data.readers.typed import LABELLED, read_labelled, read_parquet
 from reportgen.data.spelling import natural_key
@@ -57,7 +57,7 @@ def files_hash(paths: Sequence[Path], *others: str) -> str:
     return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
-def read_files(paths: Sequence[Path], data: Data, request: Request) -> Table:
+def read_files(paths: Sequence[Path], data: Data, request: Request) -> RawTable:
     tables, rows = [], 0
     for path in paths:
         tables.append(table := without_empty_rows(_read_file(path, data, request)))
@@ -68,7 +68,7 @@ def read_files(paths: Sequence[Path], data: Data, request: Request) -> Table:
     return tables[0] if len(tables) == 1 else _stacked(tables)
 
 
-def _read_file(path: Path, data: Data, request: Request) -> Table:
+def _read_file(path: Path, data: Data, request: Request) -> RawTable:
     suffix = path.suffix.lower()
     inner = Path(path.stem).suffix.lower() if suffix in COMPRESSED else ""
     if suffix in _OTHER or inner in _OTHER:
@@ -91,7 +91,7 @@ def _read_file(path: Path, data: Data, request: Request) -> Table:
         ) from None
 
 
-def _stacked(tables: list[Table]) -> Table:
+def _stacked(tables: list[RawTable]) -> RawTable:
     first = tables[0]
     for table in tables[1:]:
         if odd := sorted(first.columns.keys() ^ table.columns.keys()):
@@ -112,7 +112,7 @@ def _stacked(tables: list[Table]) -> Table:
     return replace(first, format=format, columns=columns, rows=starts[-1], where=where, decimal=decimal)
 
 
-def _joined(name: str, tables: list[Table], decimal: str | None) -> Cells:
+def _joined(name: str, tables: list[RawTable], decimal: str | None) -> Cells:
     labels: dict = {}
     for table in tables:
         for code, label in table.columns[name].value_labels.items():

@@ -38,7 +38,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     source: str
     """For messages, never published."""
     format: str
@@ -50,7 +50,7 @@ class Table:
     """The decimal mark that the file mostly uses, if one can tell."""
     from_text: bool = False
 
-    def take(self, index: Array) -> Table:
+    def take(self, index: Array) -> RawTable:
         where, taken = self.where, pa.array(index)
         columns = {name: replace(cells, values=cells.values.take(taken)) for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=len(index), where=lambda row: where(int(index[row])))
@@ -116,7 +116,7 @@ def blank(values: pa.ChunkedArray) -> Array:
     return values.is_null(nan_is_null=True).to_numpy()
 
 
-def without_empty_rows(table: Table) -> Table:
+def without_empty_rows(table: RawTable) -> RawTable:
     columns = [cells.values for cells in table.columns.values()]
     if any(is_number(values) and not values.null_count for values in columns):
         return table

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.readers.table import Table, as_text, is_number, is_text
+from reportgen.data.readers.table import RawTable, as_text, is_number, is_text
 from reportgen.errors import InputError
 
 _LABEL = re.compile(
@@ -22,7 +22,7 @@ _FIRST_ROWS = 100_000
 _FIRST_COLUMNS = 50
 
 
-def check_totals(table: Table) -> None:
+def check_totals(table: RawTable) -> None:
     if table.rows < 4 or not table.columns:
         return
     columns = {name: cells.values for name, cells in islice(table.columns.items(), _FIRST_COLUMNS)}

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from reportgen.data.readers import limits
 from reportgen.data.readers.streams import open_bytes
-from reportgen.data.readers.table import Cells, Request, Table, is_number, is_text, named_columns
+from reportgen.data.readers.table import Cells, RawTable, Request, is_number, is_text, named_columns
 from reportgen.data.spelling import shown, tidy
 from reportgen.errors import InputError
 from reportgen.study.settings import Data
@@ -30,7 +30,7 @@ LABELLED = {
 }
 
 
-def read_frame(frame: pd.DataFrame) -> Table:
+def read_frame(frame: pd.DataFrame) -> RawTable:
     """A named index is read as columns, as it would be from a file."""
     source = "the DataFrame"
     limits.check_shape(source, *frame.shape)
@@ -39,10 +39,10 @@ def read_frame(frame: pd.DataFrame) -> Table:
     named += frame.items()
     cells = [_cells(_from_pandas(series)) for _, series in named]
     columns = named_columns(source, [str(name) for name, _ in named], cells)
-    return Table(source, "DataFrame", columns, len(frame), lambda row: f"{source}, index {frame.index[row]}")
+    return RawTable(source, "DataFrame", columns, len(frame), lambda row: f"{source}, index {frame.index[row]}")
 
 
-def content_hash(table: Table) -> str:
+def content_hash(table: RawTable) -> str:
     """Depends on names and values alone, not on how they lie in memory."""
     digest = hashlib.sha256()
     for name, cells in table.columns.items():
@@ -54,7 +54,7 @@ def content_hash(table: Table) -> str:
     return digest.hexdigest()
 
 
-def read_parquet(path: Path, data: Data, request: Request) -> Table:
+def read_parquet(path: Path, data: Data, request: Request) -> RawTable:
     from pyarrow import parquet
 
     with open_bytes(path) as stream, parquet.ParquetFile(stream) as file:
@@ -66,7 +66,7 @@ def read_parquet(path: Path, data: Data, request: Request) -> Table:
     return _table(path, "Parquet", names, [_cells(_as_written(values)) for values in parsed.columns])
 
 
-def read_labelled(path: Path, data: Data, request: Request) -> Table:
+def read_labelled(path: Path, data: Data, request: Request) -> RawTable:
     import pyreadstat
 
     package, reader = LABELLED[path.suffix.lower()]
@@ -90,10 +90,10 @@ def read_labelled(path: Path, data: Data, request: Request) -> Table:
     return _table(path, f"{package} file", about.column_names, columns)
 
 
-def _table(path: Path, format: str, names: Sequence[str], columns: list[Cells]) -> Table:
+def _table(path: Path, format: str, names: Sequence[str], columns: list[Cells]) -> RawTable:
     named = named_columns(path.name, [tidy(name) for name in names], columns)
     rows = len(columns[0].values) if columns else 0
-    return Table(path.name, format, named, rows, lambda row: f"{path.name}, row {row + 1}")
+    return RawTable(path.name, format, named, rows, lambda row: f"{path.name}, row {row + 1}")
 
 
 def _from_pandas(values: Any) -> pa.ChunkedArray:
