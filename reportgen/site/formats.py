@@ -134,3 +134,12 @@ def sentences(*parts: object) -> str:
 def ended(text: str) -> str:
     """With one full stop, even after a name that ends in its own."""
     return text if text.endswith(".") else f"{text}."
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def with_unit(text: str, unit: str | None) -> str:
+    return text if not unit else f"{text}%" if unit == "%" else f"{text} {unit}"

@@ -11,6 +11,7 @@ from reportgen.site import formats
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.traces import LevelAxis
 from reportgen.site.findings.factor_effects import level_text
+from reportgen.site.wording import words
 
 Level = float | str
 
@@ -66,4 +67,4 @@ def outcome_domain(report: Report, outcome: Variable, *more: np.ndarray) -> list
 
 
 def outcome_title(outcome: Variable) -> str:
-    return f"{outcome.label} (share of runs)" if outcome.binary else outcome.title
+    return f"{outcome.label} (share of runs)" if words(outcome).observed.percent else outcome.title

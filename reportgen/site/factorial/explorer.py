@@ -16,6 +16,7 @@ from reportgen.site.factorial.axis import level_axis, outcome_domain, outcome_ra
 from reportgen.site.factorial.lines import MOST_NAMES, coded_levels, level_columns
 from reportgen.site.findings.factor_effects import companions, level_text, ranked_factors
 from reportgen.site.panels import pair
+from reportgen.site.wording import words
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def explorer(report: Report) -> Custom | None:
         own = report.rows("explorer", outcome=outcome.name)
         means, reached = np.full((2, prod(shape)), np.nan)
         means[place], reached[place] = own["estimate"], own["n"] / (own["n"] + own["missing"])
-        decimals = 1 if outcome.binary else max(formats.decimals_for(np.ptp(outcome_range(report, outcome)), 4), 0)
+        decimals = (
+            1
+            if words(outcome).observed.percent
+            else max(formats.decimals_for(np.ptp(outcome_range(report, outcome)), 4), 0)
+        )
         values.append(
             {
-                "percent": outcome.binary,
+                "percent": words(outcome).observed.percent,
                 "decimals": decimals,
-                "means": _plain(means, decimals + 2 * outcome.binary),
+                "means": _plain(means, decimals + 2 * words(outcome).observed.percent),
                 "reached": _plain(reached, 2) if own["missing"].any() else None,
             }
         )
@@ -123,11 +128,11 @@ def _first_slice(
         outcome_title(outcome),
         outcome_domain(report, outcome),
         {"curves": curves},
-        percent=outcome.binary,
+        percent=words(outcome).observed.percent,
         key=(by.title if by else "", names),
         height=190,
     )
-    text = formats.percent if outcome.binary else formats.number
+    text = formats.percent if words(outcome).observed.percent else formats.number
     rows = [[label, *map(text, row)] for label, row in zip(across.axis.labels, means.tolist(), strict=True)]
     columns = [across.title, *(f"{by.title}: {name}" if by else name for name in names)]
     return Figure(outcome.label, chart, "", Table(columns, rows), "explorer")

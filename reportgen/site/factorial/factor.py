@@ -27,8 +27,9 @@ from reportgen.site.findings.factor_effects import (
     value_texts,
 )
 from reportgen.site.findings.factorial import claim, condition, size
-from reportgen.site.findings.models import metric_name, model_caution, quality, quality_text
+from reportgen.site.findings.models import model_caution, quality, quality_text
 from reportgen.site.panels import Blocks, feature_pages_of, pair, per_outcome
+from reportgen.site.wording import with_unit, words
 
 MOST_LINES, MOST_ICE, MOST_ROWS, MOST_DENSITIES = 2000, 60, 40, 12
 LINE_BYTES, ICE_BYTES = 70_000, 10_000
@@ -97,7 +98,7 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
     if not effect.means and not len(lines.held):
         return Text(rows.first.note or counts.note or "", "note")
     plain, low, high, n = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high", "n"))
-    interval = formats.percent_interval if outcome.binary else formats.interval
+    interval = formats.percent_interval if words(outcome).observed.percent else formats.interval
     means = {"Mean": value_texts(outcome, plain.tolist())}
     if (high > low).any():
         means = {"Mean (95% interval)": [interval(*each) for each in zip(plain, low, high, strict=True)]}
@@ -121,7 +122,7 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
             guide.append(f"A seeded sample of {drawn:,} of the {formats.count(counts.traces)} traces is drawn, over")
             guide.append("grey shapes that show the density of all. The numbers use every trace.")
     guide += dict.fromkeys(row.note for row in effect.means if row.note)
-    chart = traces(lines.axis, outcome_title(outcome), domain, data, percent=outcome.binary, key=key)
+    chart = traces(lines.axis, outcome_title(outcome), domain, data, percent=words(outcome).observed.percent, key=key)
     runs = [formats.count(each) for each in n]
     table = _table([effect.factor.title, *means, "Runs"], list(lines.axis.labels), *means.values(), runs)
     name = "traces" if drawn else "main_effects"
@@ -163,17 +164,17 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
     texts, everywhere = value_texts(outcome, y.tolist()), np.ones(len(y), dtype=bool)
     faint = line_set(axis.places, ice, np.full(len(ice), GREY), domain, ~everywhere)
     data = {"mean": _mean(axis, y, texts, everywhere), "lines": columns_of([faint])}
-    chart = traces(axis, outcome_title(outcome), domain, data, percent=outcome.binary)
+    chart = traces(axis, outcome_title(outcome), domain, data, percent=words(outcome).observed.percent)
     guide = (
         f"The same view through the surrogate model ({report.model_label(model)}): each thin line (ICE) is its "
         "prediction for one setting of the other factors, and the thick line (partial dependence) is their mean."
     )
     if (found := quality(report, outcome, model)).estimate is not None:
         guide += (
-            f" On combinations that it was not trained on, its {metric_name(found.metric)} is {quality_text(found)}."
+            f" On combinations that it was not trained on, its {words(outcome).score.name} is {quality_text(found)}."
         )
     low, high = value_texts(outcome, [y.min(), y.max()])
-    high = high if outcome.binary else outcome.with_unit(high)
+    high = with_unit(words(outcome).observed, high)
     title = f"In the surrogate, the mean lies between {low} and {high}" if np.ptp(y) else "The surrogate ignores it"
     table = _table([effect.factor.title, "Mean prediction"], list(axis.labels), texts)
     caution = model_caution(report, outcome, model)

@@ -17,9 +17,9 @@ from reportgen.site.findings.factor_effects import (
     index_rows,
     level_text,
     share_text,
-    value_texts,
 )
 from reportgen.site.panels import Blocks, pair
+from reportgen.site.wording import column_texts, words
 
 MOST_BARS, MOST_PAIRS = 20, 10
 SERIES = ["Alone", "With interactions"]
@@ -91,9 +91,7 @@ def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:
         title = " / ".join(map(report.label, group)) if " / " in labels[0] else factor.title
         sides.append((title, labels, at))
     (x_title, across, x), (y_title, down, y) = sorted(sides, key=lambda side: max(map(len, side[1])) * len(side[1]))
-    texts = (
-        value_texts(outcome, rows["estimate"].tolist()) if outcome.binary else formats.column(rows["estimate"].tolist())
-    )
+    texts = column_texts(words(outcome).observed, rows["estimate"].tolist())
     table = [[across[i], down[j], text] for i, j, text in zip(x, y, texts, strict=True)]
     tips = [f"{x_title}: {a}\n{y_title}: {b}\nMean: {text}" for a, b, text in table]
     cells: Columns = {"x": x, "y": len(down) - 1 - y, "value": rows["estimate"], "tip": tips}
@@ -101,7 +99,9 @@ def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:
     return Figure(
         f"{report.label(joint.feature)} and {report.label(joint.other)} act together "
         f"({share_text(joint.estimate)} of the variance{estimated})",
-        surface(across, down[::-1], cells, x_title, y_title, outcome_title(outcome), percent=outcome.binary),
+        surface(
+            across, down[::-1], cells, x_title, y_title, outcome_title(outcome), percent=words(outcome).observed.percent
+        ),
         "The mean of the runs at each pair of levels. A blank square has no value.",
         Table([x_title, y_title, "Mean"], table),
         "sensitivity_surface",

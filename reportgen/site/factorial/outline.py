@@ -34,6 +34,7 @@ from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.shared.models_page import models_page
+from reportgen.site.wording import with_unit, words
 
 MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6
 PANEL_LINES, TILE_LINES = 1200, 60
@@ -116,7 +117,7 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
     by_factor = len(outcomes) > 2
     tiles = {name: [_tile(each, most, by_factor) for each in row] for name, row in found.items()}
     ranges = [" to ".join(value_texts(each, list(outcome_range(report, each)))) for each in outcomes]
-    ranges = [text if each.binary else each.with_unit(text) for each, text in zip(outcomes, ranges, strict=True)]
+    ranges = [with_unit(words(each).observed, text) for each, text in zip(outcomes, ranges, strict=True)]
     if by_factor:
         rows = [(f"{row[0].axis.title}: {_levels(row[0])}", row) for row in tiles.values()]
         chart = panel(rows, [(each.label, text) for each, text in zip(outcomes, ranges, strict=True)])

@@ -12,6 +12,7 @@ from reportgen.site.findings.factor_effects import Effect, companions, effects, 
 from reportgen.site.findings.factorial import short_condition
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
+from reportgen.site.wording import words
 
 MOST_MODERATOR_ROWS = 40
 COLUMNS = ["Main effect", "Alone", "With interactions", "Flat traces", "Condition"]
@@ -101,7 +102,7 @@ def by_moderator(effect: Effect) -> Table | None:
     if (moderator := effect.moderator) is None:
         return None
     rows = list(effect.rows("moderators_levels"))
-    scale, unit = (100, "points") if effect.outcome.binary else (1, effect.outcome.unit)
+    scale, unit = (100, "points") if words(effect.outcome).observed.percent else (1, effect.outcome.unit)
     swings = formats.column([scale * row.swing for row in rows])
     cells = [
         [level_text(moderator, row.moderator_level), swing, share_text(row.flat)]

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
+from reportgen.site.wording import words
 
 GROUPS = ("no event", "event")
 
@@ -25,7 +26,10 @@ def _summaries(report: Report, outcome: Variable) -> dict[str, list[list[Row]]]:
 
 def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
     row = report.totals(outcome)
-    sizes = [row.n, *([row.n - row.events, row.events] if outcome.binary and row.n == row.rows else [None, None])]
+    sizes = [
+        row.n,
+        *([row.n - row.events, row.events] if words(outcome).two_groups and row.n == row.rows else [None, None]),
+    ]
     names = ["All", "Without the outcome", "With the outcome"][:parts]
     return [
         name if n is None else f"{name} (n\u00a0=\u00a0{formats.count(n)})"

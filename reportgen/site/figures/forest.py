@@ -10,6 +10,7 @@ from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.findings.evidence import (
+    Q_VALUE,
     Evidence,
     adjusted_for,
     contrast,
@@ -22,10 +23,10 @@ from reportgen.site.findings.evidence import (
     without_twins,
     z_of,
 )
+from reportgen.site.wording import effect_title, words
 
 MOST_ROWS = 22
 MOST_LEVELS = 3
-Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
 
 
 def forest(report: Report, outcome: Variable) -> Figure | None:
@@ -54,12 +55,12 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
     chart = ranking(
         labels,
         marks,
-        "Odds ratio (log scale)" if outcome.binary else f"Difference in {outcome.title}",
-        log=outcome.binary,
-        reference=1 if outcome.binary else 0,
+        effect_title(outcome),
+        log=words(outcome).ratio,
+        reference=words(outcome).no_effect,
         series=["Unadjusted", "Adjusted"] if any_adjusted else [],
         texts=[str(row[2]) for row in rows],
-        domain=effect_domain(marks, outcome.binary),
+        domain=effect_domain(marks, words(outcome).ratio),
     )
     guide = _guide(report, outcome, estimated, any_adjusted, len(thinned) < len(estimated))
     if doubtful := list(dict.fromkeys(each.feature.label for each, _ in shown if each.by_chance)):
@@ -78,9 +79,8 @@ def _table(outcome: Variable, rows: list[list[str | Cell]], adjusted: bool) -> T
 
 
 def _guide(report: Report, outcome: Variable, estimated: list[Evidence], adjusted: bool, thinned: bool) -> str:
-    higher = "higher odds" if outcome.binary else "a higher outcome"
     return formats.sentences(
-        f"Dots right of the dashed line go with {higher}; bars are 95% intervals.",
+        f"Dots right of the dashed line go with higher {words(outcome).compared}; bars are 95% intervals.",
         any(each.feature.kind == "number" for each in estimated)
         and "Numbers are compared over their interquartile range (a typical high value against a typical low one), "
         "so they can differ from the figures per unit elsewhere.",

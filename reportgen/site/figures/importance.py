@@ -14,6 +14,7 @@ from reportgen.site.charts.surface import surface
 from reportgen.site.figures.model_curves import jitter, shap_title
 from reportgen.site.findings.models import importance, metric_name
 from reportgen.site.panels import Blocks, pair
+from reportgen.site.wording import column_texts, words
 
 MOST_ROWS = 12
 NATIVE = {
@@ -61,8 +62,9 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
     def figure(table: str, axis: str, guide: str, title: str) -> Figure | None:
         rows = importance(report, table, outcome, model)
         metric = rows.first.metric or ""
-        name = metric_name(metric) if metric in ("auc", "r2", "brier") else metric_name(metric).lower()
-        change = f"{'Fall' if metric in ('auc', 'r2') else 'Rise'} in {name}"
+        score = words(outcome).score
+        name = metric_name(metric) if metric == "brier" else metric_name(metric).lower()
+        change = f"Fall in {score.name}" if metric == score.metric else f"Rise in {name}"
         return ranking_figure(report, rows, table, axis or change, guide.format(noun=report.noun), title)
 
     own = report.rows("native_importance", outcome=outcome.name, model=model).first.metric
@@ -136,7 +138,7 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
         for name, rows in dots.items()
     ]
     return Figure(
-        f"How each {report.noun} pushes predicted {outcome.measure} down (left) or up (right)",
+        f"How each {report.noun} pushes predicted {words(outcome).predicted.name} down (left) or up (right)",
         ranking(labels, [], axis, reference=0, cloud=cloud, cloud_key=("Low, or no", "High, or yes")),
         "Each dot is a group of similar rows. Orange dots on the right mean that high values raise the prediction. "
         "Faint grey dots are categories, or not measured.",
@@ -187,14 +189,14 @@ def _surface(report: Report, outcome: Variable, rows: Rows) -> Figure | None:
         return formats.numbers(distinct) if numeric else distinct, [distinct.index(value) for value in given]
 
     (x_labels, x), (y_labels, y) = axis("x", "level", True), axis("y", "other_level", False)
-    values = rows["estimate"].tolist()
-    texts = [formats.percent(value, 1) for value in values] if outcome.binary else formats.column(values)
+    values, predicted = rows["estimate"].tolist(), words(outcome).predicted
+    texts = column_texts(predicted, values)
     cells = [[x_labels[i], y_labels[j], text] for i, j, text in zip(x, y, texts, strict=True)]
-    across, down, title = report.features[first.feature], report.features[first.other], f"Predicted {outcome.measure}"
+    across, down, title = report.features[first.feature], report.features[first.other], f"Predicted {predicted.name}"
     data = {"x": x, "y": y, "value": values, "tip": [f"{a}, {b}: {text}" for a, b, text in cells]}
     return Figure(
         f"{title} by {across.label} and {down.label}",
-        surface(x_labels, y_labels, data, across.title, down.title, title, percent=outcome.binary),
+        surface(x_labels, y_labels, data, across.title, down.title, title, percent=predicted.percent),
         "The average prediction if everyone had both values. Some combinations may be rare in the data.",
         Table([across.title, down.title, title], cells),
         "interactions_surface",

@@ -15,9 +15,9 @@ from reportgen.site.charts.chart import Chart, Variant
 from reportgen.site.charts.curve import curve
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
-from reportgen.site.findings.evidence import outcome_text
 from reportgen.site.findings.models import ranked_models
 from reportgen.site.panels import Blocks, pair
+from reportgen.site.wording import difference_text, value_text, with_unit, words
 
 LINES_PER_PAGE = 90
 """Shared among a page's outcomes and models, to keep it light."""
@@ -47,7 +47,8 @@ class Subject:
 
 
 def shap_title(outcome: Variable, scale: str | None) -> str:
-    units = {"log_odds": "log-odds", "probability": "probability"}.get(str(scale), outcome.unit or outcome.label)
+    predicted = words(outcome).predicted
+    units = {"log_odds": "log-odds", "probability": "probability"}.get(str(scale), predicted.unit or predicted.name)
     return f"SHAP value ({units})"
 
 
@@ -72,37 +73,34 @@ def partial_dependence(subject: Subject) -> Figure | None:
     outcome, rows = subject.outcome, subject.rows("partial_dependence")
     if not rows:
         return None
+    predicted = words(outcome).predicted
     low, high = rows["estimate"].min(), rows["estimate"].max()
-    ends = [formats.percent(value, 1) if outcome.binary else outcome_text(outcome, value) for value in (low, high)]
-    title = f"Predicted {outcome.measure} lies between {ends[0]} and {ends[1]}"
+    ends = [value_text(predicted, value, 1) for value in (low, high)]
+    title = f"Predicted {predicted.name} lies between {ends[0]} and {ends[1]}"
     if ends[0] == ends[1]:
-        title = f"Predicted {outcome.measure} stays near {ends[0]}"
+        title = f"Predicted {predicted.name} stays near {ends[0]}"
     faint = "line" if subject.feature.kind == "number" else "dot"
     guide = (
         "Partial dependence: the average prediction if everyone had this value. "
         f"Each faint {faint} (ICE) does the same for {_crowd(subject)}.{_sample(subject, rows)}"
     )
-    y_title = "Predicted risk" if outcome.binary else f"Predicted {outcome.title}"
-    return curve_figure(subject, "partial_dependence", title, y_title, guide, "partial_dependence_ice", outcome.binary)
+    y_title = f"Predicted {predicted.title}"
+    return curve_figure(
+        subject, "partial_dependence", title, y_title, guide, "partial_dependence_ice", predicted.percent
+    )
 
 
 def _ale(subject: Subject) -> Figure | None:
     if not (rows := subject.rows("ale")):
         return None
-    size = float(np.ptp(rows["estimate"]))
-    moved = (
-        f"{formats.fixed(100 * size, 1)} percentage points"
-        if subject.outcome.binary
-        else subject.outcome.with_unit(formats.number(size, 2, grouped=True))
-    )
+    predicted = words(subject.outcome).predicted
+    moved = difference_text(predicted, float(np.ptp(rows["estimate"])))
     guide = (
         "Accumulated local effects (ALE): the change from the average prediction, using only combinations of values "
         "that occur. Trust it over partial dependence where features are correlated."
     )
-    y_title = f"Change in predicted {subject.outcome.measure}"
-    return curve_figure(
-        subject, "ale", f"Its local effect spans {moved}", y_title, guide, None, subject.outcome.binary, 0.0
-    )
+    y_title = f"Change in predicted {predicted.name}"
+    return curve_figure(subject, "ale", f"Its local effect spans {moved}", y_title, guide, None, predicted.percent, 0.0)
 
 
 def _importance(subject: Subject) -> Figure | None:
@@ -116,7 +114,7 @@ def _importance(subject: Subject) -> Figure | None:
         "Partial importance: how much the model’s error rises if everyone is given this value in place of their own. "
         f"Each faint mark (ICI) does the same for {_crowd(subject)}."
     )
-    y_title = "Rise in log loss" if subject.outcome.binary else "Rise in squared error"
+    y_title = f"Rise in {words(subject.outcome).loss}"
     return curve_figure(subject, "partial_importance", title, y_title, guide, "partial_importance_ici", False, 0.0)
 
 
@@ -219,7 +217,9 @@ def _shap(subject: Subject) -> Figure | None:
         "log_odds": f"{size} log-odds",
         "probability": f"{formats.number(100 * (overall.estimate or 0), 2)} percentage points",
     }
-    title = f"It moves a prediction by {in_units.get(overall.metric, outcome.with_unit(size))} on average"
+    title = (
+        f"It moves a prediction by {in_units.get(overall.metric, with_unit(words(outcome).predicted, size))} on average"
+    )
     table = Table([feature.title, y_title], list(zip(names, texts, strict=True)))
     return Figure(title, chart, guide + _sample(subject, subject.rows("shap")), table, "shap_dependence")
 

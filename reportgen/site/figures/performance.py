@@ -11,7 +11,14 @@ from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.findings.models import metric_name, quality, quality_text, ranked_models
 from reportgen.site.panels import Blocks
+from reportgen.site.wording import words
 
+METRIC_MEANINGS = {
+    "mse": "Lower errors are better.",
+    "brier": "Log loss and the Brier score measure error in the predictions: lower is better.",
+    "calibration_slope": "A calibration slope of 1 and intercept of 0 mean that predictions can be taken at face "
+    "value; a slope under 1 means that they are too extreme.",
+}
 MEANINGS = {
     "flagged": ("Flagged", "of all would be flagged"),
     "sensitivity": ("Sensitivity", "of events would be caught (sensitivity)"),
@@ -22,15 +29,8 @@ MEANINGS = {
 
 
 def score_terms(report: Report, outcome: Variable) -> str:
-    if not outcome.binary:
-        return "R² is the share of the outcome’s variation that is predicted (0 is guessing). Lower errors are better."
-    one = "a run" if report.about.kind == "factorial" else "someone"
-    return (
-        f"AUC is the chance that {one} with the outcome is ranked above {one} without (0.5 is guessing). Log loss and "
-        f"the Brier score measure error in the predicted {outcome.chance}: lower is better. A calibration slope of 1 "
-        "and intercept of 0 mean that predictions can be taken at face value; a slope under 1 means that they are "
-        "too extreme."
-    )
+    metrics = report.rows("performance", outcome=outcome.name)["metric"]
+    return formats.sentences(words(outcome).score.meaning, *dict.fromkeys(map(METRIC_MEANINGS.get, metrics)))
 
 
 def by_model(report: Report, outcome: Variable, table: str) -> dict[str, Rows]:
@@ -52,25 +52,25 @@ def scores(report: Report, outcome: Variable) -> Blocks:
             [report.model_label(model), *(stacked(by_metric.get(metric, formats.ABSENT)) for metric in metrics)]
         )
     about = report.rows("models", outcome=outcome.name, model=models[0]).first
+    score = words(outcome).score
+    names = [score.name if metric == score.metric else metric_name(metric) for metric in metrics]
     terms = score_terms(report, outcome)
-    table = Table(
-        ["Model", *map(metric_name, metrics)], rows, note=f"From {about.validation}, with 95% intervals. {terms}"
-    )
+    table = Table(["Model", *names], rows, note=f"From {about.validation}, with 95% intervals. {terms}")
     return [_comparison(report, outcome, models) if len(models) > 1 else None, table]
 
 
 def _score(outcome: Variable, row: Row) -> str:
-    decimals = 3 if outcome.binary else None
+    decimals = 3 if words(outcome).observed.percent else None
     return formats.interval(row.estimate, row.ci_low, row.ci_high, 2 if row.metric.startswith("calib") else decimals)
 
 
 def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
     found = [quality(report, outcome, model) for model in models]
     labels = [report.model_label(model) for model in models]
-    texts, name = [quality_text(row) for row in found], "AUC" if outcome.binary else "R²"
+    texts, name = [quality_text(row) for row in found], words(outcome).score.name
     marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(found)]
     close = None not in (found[0].ci_low, found[1].ci_high) and found[0].ci_low <= found[1].ci_high
-    chance = 0.5 if outcome.binary else 0.0
+    chance = words(outcome).score.chance
     domain = [max(span([chance], [row.ci_low for row in found], pad=0.1)[0] - 0.01, -1), 1.0]
     return Figure(
         f"{labels[0]} scores highest" + (f", but {labels[1]} is close" if close else ""),

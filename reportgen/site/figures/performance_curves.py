@@ -16,6 +16,7 @@ from reportgen.site.charts.curve import curve
 from reportgen.site.figures.performance import by_model
 from reportgen.site.findings.models import quality
 from reportgen.site.panels import Blocks, pair, per_model, per_outcome
+from reportgen.site.wording import interval_text, words
 
 HEIGHT = 270
 MOST_COLOURED = 3
@@ -141,24 +142,22 @@ def _calibration(overlay: Overlay) -> Figure | None:
     if not found:
         return None
     rows = [row for each in found.values() for row in each]
-    one, between = (formats.percent, formats.percent_interval) if outcome.binary else (formats.number, formats.interval)
-    cells = [
-        [report.model_label(row.model), one(row.x), between(row.estimate, row.ci_low, row.ci_high)] for row in rows
-    ]
+    observed = words(outcome).observed
+    one = formats.percent if observed.percent else formats.number
+    cells = [[report.model_label(row.model), one(row.x), interval_text(observed, row)] for row in rows]
     data = overlay.data("performance_calibration", lambda rows: (rows["x"], rows["estimate"]))
     data["curve"]["tip"] = [f"{model}\nPredicted {x}\nObserved {y}" for model, x, y in cells]
     data["points"] = data["curve"] | {"low": [row.ci_low for row in rows], "high": [row.ci_high for row in rows]}
 
     every = report.rows("performance_calibration", outcome=outcome.name)
     domain = span(every["x"], every["ci_low"], every["ci_high"])
-    if outcome.binary:
+    if observed.percent:
         domain = [0, min(domain[1], 1.0)]
-    what = outcome.chance if outcome.binary else outcome.title
     chart = curve(
         data | {"guide": {"x": domain, "y": domain}},
-        f"Predicted {what}",
-        f"Observed {what}",
-        percent="xy" if outcome.binary else "",
+        f"Predicted {observed.title}",
+        f"Observed {observed.title}",
+        percent="xy" if observed.percent else "",
         series=overlay.labels,
         x_domain=domain,
         y_domain=domain,

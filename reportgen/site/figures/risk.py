@@ -14,8 +14,9 @@ from reportgen.site.charts.chart import Chart, Columns, Variant
 from reportgen.site.charts.curve import curve
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
-from reportgen.site.findings.evidence import Evidence, bin_names, effect_name, effect_text, outcome_text
+from reportgen.site.findings.evidence import Evidence, bin_names, effect_name, effect_text
 from reportgen.site.findings.features import risk_rows
+from reportgen.site.wording import interval_text, outcome_text, subject, summary_title, words
 
 HEIGHT = 340
 UNMEASURED = "Not measured"
@@ -26,17 +27,13 @@ def outcome_domain(report: Report, outcome: Variable) -> list[float]:
     """An axis that fits most features' curves, so that a weak feature looks weak."""
     values = report.rows("risk_curves", outcome=outcome.name).estimated["estimate"]
     low, high = np.quantile(values, [0.01, 0.99]) if len(values) else (0, 1)
-    return span([0 if outcome.binary else low, high])
-
-
-def outcome_title(outcome: Variable) -> str:
-    return f"{outcome.label} (risk)" if outcome.binary else f"{outcome.title}, mean"
+    return span([0 if words(outcome).observed.percent else low, high])
 
 
 def _estimate(outcome: Variable, row: Row) -> str:
     if row.estimate is None:
         return "Withheld"
-    text = (formats.percent_interval if outcome.binary else formats.interval)(row.estimate, row.ci_low, row.ci_high)
+    text = interval_text(words(outcome).observed, row)
     return f"≈{text}" if row.approximate else text
 
 
@@ -51,34 +48,42 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
     texts = [_estimate(outcome, row) for row in rows]
     tips = [f"{name}\n{text}, n = {formats.count(row.n)}" for name, text, row in zip(names, texts, rows, strict=True)]
     overall = report.totals(outcome).estimate
-    what = "the risk" if outcome.binary else "the mean outcome"
+    what = f"the {words(outcome).summary}"
     if numeric:
         chart = _curve(report, found, rows, tips, overall)
         guide = f"Each dot is {what} in a group of similar values, with its 95% interval; the curve smooths them."
         guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
-        if outcome.binary:
+        if _has_ratios(rows):
             guide += " Log ratio compares a group’s share of the events with its share of the rest."
     else:
         marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, tips[i]) for i, row in enumerate(rows)]
         domain = span(outcome_domain(report, outcome), *([row.ci_low, row.ci_high] for row in rows), pad=0.01)
-        options: dict[str, Any] = {"reference": overall, "percent": outcome.binary, "domain": domain, "texts": texts}
-        chart = ranking(names, marks, outcome_title(outcome), **options)
+        options: dict[str, Any] = {
+            "reference": overall,
+            "percent": words(outcome).observed.percent,
+            "domain": domain,
+            "texts": texts,
+        }
+        chart = ranking(names, marks, summary_title(outcome), **options)
         guide = f"Each dot is {what} in one group, with its 95% interval. The dashed line is the overall average."
     if any(row.estimate is None or row.approximate for row in rows):
         guide += " Some numbers are withheld or rounded, because they would reveal very few people."
 
-    columns = [feature.title, "n", "Events", "Risk (95% CI)", "Log ratio"]
-    cells = [
-        [name, formats.count(row.n), formats.count(row.events), text, formats.fixed(row.log_ratio, 2)]
-        for name, row, text in zip(names, rows, texts, strict=True)
-    ]
-    if not outcome.binary:
-        columns, cells = [*columns[:2], "Mean (95% CI)"], [[*each[:2], each[3]] for each in cells]
-    return Figure(_title(found), chart, guide, Table(columns, cells), "risk_curves")
+    columns = {"n": [formats.count(row.n) for row in rows]}
+    if report.totals(outcome).events is not None:
+        columns["Events"] = [formats.count(row.events) for row in rows]
+    columns[f"{formats.capital(words(outcome).summary)} (95% CI)"] = texts
+    if _has_ratios(rows):
+        columns["Log ratio"] = [formats.fixed(row.log_ratio, 2) for row in rows]
+    table = Table([feature.title, *columns], list(zip(names, *columns.values(), strict=True)))
+    return Figure(_title(found), chart, guide, table, "risk_curves")
+
+
+def _has_ratios(rows: list[Row]) -> bool:
+    return any(formats.known(row.log_ratio) for row in rows)
 
 
 def _title(found: Evidence) -> str:
-    subject, label = "Risk" if found.outcome.binary else f"Mean {found.outcome.label}", found.feature.label
     verbs = {
         "Rising": "rises with",
         "Falling": "falls with higher",
@@ -86,7 +91,7 @@ def _title(found: Evidence) -> str:
         "Inverted U": "rises, then falls, with",
         "No clear pattern": "shows no clear pattern across",
     }
-    return f"{subject} {verbs.get(found.pattern, 'varies with')} {label}"
+    return f"{subject(found.outcome)} {verbs.get(found.pattern, 'varies with')} {found.feature.label}"
 
 
 def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], overall: float) -> Chart:
@@ -97,12 +102,15 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
     data = _points(rows, tips, axis, ("estimate", "ci_low", "ci_high"), overall)
     inside = (spline["x"] >= axis.domain[0]) & (spline["x"] <= axis.domain[1]) if axis.domain else slice(None)
     domain = span(outcome_domain(report, outcome), spline["estimate"][inside], *_extent(data), pad=0.02)
-    domain[1] = min(domain[1], 1.0) if outcome.binary else domain[1]
+    domain[1] = min(domain[1], 1.0) if words(outcome).observed.percent else domain[1]
     views = []
-    if outcome.binary and any(formats.known(row.log_ratio) for row in rows):
+    if _has_ratios(rows):
         ratios = _points(rows, tips, axis, ("log_ratio", "log_ratio_low", "log_ratio_high"), 0.0)
         signals = {"y_domain": span([-1, 1], *_extent(ratios)), "y_format": "", "y_title": wrapped("Log ratio", 40)}
-        views = [Variant("Risk"), Variant("Log ratio", signals, ratios | {"curve": {}, "band": {}})]
+        views = [
+            Variant(formats.capital(words(outcome).summary)),
+            Variant("Log ratio", signals, ratios | {"curve": {}, "band": {}}),
+        ]
     smooth_tips = [
         f"At {formats.number(x)}: {outcome_text(outcome, y)}"
         for x, y in zip(spline["x"].tolist(), spline["estimate"].tolist(), strict=True)
@@ -115,10 +123,10 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
     }
     return curve(
         data,
-        y_title=outcome_title(outcome),
+        y_title=summary_title(outcome),
         **axis.settings,
         y_domain=domain,
-        percent="y" if outcome.binary else "",
+        percent="y" if words(outcome).observed.percent else "",
         height=HEIGHT,
         views=views,
     )
@@ -164,14 +172,18 @@ def cutoffs(report: Report, found: Evidence) -> Table:
             outcome_text(outcome, row.risk_below),
             stacked(effect_text(row, outcome)),
             formats.p_value(row.p_value),
-            *([formats.percent(row.sensitivity), formats.percent(row.specificity)] if outcome.binary else []),
+            *(
+                [formats.percent(row.sensitivity), formats.percent(row.specificity)]
+                if words(outcome).two_groups
+                else []
+            ),
         ]
         for row in every
     ]
-    what = "Risk" if outcome.binary else "Mean"
+    what = formats.capital(words(outcome).summary)
     columns = ["Cutoff", f"{what} above", f"{what} at or below", f"{effect_name(outcome)} (95% CI)", "p-value"]
     notes = [row.note for row in every if not row.suggested]
-    if outcome.binary:
+    if words(outcome).two_groups:
         columns += ["Sensitivity", "Specificity"]
         notes.append(
             "Sensitivity is the share of events above the cutoff; specificity is the share of the rest at or below it."

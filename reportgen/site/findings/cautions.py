@@ -7,6 +7,7 @@ from reportgen.site import formats
 from reportgen.site.findings.evidence import evidence, without_twins
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
+from reportgen.site.wording import words
 
 FEW_EVENTS = 100
 PROMINENT = 20
@@ -45,7 +46,10 @@ def _leaks(report: Report, outcome: Variable) -> Finding | None:
 
 def _few_events(report: Report, outcome: Variable) -> Finding | None:
     row = report.totals(outcome)
-    if row.events is None or row.n != row.rows or (fewer := min(row.events, row.n - row.events)) >= FEW_EVENTS:
+    if row.events is None or row.n != row.rows:
+        return None
+    fewer = min(row.events, row.n - row.events) if words(outcome).two_groups else row.events
+    if fewer >= FEW_EVENTS:
         return None
     who = "have" if fewer == row.events else "lack"
     return Finding(

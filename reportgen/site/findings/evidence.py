@@ -9,8 +9,10 @@ from functools import cached_property
 
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
+from reportgen.site.wording import words
 
 FALSE_DISCOVERY_RATE = 0.05
+Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
 TURNING = ("u_shaped", "inverted_u", "irregular")
 PATTERNS = {
     "flat": "No clear pattern",
@@ -103,11 +105,11 @@ def z_of(effect: Row) -> float:
 
 
 def effects_table(outcome: Variable) -> str:
-    return "odds_ratios" if outcome.binary else "slopes"
+    return words(outcome).effects_table
 
 
 def effect_name(outcome: Variable) -> str:
-    return "Odds ratio" if outcome.binary else "Difference"
+    return words(outcome).effect
 
 
 def effects_ran(report: Report, outcome: Variable) -> bool:
@@ -151,12 +153,12 @@ def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None,
     steps = effect.iqr / (effect.per or 1) if effect.iqr else 1.0
 
     def scaled(value: float | None) -> float | None:
-        if value is None or not outcome.binary:
+        if value is None or not words(outcome).ratio:
             return value and value * steps
         return math.exp(min(math.log(value) * steps, 700)) if value > 0 else 0.0
 
     estimate = effect.estimate
-    if outcome.binary and effect.coef is not None and estimate in (0, math.inf):  # past a float's range per unit
+    if words(outcome).ratio and effect.coef is not None and estimate in (0, math.inf):  # past a float's range per unit
         ends = [effect.coef + z * (effect.se or 0) for z in (0, -1.96, 1.96)]
         return math.exp(ends[0] * steps), math.exp(ends[1] * steps), math.exp(ends[2] * steps)
     return scaled(estimate), scaled(effect.ci_low), scaled(effect.ci_high)
@@ -164,7 +166,7 @@ def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None,
 
 def effect_text(effect: Row, outcome: Variable, by_iqr: bool = False) -> str:
     values = per_iqr(effect, outcome) if by_iqr else (effect.estimate, effect.ci_low, effect.ci_high)
-    text = formats.ratio(*values) if outcome.binary else formats.interval(*values)
+    text = formats.ratio(*values) if words(outcome).ratio else formats.interval(*values)
     return f"≈{text}" if effect.approximate else text
 
 
@@ -184,11 +186,6 @@ def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
     if feature.unit:
         return f"per {feature.with_unit(formats.number(step))}"
     return "per unit" if step == 1 else f"per {formats.number(step)} units"
-
-
-def outcome_text(outcome: Variable, value: float | None) -> str:
-    """A risk, or a mean outcome."""
-    return formats.percent(value) if outcome.binary else outcome.with_unit(formats.number(value, grouped=True))
 
 
 def bin_names(bins: list[Row], limited: bool = False) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.models import best_model
+from reportgen.site.wording import difference_text, words
 
 MATTERS = 0.01
 """A smaller share of the variance is no finding."""
@@ -29,14 +30,12 @@ def level_text(factor: Variable, level: str | float) -> str:
 
 
 def value_texts(outcome: Variable, values: list[float]) -> list[str]:
-    return [formats.percent(value) for value in values] if outcome.binary else formats.numbers(values)
+    return [formats.percent(value) for value in values] if words(outcome).observed.percent else formats.numbers(values)
 
 
 def amount(outcome: Variable, value: float) -> str:
     """A difference in the outcome."""
-    if outcome.binary or outcome.unit == "%":
-        return f"{formats.number(100 * value if outcome.binary else value, 2)} percentage points"
-    return outcome.with_unit(formats.number(value))
+    return difference_text(words(outcome).observed, value, digits=3)
 
 
 def share_text(share: float | None) -> str:

@@ -21,6 +21,7 @@ from reportgen.site.findings.factor_effects import (
 )
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, no_better_than_chance
+from reportgen.site.wording import with_unit, words
 
 MAIN_FINDINGS, SHARED_CONDITIONS = 5, 2
 MINOR = 0.02
@@ -56,7 +57,7 @@ def size(effect: Effect) -> str:
         in_order = effect.pattern in ("rises", "falls") or len(effect.means) == 2
         ends = (effect.means[0], effect.means[-1]) if in_order else effect.extremes
         values = value_texts(outcome, [row.estimate for row in ends])
-        values = values if outcome.binary else [outcome.with_unit(value) for value in values]
+        values = [with_unit(words(outcome).observed, value) for value in values]
         first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
         parts.append(f"The mean goes from {values[0]} (at {first}) to {values[1]} (at {last}).")
     if (total := effect.indices.total) is not None:

@@ -10,15 +10,17 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings.evidence import (
+    Q_VALUE,
     Evidence,
+    adjusted_for,
     bin_names,
     contrast,
     effect_name,
     effect_rows,
     effect_text,
-    outcome_text,
 )
 from reportgen.site.findings.finding import Finding
+from reportgen.site.wording import effect_meaning, outcome_text, subject, words
 
 
 def risk_rows(report: Report, outcome: Variable, feature: Variable) -> tuple[list[Row], Row | None]:
@@ -30,7 +32,7 @@ def risk_rows(report: Report, outcome: Variable, feature: Variable) -> tuple[lis
 
 def claim(found: Evidence) -> str:
     """What the feature does, without its name."""
-    what, effect, direction = found.outcome.measure, found.effect, "higher" if found.rises else "lower"
+    what, effect, direction = words(found.outcome).observed.name, found.effect, "higher" if found.rises else "lower"
     if effect.estimate is None and not found.clear:
         return f"its association with {what} is not given"
     if not found.clear:
@@ -57,18 +59,20 @@ def feature_finding(report: Report, found: Evidence) -> Finding:
         effect.estimate is None and effect.note,
     )
     headline = f"{found.feature.label}{' is' if says.startswith('associated') else ':'} {says}"
-    return Finding(formats.ended(headline), detail, report.href(found.feature.name))
+    adjusted = effect_rows(report, found.outcome, feature=found.feature.name, adjusted=True).estimated
+    terms = (
+        effect_meaning(found.outcome),
+        adjusted_for(report, found.outcome) if adjusted else "",
+        Q_VALUE if found.by_chance else "",
+    )
+    return Finding(formats.ended(headline), detail, report.href(found.feature.name), terms=terms)
 
 
 def _span(report: Report, found: Evidence) -> str:
     """The observed outcome in the groups that differ most."""
     groups = risk_rows(report, found.outcome, found.feature)[0]
     text = _at_the_ends(report, found, groups) if found.feature.kind == "number" else _at_two_levels(found, groups)
-    return text and f"{_subject(found.outcome)} is {text}."
-
-
-def _subject(outcome: Variable) -> str:
-    return "Risk" if outcome.binary else "The mean"
+    return text and f"{subject(found.outcome)} is {text}."
 
 
 def _observed(outcome: Variable, group: Row) -> str:
@@ -112,10 +116,10 @@ def _effect(report: Report, found: Evidence) -> str:
     if effect.estimate is None:
         return ""
     # Per unit, an odds ratio can be too close to 1, or too far from it, to read.
-    readable = not outcome.binary or math.log(1.015) < abs(effect.coef) < math.log(25)
+    readable = not words(outcome).ratio or math.log(1.015) < abs(effect.coef) < math.log(25)
     by_iqr = feature.kind == "number" and not readable and "per" not in report.settings(feature.name)
     step = f" {contrast(effect, feature, by_iqr)}" if feature.kind == "number" else ""
-    name = effect_name(outcome) + (f" in {outcome.unit}" if outcome.unit and not outcome.binary else "")
+    name = effect_name(outcome) + (f" in {outcome.unit}" if outcome.unit and not words(outcome).ratio else "")
     text = f"{name} {effect_text(effect, outcome, by_iqr)}{step}"
     for adjusted in effect_rows(report, outcome, feature=feature.name, adjusted=True).estimated:
         if adjusted.level == effect.level:
@@ -140,17 +144,19 @@ def unmeasured_gap(report: Report, outcome: Variable, feature: Variable) -> tupl
     if share >= 1 or not error:
         return 0.0, ""
     measured = (everyone.estimate - share * unmeasured.estimate) / (1 - share)
-    if outcome.binary:
+    if words(outcome).two_groups:
         error = math.sqrt(everyone.estimate * (1 - everyone.estimate) / unmeasured.n)
     without, given = _observed(outcome, unmeasured), outcome_text(outcome, measured)
     sentence = (
-        f"{_subject(outcome)} is {without} in the {formats.percent(share)} without a value, and {given} in the rest."
+        f"{subject(outcome)} is {without} in the {formats.percent(share)} without a value, and {given} in the rest."
     )
     return abs(unmeasured.estimate - measured) * math.sqrt(1 - share) / error, sentence
 
 
 def cutoff_sentence(cutoff: Row, feature: Variable, outcome: Variable) -> str:
     above, below = outcome_text(outcome, cutoff.risk_above), outcome_text(outcome, cutoff.risk_below)
-    subject, name = _subject(outcome), effect_name(outcome).lower()
+    name = effect_name(outcome).lower()
     at = feature.with_unit(formats.number(cutoff.x, 6))
-    return f"{subject} is {above} above {at}, and {below} at or below it: {name} {effect_text(cutoff, outcome)}."
+    return (
+        f"{subject(outcome)} is {above} above {at}, and {below} at or below it: {name} {effect_text(cutoff, outcome)}."
+    )

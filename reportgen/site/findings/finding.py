@@ -12,6 +12,8 @@ class Finding:
     """What the author can do about it. Shown on the terminal only."""
     topic: str = ""
     """Tells it from other findings about the same feature, so that a diff pairs like with like."""
+    terms: tuple[str, ...] = ()
+    """What its terms mean, for the note under a list of findings."""
 
     @property
     def text(self) -> str:

@@ -7,6 +7,7 @@ import math
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.finding import Finding
+from reportgen.site.wording import words
 
 METRICS = {
     "auc": "AUC",
@@ -39,8 +40,8 @@ def ranking_name(report: Report, method: str) -> str:
 
 @per_report
 def quality(report: Report, outcome: Variable, model: str) -> Row:
-    """AUC, or R² for a continuous outcome."""
-    return report.rows("performance", outcome=outcome.name, model=model, metric="auc" if outcome.binary else "r2").first
+    """The model's main score, such as its AUC."""
+    return report.rows("performance", outcome=outcome.name, model=model, metric=words(outcome).score.metric).first
 
 
 def quality_text(found: Row) -> str:
@@ -50,7 +51,7 @@ def quality_text(found: Row) -> str:
 def no_better_than_chance(report: Report, outcome: Variable, model: str) -> bool:
     found = quality(report, outcome, model)
     low = found.estimate if found.ci_low is None else found.ci_low
-    return low is not None and low <= (0.5 if outcome.binary else 0)
+    return low is not None and low <= words(outcome).score.chance
 
 
 @per_report
@@ -80,7 +81,7 @@ def model_caution(report: Report, outcome: Variable, model: str) -> Finding | No
         found = quality(report, outcome, model)
         return Finding(
             f"{label} may be no better than chance{about}.",
-            f"Its {metric_name(found.metric)} is {quality_text(found)}, so what it relies on may be noise.",
+            f"Its {words(outcome).score.name} is {quality_text(found)}, so what it relies on may be noise.",
             "models.html",
             "Rely on the results from the data alone, or try a simpler model.",
         )
@@ -100,10 +101,13 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
         return None
     label, several = report.model_label(model), len(report.models_of(outcome)) > 1
     which = f"The best of {len(report.models_of(outcome))} models, {label}," if several else label
-    score = f"{which} has {metric_name(found.metric)} {quality_text(found)} on rows that it was not trained on."
+    score = f"{which} has {words(outcome).score.name} {quality_text(found)} on rows that it was not trained on."
+    terms = (words(outcome).score.meaning,)
     if no_better_than_chance(report, outcome, model):
-        return Finding(f"Taken together, the {report.noun}s may predict no better than chance.", score, "models.html")
-    steps = (0.7, 0.8, 0.9) if outcome.binary else (0.2, 0.5, 0.8)
+        return Finding(
+            f"Taken together, the {report.noun}s may predict no better than chance.", score, "models.html", terms=terms
+        )
+    steps = words(outcome).score.grades
     how = ("poorly", "moderately well", "well", "very well")[sum(found.estimate >= step for step in steps)]
     relied = [
         row.feature for row in importance(report, "permutation", outcome, model).largest(3) if (row.ci_low or 0) > 0
@@ -111,7 +115,9 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     relies = (
         formats.ended(f" It relies most on {formats.listed([report.label(name) for name in relied])}") if relied else ""
     )
-    return Finding(f"Taken together, the {report.noun}s predict the outcome {how}.", score + relies, "models.html")
+    return Finding(
+        f"Taken together, the {report.noun}s predict the outcome {how}.", score + relies, "models.html", terms=terms
+    )
 
 
 def disagreement(report: Report, row: Row) -> Finding:

@@ -9,10 +9,10 @@ import numpy as np
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Page, Section, Table
-from reportgen.site.figures.forest import Q_VALUE
 from reportgen.site.figures.ranks import meanings, rank_cell, ranks
 from reportgen.site.figures.risk import outcome_domain
 from reportgen.site.findings.evidence import (
+    Q_VALUE,
     Evidence,
     contrast,
     effect_name,

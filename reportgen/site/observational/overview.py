@@ -6,15 +6,15 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, prose
 from reportgen.site.blocks import Facts, Findings, Page, Section, Text
-from reportgen.site.figures.forest import Q_VALUE, forest
+from reportgen.site.figures.forest import forest
 from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.figures.ranks import evidence_matrix
 from reportgen.site.findings.cautions import outcome_cautions
-from reportgen.site.findings.evidence import adjusted_for, outcome_text
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import best_model, metric_name, quality, quality_text
-from reportgen.site.findings.overview import NOT_CAUSE, ODDS_RATIO, findings
+from reportgen.site.findings.models import best_model, quality, quality_text
+from reportgen.site.findings.overview import NOT_CAUSE, findings
 from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.wording import outcome_text, words
 
 
 def overview_page(report: Report) -> Page:
@@ -47,15 +47,15 @@ def _what_ran(report: Report) -> Finding:
 def _facts(report: Report, outcome: Variable) -> Facts:
     row = report.totals(outcome)
     items = [(formats.count(row.n), "rows" if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
-    if not outcome.binary:
-        items.append((outcome_text(outcome, row.estimate), f"{outcome.label}, mean"))
+    if not words(outcome).two_groups:
+        items.append((outcome_text(outcome, row.estimate), f"{outcome.label}, {words(outcome).summary}"))
     elif row.n == row.rows:
         items.append((f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})", event_name(report, outcome)))
     else:
         items.append((formats.percent(row.estimate, 1), f"of rows: {event_name(report, outcome)}"))
     items.append((formats.count(len(report.features)), "features"))
     if (model := best_model(report, outcome)) and (found := quality(report, outcome, model)).estimate is not None:
-        items.append((quality_text(found), f"{metric_name(found.metric)}, {report.model_label(model)}"))
+        items.append((quality_text(found), f"{words(outcome).score.name}, {report.model_label(model)}"))
     return Facts(items)
 
 
@@ -68,14 +68,11 @@ def event_name(report: Report, outcome: Variable) -> str:
 
 def _glossary(report: Report, outcome: Variable, found: list[Finding]) -> str:
     """The terms that these findings use."""
-    meanings = {
-        "Risk is": f"Risk is the share with the outcome ({event_name(report, outcome)}).",
-        "Odds ratio": ODDS_RATIO,
-        "after adjustment": adjusted_for(report, outcome),
-        "(q ": Q_VALUE,
-        "≈": "≈ marks a figure that is rounded to protect a few people.",
-        "AUC": "AUC is the chance that a model ranks someone with the outcome above someone without: 0.5 is guessing.",
-        "R²": "R² is the share of the outcome’s variation that a model predicts.",
-    }
-    text = " ".join(finding.detail for finding in found)
-    return formats.sentences(NOT_CAUSE, *(meaning for term, meaning in meanings.items() if term in text))
+    said = words(outcome)
+    summary = f"{formats.capital(said.summary)} is {said.summary_meaning} ({event_name(report, outcome)})."
+    return formats.sentences(
+        NOT_CAUSE,
+        said.summary_meaning and summary,
+        *dict.fromkeys(term for finding in found for term in finding.terms),
+        any("≈" in finding.detail for finding in found) and "≈ marks a figure that is rounded to protect a few people.",
+    )

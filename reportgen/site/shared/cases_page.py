@@ -12,8 +12,8 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.findings.evidence import outcome_text
 from reportgen.site.panels import Blocks, pair, per_model
+from reportgen.site.wording import value_text, words
 
 MOST_ROWS = 8
 DIRECTIONS = ["Lowers it", "Raises it"]
@@ -52,18 +52,17 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
         steps.append((Cell(f"All other {report.noun}s"), rest))
     ends = (total.base + np.cumsum([0, *(size for _, size in steps)])).tolist()
     texts = formats.column([size for _, size in steps])
-    start, end = outcome_text(outcome, total.base_prediction), outcome_text(outcome, total.prediction)
+    predicted = words(outcome).predicted
+    start, end = value_text(predicted, total.base_prediction), value_text(predicted, total.prediction)
     marks = _cascade([cell for cell, _ in steps], texts, ends, (start, end))
     labels = [f"Baseline: {start}", *(cell.text for cell, _ in steps), f"This profile: {end}"]
-    axis = {"log_odds": "Log-odds of the outcome", "probability": f"Predicted {outcome.chance}"}.get(
-        total.metric, outcome.title
-    )
+    axis = "Log-odds of the outcome" if total.metric == "log_odds" else f"Predicted {predicted.title}"
     percent = total.metric == "probability"
     baseline = "the average prediction"
     if total.metric == "log_odds":
-        baseline = f"the average in log-odds, so it differs from the overall {outcome.chance}"
+        baseline = f"the average in log-odds, so it differs from the overall {predicted.name}"
     return Figure(
-        f"Predicted {outcome.measure} is {end}, against a baseline of {start}",
+        f"Predicted {predicted.name} is {end}, against a baseline of {start}",
         ranking(
             labels,
             marks,

@@ -17,6 +17,7 @@ from reportgen.site.figures.baseline import baseline_table
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
+from reportgen.site.wording import value_text, words
 
 MOST_BARS = 20
 MOST_CORRELATED = 18
@@ -52,17 +53,14 @@ def _rows(report: Report) -> Table:
 
 def _outcomes(report: Report) -> Table:
     analysed = report.rows("rows", step="Analysed").first.n
-    rows = [
-        [
-            row.label,
-            f"Event: {row.event}" if row.kind == "binary" else "Continuous",
-            formats.count(row.rows),
-            formats.count(None if None in (row.rows, analysed) else analysed - row.rows),
-            formats.percent(row.estimate, 1) if row.kind == "binary" else formats.number(row.estimate, 4),
-        ]
-        for row in report.rows("outcomes")
-    ]
-    return Table(["Outcome", "Read as", "Rows with it", "Rows without a value", "Share or mean"], rows, text=[1])
+    rows = []
+    for outcome in report.outcomes.values():
+        row, said = report.totals(outcome), words(outcome)
+        read_as = f"{said.kind}; the event is {row.event}" if row.event else said.kind
+        without = None if None in (row.rows, analysed) else analysed - row.rows
+        overall = f"{formats.capital(said.summary)} {value_text(said.observed, row.estimate, 1)}"
+        rows.append([outcome.label, read_as, formats.count(row.rows), formats.count(without), overall])
+    return Table(["Outcome", "Read as", "Recorded", "Not recorded", "Overall"], rows, text=[1])
 
 
 def _missingness(report: Report, outcome: Variable) -> Figure | None:

@@ -1,0 +1,105 @@
+"""What pages call things, for one kind of outcome.
+
+Any text may name a field of the outcome's `Variable` in braces: {label}, {title}, {unit}, or {chance}, which is
+"risk" unless the outcome is a good one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    """What goes up or down, as in "higher risk"."""
+    percent: bool = False
+    """Whether it is a share of people, which is printed as a percentage."""
+    unit: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+@dataclass(frozen=True)
+class Score:
+    """The one figure by which models are ranked. Higher is better."""
+
+    metric: str
+    """As the performance table has it."""
+    name: str
+    chance: float
+    """What guessing scores."""
+    grades: tuple[float, float, float]
+    """From where a model predicts moderately well, well, and very well."""
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Words:
+    kind: str
+    """How the outcome was read, such as "Yes or no"."""
+    summary: str
+    """What is given of a group of people, such as "risk" or "mean"."""
+    observed: Quantity
+    """What `summary` is a value of."""
+    predicted: Quantity
+    """What a model gives for a row."""
+    effect: str
+    """Such as "Odds ratio"."""
+    effects_table: str
+    compared: str
+    """What the effect compares, as in "higher odds"."""
+    ratio: bool
+    """Whether the effect is a ratio: 1 is no effect, and its axis is logarithmic."""
+    score: Score
+    loss: str
+    """A model's error, as the importance of a feature measures it."""
+    summary_meaning: str = ""
+    two_groups: bool = False
+    """Whether people fall into those with the event and the rest, so that either can be too few."""
+
+    @property
+    def no_effect(self) -> int:
+        return 1 if self.ratio else 0
+
+
+BINARY = Words(
+    kind="Yes or no",
+    summary="{chance}",
+    observed=Quantity("{chance}", percent=True),
+    predicted=Quantity("{chance}", percent=True),
+    effect="Odds ratio",
+    effects_table="odds_ratios",
+    compared="odds",
+    ratio=True,
+    score=Score(
+        "auc",
+        "AUC",
+        chance=0.5,
+        grades=(0.7, 0.8, 0.9),
+        meaning="AUC is how often a model ranks a case with the outcome above one without: 0.5 is guessing.",
+    ),
+    loss="log loss",
+    summary_meaning="the share with the outcome",
+    two_groups=True,
+)
+CONTINUOUS = Words(
+    kind="A number",
+    summary="mean",
+    observed=Quantity("{label}", unit="{unit}"),
+    predicted=Quantity("{label}", unit="{unit}"),
+    effect="Difference",
+    effects_table="slopes",
+    compared="{label}",
+    ratio=False,
+    score=Score(
+        "r2",
+        "R²",
+        chance=0.0,
+        grades=(0.2, 0.5, 0.8),
+        meaning="R² is the share of the outcome’s variation that a model predicts: 0 is guessing.",
+    ),
+    loss="squared error",
+)

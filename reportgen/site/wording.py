@@ -1,0 +1,80 @@
+"""An outcome's own words, and its numbers as text. Pages ask here, and never which kind an outcome is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import is_dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from reportgen.outcomes.words import BINARY, CONTINUOUS, Quantity, Words
+from reportgen.results.report import Row, Variable
+from reportgen.site import formats
+
+
+@lru_cache(maxsize=256)
+def words(outcome: Variable) -> Words:
+    blanks = {name: value or "" for name, value in vars(outcome).items()} | {"title": outcome.title}
+    return _filled({"binary": BINARY, "continuous": CONTINUOUS}[outcome.kind], blanks)
+
+
+def _filled(value: Any, blanks: dict[str, Any]) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{name: _filled(part, blanks) for name, part in vars(value).items()})
+    return value.format_map(blanks) if isinstance(value, str) else value
+
+
+def subject(outcome: Variable) -> str:
+    """How a sentence about groups of people opens: "Risk", or "Mean length of stay"."""
+    said = words(outcome)
+    named = said.summary.startswith(said.observed.name)
+    return formats.capital(said.summary if named else f"{said.summary} {said.observed.name}")
+
+
+def summary_title(outcome: Variable) -> str:
+    """For an axis: "Death (risk)", or "Length of stay (mean, days)"."""
+    said = words(outcome)
+    return f"{outcome.label} ({', '.join(filter(None, [said.summary, said.observed.unit]))})"
+
+
+def effect_title(outcome: Variable, step: str = "") -> str:
+    """For an axis: "Odds ratio per 10 years (log scale)", or "Difference in length of stay (days)"."""
+    said = words(outcome)
+    if said.ratio:
+        return formats.sentences(said.effect, step, "(log scale)")
+    return formats.sentences(said.effect, "in", outcome.title, step)
+
+
+def effect_meaning(outcome: Variable) -> str:
+    said = words(outcome)
+    return f"{said.effect}s above 1 mean higher {said.compared}, and below 1 lower." if said.ratio else ""
+
+
+def with_unit(quantity: Quantity, text: str) -> str:
+    return formats.with_unit(text, quantity.unit)
+
+
+def value_text(quantity: Quantity, value: float | None, decimals: int | None = None) -> str:
+    """With its unit. `decimals` are those of a percentage."""
+    if quantity.percent or value is None:
+        return formats.percent(value, decimals)
+    return with_unit(quantity, formats.number(value, grouped=True))
+
+
+def outcome_text(outcome: Variable, value: float | None) -> str:
+    """A risk, or a mean outcome."""
+    return value_text(words(outcome).observed, value)
+
+
+def column_texts(quantity: Quantity, values: Sequence[float]) -> list[str]:
+    return [formats.percent(value, 1) for value in values] if quantity.percent else formats.column(values)
+
+
+def interval_text(quantity: Quantity, row: Row) -> str:
+    return (formats.percent_interval if quantity.percent else formats.interval)(row.estimate, row.ci_low, row.ci_high)
+
+
+def difference_text(quantity: Quantity, size: float, digits: int = 2) -> str:
+    if quantity.percent or quantity.unit == "%":
+        return f"{formats.number(100 * size if quantity.percent else size, 2)} percentage points"
+    return with_unit(quantity, formats.number(size, digits, grouped=True))
