@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.results.gated import Results
+from reportgen.results.schema import UnknownColumnError
 from reportgen.results.slugs import slugs
+from reportgen.results.tables import SHARED, is_declared, schema_of
 from reportgen.study.settings import Site
 
 P = ParamSpec("P")
@@ -34,14 +36,18 @@ OHDSI_NAME = re.compile(
 
 
 class Row(dict[str, Any]):
-    """A table's row. A null, or a column that the table lacks, is None."""
+    """A table's row, in which a null is None. An empty Row stands for one that is absent, and is null throughout."""
 
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
     else:
-        __getattr__ = dict.get  # no Python frame, since a site reads millions of these
+        __getattr__ = dict.__getitem__  # no Python frame, since a site reads millions of these
+
+    def __missing__(self, name: str) -> None:
+        if self or not (is_declared(name) or name == "approximate"):
+            raise UnknownColumnError(f"{name!r} is not among the columns {list(self)}")
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Rows:
 
     def __getitem__(self, name: str) -> np.ndarray:
         """A column: floats with NaN, or objects with None."""
-        return self.columns[name][self.index] if name in self.columns else np.full(len(self), np.nan)
+        return self.columns[name][self.index]
 
     def __iter__(self) -> Iterator[Row]:
         lists = [[each if each == each else None for each in self[name].tolist()] for name in self.columns]
@@ -141,12 +147,11 @@ class Report:
         return self.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)
 
     def rows(self, table: str, **equal: object) -> Rows:
-        """Such as `rows("ale", outcome=..., model=..., feature=...)`. An absent table has no rows.
-
-        Where the gate gave a rounded number in place of an exact one, it is used, and `approximate` is true.
-        """
+        """Such as `rows("ale", outcome=..., model=..., feature=...)`. An absent table has no rows."""
         columns = self._table(table)
-        if not columns or not equal.keys() <= columns.keys():
+        if unknown := equal.keys() - columns.keys():
+            raise UnknownColumnError(f"the table {table!r} has no columns {sorted(unknown)}")
+        if table not in self.results.tables:
             return Rows(columns, np.empty(0, dtype=int))
         if not equal:
             return Rows(columns, np.arange(len(self.results.tables[table])))
@@ -156,16 +161,21 @@ class Report:
         return Rows(columns, self._indexes[table, keys].get(tuple(equal.values()), np.empty(0, dtype=int)))
 
     def _table(self, name: str) -> dict[str, np.ndarray]:
-        if name not in self._columns and name in self.results.tables:
+        """Its stored columns, and as nulls any declared or shared ones that it lacks."""
+        if name not in self._columns:
+            stored, schema = self.results.tables.get(name), schema_of(name, self.about.kind)
+            if stored is None:
+                if schema is None:
+                    raise UnknownColumnError(f"no table is called {name!r}")
+                stored = schema.frame([])
             columns = {}
-            for key, values in self.results.tables[name].items():
+            for key, values in _with_status(stored).items():
                 columns[str(key)], self._codes[name, str(key)] = _plain(values)
-            for key in [key for key in columns if key.startswith("rounded_")]:
-                rounded, exact = columns.pop(key), key.removeprefix("rounded_")
-                columns["approximate"] = columns.get("approximate", False) | ~np.isnan(rounded)
-                columns[exact] = np.where(np.isnan(rounded), columns[exact], rounded)
+            for key, column in (SHARED.columns | (schema.columns if schema else {})).items():
+                numeric = column.dtype in ("float64", "Int64")
+                columns.setdefault(key, np.broadcast_to(np.array(np.nan if numeric else None), len(stored)))
             self._columns[name] = columns
-        return self._columns.get(name, {})
+        return self._columns[name]
 
     @cached_property
     def features(self) -> dict[str, Variable]:
@@ -264,3 +274,15 @@ def _index(keys: list[tuple[np.ndarray, np.ndarray | None]]) -> dict[Any, np.nda
     firsts = [[each if each == each else None for each in values[order[starts]].tolist()] for values, _ in keys]
     parts = (order[start:stop] for start, stop in pairwise([*starts.tolist(), len(order)]))
     return dict(zip(zip(*firsts, strict=True), parts, strict=True))
+
+
+def _with_status(table: pd.DataFrame) -> pd.DataFrame:
+    """Format 1 kept rounded numbers in columns of their own, and said "Withheld" in the note."""
+    if "status" in table:
+        return table
+    side = [name for name in table if name.startswith("rounded_")]
+    rounded = table[side].notna().any(axis=1)
+    withheld = table["note"].astype("str").str.startswith("Withheld") if "note" in table else rounded & False
+    merged = {name[8:]: table[name].astype(float).fillna(table[name[8:]].astype(float)) for name in side}
+    status = np.select([withheld, rounded], ["withheld", "rounded"], "exact")
+    return table.drop(columns=side).assign(**merged, status=status, approximate=rounded)

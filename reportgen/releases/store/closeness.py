@@ -38,14 +38,16 @@ class Cohort:
 
     @property
     def name(self) -> str:
-        return self.about.site or self.report.about.name
+        return self.about.get("site") or self.report.about.name
 
     @property
     def data(self) -> str:
-        return self.about.data_sha256 or self.report.about.data_sha256
+        return self.about.get("data_sha256") or self.report.about.data_sha256
 
     def rows(self, table: str, feature: str) -> list[Row]:
-        equal = {"site": self.about.site} if self.about.site else {}
+        equal = {"site": self.about.site} if "site" in self.about else {}
+        if equal and table not in self.report.results.tables:
+            return []
         if table in ("odds_ratios", "slopes"):
             equal["adjusted"] = False
         return list(self.report.rows(table, outcome=self.about.outcome, feature=feature, **equal))

@@ -93,7 +93,7 @@ def _effects(old: Report, new: Report, outcome: Variable) -> list[Figure | Table
         rows.append([name, *(stacked(effect_text(each, outcome)) for each in (before, now)), Cell(words)])
         if shift:
             label = feature.label if row.level is None else f"{feature.label}: {contrast(row, feature)}"
-            drawn.append((label + adjusted, Row(before, iqr=now.iqr), now))
+            drawn.append((label + adjusted, Row(before, iqr=now.iqr) if before else before, now))
     about = f"{effect_name(outcome)}s for {outcome.label}"
     note = "Clear means a q-value under 0.05. Much the same means a shift of less than half a standard error."
     note += f" These are the first {MOST_LISTED:,} of {len(changed):,}." if len(changed) > MOST_LISTED else ""

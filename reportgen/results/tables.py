@@ -1,0 +1,178 @@
+"""Every table that a release can hold. A method of your own adds its tables to `SCHEMAS`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+
+from reportgen.results.schema import Schema
+
+INTERVAL = "estimate ci_low ci_high"
+POINT = "feature x:number level"
+MODEL = "outcome model"
+DESCRIBED = "estimate sd q1 median q3"
+SHARED = Schema("what a page may ask of any table", f"{MODEL} {POINT} metric", INTERVAL, "n")
+
+
+def _effects(row: str) -> Schema:
+    keys = "outcome feature level adjusted:flag per:number reference fit iqr:number fragile:flag"
+    return Schema(row, keys, f"{INTERVAL} coef se p_value q_value", "n exposed")
+
+
+def _importance(row: str, of: str = "feature") -> Schema:
+    return Schema(row, f"{MODEL} {of} metric", INTERVAL, "n")
+
+
+STUDY = {
+    "outcomes": Schema("an outcome's risk or mean", "outcome label unit kind event", "estimate", "n rows events"),
+    "columns": Schema("a column of the data, and how it was read", "feature role kind read_as label unit"),
+    "rows": Schema("the rows read, dropped for one reason, or analysed", "step", counts="n"),
+    "models": Schema("a model, and how it was tested", f"{MODEL} kind settings validation held_out:flag scale"),
+}
+
+DESCRIPTIVE = {
+    "summary": Schema("a number's mean, or a level's share", "outcome feature level", DESCRIBED, "n missing"),
+    "summary_by_outcome": Schema(
+        "the same, within one `group` of the outcome", "outcome feature level group", DESCRIBED, "n missing"
+    ),
+    "smd": Schema("a feature's standardized mean difference", "outcome feature", INTERVAL, "n"),
+    "risk_curves": Schema(
+        "the risk or mean outcome in a bin or level",
+        f"outcome {POINT} x_low:number x_high:number unmeasured:flag",
+        f"{INTERVAL} log_ratio log_ratio_low log_ratio_high",
+        "n events",
+    ),
+    "risk_curves_spline": Schema("a point of the smooth curve", "outcome feature x:number", INTERVAL),
+    "shapes": Schema("the shape of a number's curve", "outcome feature shape", "p_value q_value turn strength"),
+    "cutoffs": Schema(
+        "the effect of being above `x`",
+        "outcome feature x:number suggested:flag",
+        f"{INTERVAL} p_value risk_above risk_below sensitivity specificity",
+        "n n_above n_below",
+    ),
+    "correlations": Schema("Spearman's rho of two features", "feature other", "estimate", "n"),
+    "correlations_groups": Schema("a member of a group of near-duplicates", "feature group:integer"),
+    "leaks": Schema("a feature that alone predicts almost perfectly", "outcome feature metric", "estimate"),
+}
+
+REGRESSION = {
+    "odds_ratios": _effects("an odds ratio per `per` units, or against the reference level"),
+    "slopes": _effects("a difference per `per` units, or against the reference level"),
+}
+
+MODELS = {
+    "performance": Schema("a model's score on one `metric`", f"{MODEL} metric", f"{INTERVAL} chance", "n"),
+    "performance_calibration": Schema("what was observed where `x` was predicted", f"{MODEL} x:number", INTERVAL, "n"),
+    "performance_thresholds": Schema(
+        "how a model does at the threshold `x`",
+        f"{MODEL} x:number",
+        "sensitivity specificity ppv npv net_benefit net_benefit_all flagged",
+        "n",
+    ),
+    "native_importance": Schema("a model's own importance of a feature", f"{MODEL} feature metric", "estimate"),
+    "permutation": _importance("the loss when a feature is shuffled"),
+    "permutation_groups": _importance("the same, for a group of near-duplicates", "group:integer"),
+    "permutation_repeats": Schema("one shuffle's loss", f"{MODEL} feature metric repeat:integer", "estimate", "n"),
+    "loco": _importance("the loss when a model is trained without a feature"),
+    "loco_groups": _importance("the same, for a group of near-duplicates", "group:integer"),
+    "shap": _importance("a feature's mean absolute SHAP value"),
+    "shap_dependence": Schema("the mean SHAP value of similar people", f"{MODEL} {POINT}", "estimate position", "n"),
+    "shap_cases": Schema("a feature's SHAP value in a case", f"{MODEL} case {POINT} typed:flag", "estimate"),
+    "shap_totals": Schema("a case's prediction", f"{MODEL} case metric", "base estimate base_prediction prediction"),
+    "partial_dependence": Schema("the mean prediction at `x` or `level`", f"{MODEL} {POINT}", "estimate", "n"),
+    "partial_dependence_ice": Schema("the same, for similar people", f"{MODEL} {POINT} line:integer", "estimate", "n"),
+    "ale": Schema("the accumulated local effect at `x` or `level`", f"{MODEL} {POINT}", "estimate", "n"),
+    "partial_importance": Schema("the rise in loss at `x` or `level`", f"{MODEL} {POINT} metric", "estimate", "n"),
+    "partial_importance_ici": Schema(
+        "the same, for similar people", f"{MODEL} {POINT} metric line:integer event:number", "estimate", "n"
+    ),
+    "lime": Schema("a feature's local weight in a case", f"{MODEL} case feature level", "estimate per r2"),
+    "interactions": Schema("Friedman's H of two features", f"{MODEL} feature other metric", "estimate strength", "n"),
+    "interactions_surface": Schema(
+        "the mean prediction at two features' values", f"{MODEL} {POINT} other y:number other_level", "estimate", "n"
+    ),
+    "agreement": Schema("a feature's rank under the method in `metric`", f"{MODEL} feature metric", "estimate share"),
+    "agreement_methods": Schema(
+        "the correlation of two rankings", f"{MODEL} metric other_model other_metric", "estimate features:integer"
+    ),
+    "agreement_reasons": Schema(
+        "why two rankings part on a feature",
+        "outcome feature reason other high_model high_metric high_rank:integer low_model low_metric low_rank:integer",
+    ),
+}
+
+FACTORIAL = {
+    "design": Schema(
+        "the design as a whole",
+        "kind",
+        "combinations:integer possible fewest_replicates:integer most_replicates:integer off_grid:integer",
+        "n",
+    ),
+    "design_factors": Schema(
+        "a factor", "feature", "position:integer levels:integer sampled:flag axis:integer steps:integer"
+    ),
+    "design_levels": Schema("a factor's level", f"{POINT} text", "on_grid:flag", "n"),
+    "design_outcomes": Schema("the runs that never reach an outcome", "outcome", counts="n missing"),
+    "explorer": Schema("a combination's mean", "outcome cell:integer", "estimate", "n missing", numbered="factor"),
+    "main_effects": Schema("the mean outcome at a level", f"outcome {POINT}", f"{INTERVAL} along_traces", "n"),
+    "main_effects_unreached": Schema(
+        "the share of a level's runs that never reach the outcome", f"outcome {POINT}", "estimate", "n missing"
+    ),
+    "traces": Schema("a point of a trace", f"outcome {POINT} trace:integer", "estimate", "n"),
+    "traces_held": Schema("the levels that a trace holds fixed", "outcome feature trace:integer", numbered="factor"),
+    "traces_counts": Schema("how many traces a factor has", "outcome feature", "traces:integer kept:integer"),
+    "traces_density": Schema("the share of traces in a band", f"outcome {POINT}", "y_low y_high estimate"),
+    "moderators": Schema("how much of the traces' variety a factor explains", "outcome feature moderator", "estimate"),
+    "moderators_summary": Schema(
+        "a factor's best moderator", "outcome feature moderator", "estimate flat traces:integer"
+    ),
+    "moderators_levels": Schema(
+        "a factor's effect at one level of its moderator",
+        "outcome feature moderator moderator_level effect",
+        "estimate swing flat traces:integer",
+    ),
+    "sensitivity": Schema(
+        "a factor's Sobol indices", f"{MODEL} feature group source", "first_order total first_order_uncorrected", "n"
+    ),
+    "sensitivity_pairs": Schema("the second-order index of two factors", f"{MODEL} feature other source", "estimate"),
+    "sensitivity_variance": Schema("the variance that no factor has", f"{MODEL} source", "noise unexplained filled"),
+    "sensitivity_surface": Schema(
+        "the mean outcome at two factors' levels",
+        f"{MODEL} feature other feature_level other_level",
+        "feature_step:integer other_step:integer estimate",
+        "n",
+    ),
+}
+
+SCHEMAS = STUDY | DESCRIPTIVE | REGRESSION | MODELS | FACTORIAL
+
+
+def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:
+    return replace(schema, keys=f"{schema.keys} {keys}", statistics=f"{schema.statistics} {statistics}")
+
+
+def _pooled_effects(table: str) -> Schema:
+    return _pooled(SCHEMAS[table], "site", "weight tau2 i2 sites:integer")
+
+
+POOLED = {
+    "odds_ratios": _pooled_effects("odds_ratios"),
+    "slopes": _pooled_effects("slopes"),
+    "performance": _pooled(SCHEMAS["performance"], "site kind validation"),
+    "sites": _pooled(SCHEMAS["outcomes"], "site study release date min_cell:integer data_sha256"),
+    "agreement": _pooled(SCHEMAS["agreement"], "site used:flag"),
+    "agreement_sites": Schema("two sites' rankings", "outcome metric site other", "estimate features:integer"),
+    "agreement_methods": Schema("two methods' rankings", "outcome site metric other", "estimate features:integer"),
+    "agreement_costs": Schema("a method's processor time at a site", "outcome site metric", "seconds"),
+}
+"""The tables that a pooled study has in another form, or has alone."""
+
+
+def schema_of(table: str, kind_of_report: str) -> Schema | None:
+    """None for the table of a method that is not installed here."""
+    return (POOLED.get(table) if kind_of_report == "pooled" else None) or SCHEMAS.get(table)
+
+
+@cache
+def is_declared(column: str) -> bool:
+    return any(column in schema.columns for schema in (*SCHEMAS.values(), *POOLED.values()))
