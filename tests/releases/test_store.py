@@ -1,6 +1,7 @@
 import csv
 import errno
 import os
+import re
 import shutil
 import signal
 import stat
@@ -60,7 +61,9 @@ def test_a_study_name_that_clashes_or_escapes_is_refused(release, name):
         check_target(release.parent.parent, name, None)
 
 
-@pytest.mark.parametrize("path", ["index.html", "icu", "icu/latest/notes.txt", "icu/latest/manifest.json", "icu/v1/x"])
+@pytest.mark.parametrize(
+    "path", ["index.html", "icu", "icu/latest/notes.txt", "icu/latest/manifest.json", "icu/v1/x", "icu/releases.js"]
+)
 def test_what_we_did_not_write_is_never_replaced(results, tmp_path, path):
     (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / path).write_bytes(b'{"name": "my web app"}')
@@ -68,6 +71,13 @@ def test_what_we_did_not_write_is_never_replaced(results, tmp_path, path):
     with pytest.raises(InputError, match=r"--out|--release"):
         publish(results, tmp_path, "v1")
     assert snapshot(tmp_path) == before
+
+
+def test_the_catalogue_puts_v10_after_v9_and_marks_what_is_superseded(results, tmp_path):
+    for name in ("v10", "v2", "v9"):
+        publish(results, tmp_path, name)
+    links = re.findall(r">([^<>]+)</a> <small>[\d-]+(.*?)<", (tmp_path / "index.html").read_text(encoding="utf-8"))
+    assert links == [("Latest build", ""), ("v10", ""), ("v9", ", superseded"), ("v2", ", superseded")]
 
 
 def test_checking_a_target_creates_nothing(tmp_path):

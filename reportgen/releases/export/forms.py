@@ -13,7 +13,7 @@ from reportgen.errors import InputError
 from reportgen.releases.outputs import HTML_MARK, check_output, mark_zip, replacing
 from reportgen.releases.store.archive import read_results
 from reportgen.releases.store.contents import write_files, write_manifest, write_results
-from reportgen.releases.store.publish import CATALOGUE, catalogue
+from reportgen.releases.store.listing import listing, site_releases
 from reportgen.releases.store.swap import entries
 from reportgen.results.gated import Results
 
@@ -59,7 +59,7 @@ def _zip(results: Results, file: BinaryIO) -> None:
         site = Path(temporary)
         folder = site / results.about.name / results.about.release
         write_manifest(results, write_results(results, folder) | write_files(render(results), folder), folder)
-        (site / CATALOGUE).write_bytes(catalogue([results.about]))
+        write_files(listing(site_releases(site)).items(), site)
         for path in entries(site):
             entry = zipfile.ZipInfo(path)  # with no date, so that the bytes are always the same
             entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16

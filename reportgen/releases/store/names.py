@@ -6,6 +6,9 @@ import unicodedata
 from reportgen.errors import InputError, locale_fix
 
 LATEST = "latest"
+CATALOGUE = "index.html"
+NEWS = "releases.js"
+"""Beside a study's releases. It tells their pages whether a later one has replaced them."""
 MOST_BYTES = 200
 
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -21,8 +24,8 @@ def name_fault(name: str) -> str | None:
     """Why `name` cannot be one file or folder."""
     if not name:
         return "it is empty"
-    if found := _FORBIDDEN.search(name):
-        return f"it holds {found.group()!r}"
+    if forbidden := _FORBIDDEN.search(name):
+        return f"it holds {forbidden.group()!r}"
     if name[0] in ". " or name[-1] in ". ":
         return "it starts or ends with a dot or a space"
     if _DEVICE.fullmatch(name):
@@ -40,7 +43,7 @@ def stays_inside(path: str) -> bool:
 def check_study_name(name: str) -> None:
     if fix := locale_fix(name):
         raise InputError(f'"{name}" cannot name a study\'s folder. {fix}')
-    if fault := "the catalogue has that name" if folded(name) == "index.html" else name_fault(name):
+    if fault := "the catalogue has that name" if folded(name) == CATALOGUE else name_fault(name):
         raise InputError(
             f'"{name}" cannot name a study\'s folder: {fault}. Give the study a name such as "icu-mortality" '
             "(its folder or file names it; for pool, use --name)."
@@ -48,5 +51,5 @@ def check_study_name(name: str) -> None:
 
 
 def check_release_name(name: str) -> None:
-    if fault := "each build replaces that folder" if folded(name) == LATEST else name_fault(name):
+    if fault := "each build replaces what has that name" if folded(name) in (LATEST, NEWS) else name_fault(name):
         raise InputError(f'--release "{name}" cannot name a folder: {fault}. Use a name such as "v1" or "2026-03".')

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +12,11 @@ from reportgen.errors import InputError
 from reportgen.releases.store.archive import Release
 from reportgen.releases.store.closeness import refuse_near_twins
 from reportgen.releases.store.contents import write_files, write_manifest, write_results
+from reportgen.releases.store.listing import check_replaceable, listing, site_releases
 from reportgen.releases.store.manifest import MANIFEST
-from reportgen.releases.store.names import LATEST, check_release_name, check_study_name, folded
+from reportgen.releases.store.names import CATALOGUE, LATEST, NEWS, check_release_name, check_study_name, folded
 from reportgen.releases.store.swap import NEW, entries, swap_in, workspace, writing_to
-from reportgen.results.gated import About, Results
-
-CATALOGUE = "index.html"
-SIGNATURE = b"<!-- Written by reportgen. Each build replaces this file. -->"
+from reportgen.results.gated import Results
 
 
 def publish(results: Results, out: Path, release: str | None = None) -> Path:
@@ -37,34 +35,33 @@ def publish_all(
     with workspace(out) as work:
         for home in homes:
             check_target(out, home.name, release)  # another build may have finished while this one waited
-        staying = [found for found in site_releases(out) if found.path not in [home / LATEST for home in homes]]
+        replaced = [home / LATEST for home in homes]
+        staying = [each for each in site_releases(out) if each.path not in replaced]
         refuse_near_twins(studies, staying)
 
-        listed = [_as_found(found) for found in staying]
         for results, home in zip(studies, homes, strict=True):
-            listed += _write_editions(results, [work / NEW / home.name / name for name in names], jobs)
-        (work / CATALOGUE).write_bytes(catalogue(listed))
-        for home in homes:
+            _write_editions(results, [work / NEW / home.name / name for name in names], jobs)
             _carry_over(home / LATEST, work / NEW / home.name / LATEST)
+        files = listing([*staying, *site_releases(work / NEW)])
+        news = [path for home in homes if (path := f"{home.name}/{NEWS}") in files]
+        write_files([(path, files[path]) for path in (CATALOGUE, *news)], work / NEW)
 
         for home in homes:
             swap_in(out, home.name)
-        (work / CATALOGUE).replace(out / CATALOGUE)
+        (work / NEW / CATALOGUE).replace(out / CATALOGUE)
     return [home / names[-1] / "index.html" for home in homes]
 
 
-def _write_editions(results: Results, folders: list[Path], jobs: int | None) -> list[About]:
+def _write_editions(results: Results, folders: list[Path], jobs: int | None) -> None:
     """The same results into each folder, under that folder's name."""
     from reportgen.site.pages import render
 
     shared = write_results(results, folders[0], jobs)
     for copy in folders[1:]:
         shutil.copytree(folders[0], copy)
-    abouts = [results.about.model_copy(update={"release": folder.name}) for folder in folders]
-    for about, folder in zip(abouts, folders, strict=True):
-        edition = replace(results, about=about)
+    for folder in folders:
+        edition = replace(results, about=results.about.model_copy(update={"release": folder.name}))
         write_manifest(edition, shared | write_files(render(edition, jobs), folder), folder)
-    return abouts
 
 
 def check_target(out: Path, study_name: str, release: str | None = None) -> None:
@@ -76,7 +73,8 @@ def check_target(out: Path, study_name: str, release: str | None = None) -> None
         folder = out / study_name
         for place in (out, folder):
             _check_writable(place)
-        _check_catalogue(out / CATALOGUE)
+        check_replaceable(out / CATALOGUE)
+        check_replaceable(folder / NEWS)
         if (twin := _existing(out, study_name)) and twin.name != study_name:
             raise InputError(
                 f'The study "{study_name}" would share a folder with {twin} on systems that ignore case. '
@@ -92,25 +90,6 @@ def check_target(out: Path, study_name: str, release: str | None = None) -> None
                 "replaced. Move it away, or choose another --out."
             )
         _check_writable(folder / LATEST)
-
-
-def catalogue(releases: list[About]) -> bytes:
-    from reportgen.site.catalogue import render_catalogue
-
-    ordered = sorted(releases, key=lambda about: (about.name, about.release))
-    return render_catalogue(ordered) + SIGNATURE + b"\n"
-
-
-def site_releases(out: Path) -> Iterator[Release]:
-    """The releases in a site. Any other folder is the user's own business."""
-    for path in sorted(out.glob(f"[!.]*/*/{MANIFEST}")):
-        if (found := Release(path.parent)).readable:
-            yield found
-
-
-def _as_found(release: Release) -> About:
-    """The catalogue links to where a release is, even if someone has copied it there under another name."""
-    return release.manifest.about.model_copy(update={"name": release.path.parent.name, "release": release.path.name})
 
 
 def _existing(folder: Path, name: str) -> Path | None:
@@ -136,14 +115,6 @@ def _check_writable(place: Path) -> None:
         raise InputError(f"{nearest} is a file, where the site needs a folder. Move it, or choose another --out.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write to {nearest}: it is read-only. Allow writing, or choose another --out.")
-
-
-def _check_catalogue(page: Path) -> None:
-    if os.path.lexists(page) and (page.is_symlink() or not page.is_file() or SIGNATURE not in page.read_bytes()):
-        raise InputError(
-            f"{page} is in the way: reportgen did not write it, so it will not be replaced. "
-            "Move it away, or choose another --out."
-        )
 
 
 def _carry_over(old: Path, new: Path) -> None:

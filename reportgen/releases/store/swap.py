@@ -48,10 +48,10 @@ def writing_to(target: Path) -> Iterator[None]:
 def entries(folder: Path, prefix: str = "") -> Iterator[str]:
     """Relative paths of all files and links, and of empty folders with a closing slash. Follows no link."""
     with os.scandir(folder) as scan:
-        found = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in scan)
-    if prefix and not found:
+        names = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in scan)
+    if prefix and not names:
         yield prefix
-    for name, is_folder in found:
+    for name, is_folder in names:
         if is_folder:
             yield from entries(folder / name, f"{prefix}{name}/")
         else:
@@ -86,8 +86,8 @@ def swap_in(out: Path, study: str) -> None:
         (home / LATEST).rename(out / WORK / ASIDE / study)
     # Latest goes first: were the build killed after it, the same command could simply be run again.
     (new / LATEST).rename(home / LATEST)
-    for named in list(new.iterdir()):
-        named.rename(home / named.name)
+    for rest in sorted(new.iterdir(), key=Path.is_file):  # a release is in place before the news of it
+        rest.replace(home / rest.name)
 
 
 def recover(out: Path) -> None:
