@@ -67,12 +67,17 @@ class Chart:
     def altair(self, title: str) -> alt.TopLevelMixin:
         import altair as alt
 
-        spec = vega_lite_spec(self.kind, lambda name: str(self.signals.get(name, "")))
+        spec = vega_lite_spec(self.kind, lambda name: _title(self.signals.get(name, "")))
         for parameter in spec["params"]:
             parameter["value"] = self.signals.get(parameter["name"], parameter.get("value"))
         spec["datasets"] = {name: _records(self.data.get(name, {})) for name in _dataset_names(spec)}
         spec.update(width=STATIC_WIDTH, height=self.signals["height"], title=title)
         return alt.LayerChart.from_dict(json.loads(json.dumps(spec)), validate=False)
+
+
+def _title(lines: str | list[str]) -> str | list[str]:
+    """A title is kept as its lines, which Vega-Lite takes too."""
+    return lines if len(lines) > 1 else "".join(lines)
 
 
 def _dataset_names(spec: dict[str, Any]) -> set[str]:

@@ -44,11 +44,7 @@ def curve(
     lines: x (one grid), y (line after line)                      others: x, y, line (faint)
     strip: x, x2, height (0 to 1)    aside: y, low, high, tip, text (points with no x, right of the plot)
     """
-    data = {
-        name: _with_series(name, columns)
-        for name, columns in data.items()
-        if columns and len(next(iter(columns.values())))
-    }
+    data = {name: columns for name, columns in data.items() if columns and len(next(iter(columns.values())))}
 
     def values(*names: str) -> list[Any]:
         return [columns[name] for columns in data.values() for name in names if name in columns]
@@ -62,10 +58,6 @@ def curve(
     signals |= {"x_ticks": log_ticks(xs[0], xs[1], most=6)} if log else {}
     narrow = Variant(signals={"x_title": wrapped(x_title, 34)})
     return Chart(Kind(_curve, (log, len(series) > 1)), data, signals, tuple(views), narrow)
-
-
-def _with_series(name: str, columns: Columns) -> Columns:
-    return {**columns, "series": [0]} if name in ("curve", "points") and "series" not in columns else columns
 
 
 def _curve(log: bool, legend: bool) -> Any:
@@ -85,11 +77,15 @@ def _curve(log: bool, legend: bool) -> Any:
             y="datum.y - (centred ? datum.first : 0)"
         )
 
+    def in_series(name: str) -> Any:
+        """A mark with no series would have no colour, and so not show."""
+        return layer(name).transform_calculate(series="datum.series || 0")
+
     numbered = (
         layer("lines").transform_window(row="row_number()").transform_calculate(line="ceil(datum.row / grid_size)")
     )
-    curves = centred(layer("curve"), "series").encode(x=x, y=y, color=colour)
-    points, aside = layer("points").encode(x=x, color=colour, tooltip=tip), layer("aside").encode(tooltip=tip)
+    curves = centred(in_series("curve"), "series").encode(x=x, y=y, color=colour)
+    points, aside = in_series("points").encode(x=x, color=colour, tooltip=tip), layer("aside").encode(tooltip=tip)
     layers = [
         layer("strip")
         .mark_rect(

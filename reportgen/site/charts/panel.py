@@ -36,6 +36,8 @@ class Tile:
     """Shown beneath, where there is room."""
     tip: str
     link: str
+    outcome: str
+    """The slug of the outcome that the link opens on."""
 
 
 def panel(rows: Sequence[tuple[str, Sequence[Tile]]], headers: Sequence[tuple[str, str]] = ()) -> Chart:
@@ -53,7 +55,14 @@ def panel(rows: Sequence[tuple[str, Sequence[Tile]]], headers: Sequence[tuple[st
         points = zip(places[~tile.bridged].tolist(), heights[~tile.bridged].tolist(), strict=True)
         means += [{"x": x, "y": y, "row": row, "tile": number} for x, y in points]
     tiles = [
-        {"column": column, "row": row, "weight": tile.weight, "tip": tile.tip, "link": tile.link}
+        {
+            "column": column,
+            "row": row,
+            "weight": tile.weight,
+            "tip": tile.tip,
+            "link": tile.link,
+            "outcome": tile.outcome,
+        }
         for row, column, tile in _placed(rows)
     ]
     data = {"lines": columns_of(sets), "mean": columns_of(means), "tiles": columns_of(tiles), **wide.data}

@@ -18,6 +18,8 @@ from reportgen.site.findings.factor_effects import companions, level_text, ranke
 from reportgen.site.panels import pair
 from reportgen.site.wording import words
 
+SPECK = 1e-14
+
 
 @dataclass(frozen=True)
 class Dimension:
@@ -54,19 +56,12 @@ def explorer(report: Report) -> Custom | None:
         own = report.rows("explorer", outcome=outcome.name)
         means, reached = np.full((2, prod(shape)), np.nan)
         means[place], reached[place] = own["estimate"], own["n"] / (own["n"] + own["missing"])
-        decimals = (
-            1
-            if words(outcome).observed.percent
-            else max(formats.decimals_for(np.ptp(outcome_range(report, outcome)), 4), 0)
-        )
-        values.append(
-            {
-                "percent": words(outcome).observed.percent,
-                "decimals": decimals,
-                "means": _plain(means, decimals + 2 * words(outcome).observed.percent),
-                "reached": _plain(reached, 2) if own["missing"].any() else None,
-            }
-        )
+        percent, spread = words(outcome).observed.percent, float(np.ptp(outcome_range(report, outcome)))
+        # Averaging can leave a speck where the runs cancel exactly.
+        means[np.abs(means) < SPECK * spread] = 0
+        decimals = 3 if percent else max(formats.decimals_for(spread, 4), 0)
+        shares = _plain(reached, 3) if own["missing"].any() else None
+        values.append({"percent": percent, "means": _plain(means, decimals), "reached": shares})
         figures.append(_first_slice(report, outcome, dimensions, coloured, means))
 
     offered, run = len(rows), report.rows("design").first.combinations or 0
@@ -105,7 +100,8 @@ def _dimension(report: Report, rows: Rows, group: tuple[str, ...]) -> Dimension:
 
 
 def _plain(values: np.ndarray, decimals: int) -> list[float | None]:
-    rounded = (round(value, decimals) for value in values.tolist())
+    """To these decimals, or to more where a small value needs them for three digits."""
+    rounded = (round(value, max(decimals, formats.decimals_for(value, 3))) for value in values.tolist())
     return [None if value != value else int(value) if value.is_integer() else value for value in rounded]
 
 

@@ -102,7 +102,7 @@ def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:
         surface(
             across, down[::-1], cells, x_title, y_title, outcome_title(outcome), percent=words(outcome).observed.percent
         ),
-        "The mean of the runs at each pair of levels. A blank square has no value.",
+        "The mean of the runs at each pair of levels. A cross marks a pair with no value.",
         Table([x_title, y_title, "Mean"], table),
         "sensitivity_surface",
     )

@@ -178,4 +178,5 @@ def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
         note=f"by {effect.moderator.label}" if key and effect.moderator else "",
         tip=f"{claim(effect)}. {condition(effect, named=True)}".strip(),
         link=report.href(effect.factor.name),
+        outcome=effect.outcome.slug,
     )

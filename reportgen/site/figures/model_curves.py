@@ -176,17 +176,23 @@ def curve_figure(
             data, y_title=y_title, **axis.settings, y_domain=domain, percent="y" if percent else "", height=HEIGHT
         )
         if len(lines) and reference is None:
-            chart = _with_centring(chart, np.vstack([lines, y]))
+            chart = _with_centring(chart, np.vstack([lines, y]), names, percent)
     return Figure(title, chart, guide, Table([feature.title, y_title], list(zip(names, texts, strict=True))), table)
 
 
-def _with_centring(chart: Chart, lines: np.ndarray) -> Chart:
+def _with_centring(chart: Chart, lines: np.ndarray, names: list[str], percent: bool) -> Chart:
+    """The last of `lines` is the curve itself."""
+    centred = lines - lines[:, :1]
+    changes = centred[-1].tolist()
+    texts = [f"{formats.fixed(100 * each, 1)} points" for each in changes] if percent else formats.column(changes)
+    tips = [f"{name}: {text} from {names[0]}" for name, text in zip(names, texts, strict=True)]
     signals = {
         "centred": True,
-        "y_domain": span(lines - lines[:, :1]),
+        "y_domain": span(centred),
         "y_title": wrapped("Change from the lowest value", 32),
     }
-    return replace(chart, views=(Variant("As predicted"), Variant("Centred", signals)))
+    view = Variant("Centred", signals, {"curve": {**chart.data["curve"], "tip": tips}})
+    return replace(chart, views=(Variant("As predicted"), view))
 
 
 def _shap(subject: Subject) -> Figure | None:

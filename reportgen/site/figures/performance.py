@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
-from reportgen.site.blocks import Cell, Custom, Figure, Table, stacked
+from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.findings.models import metric_name, quality, quality_text, ranked_models
@@ -18,13 +18,6 @@ METRIC_MEANINGS = {
     "brier": "Log loss and the Brier score measure error in the predictions: lower is better.",
     "calibration_slope": "A calibration slope of 1 and intercept of 0 mean that predictions can be taken at face "
     "value; a slope under 1 means that they are too extreme.",
-}
-MEANINGS = {
-    "flagged": ("Flagged", "of all would be flagged"),
-    "sensitivity": ("Sensitivity", "of events would be caught (sensitivity)"),
-    "specificity": ("Specificity", "of the rest would be cleared (specificity)"),
-    "ppv": ("Positive predictive value", "of the flagged would have the event (PPV)"),
-    "npv": ("Negative predictive value", "of the cleared would not (NPV)"),
 }
 
 
@@ -78,16 +71,4 @@ def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
         "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
         Table(["Model", f"{name} (95% CI)"], list(zip(labels, texts, strict=True))),
         "performance",
-    )
-
-
-def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
-    rows = by_model(report, outcome, "performance_thresholds").get(model)
-    if rows is None or report.about.kind == "factorial":
-        return None
-    cells = [[formats.percent(row.x, 1), *(formats.percent(row.get(key)) for key in MEANINGS)] for row in rows]
-    table = Table(["Threshold", *(name for name, _ in MEANINGS.values())], cells)
-    start = int(np.nanargmax(rows["sensitivity"] + rows["specificity"]))
-    return Custom(
-        "threshold.html", {"start": start, "meanings": [meaning for _, meaning in MEANINGS.values()]}, [table]
     )

@@ -105,7 +105,8 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
     domain[1] = min(domain[1], 1.0) if words(outcome).observed.percent else domain[1]
     views = []
     if _has_ratios(rows):
-        ratios = _points(rows, tips, axis, ("log_ratio", "log_ratio_low", "log_ratio_high"), 0.0)
+        ratio_tips = [_ratio_tip(tip, row) for tip, row in zip(tips, rows, strict=True)]
+        ratios = _points(rows, ratio_tips, axis, ("log_ratio", "log_ratio_low", "log_ratio_high"), 0.0)
         signals = {"y_domain": span([-1, 1], *_extent(ratios)), "y_format": "", "y_title": wrapped("Log ratio", 40)}
         views = [
             Variant(formats.capital(words(outcome).summary)),
@@ -130,6 +131,12 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
         height=HEIGHT,
         views=views,
     )
+
+
+def _ratio_tip(tip: str, row: Row) -> str:
+    group = tip.rpartition("\n")[0]
+    ratio = formats.interval(row.log_ratio, row.log_ratio_low, row.log_ratio_high, 2)
+    return f"{group}\nLog ratio {ratio}, n = {formats.count(row.n)}"
 
 
 def _points(

@@ -148,7 +148,8 @@ def _drivers(report: Report, outcome: Variable) -> list[Finding]:
         detail = [size(effect), "" if brief(report) else condition(effect)]
         if i == most - 1:
             detail.append(_also(drivers[most : most + 3]))
-        found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), report.href(effect.factor.name)))
+        href = report.href(effect.factor.name)
+        found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), href, outcome=outcome.name))
     return found
 
 
@@ -172,7 +173,8 @@ def _shared_conditions(report: Report) -> list[Finding]:
         how = min(idle[0] for each in alike[name, when] if (idle := _idle(each)))
         outcomes = formats.listed([each.outcome.label for each in alike[name, when]], 5)
         on, holds = (f" on {outcomes}", "") if len(alike[name, when]) == 1 else ("", f"This holds for {outcomes}.")
-        found.append(Finding(f"{report.label(name)} has {how}{on} when {when}.", holds, report.href(name)))
+        headline, first = f"{report.label(name)} has {how}{on} when {when}.", alike[name, when][0].outcome
+        found.append(Finding(headline, holds, report.href(name), outcome=first.name))
     return found[:SHARED_CONDITIONS]
 
 
@@ -242,8 +244,5 @@ def _unreached(report: Report, outcome: Variable) -> list[Finding]:
     detail.append("Its traces describe only the runs that reach it.")
     if filled := index_rows(report, "sensitivity_variance", outcome).first.filled:
         detail.append(f"For its indices, the surrogate stands in for {share_text(filled)} of the combinations.")
-    return [
-        Finding(
-            f"{outcome.label} is never reached in {share_text(row.missing / row.n)} of runs.", " ".join(detail), href
-        )
-    ]
+    headline = f"{outcome.label} is never reached in {share_text(row.missing / row.n)} of runs."
+    return [Finding(headline, " ".join(detail), href, outcome=outcome.name)]

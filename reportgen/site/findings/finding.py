@@ -14,6 +14,8 @@ class Finding:
     """Tells it from other findings about the same feature, so that a diff pairs like with like."""
     terms: tuple[str, ...] = ()
     """What its terms mean, for the note under a list of findings."""
+    outcome: str | None = None
+    """The outcome that its link opens on. One that stands in an outcome's panel needs none."""
 
     @property
     def text(self) -> str:

@@ -118,8 +118,13 @@ def correlations(report: Report) -> Figure | None:
     among = f" among the {len(names)} leading features" if len(names) < len(ordinal) else ""
     return Figure(
         f"{cells[0][0]} and {cells[0][1]} are the most correlated{among}",
-        surface(labels[:-1], labels[1:], data, "", "", "Spearman’s correlation", diverging=1),
-        "Orange pairs rise together, and blue pairs move in opposite directions. Strong pairs are hard to tell apart.",
+        surface(labels[:-1], labels[1:], data, "", "", "Spearman’s correlation", diverging=1, triangle=True),
+        formats.sentences(
+            "Orange pairs rise together, blue pairs move in opposite directions, and grey pairs are unrelated.",
+            "Strong pairs are hard to tell apart. Each pair is shown once.",
+            len(pairs) < len(names) * (len(names) - 1) / 2
+            and "A cross is not zero: that pair’s correlation is withheld or was not computed.",
+        ),
         Table(["Feature", "Other feature", "Correlation"], cells, text=[1]),
         "correlations",
     )

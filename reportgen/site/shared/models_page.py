@@ -6,9 +6,10 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
-from reportgen.site.figures.performance import scores, threshold
+from reportgen.site.figures.performance import scores
 from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
+from reportgen.site.figures.threshold import threshold
 from reportgen.site.findings.models import disagreement, model_caution, model_finding, ranking_name
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
