@@ -73,7 +73,6 @@ def analyze(
     chosen = validated(Study, given, source).located(str(name or default), folder, source)
     check_methods(chosen)
     brought = {key: model for key, model in by_name.items() if not isinstance(model, str)}
-    jobs = jobs if jobs and jobs > 0 else None  # scikit-learn's users write -1 for all cores
     return Analysis(**vars(analyze_study(chosen, data, brought, jobs, cache, scheduler, trust_pickle)))
 
 

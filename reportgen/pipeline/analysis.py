@@ -19,11 +19,11 @@ from reportgen.pipeline.authored import authored_files, own_templates, published
 from reportgen.pipeline.cluster import cluster, connected
 from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
 from reportgen.pipeline.plan import Plan, Step, joined
-from reportgen.pipeline.runner import Hire, Progress, run_steps
+from reportgen.pipeline.runner import Progress, run_steps
 from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import versions
-from reportgen.pipeline.workers import Workers, on_this_machine, threads
+from reportgen.pipeline.workers import Workers, on_this_machine
 from reportgen.privacy.merging import Binning
 from reportgen.results.gated import About, MethodRecord, Results
 from reportgen.runtime.cache import Cache
@@ -48,14 +48,15 @@ def analyze_study(
         steps = plan.method_steps()
 
         def workers(pending: Sequence[Step]) -> AbstractContextManager[Workers]:
-            return cluster(client, plan.workspace) if client else on_this_machine(plan.workspace, jobs, pending)
+            # A user's own model may not survive being sent to a process, or may start threads that hang a fork.
+            may_fork = all(spec.kind for spec in study.model_specs)
+            if client:
+                return cluster(client, plan.workspace)
+            return on_this_machine(plan.workspace, jobs, may_fork, pending)
 
-        # A model that the user brings may not survive being sent to a process, or may start threads that hang a fork.
-        choices: list[Hire] = [workers] if client or all(spec.kind for spec in study.model_specs) else []
-        choices.append(lambda pending: threads(plan.workspace, jobs))
         # An estimator in memory has no content to key its results by.
         store = Cache.private() if cache and not brought else Cache(None)
-        done, timings = run_steps([*steps, *plan.model_steps()], store, choices, progress)
+        done, timings = run_steps([*steps, *plan.model_steps()], store, workers, progress)
 
     tables = joined(done)
     ran = [name for name in plan.selected if any(step.name == name for step in steps)]

@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods import method
-from reportgen.methods.contract import Scope, Tables
+from reportgen.methods.contract import Tables
 from reportgen.models.fit import Fit
 from reportgen.models.folds import split
+from reportgen.pipeline.scope import WHOLE_STUDY, Scope
 from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.pipeline.versions import code_digest
@@ -34,8 +35,7 @@ class Step:
     task: Callable[[Mapping[Step, Any]], Task]
     """Makes the task, from the results of the steps in `after`."""
     after: tuple[Step, ...] = ()
-    outcome: str | None = None
-    model: str | None = None
+    scope: Scope = WHOLE_STUDY
     check: Callable[[], None] = lambda: None
     """Refuses bad input. Called only if the step is not in the cache, and before any step runs."""
     fits: int = 0
@@ -75,40 +75,39 @@ class Plan:
     def model_steps(self) -> list[Step]:
         """What the models table says of each model that a method used. Cached, so a rebuild loads no model."""
         return [
-            Step("models", key_of("models", found.key), _describer(found), found.steps, outcome, model)
-            for (outcome, model), found in self.trainings.items()
-            if found
+            Step("models", key_of("models", training.key), _describer(training), training.steps, Scope(*about))
+            for about, training in self.trainings.items()
+            if training
         ]
 
     def _for(self, name: str, outcome: str | None) -> list[Step]:
         chosen = method(name)
-        scope: Scope = chosen.scope(self.workspace.context(outcome)) if callable(chosen.scope) else chosen.scope
-        outcome = None if scope == "study" else outcome
+        per = chosen.scope(self.workspace.context(outcome)) if callable(chosen.scope) else chosen.scope
+        outcome = None if per == "study" else outcome
         if (name, outcome) not in self._steps:
             steps = []
             if chosen.applies(context := self.workspace.context(outcome)):
                 chosen.check(context.data, options_of(self.study, name))
-                if scope == "model" and outcome is not None:
+                if per == "model" and outcome is not None:
                     specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
-                    trained = [(spec.name, self._training(outcome, spec)) for spec in specs]
-                    steps = [step for model, it in trained if it for step in self._parts(name, outcome, model, it)]
+                    for spec in specs:
+                        if training := self._training(outcome, spec):
+                            steps += self._parts(name, Scope(outcome, spec.name), training)
                 else:
-                    steps = self._parts(name, outcome)
+                    steps = self._parts(name, Scope(outcome))
             self._steps[name, outcome] = steps
         return self._steps[name, outcome]
 
-    def _parts(
-        self, name: str, outcome: str | None, model: str | None = None, training: Training | None = None
-    ) -> list[Step]:
+    def _parts(self, name: str, scope: Scope, training: Training | None = None) -> list[Step]:
         chosen, options, workspace = method(name), options_of(self.study, name), self.workspace
-        context = workspace.context(outcome)
+        context = workspace.context(scope.outcome)
         uses = chosen.uses(context) if callable(chosen.uses) else chosen.uses
         earlier = [*chosen.needs, *(other for other in uses if other in self.selected)]
         sources = [
             step
             for other in dict.fromkeys(earlier)
-            for step in self._for(other, outcome)
-            if model is None or step.model in (None, model)
+            for step in self._for(other, scope.outcome)
+            if step.scope.agrees_with(scope)
         ]
         binned = any(table.protection.rule in ("feature", "crowds") for table in chosen.tables.values())
         key = key_of(
@@ -116,22 +115,22 @@ class Plan:
             Path(inspect.getfile(chosen.run)).read_bytes() if inspect.isfunction(chosen.run) else None,
             options.model_dump(),
             self._data_key,
-            outcome,
+            replace(scope, model=None),  # renaming a model recomputes nothing
             workspace.min_cell,
             training and (training.key, workspace.most_features),
             binned and self._bins_key,
             chosen.reads_cases and [case.model_dump() for case in workspace.cases],
-            [(step.key, None if model else step.model) for step in sources],
+            [(step.key, step.scope.beyond(scope)) for step in sources],
         )
 
         def task(part: int, done: Mapping[Step, Any]) -> Task:
-            tables = joined({step: done[step] for step in sources}, with_model=model is None, with_outcome=False)
-            return MethodTask(name, options, outcome, training.fit(done) if training else None, tables, part)
+            tables = joined({step: done[step] for step in sources}, scope)
+            return MethodTask(name, options, scope.outcome, training.fit(done) if training else None, tables, part)
 
         folds = training.steps if training else ()
         fits = len(folds) if chosen.refits else 0
         return [
-            Step(name, key_of(key, part), partial(task, part), (*sources, *folds), outcome, model, fits=fits)
+            Step(name, key_of(key, part), partial(task, part), (*sources, *folds), scope, fits=fits)
             for part in range(chosen.parts(context, options))
         ]
 
@@ -159,7 +158,7 @@ class Plan:
 
         def step(i: int, task: FitTask) -> Step:
             once = check if i == 0 else Step.check
-            return Step("fit", key_of(key, i), lambda done: task, (), outcome, named.name, once, 1, preload)
+            return Step("fit", key_of(key, i), lambda done: task, (), Scope(outcome, named.name), once, 1, preload)
 
         steps = tuple(step(i, FitTask(outcome, spec, *fold)) for i, fold in enumerate(self._splits[outcome]))
         return (
@@ -201,21 +200,24 @@ def _describer(training: Training) -> Callable[[Mapping[Step, Any]], Task]:
             "held_out": fit.held_out,
             "scale": first.model.scale,
         }
-        return lambda workspace: {"models": pd.DataFrame([row])}
+        return partial(_as_it_is, {"models": pd.DataFrame([row])})
 
     return task
 
 
-def joined(results: Mapping[Step, Tables], with_model: bool = True, with_outcome: bool = True) -> Tables:
-    """The steps' tables, stacked by name, with the outcome and model that each part is about."""
+def _as_it_is(tables: Tables, workspace: Workspace) -> Tables:
+    return tables
+
+
+def joined(results: Mapping[Step, Tables], reader: Scope = WHOLE_STUDY) -> Tables:
+    """The steps' tables, stacked by name. Columns say what each part is about, where the reader's scope does not."""
     parts: dict[str, list[pd.DataFrame]] = {}
     for step, tables in results.items():
-        about = {"outcome": with_outcome and step.outcome, "model": with_model and step.model}
         for name, table in tables.items():
-            parts.setdefault(name, []).append(table.assign(**{key: value for key, value in about.items() if value}))
+            parts.setdefault(name, []).append(table.assign(**step.scope.beyond(reader).columns()))
     stacked = {}
-    for name, found in parts.items():
-        table = pd.concat([part for part in found if len(part)] or found[:1], ignore_index=True)
+    for name, frames in parts.items():
+        table = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
         first = [column for column in ("outcome", "model") if column in table]
         stacked[name] = table[[*first, *table.columns.drop(first)]]
     return stacked

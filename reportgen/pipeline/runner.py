@@ -5,8 +5,7 @@ from __future__ import annotations
 from bisect import insort
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from graphlib import TopologicalSorter
 from typing import Any
 
@@ -14,19 +13,16 @@ from reportgen.pipeline.plan import Step
 from reportgen.pipeline.workers import Finished, Workers
 from reportgen.runtime.cache import Cache
 
-Hire = Callable[[Sequence[Step]], AbstractContextManager[Workers]]
-"""Starts what suits these steps."""
+StartWorkers = Callable[[Sequence[Step]], AbstractContextManager[Workers]]
+"""Starts the workers that suit these steps."""
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much is done, and how much there is."""
 
 
 def run_steps(
-    wanted: Sequence[Step], cache: Cache, choices: Sequence[Hire], progress: Progress
+    wanted: Sequence[Step], cache: Cache, start_workers: StartWorkers, progress: Progress
 ) -> tuple[dict[Step, Any], list[dict[str, Any]]]:
-    """The wanted steps' results, and the timing of every step behind them.
-
-    If the first choice of workers loses a process, the next does what is left.
-    """
+    """The wanted steps' results, and the timing of every step behind them."""
     values: dict[Step, Any] = {}
     seconds: dict[Step, float] = {}
     pending: dict[Step, None] = {}
@@ -34,8 +30,8 @@ def run_steps(
     def visit(step: Step) -> None:
         if step in values or step in pending:
             return
-        if (found := cache.get(step.key)) is not None:
-            values[step], seconds[step] = found.value, found.seconds
+        if (kept := cache.get(step.key)) is not None:
+            values[step], seconds[step] = kept.value, kept.seconds
             return
         step.check()
         for earlier in step.after:
@@ -44,25 +40,21 @@ def run_steps(
 
     for step in wanted:
         visit(step)
-    for hire in choices:
-        if left := [step for step in pending if step not in values]:
-            done = len(pending) - len(left)
-            progress(_doing(left), done, len(pending))
-            survived = () if hire is choices[-1] else (BrokenProcessPool,)
-            with suppress(*survived), hire(left) as workers:
-                for step, found, others in _as_they_end(left, values, workers):
-                    values[step], seconds[step] = found.value, found.seconds
-                    cache.put(step.key, found)
-                    cache.put(_seconds_key(step), found.seconds)
-                    progress(_doing(others), done := done + 1, len(pending))
     if pending:
+        progress(_doing(list(pending)), 0, len(pending))
+        with start_workers(list(pending)) as workers:
+            for done, (step, finished, others) in enumerate(_as_they_end(list(pending), values, workers), 1):
+                values[step], seconds[step] = finished.value, finished.seconds
+                cache.put(step.key, finished)
+                cache.put(_seconds_key(step), finished.seconds)
+                progress(_doing(others), done, len(pending))
         cache.trim()
 
     timings = [
         {
             "step": step.name,
-            "outcome": step.outcome,
-            "model": step.model,
+            "outcome": step.scope.outcome,
+            "model": step.scope.model,
             "seconds": seconds[step] if step in seconds else cache.get(_seconds_key(step)),
             "cached": step not in pending,
         }
@@ -113,5 +105,5 @@ def _seconds_key(step: Step) -> str:
 
 def _doing(steps: Sequence[Step]) -> str:
     if fit := next((step for step in steps if step.name == "fit"), None):
-        return f"Fitting {fit.model}"
+        return f"Fitting {fit.scope.model}"
     return f"Computing {steps[0].name.replace('_', ' ')}" if steps else "Computing"

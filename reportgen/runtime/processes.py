@@ -1,4 +1,8 @@
-"""Worker processes. On Linux they are forks, which start at once and share this process's data and libraries."""
+"""Work side by side: in forks, which start at once and share this process's data and libraries, or else in threads.
+
+Whatever a fork fails to answer, because it raised or died, this process does itself. So an error comes with its real
+traceback, and a lost worker costs time only.
+"""
 
 from __future__ import annotations
 
@@ -8,112 +12,123 @@ import os
 import signal
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
-from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-MOST_PROCESSES = 8
+MOST_JOBS = 8
 WORKING = "reportgen step"
 """The name of our own threads, which may outlive an interrupted build."""
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
-def process_count(jobs: int | None) -> int:
+def job_count(jobs: int | None) -> int:
+    """None, or -1 as scikit-learn's users write it, means all cores."""
     from joblib import cpu_count
 
-    if multiprocessing.current_process().daemon:  # such a process may not start others
-        return 1
-    return jobs or min(cpu_count(), MOST_PROCESSES)
+    return jobs if jobs and jobs > 0 else min(cpu_count(), MOST_JOBS)
 
 
 def can_fork() -> bool:
     """A fork would wait for ever on a lock that another thread holds. Others' daemons, as in a notebook, hold none."""
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:  # a daemon may not start processes
+        return False
     others = [thread for thread in threading.enumerate() if thread is not threading.current_thread()]
-    return sys.platform == "linux" and all(thread.daemon and thread.name != WORKING for thread in others)
+    return all(thread.daemon and thread.name != WORKING for thread in others)
 
 
 @contextmanager
-def process_pool(count: int, shared: object, fork: bool) -> Iterator[Callable[[Callable[[Any], T]], Future[T]]]:
-    """A way to start `function(shared)` in a worker. Each worker is given `shared` once.
+def worker_pool(count: int, shared: object, fork: bool) -> Iterator[Callable[[Callable[[Any], T]], Future[T]]]:
+    """A way to start `function(shared)`, in one of `count` forks or threads."""
+    forks = [_Fork(shared) for _ in range(count if fork else 0)]
+    idle = SimpleQueue[_Fork | None]()
+    for i in range(count):
+        idle.put(forks[i] if fork else None)
+    threads, closing = list[threading.Thread](), threading.Event()
 
-    Start no more than `count` at a time: work that waits in the pool's queue cannot be dropped cleanly on Ctrl-C.
-    """
-    from joblib.externals.loky import ProcessPoolExecutor
+    def run(function: Callable[[Any], T], future: Future[T]) -> None:
+        worker = idle.get()
+        try:
+            answers = worker.ask(function) if worker else []
+            if not closing.is_set():
+                future.set_result(answers[0] if answers else function(shared))
+        except BaseException as error:
+            future.set_exception(error)
+        finally:
+            idle.put(worker)
 
-    context = multiprocessing.get_context("fork") if fork else None
-    pool = ProcessPoolExecutor(
-        count, context=context, initializer=_settle_in, initargs=(shared, os.getpid()), env=ONE_THREAD
-    )
-    others, ended = set(multiprocessing.active_children()), threading.Event()
+    def start(function: Callable[[Any], T]) -> Future[T]:
+        future = Future[T]()
+        if count == 1 and not fork:
+            run(function, future)
+        else:  # unlike an executor's threads, a daemon does not hold up the exit after Ctrl-C
+            threads.append(threading.Thread(target=run, args=(function, future), name=WORKING, daemon=True))
+            threads[-1].start()
+        return future
+
     try:
-        with warnings.catch_warnings():  # Python counts the idle threads of pyarrow and BLAS, which expect forks
-            warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
-            pool.submit(int)
-        workers = [each for each in multiprocessing.active_children() if each not in others]
-        threading.Thread(target=_watch, args=(workers, pool._result_queue, ended), daemon=True).start()
-        yield partial(pool.submit, _with_shared)
+        yield start
     finally:
-        pool.shutdown(kill_workers=True)
-        ended.set()
+        closing.set()
+        for each in forks:
+            each.process.kill()
+            each.process.join()
+    for thread in threads:
+        thread.join()
 
 
-def _watch(workers: list[BaseProcess], results: Any, ended: threading.Event) -> None:
-    """If a worker is killed halfway through sending a result, the pool waits for the rest until all writers close."""
-    with suppress(OSError, ValueError):  # the pool has closed by itself
-        wait([each.sentinel for each in workers])
-        if not ended.wait(2):
-            for each in workers:
-                each.terminate()
-            results._writer.close()
+class _Fork:
+    """Each has a pipe of its own, which ends as soon as the fork dies, even halfway through an answer."""
+
+    def __init__(self, shared: object) -> None:
+        self.pipe, its_end = multiprocessing.Pipe()
+        self.process = multiprocessing.get_context("fork").Process(target=_serve, args=(its_end, shared), daemon=True)
+        with its_end, warnings.catch_warnings():  # Python counts the idle threads of BLAS, which expects forks
+            warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
+            self.process.start()
+
+    def ask(self, function: Callable[[Any], T]) -> list[T]:
+        """The answer, or nothing."""
+        with suppress(EOFError, OSError):
+            self.pipe.send(function)
+            return self.pipe.recv()
+        return []
+
+
+def _serve(pipe: Connection, shared: object) -> None:
+    gc.freeze()  # collecting what was inherited would copy its memory
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # a progress bar's streams take its lock
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(BaseException):  # the parent does the work again, and meets the error there
+        while True:
+            pipe.send([pipe.recv()(shared)])
+
+
+def _end_with_parent() -> None:
+    """A killed build must leave no process behind that holds people's rows."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def side_by_side(calls: Sequence[Callable[[], T]], count: int) -> Iterator[T]:
     """The calls' results, in any order. Forks take their shares where there can be any, and this process the rest."""
-    left = {i: calls[i::count] for i in range(count)}
-    if count > 1 and can_fork():
-        with suppress(BrokenProcessPool), process_pool(count - 1, left, fork=True) as start:
-            started = {i: start(partial(_share, i)) for i in range(1, count)}
-            yield from (call() for call in left.pop(0))
-            for i, future in started.items():
-                yield from future.result()
-                del left[i]
-    yield from (call() for share in left.values() for call in share)
+    count = count if can_fork() else 1
+    with worker_pool(count - 1, calls, fork=True) as start:
+        shares = [start(partial(_share, slice(i, None, count))) for i in range(1, count)]
+        yield from (call() for call in calls[::count])
+        for share in shares:
+            yield from share.result()
 
 
-def _share(i: int, shares: dict[int, Sequence[Callable[[], T]]]) -> list[T]:
-    return [call() for call in shares[i]]
+def _share(positions: slice, calls: Sequence[Callable[[], T]]) -> list[T]:
+    return [call() for call in calls[positions]]
 
 
-_shared: object
-
-
-def _settle_in(shared: object, parent: int) -> None:
-    from joblib.externals.loky import process_executor
-
-    global _shared
-    _shared = shared
-    gc.freeze()  # collecting what was inherited would copy its memory
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # a worker that keeps its statistics is not leaking
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # a progress bar's streams take its lock
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """A killed build must leave no process behind that holds people's rows."""
-    while os.getppid() == parent or os.name == "nt":
-        time.sleep(0.2)
-    os._exit(1)
-
-
-def _with_shared(function: Callable[[Any], T]) -> T:
-    return function(_shared)
+process_count = job_count

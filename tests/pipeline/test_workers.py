@@ -6,7 +6,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -40,13 +39,12 @@ def forks(monkeypatch):
     monkeypatch.setattr(threading, "enumerate", lambda: [threading.current_thread()])
 
 
-@pytest.fixture(params=["forks", "fresh processes", "threads"])
+@pytest.fixture(params=["forks", "threads"])
 def way(request, monkeypatch):
     if request.param == "forks":
         request.getfixturevalue("forks")
     else:
         monkeypatch.setattr("reportgen.pipeline.workers.can_fork", lambda: False)
-        monkeypatch.setattr("reportgen.pipeline.workers.LONG_WORK", np.inf if request.param == "threads" else 0)
     return request.param
 
 
@@ -175,11 +173,10 @@ def test_a_fork_that_is_killed_halfway_through_its_answer_costs_time_only():
 def test_nothing_forks_while_an_interrupted_step_is_still_running():
     code = """if True:
         import contextlib, threading
-        from reportgen.pipeline.workers import threads
-        from reportgen.runtime.processes import can_fork
+        from reportgen.runtime.processes import can_fork, worker_pool
         go_on = threading.Event()
-        with contextlib.suppress(KeyboardInterrupt), threads(None, 2) as workers:
-            workers.start(lambda workspace: go_on.wait())
+        with contextlib.suppress(KeyboardInterrupt), worker_pool(2, None, fork=False) as start:
+            start(lambda workspace: go_on.wait())
             raise KeyboardInterrupt
         assert not can_fork()
         left = threading.enumerate()[-1]

@@ -188,9 +188,9 @@ def _matched(old: list[Row], new: list[Row]) -> list[tuple[Row, Row]]:
     def keyed(rows: list[Row]) -> dict[object, Row]:
         exact = (row for row in rows if row.estimate is not None and not row.approximate)
         return {
-            (row.level, row.x_low, row.x_high, row.reference, row.per, row.fit): row
+            tuple(map(row.get, ("level", "x_low", "x_high", "reference", "per", "fit"))): row
             for row in exact
-            if MERGED_LEVELS not in (row.level, row.reference)
+            if MERGED_LEVELS not in (row.level, row.get("reference"))
         }
 
     after = keyed(new)
