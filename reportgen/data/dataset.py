@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from reportgen.outcomes.outcome import Outcome as Outcome
+from reportgen.outcomes.outcome import Sample
 from reportgen.stats.arrays import Array, Matrix, column_of
 from reportgen.study.settings import Value
 
@@ -31,16 +33,6 @@ class Feature:
     @property
     def numeric(self) -> bool:
         return self.kind == "number"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    name: str
-    binary: bool
-    values: Array
-    """1 for the event and 0 for the rest, or the number. NaN is missing."""
-    event: str | None = None
-    """The value or values that count as the event, as text."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +86,10 @@ class Dataset:
     test: Array | None = None
     """True on the test rows that the user's split column marks."""
     reading: Reading = field(default_factory=Reading)
+    cluster: Array | None = None
+    """A code per row for its hospital, say, or its block of time. All of a person's rows lie in one cluster."""
+    weights: Array | None = None
+    """Positive, one per row. Estimates follow them, and counts of people do not."""
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -112,7 +108,12 @@ class Dataset:
     @property
     def clusters(self) -> Array | None:
         """Codes of rows that are not independent: they share a fold, and intervals are clustered by them."""
-        return self.person if self.cell is None else self.cell
+        return next((codes for codes in (self.cluster, self.cell, self.person) if codes is not None), None)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The only outcome, with its rows' people, clusters and weights."""
+        return Sample(self.outcome, self.person, self.person if self.cluster is None else self.cluster, self.weights)
 
     def column(self, j: int) -> Array:
         return column_of(self.values, j)
@@ -149,10 +150,12 @@ class Dataset:
         return replace(
             self,
             values=self.values.T.take(index, axis=1).T if dense else self.values[index],
-            outcomes=tuple(replace(outcome, values=outcome.values[index]) for outcome in self.outcomes),
+            outcomes=tuple(outcome.take(index) for outcome in self.outcomes),
             person=part(self.person),
             cell=part(self.cell),
             test=part(self.test),
+            cluster=part(self.cluster),
+            weights=part(self.weights),
         )
 
     def for_outcome(self, outcome: Outcome) -> Dataset:

@@ -22,7 +22,7 @@ from reportgen.data.selection import main_request, require, spelled_as_in
 from reportgen.data.spelling import typed_value
 from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
-from reportgen.stats.leaks import leak_score
+from reportgen.outcomes.leaks import leak_score
 from reportgen.study.settings import Data, OutcomeSpec, Study
 
 _MOST_FACTOR_LEVELS = 25

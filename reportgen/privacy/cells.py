@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 
 def few(count: float, min_cell: int) -> bool:
@@ -23,13 +23,8 @@ def safe(part: Tally, min_cell: int) -> bool:
     """Whether these people may be counted, in all and with and without the event."""
     if min_cell == 1:
         return True
-    people = part.people()
-    if not part.binary:
-        return not few(people, min_cell)
-    events = part.people_with_event()
-    if few(events, min_cell) or few(people - events, min_cell):
-        return False
-    return part.person is None or not few(part.people(part.total < part.rows), min_cell)
+    people, classes = part.people(), part.class_sizes()
+    return not any(few(count, min_cell) for count in (people, *classes, *(people - size for size in classes)))
 
 
 def reached_by(measured: Tally, min_cell: int) -> tuple[float, float] | None:

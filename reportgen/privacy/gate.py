@@ -19,7 +19,7 @@ from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.privacy.rare import plainly_common, sets_few_apart
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally, tally
+from reportgen.outcomes.tally import Tally, tally
 
 KEPT_ENTRIES = 20_000_000
 
@@ -89,7 +89,7 @@ class Gate:
             found = found.blur()
         self._facts[j] = Facts(found.withheld, found.known.people(), found.counted, found.limits, found.common)
         # Where ids repeat, even a sparse feature's tally lists every person, so only so many are kept.
-        compact = isinstance(self.data.values, np.ndarray) or self.data.person is None
+        compact = isinstance(self.data.values, np.ndarray) or self.data.sample.summable
         if self._keep and (compact or len(self._profiles) * len(self.data) < KEPT_ENTRIES):
             self._profiles[j] = found
         return found
@@ -106,8 +106,7 @@ class Gate:
 
     def profile_of(self, values: Array, rows: Array, bins: int) -> Profile:
         """Safe bins for a number that is not a feature, such as the predictions for `rows`."""
-        outcome, person = self.data.outcome, None if self.data.person is None else self.data.person[rows]
-        counted = tally(values, outcome.values[rows], outcome.binary, person)
+        counted = tally(self.data.sample, values, rows)
         return profile(Feature("", "number"), counted, self.min_cell, Binning(bins))
 
     def crowds(self, likeness: Array, rows: Array, most: int) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from reportgen.data.dataset import Feature
 from reportgen.privacy.cells import enough_people, few, reached_by, safe
 from reportgen.privacy.merging import Binning, candidate_edges, merged_cuts, merged_levels
 from reportgen.privacy.profile import TOO_FEW, Group, Guests, Profile, joined
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 MERGED_LEVELS = "Other (merged)"
 ONE_VALUE = "It has one value only."
@@ -84,7 +84,7 @@ def _levelled(bare: Profile) -> Profile:
 
 def _nearly_binary_and_small(known: Tally, min_cell: int) -> bool:
     """A number that is mostly one value is nearly a yes/no feature, and its mean tells the count of the rest."""
-    if min_cell == 1 or (known.person is None and (known.single or 2 * known.rows.max() < known.size)):
+    if min_cell == 1 or (not known.by_row and (known.single or 2 * known.rows.max() < known.size)):
         return False
     usual = known.x == known.quantiles([0.5])[0]
     if len(known.distinct()) == 2:
@@ -134,7 +134,7 @@ def _bins(bare: Profile, limits: tuple[float, float], first: int, last: int, bin
         return int(ends[stop - 1] - (ends[start - 1] if start else 0))
 
     def enough(start: int, stop: int) -> bool:
-        return (size(start, stop) if inside.person is None else inside.people(slice(start, stop))) >= min_cell
+        return (size(start, stop) if inside.sample.person is None else inside.people(slice(start, stop))) >= min_cell
 
     def countable(start: int, stop: int) -> bool:
         return _safe_as_host(bare, [slice(first + start, first + stop)])

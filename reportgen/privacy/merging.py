@@ -16,7 +16,7 @@ import numpy as np
 
 from reportgen.data.dataset import Feature
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 
 @dataclass(frozen=True)

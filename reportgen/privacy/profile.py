@@ -16,7 +16,7 @@ import numpy as np
 from reportgen.data.dataset import Feature
 from reportgen.privacy.cells import rounded, safe
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Sums, Tally
+from reportgen.outcomes.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
 SOLVABLE_VALUES = 120
@@ -131,23 +131,23 @@ class Profile:
     def part(self, group: Group) -> Tally:
         """A group's entries. Compute all that rests on counts from this: it is inexact where it has to be."""
         part = self.tally[group.entries]
-        if part.person is not None or not (group.extra_events or self.blurred):
+        if part.by_row or not (group.extra_events or self.blurred):
             return part
         sums, step = part.sums(), self.min_cell if self.blurred else 1
         if part.spread is None:
             events = sums.events + group.extra_events
             events, others = (step * round(count / step) for count in (events, sums.rows - events))
-            return Tally(part.x[:1], np.array([max(events + others, step)]), np.array([events]), None, None)
+            return Tally(part.sample, part.x[:1], np.array([max(events + others, step)]), np.array([events]))
         # A mean of whole numbers can be solved for its count, so it is rounded too.
         rows, sd = step * max(round(sums.rows / step), 1), np.sqrt(sums.spread / sums.rows)
         mean, sd = (rounded(value, step * sd / rows / 2) for value in (sums.mean, sd))
-        return Tally(part.x[:1], np.array([rows]), np.array([mean * rows]), np.array([sd**2 * rows]), None)
+        return Tally(part.sample, part.x[:1], np.array([rows]), np.array([mean * rows]), np.array([sd**2 * rows]))
 
     def blur(self) -> Profile:
         """With every count rounded. Where ids repeat, counts of people cannot be, and are withheld."""
 
         def inexact(group: Group) -> Group:
-            return replace(group, approximate=True, withheld=group.withheld or self.tally.person is not None)
+            return replace(group, approximate=True, withheld=group.withheld or self.tally.by_row)
 
         unmeasured = self.unmeasured and inexact(self.unmeasured)
         return replace(self, formed=tuple(map(inexact, self.groups)), unmeasured=unmeasured, blurred=True)
@@ -157,7 +157,7 @@ class Profile:
         entries, extra, withheld = list(spans), 0, False
         guests = self.guests_of(spans)
         for each in guests:
-            if each.whole or self.tally.person is not None:
+            if each.whole or self.tally.by_row:
                 entries.append(each.entries)
                 withheld |= not each.whole
             else:
@@ -199,7 +199,7 @@ class Profile:
         distinct = inside.distinct()
         if len(distinct) <= points:
             return distinct
-        rows = inside.rows if inside.person is None else np.add.reduceat(inside.rows, inside.x.searchsorted(distinct))
+        rows = inside.rows if not inside.by_row else np.add.reduceat(inside.rows, inside.x.searchsorted(distinct))
         # Capping each value's weight keeps a spike, such as 97% zeros, from taking the whole grid.
         ends = np.cumsum(np.minimum(rows, max((rows.sum() - rows.max()) / points, 1)))
         return np.unique(distinct[np.searchsorted(ends, np.linspace(0, ends[-1], points))])

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.privacy.cells import few
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 GLANCE = 200
 
@@ -28,7 +28,7 @@ def plainly_common(data: Dataset, min_cell: int) -> Array:
 
 def sets_few_apart(counted: Tally, min_cell: int) -> bool:
     """Whether all but a few people share one value, with being unmeasured as a value too."""
-    if counted.person is None:
+    if not counted.by_row:
         return few(counted.size - int(counted.rows.max()), min_cell)
     value = np.unique(counted.x, return_inverse=True)[1]
     return few(counted.people(value != np.bincount(value, counted.rows).argmax()), min_cell)

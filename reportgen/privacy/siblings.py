@@ -32,7 +32,7 @@ def exposing(cohort: Dataset, outcome: Outcome) -> Iterator[tuple[Outcome, list[
     own = next(each for each in ranked if each.name == outcome.name)
     for other in ranked[: [each.name for each in ranked].index(own.name)]:
         signs = [np.isnan(own.values).astype(int) - np.isnan(other.values)]
-        if own.binary and other.binary:
+        if own.kind.has_events and other.kind.has_events:
             cells = [(own.values == a) & (other.values == b) for a, b in product((0, 1), repeat=2)]
             if not all(cell.any() for cell in cells):
                 signs += [cell.astype(int) for cell in cells]

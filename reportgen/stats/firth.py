@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import Z, normal_p
+from reportgen.stats.inference import Effect, Z, normal_p
 from reportgen.stats.regression import NotEstimable
-
-
-class Effect(NamedTuple):
-    """One coefficient."""
-
-    coef: float
-    se: float
-    low: float
-    high: float
-    p_value: float
-    firth: bool = False
 
 
 class _Point(NamedTuple):
@@ -32,7 +21,7 @@ class _Point(NamedTuple):
     information: Array
 
 
-def firth(design: Array, rows: Array, events: Array, wanted: list[int], start: Array | None = None) -> list[Effect]:
+def firth(design: Array, rows: Array, events: Array, wanted: Sequence[int], start: Array | None = None) -> list[Effect]:
     """The effects of the `wanted` terms."""
 
     def at(coef: Array) -> _Point:

@@ -1,97 +1,147 @@
-"""Logistic and linear regression on tallied rows. A design holds one row per term and one column per entry."""
+"""Least squares and generalised linear models. A design holds one row per term and one column per entry.
+
+An entry may stand for several rows: `weight` is what they weigh together, and `total` is their weighted sum.
+"""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
+from reportgen.stats.inference import Effect, wald
+
+TOO_FEW_ROWS = "There are too few rows to estimate this."
 
 
 class NotEstimable(Exception):
     """The data cannot give this estimate. The message is the note for its row."""
 
 
+class Separated(NotEstimable):
+    """The likelihood rises without end."""
+
+    def __str__(self) -> str:
+        return "It parts the outcomes completely, so its effect has no finite estimate."
+
+
 class Fitted(NamedTuple):
     coef: Array
     covariance: Array
-    df: float = np.inf
+    df: float = math.inf
     """Degrees of freedom of Student's t. Infinite for normal intervals."""
 
+    def effect(self, term: int) -> Effect:
+        return wald(self.coef[term], self.covariance[term, term], self.df)
 
-def logistic(design: Array, counts: Tally, steps: int = 30, start: Array | None = None) -> Fitted | None:
-    """Maximum likelihood by Newton's method, or None where it runs away, as under separation.
 
-    The first term is the intercept, and the others should be about centred and of unit size.
-    """
-    rows, events = counts.rows.astype(float), counts.total.astype(float)
-    observed = design @ events
-    coef = np.zeros(len(design))
-    coef[0] = np.log(events.sum() / (rows.sum() - events.sum()))
-    coef = coef if start is None else start
-    step, gain = np.zeros(len(design)), 0.0
-    for _ in range(steps):
-        risk = expit(coef @ design)
-        expected = rows * risk
-        score = observed - design @ expected
-        # Along a step the likelihood is concave, so a slope that has turned well downhill means that it overshot.
-        if score @ step < -0.5 * gain:
-            step, gain = step / 2, gain / 2
-            coef = coef - step
-            continue
-        information = (design * (expected * (1 - risk))) @ design.T
-        try:
-            bread = np.linalg.inv(information)
-        except np.linalg.LinAlgError:
-            return None
-        step = bread @ score
-        coef, gain = coef + step, score @ step
-        if np.abs(step).max() < 1e-7:
-            if counts.person is not None:
-                bread = _clustered(bread, design * (events - expected), counts)
-            return Fitted(coef, bread)
-    return None
+class Family(NamedTuple):
+    """A distribution with its canonical link."""
+
+    link: Callable[[float], float]
+    mean: Callable[[Array], Array]
+    variance: Callable[[Array], Array]
 
 
 def expit(eta: Array) -> Array:
-    """Overwrites its argument. Quicker than scipy's, which is not vectorised."""
-    np.exp(np.minimum(np.negative(eta, out=eta), 700, out=eta), out=eta)
-    eta += 1
-    return np.reciprocal(eta, out=eta)
+    """Several times quicker than scipy's, which is not vectorised."""
+    odds = np.exp(np.minimum(-eta, 700))
+    odds += 1
+    return np.reciprocal(odds, out=odds)
 
 
-def linear(design: Array, counts: Tally) -> Fitted:
-    """Least squares. The first term is the intercept."""
-    assert counts.spread is not None
-    rows = counts.rows.astype(float)
-    df, mean = rows.sum() - len(design), counts.total.sum() / rows.sum()
-    if df < 1:
-        raise NotEstimable("There are too few rows to estimate this.")
-    bread = np.linalg.inv((design * rows) @ design.T)
-    centred = counts.total - rows * mean
-    coef = bread @ (design @ centred)
-    residuals = centred - rows * (coef @ design)
+LOGISTIC = Family(lambda risk: math.log(risk / (1 - risk)), expit, lambda risk: risk * (1 - risk))
+POISSON = Family(math.log, lambda eta: np.exp(np.minimum(eta, 300)), lambda mean: mean)
+
+
+def newton(slopes: Callable[[Array], tuple[Array, Array]], coef: Array, steps: int = 30) -> Fitted:
+    """The maximum of a concave log likelihood. `slopes` gives its score and information at some coefficients."""
+    step, gain = np.zeros(len(coef)), 0.0
+    for _ in range(steps):
+        score, information = slopes(coef)
+        # Along a step the likelihood is concave, so a slope that has turned well downhill means that it overshot.
+        if not score @ step >= -0.5 * gain:
+            step, gain = step / 2, gain / 2
+            coef = coef - step
+            continue
+        try:
+            covariance = np.linalg.inv(information)
+        except np.linalg.LinAlgError:
+            break
+        step = covariance @ score
+        coef, gain = coef + step, score @ step
+        if np.abs(step).max() < 1e-7:
+            return Fitted(coef, covariance)
+    raise Separated
+
+
+def glm(
+    family: Family, design: Array, total: Array, weight: Array, start: Array | None = None, steps: int = 30
+) -> Fitted:
+    """Maximum likelihood. The first term is the intercept, and the others should be about centred and of unit size."""
+    total, weight = total.astype(float, copy=False), weight.astype(float, copy=False)
+    observed = design @ total
+    if start is None:
+        start = np.zeros(len(design))
+        start[0] = family.link(total.sum() / weight.sum())
+
+    def slopes(coef: Array) -> tuple[Array, Array]:
+        mean = family.mean(coef @ design)
+        return observed - design @ (weight * mean), (design * (weight * family.variance(mean))) @ design.T
+
+    return newton(slopes, start, steps)
+
+
+def weighted_least_squares(design: Array, total: Array, weight: Array) -> Fitted:
+    """The first term is the intercept. The covariance is for residuals of unit variance."""
+    mean = total.sum() / weight.sum()
+    covariance = np.linalg.inv((design * weight) @ design.T)
+    coef = covariance @ (design @ (total - weight * mean))
     coef[0] += mean
-    if counts.person is not None:
-        return Fitted(coef, _clustered(bread, design * residuals, counts))
-    return Fitted(coef, bread * (counts.spread.sum() + (residuals**2 / rows).sum()) / df, df)
+    return Fitted(coef, covariance)
 
 
-def _clustered(bread: Array, scores: Array, counts: Tally) -> Array:
-    """The sandwich over people, with the usual correction for small samples."""
-    assert counts.person is not None
-    people, rows = counts.people(), counts.rows.sum()
-    if people < 2 or rows <= len(bread):
-        raise NotEstimable("There are too few people to estimate this.")
-    by_person = np.array([np.bincount(counts.person, score) for score in scores])
-    return bread @ (by_person @ by_person.T) @ bread * (people / (people - 1) * (rows - 1) / (rows - len(bread)))
+def linear(design: Array, total: Array, rows: Array, within: float = 0.0) -> Fitted:
+    """Least squares on independent rows. `within` is their sum of squares about their entries' means."""
+    rows = rows.astype(float)
+    if (df := rows.sum() - len(design)) < 1:
+        raise NotEstimable(TOO_FEW_ROWS)
+    fitted = weighted_least_squares(design, total, rows)
+    residuals = total - rows * (fitted.coef @ design)
+    return Fitted(fitted.coef, fitted.covariance * (within + (residuals**2 / rows).sum()) / df, df)
 
 
-def independent_terms(design: Array, rows: Array) -> list[int]:
+def sandwich(fitted: Fitted, scores: Array, cluster: Array | None) -> Fitted:
+    """Errors that hold whatever the rows' variances, from each row's share of the score, with Stata's correction.
+
+    With clusters, intervals use t on one degree of freedom fewer than there are clusters.
+    """
+    terms, rows = scores.shape
+    clusters = rows if cluster is None else np.count_nonzero(np.bincount(cluster))
+    if clusters < 2 or rows <= terms:
+        raise NotEstimable("There are too few independent people or clusters to estimate this.")
+    if cluster is not None:
+        scores = np.array([np.bincount(cluster, score) for score in scores])
+    correction = clusters / (clusters - 1) * (rows - 1) / (rows - terms)
+    covariance = fitted.covariance @ (scores @ scores.T) @ fitted.covariance * correction
+    return fitted._replace(covariance=covariance, df=math.inf if cluster is None else clusters - 1)
+
+
+def standardised(x: Array, rows: Array) -> tuple[Array, float]:
+    """Centred and of unit spread, with the spread. A fit on values such as 1.7e9 would lose every digit."""
+    shares = rows / rows.sum()
+    centred = x - shares @ x
+    spread = math.sqrt(shares @ (centred * centred)) if x.min() < x.max() else math.inf
+    centred /= spread
+    return centred, spread
+
+
+def independent_terms(design: Array, weight: Array) -> list[int]:
     """The terms that those before them do not already determine."""
-    gram = (design * rows) @ design.T
+    gram = (design * weight) @ design.T
     size, kept = gram.diagonal().copy(), []
     for i in range(len(gram)):
         if gram[i, i] > 1e-10 * size[i]:

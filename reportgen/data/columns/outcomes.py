@@ -13,6 +13,8 @@ from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import feature_table, toml_value, typed_value
 from reportgen.errors import InputError, quoted
+from reportgen.outcomes.binary import KIND as BINARY
+from reportgen.outcomes.continuous import KIND as CONTINUOUS
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study
 
@@ -42,7 +44,7 @@ def read_outcomes(study: Study, table: RawTable) -> tuple[list[Outcome], list[Co
             continue
         outcomes.append(outcome)
         notices += noticed
-        readings.append(ColumnReading(name, "outcome", "yes/no" if outcome.binary else "number"))
+        readings.append(ColumnReading(name, "outcome", outcome.kind.read_as))
     if faults and not (study.factorial and outcomes):
         raise InputError(faults[0])
     return outcomes, readings, notices
@@ -53,7 +55,7 @@ def _flat(outcome: Outcome, factorial: bool) -> str | None:
     if low > high:
         return "has no values"
     # Whether a run reaches a time at all varies, even if the time does not.
-    reached_or_not = factorial and not outcome.binary and np.isnan(outcome.values).any()
+    reached_or_not = factorial and not outcome.kind.has_events and np.isnan(outcome.values).any()
     return "has only one value" if low == high and not reached_or_not else None
 
 
@@ -67,10 +69,10 @@ def _outcome(study: Study, table: RawTable, spec: OutcomeSpec) -> tuple[Outcome,
         )
     if spec.event is not None:
         if column.levels and len(column.levels) < 2:
-            return Outcome(name, True, column.values), []
+            return Outcome(name, BINARY, column.values), []
         is_event, texts = rows_with(column, spec.event, f'Outcome "{name}": event')
         notices = _sentinels(column) + _unknown_as_no_event(column, is_event)
-        return Outcome(name, True, np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts)), notices
+        return Outcome(name, BINARY, np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts)), notices
     options = study.features.get(name, NO_OPTIONS)
     labelled = options.type == "category" or table.columns[name].value_labels
     if column.levels and all(is_numeral(level.text) for level in column.levels) and not labelled:
@@ -80,18 +82,18 @@ def _outcome(study: Study, table: RawTable, spec: OutcomeSpec) -> tuple[Outcome,
         low, high = extremes(values)
         quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
         if quantity or low >= high or ((values > low) & (values < high)).any():
-            return Outcome(name, False, values), [] if study.factorial else _sentinels(column) + _classes(
+            return Outcome(name, CONTINUOUS, values), [] if study.factorial else _sentinels(column) + _classes(
                 column, options
             )
         column = as_levels(column)
     if len(column.levels) < 2:
-        return Outcome(name, True, column.values), []
+        return Outcome(name, BINARY, column.values), []
     truths = [level.truth for level in column.levels]
     if set(truths) != {True, False}:
         raise UnclearEventError(name, [level.text for level in column.levels])
     events = [i for i, truth in enumerate(truths) if truth]
     values = np.where(np.isnan(column.values), np.nan, np.isin(column.values, events))
-    return Outcome(name, True, values, ", ".join(column.levels[i].text for i in events)), []
+    return Outcome(name, BINARY, values, ", ".join(column.levels[i].text for i in events)), []
 
 
 def _sentinels(column: Column) -> list[Notice]:

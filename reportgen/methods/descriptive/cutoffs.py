@@ -10,7 +10,7 @@ from reportgen.methods.regression.associations import contrasts, effect_columns
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.stats.inference import LEVEL, deviations, normal_p, q_values
+from reportgen.stats.inference import LEVEL, normal_p, q_values
 from reportgen.stats.regression import NotEstimable
 
 COLUMNS = "feature x suggested estimate ci_low ci_high p_value n "
@@ -38,14 +38,14 @@ def _row(profile: Profile, cutoff: float) -> Row:
     if sides is None or any(side.withheld for side in sides):
         return row | {"withheld": TOO_FEW if profile.min_cell > 1 else "No one lies on one side of this cutoff."}
     below, above = (profile.part(side).sums() for side in sides)
-    binary = profile.tally.binary
+    kind = profile.tally.kind
     try:
-        row |= effect_columns(contrasts(profile, sides, reference=0)[0], binary)
+        row |= effect_columns(contrasts(profile, sides, reference=0)[0], kind)
     except NotEstimable as reason:
         return row | {"note": str(reason)}
     row |= {"risk_above": above.mean, "risk_below": below.mean, "n_above": above.people, "n_below": below.people}
-    if binary:
-        others_below, others_above = below.rows - below.total, above.rows - above.total
+    if kind.splits_people:
+        others_below, others_above = below.weight - below.total, above.weight - above.total
         row["sensitivity"] = above.total / (above.total + below.total)
         row["specificity"] = others_below / (others_below + others_above)
     return row | {"n": profile.people, "approximate": any(side.approximate for side in sides)}
@@ -53,12 +53,12 @@ def _row(profile: Profile, cutoff: float) -> Row:
 
 def best_edge(profile: Profile) -> tuple[float, float] | None:
     """The bin edge that parts the outcome best, and a p-value for the best of all edges."""
-    shown = [i for i, group in enumerate(profile.groups) if not group.withheld]
+    shown = [i for i, group in enumerate(profile.groups) if not group.withheld and profile.sums[i].weight]
     if len(shown) < 3:
         return None
     sums = [profile.sums[i] for i in shown]
     weights = np.array([each.effective for each in sums], dtype=float)
-    moments = np.cumsum(deviations(sums, profile.tally.binary) * np.sqrt(weights))
+    moments = np.cumsum(profile.tally.kind.deviations(sums) * np.sqrt(weights))
     share = np.cumsum(weights)[:-1] / weights.sum()
     z = np.abs(moments[:-1] - share * moments[-1]) / np.sqrt(weights.sum() * share * (1 - share))
     best = int(z.argmax())
@@ -81,4 +81,5 @@ METHOD = Method(
         "for the search over edges (Worsley's bound) and for a false discovery rate of 5% across features."
     ),
     applies=observational,
+    weights=True,
 )

@@ -5,13 +5,13 @@ from __future__ import annotations
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
 from reportgen.privacy.gate import Protection
 from reportgen.results.tidy import tidy
-from reportgen.stats.leaks import LEAK_AUC, LEAK_R2, leak_score
+from reportgen.outcomes.leaks import LEAK_AUC, LEAK_R2, leak_metric, leak_score
 
 FEW_VALUES = 10
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    binary, rows = context.data.outcome.binary, []
+    rows = []
     for profile in context.gate.profiles():
         if (score := leak_score(profile.tally, profile.feature.numeric)) is None:
             continue
@@ -19,8 +19,9 @@ def run(context: Context, options: NoOptions) -> Tables:
         known = profile.known
         telling = profile.withheld or len(known.distinct()) <= FEW_VALUES
         hidden = bool(profile.min_cell > 1 and telling and score < 1)
-        score = (0.99 if binary else round(score, 2)) if hidden else score
-        row = {"feature": profile.feature.name, "metric": "auc" if binary else "r2", "estimate": score}
+        metric = leak_metric(known)
+        score = (0.99 if metric == "auc" else round(score, 2)) if hidden else score
+        row = {"feature": profile.feature.name, "metric": metric, "estimate": score}
         rows.append(row | {"approximate": hidden})
     return {"leaks": tidy(rows, "feature metric estimate")}
 
@@ -37,4 +38,5 @@ METHOD = Method(
         f"with an AUC of at least {LEAK_AUC} or an R2 of at least {LEAK_R2}."
     ),
     applies=observational,
+    weights=True,
 )

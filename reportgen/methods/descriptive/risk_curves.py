@@ -13,9 +13,8 @@ from reportgen.methods.contract import Context, Method, Table, Tables, observati
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.stats.inference import mean_interval
-from reportgen.stats.spline import spline
-from reportgen.stats.tally import Sums
+from reportgen.outcomes.curve import spline
+from reportgen.outcomes.tally import Sums
 from reportgen.study.settings import Section
 
 COLUMNS = (
@@ -40,26 +39,28 @@ def run(context: Context, options: Options) -> Tables:
 
 
 def _bins(profile: Profile) -> Iterator[Row]:
-    name, binary = profile.feature.name, profile.tally.binary
+    name, kind = profile.feature.name, profile.tally.kind
     if not profile.groups:
         yield {"feature": name, "note": "Too few people lie within its range; widen the range."}
         return
     # The totals are those of the groups as published, so a ratio tells nothing that the counts do not.
-    events, rows = sum(each.total for each in profile.sums), sum(each.rows for each in profile.sums)
+    events, rows = sum(each.total for each in profile.sums), sum(each.weight for each in profile.sums)
     groups = list(zip(profile.groups, profile.sums, strict=True))
     if profile.unmeasured:
         groups.append((profile.unmeasured, profile.part(profile.unmeasured).sums()))
-    for group, sums in groups:
+    for (group, sums), (low, high) in zip(groups, kind.intervals([sums for _, sums in groups]).tolist(), strict=True):
         row = {"feature": name, "level": group.level, "x": group.x, "x_low": group.low, "x_high": group.high}
         row["unmeasured"] = group is profile.unmeasured
         if group.withheld:
             yield row | {"withheld": TOO_FEW}
             continue
-        low, high = mean_interval(sums, binary)
         row |= {"estimate": sums.mean, "ci_low": low, "ci_high": high, "n": sums.people}
-        if binary:
-            row |= {"events": sums.events} | _log_ratio(sums, low, high, events, rows - events)
-        elif sums.people == 1:
+        row["events"] = sums.events if kind.has_events else None
+        if kind.splits_people:
+            row |= _log_ratio(sums, low, high, events, rows - events)
+        elif not sums.weight:
+            row["note"] = "No one here was followed for long enough."
+        elif math.isnan(low):
             row["note"] = "One person's mean has no interval."
         yield row | {"approximate": group.approximate}
 
@@ -81,7 +82,7 @@ def _spline(profile: Profile) -> Iterator[Row]:
         return
     first, last = profile.groups[0], profile.groups[-1]
     inside = profile.between(*(profile.feature.range or (-np.inf, np.inf)))
-    information = min(inside.total.sum(), inside.rows.sum() - inside.total.sum()) if inside.binary else inside.people()
+    information = inside.kind.information(inside)
     if information < 10:
         return
     knots = 3 if information < 50 else 4 if information < 200 else 5 if information < 1000 else 7
@@ -115,4 +116,5 @@ METHOD = Method(
     describe=describe,
     options=Options,
     applies=observational,
+    weights=True,
 )

@@ -12,8 +12,8 @@ from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import Profile
 from reportgen.results.tidy import Row, tidy
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import LEVEL, Z, deviations, normal_p, q_values
-from reportgen.stats.tally import Sums
+from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
+from reportgen.outcomes.tally import Sums
 
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
@@ -33,11 +33,12 @@ def _row(profile: Profile) -> Row:
     """The test, and the label that holds if it is significant."""
     if not profile.feature.numeric:
         return {"note": "Levels have no order, so they have no shape."}
-    shown = [i for i, group in enumerate(profile.groups) if not group.withheld]
+    shown = [i for i, group in enumerate(profile.groups) if not group.withheld and profile.sums[i].weight]
     if len(shown) < 2:
         return {"note": "There are too few people for more than one bin."}
     sums = [profile.sums[i] for i in shown]
-    scores, weights = deviations(sums, profile.tally.binary), np.array([each.effective for each in sums], dtype=float)
+    kind = profile.tally.kind
+    scores, weights = kind.deviations(sums), np.array([each.effective for each in sums], dtype=float)
 
     # Scores of orthogonal polynomials in the bins' ranks: a trend, a bend, and all that the bins differ by.
     ranks = (np.cumsum(weights) - weights / 2) / weights.sum() - 0.5
@@ -52,7 +53,7 @@ def _row(profile: Profile) -> Row:
     strength = -special.ndtri(p / 2) if p > 1e-300 else math.sqrt(max(size - df for _, _, size, df in tests))
 
     cells = [(profile.groups[i], each) for i in shown for each in _halves(profile, i)]
-    shape, turn = _label([each for _, each in cells], profile.tally.binary, abs(trend) > Z)
+    shape, turn = _label(*kind.stabilised([each for _, each in cells]), abs(trend) > Z)
     return {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
 
 
@@ -64,13 +65,12 @@ def _halves(profile: Profile, i: int) -> list[Sums]:
     part = profile.part(group)
     cut = int(part.x.searchsorted(group.x, side="right"))
     halves = [part[:cut].sums(), part[cut:].sums()] if 0 < cut < len(part) else [sums]
-    return halves if min(each.people for each in halves) >= HALVED / 3 else [sums]
+    return halves if all(each.weight and each.people >= HALVED / 3 for each in halves) else [sums]
 
 
-def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | None]:
+def _label(values: Array, weights: Array, trends: bool) -> tuple[str, int | None]:
     """The simplest of the order-restricted fits that the cells do not contradict, and the cell where it turns."""
-    values, weights = _values_and_precisions(cells, binary)
-    count, total = len(cells), weights @ (values - weights @ values / weights.sum()) ** 2
+    count, total = len(values), weights @ (values - weights @ values / weights.sum()) ** 2
     chance = special.chdtri(count - 1, 0.005)
     rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)
     (monotone, steps), shape = min((tuple(rising[-1]), "increasing"), (tuple(falling[-1]), "decreasing"))
@@ -87,16 +87,6 @@ def _label(cells: list[Sums], binary: bool, trends: bool) -> tuple[str, int | No
         if 0 < bottom < count - 1 and monotone - left > needed and alone and left < misfit:
             misfit, shape, turn = left, name, bottom
     return ("irregular", None) if misfit > max(chance, 0.15 * total) else (shape, turn)
-
-
-def _values_and_precisions(cells: list[Sums], binary: bool) -> tuple[Array, Array]:
-    weights = np.array([each.effective for each in cells], dtype=float)
-    if binary:  # on this scale every risk is equally noisy
-        return 2 * np.arcsin(np.sqrt([(each.total + 3 / 8) / (each.rows + 3 / 4) for each in cells])), weights
-    values, variances = np.array([(each.mean, each.spread / each.rows) for each in cells]).T
-    # A small cell's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
-    variances = (weights * variances + 10 * np.median(variances)) / (weights + 10)
-    return values, weights / np.maximum(variances, max(1e-12 * values.var(), 1e-100))
 
 
 def _rising_fits(values: Array, weights: Array) -> Array:
@@ -125,4 +115,5 @@ METHOD = Method(
         "increasing or decreasing unless a curve with one turn fitted clearly better, and irregular if neither fitted."
     ),
     applies=observational,
+    weights=True,
 )

@@ -25,7 +25,7 @@ def _row(profile: Profile) -> Row:
     known = profile.known
     if not profile.feature.numeric and any(group.withheld for group in profile.groups):
         return {"withheld": TOO_FEW}
-    if not profile.feature.numeric and known.person is None:
+    if not profile.feature.numeric and not known.by_row:
         n1, n0 = sum(each.events for each in profile.sums), sum(each.people - each.events for each in profile.sums)
     else:
         n1, n0 = known.among(True).people(), known.among(False).people()
@@ -57,7 +57,7 @@ def _of_levels(profile: Profile) -> float | None:
     With shares p and q it reduces to 2 sqrt(D / (1 - D)), where D = sum((p - q)^2 / (p + q)) / 2. That needs no matrix
     inverse, and is infinite where the groups share no level.
     """
-    events, others = [each.total for each in profile.sums], [each.rows - each.total for each in profile.sums]
+    events, others = [each.total for each in profile.sums], [each.weight - each.total for each in profile.sums]
     n1, n0 = sum(events), sum(others)
     shares = [(a / n1, b / n0) for a, b in zip(events, others, strict=True)]
     overlap = sum(2 * p * q / (p + q) for p, q in shares)
@@ -80,5 +80,6 @@ METHOD = Method(
         "divided by the root of the two groups' average variance. Categories used the form of Yang and Dalton, "
         "which has no sign."
     ),
-    applies=lambda context: observational(context) and context.data.outcome.binary,
+    applies=lambda context: observational(context) and context.data.outcome.kind.splits_people,
+    weights=True,
 )

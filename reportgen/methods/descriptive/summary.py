@@ -11,19 +11,19 @@ from reportgen.privacy.cells import quartiles, rounded
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 COLUMNS = "estimate sd q1 median q3 n missing"
 NO_QUARTILE = "A quartile is withheld where very few people lie beyond it."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    binary, overall, split = context.data.outcome.binary, list[Row](), list[Row]()
+    splits, overall, split = context.data.outcome.kind.splits_people, list[Row](), list[Row]()
     for profile in context.gate.profiles():
         overall += _rows(profile, None)
-        split += [*_rows(profile, True), *_rows(profile, False)] if binary else []
+        split += [*_rows(profile, True), *_rows(profile, False)] if splits else []
     tables = {"summary": tidy(overall, f"feature level {COLUMNS}")}
-    if binary:
+    if splits:
         tables["summary_by_outcome"] = tidy(split, f"feature level group {COLUMNS}")
     return tables
 
@@ -40,14 +40,14 @@ def _rows(profile: Profile, event: bool | None) -> Iterator[Row]:
     if profile.feature.numeric:
         yield about | _number(profile, event, exact)
         return
-    parts = [profile.part(group) for group in profile.groups] if profile.tally.person is not None else None
-    sizes = [each.rows if event is None else each.total if event else each.rows - each.total for each in profile.sums]
+    parts = [profile.part(group).among(event) for group in profile.groups]
+    sizes = [float(part.weight.sum()) for part in parts]
     total = sum(sizes)
     for i, group in enumerate(profile.groups):
         yield about | {
             "level": group.level,
             "estimate": sizes[i] / total if total else None,
-            "n": parts[i].among(event).people() if parts else sizes[i],
+            "n": parts[i].people(),
             "approximate": not exact,
             "withheld": TOO_FEW if not exact and any(each.withheld for each in profile.groups) else None,
         }
@@ -89,4 +89,5 @@ METHOD = Method(
         "level, among the rows where the feature was measured."
     ),
     applies=observational,
+    weights=True,
 )

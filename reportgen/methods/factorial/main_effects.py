@@ -48,7 +48,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         if "squares" in total:
             # Without a grid, the other factors differ by chance from one level to the next.
             half = Z * np.sqrt(ratio(ratio(total["squares"], count) - (mean - origin) ** 2, count - 1).clip(0))
-        low, high = (0, 1) if context.data.outcome.binary else (-np.inf, np.inf)
+        low, high = context.data.outcome.kind.bounds
         note = " ".join([TOGETHER] * (j in together) + [BINNED] * groups.binned) or None
         where = factor.columns(groups.level)
         interval = {"ci_low": np.clip(mean - half, low, high), "ci_high": np.clip(mean + half, low, high)}

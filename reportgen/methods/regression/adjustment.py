@@ -11,10 +11,9 @@ from reportgen.data.dataset import Dataset
 from reportgen.privacy.cells import few, safe
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.stats.arrays import Array
-from reportgen.stats.effects import adjusted_effects, scaled, standardised
-from reportgen.stats.firth import Effect
-from reportgen.stats.regression import NotEstimable, independent_terms, logistic
-from reportgen.stats.tally import Tally, end_to_end, tally
+from reportgen.stats.inference import Effect
+from reportgen.stats.regression import NotEstimable, independent_terms, standardised
+from reportgen.outcomes.tally import Tally, each_row, end_to_end, tally
 
 
 class Adjustment:
@@ -54,30 +53,35 @@ class Adjustment:
                 raise NotEstimable("No one at the reference level has all the adjusters.")
         if not all(safe(part, profile.min_cell) for part in parts):
             raise NotEstimable(TOO_FEW)
-        if counts.binary and not profile.feature.numeric:  # a level of one outcome is separated: no need to search
+        if counts.kind.splits_people and not profile.feature.numeric:  # a level of one outcome is separated
             penalise |= any(len(part) and part.total.sum() in (0, part.size) for part in parts)
         design = np.vstack([self.terms.take(pattern, axis=1), own])
         # Where the feature leaves rows out, the adjusters' own fit may be far from that of the rest.
         start = self._start if counts.size == len(self.rows) else None
-        found = adjusted_effects(design, counts, len(own), penalise, start)
-        return [effect and scaled(effect, 1 / spread) for effect in found], counts.people()
+        effects = counts.kind.last_effects(design, counts, len(own), penalise, start)
+        return [effect and effect.times(1 / spread) for effect in effects], counts.people()
 
     def _entries(self, j: int, profile: Profile) -> tuple[Tally, Array]:
         """The rows that have the feature, with its value or group as `x`; and each entry's pattern."""
-        data, numeric = self.data, profile.feature.numeric
-        stored = data.stored(j) if data.person is None else None
-        rows, x = stored or (slice(None), data.column(j))
-        pattern, y, binary = self.pattern[rows], data.outcome.values[rows], data.outcome.binary
-        known = ((pattern >= 0) & ~np.isnan(x)).nonzero()[0]
-        zeros = self._by_pattern.without(pattern[pattern >= 0], y[pattern >= 0]) if stored else None
+        data, sample, numeric = self.data, self.data.sample, profile.feature.numeric
+        stored = data.stored(j) if sample.summable else None
+        rows, x = stored or (np.arange(len(data)), data.column(j))
+        adjusted = self.pattern[rows] >= 0
+        zeros = None
+        if stored:
+            zeros = self._by_pattern.without(self.pattern[rows[adjusted]], data.outcome.values[rows[adjusted]])
+        known = (adjusted & ~np.isnan(x)).nonzero()[0]
         if not (len(known) or zeros):
             raise NotEstimable("No one has both this feature and all the adjusters.")
-        x, y, pattern = x[known], y[known], pattern[known]
-        person = None if data.person is None else data.person[known]
+        rows, x = rows[known], x[known] if numeric else profile.assign(x[known])
+        pattern = self.pattern[rows]
+        if not sample.summable:
+            return each_row(sample, rows, x), pattern
         if numeric:
-            counts = Tally(x, np.ones(len(x), dtype=np.int32), y, None if binary else np.zeros(len(x)), person)
+            spread = None if self._by_pattern.spread is None else np.zeros(len(x))
+            counts = replace(each_row(sample, rows, x), index=None, spread=spread)
         else:
-            counts = tally((pattern * len(profile.groups) + profile.assign(x)).astype(float), y, binary, person)
+            counts = tally(sample, (pattern * len(profile.groups) + x).astype(float), rows)
             pattern, level = np.divmod(counts.x.astype(np.intp), len(profile.groups))
             counts = replace(counts, x=level)
         if not zeros:
@@ -87,19 +91,19 @@ class Adjustment:
 
     @cached_property
     def _by_pattern(self) -> Tally:
-        outcome = self.data.outcome
-        return tally(self.pattern[self.rows].astype(float), outcome.values[self.rows], outcome.binary)
+        return tally(self.data.sample, self.pattern[self.rows].astype(float), self.rows)
 
     @cached_property
     def _start(self) -> Array | None:
         """The fit of the adjusters alone, which most features change little."""
         counts = self._by_pattern
-        if not counts.binary or not 0 < counts.total.sum() < counts.size:
+        design = self.terms.take(counts.x.astype(np.intp), axis=1)
+        if len(independent_terms(design, counts.weight)) < len(design):
             return None
-        if len(independent_terms(self.terms, counts.rows)) < len(self.terms):
+        try:
+            return counts.kind.regress(design, counts).coef
+        except NotEstimable:
             return None
-        fitted = logistic(self.terms, counts)
-        return fitted and fitted.coef
 
     def may_count(self, people: int, profile: Profile, everyone: int) -> bool:
         """Whether the number with the feature and all adjusters leaves no small count when set against the totals."""

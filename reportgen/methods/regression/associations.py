@@ -14,9 +14,8 @@ from reportgen.privacy.cells import quartiles, rounded
 from reportgen.privacy.gate import Gate, Protection
 from reportgen.privacy.profile import TOO_FEW, Group, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.stats.effects import clustered_level_effects, is_fragile, level_effects, number_effect, scaled, wald
-from reportgen.stats.firth import Effect
-from reportgen.stats.inference import q_values
+from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
+from reportgen.stats.inference import Effect, q_values, wald
 from reportgen.stats.regression import NotEstimable
 
 COLUMNS = (
@@ -25,9 +24,6 @@ COLUMNS = (
 PROTECTION = Protection("feature", ("exposed",), keys=("adjusted", "per", "reference", "fit", "iqr", "fragile"))
 FRAGILE = "A few extreme values drive this estimate; check them, and trust the risk curve more."
 COLLINEAR = "The adjusters already determine this, so it has no effect of its own to estimate."
-MOST_LEVELS = 200
-"""Past this, a design with a term per level is too large. Crude effects of independent rows need none."""
-TOO_MANY = f"It has more than {MOST_LEVELS} levels; group them into fewer to get this estimate."
 
 
 def check_adjusters(data: Dataset, adjust: Sequence[str], method: str) -> None:
@@ -65,18 +61,13 @@ def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> p
 
 def contrasts(profile: Profile, groups: Sequence[Group], reference: int, penalise: bool = False) -> list[Effect]:
     """Each other group against the reference."""
-    if profile.tally.person is not None:
-        if len(groups) > MOST_LEVELS:
-            raise NotEstimable(TOO_MANY)
-        return clustered_level_effects([profile.part(group) for group in groups], reference, penalise)
-    sums = profile.sums if groups is profile.groups else [profile.part(group).sums() for group in groups]
-    return level_effects(sums, reference, profile.tally.binary, penalise)
+    return profile.tally.kind.level_effects([profile.part(group) for group in groups], reference, penalise)
 
 
-def effect_columns(effect: Effect, binary: bool) -> Row:
+def effect_columns(effect: Effect, kind: Kind) -> Row:
     shown = (effect.coef, effect.low, effect.high)
-    # An odds ratio per unit can pass the largest float where the unit is far larger than the data.
-    estimate, low, high = (math.exp(value) if abs(value) < 700 else None for value in shown) if binary else shown
+    # A ratio per unit can pass the largest float where the unit is far larger than the data.
+    estimate, low, high = (math.exp(value) if abs(value) < 700 else None for value in shown) if kind.ratios else shown
     return {
         "estimate": estimate,
         "ci_low": low,
@@ -104,18 +95,18 @@ def _crude(profile: Profile, penalise: bool) -> Iterator[Row]:
 
 def _number_row(profile: Profile, penalise: bool) -> Row:
     known = profile.known
-    effect = number_effect(known, penalise)
+    effect = known.kind.number_effect(known, penalise)
     q1, _, q3 = quartiles(known, profile.min_cell, profile.counted)
     row = {"n": known.people(), "iqr": q3 - q1 if q3 > q1 else 1.0}
-    if is_fragile(known, effect):
+    if known.kind.is_fragile(known, effect):
         row |= {"fragile": True, "note": FRAGILE}
     if profile.solvable:
         effect, row = _blurred(effect), row | {"approximate": True, "n": row["n"] if profile.counted else None}
-    return row | effect_columns(scaled(effect, profile.feature.per), known.binary)
+    return row | effect_columns(effect.times(profile.feature.per), known.kind)
 
 
 def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
-    groups, binary = profile.groups, profile.tally.binary
+    groups, kind = profile.groups, profile.tally.kind
     base, others = groups[profile.reference], [i for i in range(len(groups)) if i != profile.reference]
     people = profile.people
     for i, effect in zip(others, contrasts(profile, groups, profile.reference, penalise), strict=True):
@@ -124,10 +115,10 @@ def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
             yield row | {"withheld": TOO_FEW}
             continue
         # Slopes and clustered intervals draw on every level, and a host's guests change which fit is used.
-        alone = binary and profile.tally.person is None and not effect.firth
+        alone = kind.has_events and not profile.tally.by_row and not effect.firth
         inexact = base.approximate or groups[i].approximate or (profile.rounded and not alone)
         n = people if inexact or profile.counted else None
-        yield row | effect_columns(effect, binary) | {"n": n, "exposed": profile.sums[i].people, "approximate": inexact}
+        yield row | effect_columns(effect, kind) | {"n": n, "exposed": profile.sums[i].people, "approximate": inexact}
 
 
 def _adjusted(gate: Gate, j: int, beside: Adjustment, crude: list[Row], penalise: bool) -> Iterator[Row]:
@@ -136,7 +127,7 @@ def _adjusted(gate: Gate, j: int, beside: Adjustment, crude: list[Row], penalise
     keys = [{key: row.get(key) for key in ("feature", "level", "per", "reference", "iqr")} for row in crude]
     try:
         if len(crude) >= MOST_LEVELS:
-            raise NotEstimable(TOO_MANY)
+            raise NotEstimable(TOO_MANY_LEVELS)
         effects, people = beside.effects(j, profile, penalise)
     except NotEstimable as reason:
         yield from (row | {"adjusted": True, "note": str(reason)} for row in keys)
@@ -152,8 +143,8 @@ def _adjusted(gate: Gate, j: int, beside: Adjustment, crude: list[Row], penalise
         row |= {"n": people if counted else None, "exposed": first.get("exposed") if same_rows else None}
         if first.get("fragile"):
             row |= {"fragile": True, "note": FRAGILE}
-        effect = scaled(_blurred(effect) if inexact else effect, feature.per if feature.numeric else 1)
-        yield row | effect_columns(effect, profile.tally.binary) | {"approximate": inexact}
+        effect = (_blurred(effect) if inexact else effect).times(feature.per if feature.numeric else 1)
+        yield row | effect_columns(effect, profile.tally.kind) | {"approximate": inexact}
 
 
 def _blurred(effect: Effect) -> Effect:

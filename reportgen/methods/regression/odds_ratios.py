@@ -42,6 +42,7 @@ METHOD = Method(
     tables={"odds_ratios": Table(PROTECTION, "ranking")},
     describe=describe,
     options=Options,
-    applies=lambda context: observational(context) and context.data.outcome.binary,
+    applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == "odds_ratios",
+    weights=True,
     check=lambda data, options: check_adjusters(data, options.adjust, "odds_ratios"),
 )

@@ -36,6 +36,7 @@ METHOD = Method(
     tables={"slopes": Table(PROTECTION, "ranking")},
     describe=describe,
     options=Options,
-    applies=lambda context: observational(context) and not context.data.outcome.binary,
+    applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == "slopes",
+    weights=True,
     check=lambda data, options: check_adjusters(data, options.adjust, "slopes"),
 )

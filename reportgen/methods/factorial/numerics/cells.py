@@ -71,7 +71,7 @@ def publishable(context: Context, group: Array | None = None) -> bool:
     parts = [np.ones(len(rows), dtype=bool)]
     for outcome in rows.outcomes:
         y = outcome.values
-        parts += [np.isnan(y), ~np.isnan(y), *([y == 0, y == 1] if outcome.binary else [])]
+        parts += [np.isnan(y), ~np.isnan(y), *outcome.classes.values()]
     for part in parts:
         counted = code[part]
         if rows.person is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -74,11 +74,13 @@ def prepare(data: Dataset) -> Sweep:
     return Sweep(
         data.features,
         values,
-        tuple(replace(outcome, values=outcome.values[order]) for outcome in data.outcomes),
+        tuple(outcome.take(order) for outcome in data.outcomes),
         None if data.person is None else pd.factorize(data.person[order])[0],
         cell,
         None if data.test is None else data.test[order],
         data.reading,
+        None if data.cluster is None else data.cluster[order],
+        None if data.weights is None else data.weights[order],
         design=design,
     )
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
+from reportgen.outcomes.tally import Tally
 
 LEAK_AUC = 0.985
 LEAK_R2 = 0.95
@@ -14,26 +16,31 @@ FEWEST_ROWS = 10
 MOST_CELLS = 100
 
 
+def leak_metric(tally: Tally) -> str:
+    return "auc" if tally.kind.has_events else "r2"
+
+
 def leak_score(tally: Tally, numeric: bool) -> float | None:
     """The AUC or R2 of the feature alone, with being unmeasured as one more value, if it is high enough to flag."""
+    tally = replace(tally, weights=None)
     people, measured = tally.people(), int(tally.x.searchsorted(np.nan))
-    if tally.binary:
+    if tally.kind.has_events:
         people = 2 * min(tally.people_with_event(), tally.people(tally.total < tally.rows))
     if people < 2 * FEWEST_ROWS or measured == 0:
         return None
     known = tally[:measured]
     starts = known.coarse(min(MOST_CELLS, people // FEWEST_ROWS) if numeric else measured)
     starts = np.append(starts, measured) if measured < len(tally) else starts
-    rows, total = np.add.reduceat(tally.rows, starts), np.add.reduceat(tally.total, starts)
+    rows, total = np.add.reduceat(tally.rows, starts), np.add.reduceat(tally.total, starts, dtype=float)
     if not numeric and (rare := rows < FEWEST_ROWS).any():
         rows, total = (np.append(sums[~rare], sums[rare].sum()) for sums in (rows, total))
-    if tally.binary:
+    if tally.kind.has_events:
         order = np.argsort(total / rows)
         score = _auc(rows[order], total[order])
         if numeric and score > 0.8 and measured == len(tally):  # cells blur a sharp threshold that falls inside one
             score = max(score, ranked := _auc(*_by_value(known)), 1 - ranked)
         return score if score >= LEAK_AUC else None
-    everyone = tally.sums()
+    everyone = tally.plain_sums()
     if everyone.spread <= 0 or everyone.rows <= len(rows):
         return None
     unexplained = 1 - (rows * (total / rows - everyone.mean) ** 2).sum() / everyone.spread
@@ -50,15 +57,16 @@ def _line_r2(known: Tally, spread: float) -> float:
 
 def _neighbours_r2(known: Tally, spread: float) -> float:
     """Two rows that are next to each other in the feature differ by twice the variance that it leaves unexplained."""
-    assert known.spread is not None
-    if known.person is not None or 2 * len(known) < known.size:  # neighbours are then one person, or far apart
+    if known.people() < known.size or 2 * len(known.firsts()) < known.size:  # neighbours are one person, or far apart
         return 0.0
-    return float(1 - (known.spread.sum() + (np.diff(known.total / known.rows) ** 2).sum() / 2) / spread)
+    values = known.summed(known.firsts())
+    assert values.spread is not None
+    return float(1 - (values.spread.sum() + (np.diff(values.total / values.rows) ** 2).sum() / 2) / spread)
 
 
 def _by_value(known: Tally) -> tuple[Array, Array]:
-    starts = known.coarse(len(known))
-    return np.add.reduceat(known.rows, starts), np.add.reduceat(known.total, starts)
+    starts = known.firsts()
+    return np.add.reduceat(known.rows, starts), np.add.reduceat(known.total, starts, dtype=float)
 
 
 def _auc(rows: Array, events: Array) -> float:

@@ -1,0 +1,19 @@
+"""The kinds of outcome. Each is one module that holds one `KIND`, and nothing else asks which kind an outcome has."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reportgen.outcomes.kind import Kind
+
+# Module names, not imports, so that a study loads only the kinds that it has.
+KINDS: dict[str, str] = {
+    "binary": "reportgen.outcomes.binary",
+    "continuous": "reportgen.outcomes.continuous",
+}
+
+
+def kind_named(name: str) -> Kind:
+    return import_module(KINDS[name]).KIND

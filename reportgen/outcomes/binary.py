@@ -1,0 +1,80 @@
+"""A yes/no outcome: risks, and logistic regression with Firth's fit under separation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.risk import Risk
+from reportgen.outcomes.tally import Sums, Tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.firth import firth, firth_table
+from reportgen.stats.inference import Effect, wald, wilson
+from reportgen.stats.regression import LOGISTIC, Fitted, NotEstimable, Separated, glm
+
+
+class Binary(Risk):
+    name = "binary"
+    read_as = "yes/no"
+    effects_table = "odds_ratios"
+    splits_people = True
+    summable = True
+
+    def describe(self, outcome: Outcome, rows: str) -> str:
+        values = outcome.values
+        return f"{values.sum():,.0f} events in {rows} ({values.mean():.1%}); the event is {outcome.event}"
+
+    def intervals(self, groups: Sequence[Sums]) -> Array:
+        return np.array([wilson(each.mean, each.effective, each.df) for each in groups]).reshape(-1, 2)
+
+    def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        _require_both(rows.total.sum(), rows.size)
+        if len(design) == 2 and _separates(design[1], rows):
+            raise Separated
+        # On one term that does not separate, the likelihood has a maximum, however far off.
+        steps = 200 if len(design) == 2 else 30
+        fitted = glm(LOGISTIC, design, rows.weighted_total, rows.weight, start, steps)
+        if not rows.robust:
+            return fitted
+        residuals = rows.weighted_total - rows.weight * LOGISTIC.mean(fitted.coef @ design)
+        return rows.sandwich(fitted, design * residuals)
+
+    def effects(
+        self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None
+    ) -> list[Effect]:
+        _require_both(rows.total.sum(), rows.size)
+        if not penalise:
+            try:
+                return super().effects(design, rows, wanted, start=start)
+            except Separated:
+                pass
+        scale = rows.likelihood_scale()
+        return firth(design, rows.weight * scale, rows.weighted_total * scale, wanted, start)
+
+    def level_effects(self, groups: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:
+        if groups[0].robust:
+            return super().level_effects(groups, reference, penalise)
+        counts = [(events := float(group.total.sum()), group.size - events) for group in groups]
+        _require_both(sum(events for events, _ in counts), sum(map(sum, counts)))
+        base = counts.pop(reference)
+        tables = [(*each, *base) for each in counts]
+        if penalise or not all(map(all, tables)):
+            return [firth_table(*table) for table in tables]
+        return [wald(math.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d) for a, b, c, d in tables]
+
+
+def _separates(x: Array, rows: Tally) -> bool:
+    """Whether events and non-events meet at one value at most."""
+    events, others = x.compress(rows.total > 0), x.compress(rows.total < rows.rows)
+    return bool(events.max() <= others.min() or others.max() <= events.min())
+
+
+def _require_both(events: float, rows: float) -> None:
+    if events in (0, rows):
+        raise NotEstimable("Everyone with a value has the same outcome.")
+
+
+KIND = Binary()

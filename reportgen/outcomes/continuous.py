@@ -1,0 +1,36 @@
+"""A continuous outcome: means, and least squares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from reportgen.outcomes.kind import Kind
+from reportgen.outcomes.tally import Tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.inference import Effect, wald
+from reportgen.stats.regression import TOO_FEW_ROWS, Fitted, NotEstimable, linear, weighted_least_squares
+
+
+class Continuous(Kind):
+    name = "continuous"
+    read_as = "number"
+    effects_table = "slopes"
+    summable = True
+
+    def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        if not rows.robust:
+            return linear(design, rows.total, rows.rows, 0.0 if rows.spread is None else rows.spread.sum())
+        fitted = weighted_least_squares(design, rows.weighted_total, rows.weight)
+        return rows.sandwich(fitted, design * (rows.weighted_total - rows.weight * (fitted.coef @ design)))
+
+    def level_effects(self, groups: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:
+        if groups[0].robust:
+            return super().level_effects(groups, reference)
+        sums = [group.sums() for group in groups]
+        if (df := sum(each.rows for each in sums) - len(sums)) < 1:
+            raise NotEstimable(TOO_FEW_ROWS)
+        variance, base = sum(each.spread for each in sums) / df, sums.pop(reference)
+        return [wald(each.mean - base.mean, variance * (1 / each.rows + 1 / base.rows), df) for each in sums]
+
+
+KIND = Continuous()

@@ -1,0 +1,73 @@
+"""An outcome's values, and how the rows that hold them were sampled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reportgen.stats.arrays import Array
+
+if TYPE_CHECKING:
+    from reportgen.outcomes.kind import Kind
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    kind: Kind
+    values: Array
+    """1 for the event and 0 for the rest, or the number. NaN is missing."""
+    event: str | None = None
+    """The value or values that count as the event, as text."""
+    time: Array | None = None
+    """How long each row was followed."""
+    competing: Array | None = None
+    """True where follow-up ended with another event, which rules this one out."""
+    horizon: float | None = None
+    """The time at which risks are given."""
+    levels: tuple[str, ...] = ()
+    """The names of an ordered scale's values 0, 1, 2..."""
+
+    @property
+    def binary(self) -> bool:
+        return self.kind.name == "binary"
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The fields that hold a value for each row."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    @property
+    def settings(self) -> tuple[object, ...]:
+        """All else that its numbers depend on."""
+        return self.name, self.kind.name, self.event, self.horizon, self.levels
+
+    def take(self, rows: Array | slice) -> Outcome:
+        return replace(self, **{name: values[rows] for name, values in self.arrays.items()})  # type: ignore[arg-type]
+
+    @cached_property
+    def classes(self) -> dict[str, Array]:
+        """The rows of each class of people that must not be few in a published group, such as events."""
+        return self.kind.classes(self)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An outcome with three things that are never each other: who a row is, what it depends on, and what it weighs."""
+
+    outcome: Outcome
+    person: Array | None = None
+    """A code per row, where an id repeats. Head counts follow it."""
+    cluster: Array | None = None
+    """A code that rows share where they are not independent. Intervals follow it."""
+    weights: Array | None = None
+    """Estimates follow them, and their errors are the sandwich's."""
+
+    @property
+    def summable(self) -> bool:
+        """Whether sums of the outcome say all that its rows do."""
+        return self.outcome.kind.summable and self.person is None and self.cluster is None and self.weights is None
