@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
 from reportgen.methods.factorial.numerics.design import prepare
+from reportgen.outcomes import kind_named
 from reportgen.pipeline.tasks import MethodTask, Workspace
 
 METHODS = ("traces", "main_effects", "moderators", "sensitivity")
@@ -40,7 +41,9 @@ def sweep(levels: int, factors: int, outcomes: int, replicates: int) -> tuple[pd
 
 def ours(x: pd.DataFrame, y: pd.DataFrame) -> tuple[dict, dict[str, float]]:
     features = tuple(Feature(name, "number") for name in x)
-    data = Dataset(features, np.asfortranarray(x), tuple(Outcome(name, False, y[name].to_numpy()) for name in y))
+    data = Dataset(
+        features, np.asfortranarray(x), tuple(Outcome(name, kind_named("continuous"), y[name].to_numpy()) for name in y)
+    )
     methods = [method(name) for name in METHODS]
     start = time.process_time()
     workspace = Workspace(prepare(data), min_cell=1, factorial=True)

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
+from reportgen.outcomes import kind_named
 from reportgen.pipeline.tasks import MethodTask, Workspace
 
 METHODS = ("summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs", "leaks", "correlations")
@@ -34,7 +35,9 @@ def synthetic(rows: int, features: int, filled: float | None = None) -> Dataset:
     else:
         values, columns = rng.standard_normal((features, rows)).T, [Feature(f"x{j}", "number") for j in range(features)]
     risk = 1 / (1 + np.exp(2 - values[:, :10] @ np.full(10, 0.3)))
-    return Dataset(tuple(columns), values, (Outcome("y", True, (rng.random(rows) < risk).astype(float), "1"),))
+    return Dataset(
+        tuple(columns), values, (Outcome("y", kind_named("binary"), (rng.random(rows) < risk).astype(float), "1"),)
+    )
 
 
 def timed(workspace: Workspace, names: tuple[str, ...]) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:

@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.methods import method
 from reportgen.models.fit import Fit
+from reportgen.outcomes import kind_named
 from reportgen.pipeline.plan import Step, joined
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.study.settings import ModelSpec
@@ -25,7 +26,7 @@ def dataset(columns, y, person=None, **settings):
         values.append(np.where(codes < 0, np.nan, codes))
     y = np.asarray(y, dtype=float)
     binary = set(y[~np.isnan(y)]) <= {0, 1}
-    outcome = Outcome("y", binary, y, "1" if binary else None)
+    outcome = Outcome("y", kind_named("binary" if binary else "continuous"), y, "1" if binary else None)
     return Dataset(tuple(features), np.asfortranarray(np.column_stack(values)), (outcome,), person=person)
 
 

@@ -66,13 +66,10 @@ def _rows(study: Study, dataset: Dataset) -> list[str]:
 
 
 def _outcome(outcome: Outcome, factorial: bool) -> str:
-    known, rows = outcome.values[~np.isnan(outcome.values)], "runs" if factorial else "rows"
-    if outcome.binary:
-        found = f"{known.sum():,.0f} events in {len(known):,} {rows} ({known.mean():.1%}); the event is {outcome.event}"
-    else:
-        found = f"a number, {_span(known)}, mean {known.mean():.6g}, in {len(known):,} {rows}"
-    lacking = len(outcome.values) - len(known)
-    return f"{outcome.name}: {found}" + (f"; no value in {lacking:,}." if lacking else ".")
+    known = outcome.take(~np.isnan(outcome.values))
+    described = outcome.kind.describe(known, f"{len(known.values):,} {'runs' if factorial else 'rows'}")
+    lacking = len(outcome.values) - len(known.values)
+    return f"{outcome.name}: {described}" + (f"; no value in {lacking:,}." if lacking else ".")
 
 
 def _span(values: np.ndarray) -> str:

@@ -166,7 +166,7 @@ def _closing(found: Survey, factorial: bool) -> Iterator[str]:
     yield "\n# [methods]"
     yield _setting("skip", ["lime"], "or run = [...] to name the only ones to run")
     if not factorial:
-        yield f"\n# [methods.{'odds_ratios' if found.dataset.outcomes[0].binary else 'slopes'}]"
+        yield f"\n# [methods.{found.dataset.outcomes[0].kind.effects_table}]"
         yield _setting("adjust", [f.name for f in found.dataset.features[:2]], "also give estimates adjusted for these")
         yield "\n# [privacy]"
         yield _setting("min_cell", 5, "no published number rests on fewer people than this")

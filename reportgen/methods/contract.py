@@ -92,3 +92,15 @@ class Method:
     """Each part fits the model again."""
     reads_cases: bool = False
     by_default: bool = True
+    kinds: tuple[str, ...] | None = None
+    """The kinds of outcome that it supports. None is all, for a method that leaves every such choice to the Kind."""
+    weights: bool = False
+    """It follows the rows' weights."""
+
+    def unsupported(self, data: Dataset) -> str | None:
+        """Why it is left out for these data, if it is."""
+        if data.weights is not None and not self.weights:
+            return "it cannot take weights"
+        if self.kinds is not None and any(outcome.kind.name not in self.kinds for outcome in data.outcomes):
+            return "it does not suit this kind of outcome"
+        return None

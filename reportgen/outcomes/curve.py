@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from reportgen.outcomes.tally import Tally
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import critical
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms
-from reportgen.outcomes.tally import Tally
 
 CELLS = 100
 FEWEST_VALUES = 8

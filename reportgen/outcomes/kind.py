@@ -96,7 +96,9 @@ class Kind(ABC):
 
     def stabilised(self, groups: Sequence[Sums]) -> tuple[Array, Array]:
         """The groups' summaries on a scale that suits least squares, and the precision of each."""
-        means, variances, sizes = np.array([(each.mean, each.spread / each.weight, each.effective) for each in groups]).T
+        means, variances, sizes = np.array(
+            [(each.mean, each.spread / each.weight, each.effective) for each in groups]
+        ).T
         # A small group's own variance is unsure, so it is drawn towards the typical one, as by ten more rows.
         variances = (sizes * variances + 10 * np.median(variances)) / (sizes + 10)
         return means, sizes / np.maximum(variances, max(1e-12 * means.var(), 1e-100))

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
 from reportgen.outcomes.tally import Tally
+from reportgen.stats.arrays import Array
 
 LEAK_AUC = 0.985
 LEAK_R2 = 0.95

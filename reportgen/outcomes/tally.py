@@ -103,7 +103,9 @@ class Tally:
     def people(self, among: Array | slice | None = None) -> int:
         if self.sample.person is None or self.index is None:
             return self.size if among is None else int(self.rows[among].sum())
-        return int(np.count_nonzero(np.bincount(self.sample.person[self.index if among is None else self.index[among]])))
+        return int(
+            np.count_nonzero(np.bincount(self.sample.person[self.index if among is None else self.index[among]]))
+        )
 
     def people_with_event(self) -> int:
         if not self.kind.has_events:

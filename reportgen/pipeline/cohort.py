@@ -11,9 +11,9 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Notice, Outcome
 from reportgen.data.tallies import outcome_tally
 from reportgen.errors import InputError
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cells import few, safe
 from reportgen.stats.arrays import Array
-from reportgen.stats.tally import Tally
 from reportgen.study.settings import Study
 
 ALIGNED = (
@@ -97,12 +97,12 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
                 "outcome": outcome.name,
                 "label": spec.label or from_file.get(outcome.name) or outcome.name,
                 "unit": spec.unit,
-                "kind": "binary" if outcome.binary else "continuous",
+                "kind": outcome.kind.name,
                 "event": outcome.event,
                 "n": everyone.people(),
                 "rows": total,
-                "events": everyone.people_with_event() if outcome.binary else None,
-                "estimate": everyone.total.sum() / total if total >= study.min_cell else None,
+                "events": everyone.people_with_event() if outcome.kind.has_events else None,
+                "estimate": everyone.sums().mean if total >= study.min_cell else None,
             }
         )
     table = pd.DataFrame(rows).astype({"unit": "str", "event": "str", "estimate": float})

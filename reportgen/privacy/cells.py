@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
 from reportgen.outcomes.tally import Tally
+from reportgen.stats.arrays import Array
 
 
 def few(count: float, min_cell: int) -> bool:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset, Feature
 from reportgen.data.tallies import feature_tally, outcome_tally
+from reportgen.outcomes.tally import Tally, tally
 from reportgen.privacy.draft import Draft, objects
 from reportgen.privacy.grouping import profile
 from reportgen.privacy.merging import Binning
@@ -19,7 +20,6 @@ from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.privacy.rare import plainly_common, sets_few_apart
 from reportgen.privacy.siblings import Difference, exposing, leaves_few
 from reportgen.stats.arrays import Array
-from reportgen.outcomes.tally import Tally, tally
 
 KEPT_ENTRIES = 20_000_000
 

@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from reportgen.data.dataset import Feature
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cells import enough_people, few, reached_by, safe
 from reportgen.privacy.merging import Binning, candidate_edges, merged_cuts, merged_levels
 from reportgen.privacy.profile import TOO_FEW, Group, Guests, Profile, joined
-from reportgen.outcomes.tally import Tally
 
 MERGED_LEVELS = "Other (merged)"
 ONE_VALUE = "It has one value only."

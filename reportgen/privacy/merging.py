@@ -15,8 +15,8 @@ from typing import Literal
 import numpy as np
 
 from reportgen.data.dataset import Feature
-from reportgen.stats.arrays import Array
 from reportgen.outcomes.tally import Tally
+from reportgen.stats.arrays import Array
 
 
 @dataclass(frozen=True)

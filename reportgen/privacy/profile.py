@@ -14,9 +14,9 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.dataset import Feature
+from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.cells import rounded, safe
 from reportgen.stats.arrays import Array
-from reportgen.outcomes.tally import Sums, Tally
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
 SOLVABLE_VALUES = 120

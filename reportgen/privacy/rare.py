@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.data.dataset import Dataset
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cells import few
 from reportgen.stats.arrays import Array
-from reportgen.outcomes.tally import Tally
 
 GLANCE = 200
 

@@ -28,6 +28,15 @@ class MethodRecord(Record):
     """Each of its tables' shape."""
 
 
+class LeftOut(Record):
+    """A method that the study asked for, and that cannot take its data."""
+
+    name: str
+    title: str
+    outcome: str | None
+    reason: str
+
+
 class About(Record):
     """What a release's manifest says of the study."""
 
@@ -41,6 +50,7 @@ class About(Record):
     data_format: str = ""
     versions: dict[str, str] = {}
     methods: list[MethodRecord] = []
+    left_out: list[LeftOut] = []
     notices: list[str] = []
     """What the author was told about the data, where it is safe to publish."""
     release: str = "latest"

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.outcomes import kind_named
 from tests.synthetic import dataset, run
 
 
@@ -44,7 +45,9 @@ def test_duplicates_and_twins_are_found_among_many_sparse_features():
     flags[:, 200:300] = flags[:, 100:200] & (rng.random((4000, 100)) < 0.8)
     flags[:, 301] = ~flags[:, 300]
     features = tuple(Feature(str(j), "binary", ("0", "1")) for j in range(2400))
-    data = Dataset(features, sparse.csc_array(flags, dtype=float), (Outcome("y", True, np.arange(4000.0) % 2),))
+    data = Dataset(
+        features, sparse.csc_array(flags, dtype=float), (Outcome("y", kind_named("binary"), np.arange(4000.0) % 2),)
+    )
     tables = run("correlations", data, min_cell=1)
     groups = tables["correlations_groups"].astype({"feature": int}).groupby("group").feature.apply(list).tolist()
     assert groups == [list(range(30)), *([j, j + 100] for j in range(100, 200)), [300, 301]]

@@ -17,6 +17,7 @@ from reportgen.errors import InputError
 from reportgen.models import training
 from reportgen.models.kinds import KINDS
 from reportgen.models.training import check_spec, fit_fold
+from reportgen.outcomes import kind_named
 from reportgen.stats.metrics import auc, row_loss
 from reportgen.study.settings import ModelSpec
 from tests.synthetic import dataset
@@ -106,7 +107,7 @@ def test_sparse_features_beside_dense_ones(kind, monkeypatch):
     risk = expit(3 * codes[:, 250] + np.nan_to_num(year - 2015) / 3 + 2 * (unit == 0) - 2)
     features = Feature("year", "number"), Feature("unit", "category", ("a", "b", "c"))
     features += tuple(Feature(str(j), "binary", ("0", "1")) for j in range(300))
-    outcome = Outcome("y", True, (rng.random(rows) < risk).astype(float))
+    outcome = Outcome("y", kind_named("binary"), (rng.random(rows) < risk).astype(float))
     data = Dataset(features, sparse.csc_array(np.column_stack([year, unit, codes])), (outcome,))
     fold = fit_fold(data, ModelSpec(kind=kind), TEST, TRAIN, 0)
     assert auc(outcome.values[TRAIN], fold.predictions) > auc(outcome.values[TRAIN], risk[TRAIN]) - 0.06

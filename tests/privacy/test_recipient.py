@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from reportgen.data.dataset import Outcome
 from reportgen.methods import method
 from reportgen.methods.contract import Context
+from reportgen.outcomes import kind_named
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.merging import Binning
 from tests.synthetic import dataset
@@ -148,7 +149,7 @@ def test_no_small_count_follows_from_two_outcomes(seed, relation):
         "nested events": np.maximum(first, extra),
         "unrelated": rng.permutation(len(data)) % 2.0,
     }[relation]
-    data = replace(data, outcomes=(data.outcome, Outcome("z", True, second)))
+    data = replace(data, outcomes=(data.outcome, Outcome("z", kind_named("binary"), second)))
     releases = [release(data, 5, i, names=("summary", "risk_curves", "cutoffs", "smd")) for i in (0, 1)]
     for feature in data.features:
         masks = []

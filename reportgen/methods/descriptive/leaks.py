@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.outcomes.leaks import LEAK_AUC, LEAK_R2, leak_metric, leak_score
 from reportgen.privacy.gate import Protection
 from reportgen.results.tidy import tidy
-from reportgen.outcomes.leaks import LEAK_AUC, LEAK_R2, leak_metric, leak_score
 
 FEW_VALUES = 10
 

@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.methods.contract import Context, Method, Table, Tables, observational
+from reportgen.outcomes.curve import spline
+from reportgen.outcomes.tally import Sums
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.outcomes.curve import spline
-from reportgen.outcomes.tally import Sums
 from reportgen.study.settings import Section
 
 COLUMNS = (

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import special
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.outcomes.tally import Sums
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import Profile
 from reportgen.results.tidy import Row, tidy
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
-from reportgen.outcomes.tally import Sums
 
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""

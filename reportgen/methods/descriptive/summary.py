@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cells import quartiles, rounded
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.outcomes.tally import Tally
 
 COLUMNS = "estimate sd q1 median q3 n missing"
 NO_QUARTILE = "A quartile is withheld where very few people lie beyond it."

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.dataset import Dataset
+from reportgen.outcomes.tally import Tally, each_row, end_to_end, tally
 from reportgen.privacy.cells import few, safe
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect
 from reportgen.stats.regression import NotEstimable, independent_terms, standardised
-from reportgen.outcomes.tally import Tally, each_row, end_to_end, tally
 
 
 class Adjustment:

@@ -10,11 +10,11 @@ import pandas as pd
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, suggest
 from reportgen.methods.regression.adjustment import Adjustment
+from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
 from reportgen.privacy.cells import quartiles, rounded
 from reportgen.privacy.gate import Gate, Protection
 from reportgen.privacy.profile import TOO_FEW, Group, Profile
 from reportgen.results.tidy import Row, tidy
-from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
 from reportgen.stats.inference import Effect, q_values, wald
 from reportgen.stats.regression import NotEstimable
 

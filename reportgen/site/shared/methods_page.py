@@ -21,6 +21,7 @@ def methods_page(report: Report) -> Page:
     analyses: list[Block] = []
     for record in about.methods:
         analyses += [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
+    analyses += _left_out(report)
     versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
     facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
     checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
@@ -35,6 +36,21 @@ def methods_page(report: Report) -> Page:
         ),
     ]
     return Page("methods.html", "Methods", sections, contents=True)
+
+
+def _left_out(report: Report) -> list[Block]:
+    titles: dict[tuple[str | None, str], list[str]] = {}
+    for each in report.about.left_out:
+        titles.setdefault((each.outcome if len(report.outcomes) > 1 else None, each.reason), []).append(each.title)
+    blocks: list[Block] = [Heading("Left out")] if titles else []
+    for (outcome, reason), names in titles.items():
+        scope = f" for {report.outcomes[outcome].label}" if outcome else ""
+        blocks.append(
+            Text(
+                f"{'Each of these' if names[1:] else 'This'} was left out{scope}, because {reason}: {'; '.join(names)}."
+            )
+        )
+    return blocks
 
 
 def _models(report: Report) -> list[Block]:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from reportgen.methods.contract import Context
 from reportgen.methods.model.parts.rankings import CLEAR_Z, Ranking
-from reportgen.stats.inference import deviations
 
 REASONS = {"feature": "str", "reason": "str", "other": "str"} | {
     f"{side}_{name}": dtype
@@ -138,7 +137,7 @@ class Clues:
         if profile.unmeasured is None or not profile.events_counted:
             return False
         sides = [profile.known.sums(), profile.part(profile.unmeasured).sums()]
-        return bool(np.hypot(*deviations(sides, self.context.data.outcome.binary)) >= CLEAR_Z)
+        return bool(np.hypot(*self.context.data.outcome.kind.deviations(sides)) >= CLEAR_Z)
 
     def _partner(self, model: str | None) -> str | None:
         table = self.context.tables.get("interactions")

@@ -9,7 +9,6 @@ from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.privacy.cells import safe
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import mean_interval
 
 THRESHOLD_BINS, CALIBRATION_BINS = 50, 10
 CALIBRATION = dict.fromkeys(["x", "estimate", "ci_low", "ci_high", "n"], "float")
@@ -38,7 +37,7 @@ def _calibration(bins: Profile) -> list[Block]:
         part = bins.tally[np.concatenate([entries[bins.groups[i].entries] for i in members])]
         if safe(part, bins.min_cell):
             sums = part.sums()
-            low, high = mean_interval(sums, part.binary)
+            low, high = part.kind.intervals([sums])[0]
             x = np.average(part.x, weights=part.rows)
             blocks.append({"x": x, "estimate": [sums.mean], "ci_low": low, "ci_high": high, "n": sums.people})
     return blocks
@@ -47,7 +46,8 @@ def _calibration(bins: Profile) -> list[Block]:
 def _thresholds(bins: Profile) -> Block:
     """A row is flagged if its prediction is above x. The first threshold flags everyone, and the last no one."""
     x = np.array([0, *np.clip([group.high for group in bins.groups[:-1]], 1e-12, 1 - 1e-12), 1])
-    flagged, found = (np.append(np.cumsum(counts[::-1])[::-1], 0) for counts in np.array(bins.sums).T[:2])
+    by_bin = np.array([(sums.weight, sums.total) for sums in bins.sums]).T
+    flagged, found = (np.append(np.cumsum(counts[::-1])[::-1], 0) for counts in by_bin)
     rows, events, alarms = flagged[0], found[0], flagged - found
     harm, cleared = _ratio(x, 1 - x), rows - events - alarms
     return {
