@@ -29,6 +29,8 @@ class Feature:
     per: float = 1.0
     cutoffs: tuple[float, ...] = ()
     range: tuple[float, float] | None = None
+    stored_codes: tuple[Value, ...] = ()
+    """What the file stores for each level: its code, where a label stands for one."""
 
     @property
     def numeric(self) -> bool:

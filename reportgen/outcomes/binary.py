@@ -12,7 +12,7 @@ from reportgen.outcomes.risk import Risk
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.stats.arrays import Array
 from reportgen.stats.firth import firth, firth_table
-from reportgen.stats.inference import Effect, wald, wilson
+from reportgen.stats.inference import Effect, against_one, wald, wilson
 from reportgen.stats.regression import LOGISTIC, Fitted, NotEstimable, Separated, glm
 
 
@@ -62,8 +62,9 @@ class Binary(Risk):
         base = counts.pop(reference)
         tables = [(*each, *base) for each in counts]
         if penalise or not all(map(all, tables)):
-            return [firth_table(*table) for table in tables]
-        return [wald(math.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d) for a, b, c, d in tables]
+            return against_one([firth_table(*table) for table in tables], sum(1 / (cell + 0.5) for cell in base))
+        effects = [wald(math.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d) for a, b, c, d in tables]
+        return against_one(effects, 1 / base[0] + 1 / base[1])
 
 
 def _separates(x: Array, rows: Tally) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.tally import Tally
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import Effect, wald
+from reportgen.stats.inference import Effect, against_one, wald
 from reportgen.stats.regression import TOO_FEW_ROWS, Fitted, NotEstimable, linear, weighted_least_squares
 
 
@@ -30,7 +30,8 @@ class Continuous(Kind):
         if (df := sum(each.rows for each in sums) - len(sums)) < 1:
             raise NotEstimable(TOO_FEW_ROWS)
         variance, base = sum(each.spread for each in sums) / df, sums.pop(reference)
-        return [wald(each.mean - base.mean, variance * (1 / each.rows + 1 / base.rows), df) for each in sums]
+        effects = [wald(each.mean - base.mean, variance * (1 / each.rows + 1 / base.rows), df) for each in sums]
+        return against_one(effects, variance / base.rows)
 
 
 KIND = Continuous()

@@ -138,8 +138,7 @@ class Kind(ABC):
         self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None
     ) -> list[Effect]:
         """Of the `wanted` terms. A kind that has a penalised fit uses it under separation, or if told to."""
-        fitted = self.regress(design, rows, start)
-        return [fitted.effect(term) for term in wanted]
+        return self.regress(design, rows, start).effects(wanted)
 
     def last_effects(
         self, design: Array, rows: Tally, count: int, penalise: bool = False, start: Array | None = None

@@ -199,7 +199,7 @@ class Tally:
         return left if rows.all() else left[rows.nonzero()[0]]
 
     def summed(self, starts: Array) -> Tally:
-        """One entry for each run of entries, at its median. Weights are scaled to add up to the rows, and become them."""
+        """One entry for each run of entries, at its median. Its `rows` are weights, scaled to the head count."""
         scale = self.size / self.weight.sum()
         weight, total = self.weight * scale, self.weighted_total * scale
         weights, totals, rows = (np.add.reduceat(each, starts) for each in (weight, total, self.rows))

@@ -74,7 +74,8 @@ def firth(design: Array, rows: Array, events: Array, wanted: Sequence[int], star
             solved.append(point.coef)
             return best.likelihood - point.likelihood, point.score[term]
 
-        return _profiled(best.coef[term], math.sqrt(covariance[term, term]), profile)
+        profiled = _profiled(best.coef[term], math.sqrt(covariance[term, term]), profile)
+        return profiled._replace(covariances=tuple(covariance[term, list(wanted)].tolist()))
 
     return [effect(term) for term in wanted]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from reportgen.stats.arrays import Array
 Z = 1.959963984540054
 """Standard errors on each side of a 95% interval."""
 LEVEL = 0.05
+MOST_COVARIANCES = 200
 
 
 class Effect(NamedTuple):
@@ -25,9 +27,12 @@ class Effect(NamedTuple):
     p_value: float
     firth: bool = False
     """It comes from a penalised fit."""
+    covariances: tuple[float, ...] = ()
+    """With each of the coefficients that were asked for beside it, itself among them. Empty if not known."""
 
     def times(self, factor: float) -> Effect:
-        return Effect(self.coef * factor, self.se * factor, self.low * factor, self.high * factor, *self[4:])
+        coef, se, low, high = (value * factor for value in self[:4])
+        return Effect(coef, se, low, high, self.p_value, self.firth, tuple(c * factor**2 for c in self.covariances))
 
 
 def normal_p(z: float) -> float:
@@ -44,6 +49,16 @@ def wald(coef: float, variance: float, df: float = math.inf) -> Effect:
     z = coef / se if se else math.inf if coef else 0.0
     half = critical(df) * se
     return Effect(coef, se, coef - half, coef + half, normal_p(z) if df == math.inf else 2 * special.stdtr(df, -abs(z)))
+
+
+def against_one(effects: Sequence[Effect], shared: float) -> list[Effect]:
+    """With their covariances, for independent groups set against one reference, whose own variance is `shared`."""
+    if len(effects) > MOST_COVARIANCES:
+        return list(effects)
+    return [
+        Effect(*each[:6], tuple(each.se**2 if j == i else shared for j in range(len(effects))))
+        for i, each in enumerate(effects)
+    ]
 
 
 def wilson(risk: float, n: float, df: float = math.inf) -> tuple[float, float]:

@@ -6,7 +6,7 @@ An entry may stand for several rows: `weight` is what they weigh together, and `
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +34,12 @@ class Fitted(NamedTuple):
     df: float = math.inf
     """Degrees of freedom of Student's t. Infinite for normal intervals."""
 
-    def effect(self, term: int) -> Effect:
-        return wald(self.coef[term], self.covariance[term, term], self.df)
+    def effects(self, terms: Sequence[int]) -> list[Effect]:
+        covariance = self.covariance.take(terms, axis=0).take(terms, axis=1).tolist()
+        return [
+            wald(self.coef[term], row[i], self.df)._replace(covariances=tuple(row))
+            for i, (term, row) in enumerate(zip(terms, covariance, strict=True))
+        ]
 
 
 class Family(NamedTuple):
