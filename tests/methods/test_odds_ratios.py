@@ -47,7 +47,7 @@ def test_crude_and_adjusted_rows_match_statsmodels(name, clustered, adjust):
         terms = list(dict.fromkeys([row.feature, *(adjust if row.adjusted else [])]))
         rows = frame[terms].assign(y=y, person=person if clustered else range(len(y))).dropna()
         model = (smf.logit if binary else smf.ols)(f"y ~ {' + '.join(terms)}", rows)
-        robust = {"cov_type": "cluster", "cov_kwds": {"groups": rows.person}} if clustered else {}
+        robust = {"use_t": True, "cov_type": "cluster", "cov_kwds": {"groups": rows.person}} if clustered else {}
         fit = model.fit(disp=0, **robust) if binary else model.fit(**robust)
         term = row.feature if pd.isna(row.level) else f"{row.feature}[T.{row.level}]"
         per = 10 if row.feature == "age" else 1

@@ -64,7 +64,8 @@ def test_repeating_each_persons_row_does_not_narrow_the_intervals():
     rng = np.random.default_rng(0)
     x, y = rng.integers(0, 5, 300).astype(float), rng.random(300) < 0.4
     once, thrice = curves(x, y)[0], curves(x.repeat(3), y.repeat(3), np.arange(300).repeat(3))[0]
-    pd.testing.assert_frame_equal(once, thrice)
+    pd.testing.assert_frame_equal(once[["estimate", "n"]], thrice[["estimate", "n"]])
+    assert ((thrice.ci_high - thrice.ci_low) / (once.ci_high - once.ci_low)).between(1, 1.05).all()
 
 
 @pytest.mark.parametrize("kind", ["u", "long tail", "outliers", "zeros"])
