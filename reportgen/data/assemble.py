@@ -86,6 +86,7 @@ def assemble(study: Study, whole: RawTable) -> Dataset:
             f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
         )
     check_cases(study, features, readings)
+    notices += whole.notices
     notices += [notice for verdict in verdicts for notice in verdict.notices]
     if person is not None:
         # These counted rows. They stand for at least this many people.

@@ -10,7 +10,8 @@ from functools import lru_cache
 
 from reportgen.study.settings import Value
 
-MISSING = frozenset({"", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "Null", "#N/A", "<NA>"})
+_CELL_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
+MISSING = _CELL_ERRORS | {"", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "Null", "<NA>"}
 MISSING_NUMBER = MISSING | {".", "?"}
 YES = frozenset({"1", "true", "yes"})
 NO = frozenset({"0", "false", "no"})

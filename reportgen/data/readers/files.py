@@ -20,7 +20,7 @@ from reportgen.data.readers import limits
 from reportgen.data.readers.delimited import read_delimited
 from reportgen.data.readers.streams import COMPRESSED
 from reportgen.data.readers.table import Cells, RawTable, Request, as_text, is_number, without_empty_rows
-from reportgen.data.readers.totals import check_totals
+from reportgen.data.readers.totals import check_totals, without_notes
 from reportgen.data.readers.typed import LABELLED, read_labelled, read_parquet
 from reportgen.data.spelling import natural_key
 from reportgen.errors import InputError, locale_fix, quoted, suggest
@@ -60,7 +60,7 @@ def files_hash(paths: Sequence[Path], *others: str) -> str:
 def read_files(paths: Sequence[Path], data: Data, request: Request) -> RawTable:
     tables, rows = [], 0
     for path in paths:
-        tables.append(table := without_empty_rows(_read_file(path, data, request)))
+        tables.append(table := without_empty_rows(without_notes(_read_file(path, data, request))))
         rows += table.rows
         limits.check_shape(path.name if len(tables) == 1 else data.path, rows, len(table.columns), request.long)
         if not request.long:
@@ -109,7 +109,10 @@ def _stacked(tables: list[RawTable]) -> RawTable:
 
     columns = {name: _joined(name, tables, decimal) for name in first.columns}
     format = f"{first.format}, in several files"
-    return replace(first, format=format, columns=columns, rows=starts[-1], where=where, decimal=decimal)
+    notices = tuple(dict.fromkeys(notice for table in tables for notice in table.notices))
+    return replace(
+        first, notices=notices, format=format, columns=columns, rows=starts[-1], where=where, decimal=decimal
+    )
 
 
 def _joined(name: str, tables: list[RawTable], decimal: str | None) -> Cells:

@@ -24,6 +24,16 @@ class Header:
     """The position of the first row of data."""
 
 
+class NoHeaderError(InputError):
+    def __init__(self, source: str, first: Row) -> None:
+        line, cells = first
+        self.cause, self.width = f"{source}, line {line} holds numbers where the header should be.", len(cells)
+        super().__init__(
+            f'{self.cause} If the file has no header, name its columns with columns = ["a", "b", ...] under [data]; '
+            "else set data.header_row."
+        )
+
+
 def filled(cells: Sequence[str]) -> list[str]:
     return [text for cell in cells if (text := cell.strip())]
 
@@ -63,10 +73,7 @@ def find_header(source: str, rows: Sequence[Row], data: Data, request: Request) 
     else:
         at = next(i for i, width in enumerate(widths) if width >= max(widths) - 1 and width * 2 > max(widths))
         if _numeric(rows[at][1]):
-            raise InputError(
-                f"{source}, line {rows[at][0]} holds numbers where the header should be. If the file has no header, "
-                'name its columns with columns = ["a", "b", ...] under [data]; else set data.header_row.'
-            )
+            raise NoHeaderError(source, rows[at])
     return Header(list(data.columns or map(tidy, rows[at][1])), rows[at][0], at + 1)
 
 

@@ -60,6 +60,7 @@ def records(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def find_layout(path: Path, data: Data, request: Request) -> Layout:
     head = _head(path, data)
+    _check_export(path, head)
     separator = _separator(head, data, request)
     rows = list(records(head, separator))
     header = find_header(path.name, rows, data, request)
@@ -93,6 +94,28 @@ def _head(path: Path, data: Data) -> list[str]:
     return head
 
 
+def _check_export(path: Path, head: list[str]) -> None:
+    """Refuse text that is no table as it stands, where the usual messages would give advice that cannot work."""
+    if head and head[0].lstrip('"').startswith("BehaviorSpace results"):
+        first_cells = {line.partition(",")[0].strip('"') for line in head[:TITLE_ROWS]}
+        if "Spreadsheet version" in head[0] or first_cells & {"[reporter]", "[initial & final values]", "[final]"}:
+            raise InputError(
+                f"{path.name} is in BehaviorSpace's spreadsheet layout, which has a column for each run. Run the "
+                'experiment again with "Table output" (--table on the command line), and use that file.'
+            )
+    rows = [filled(cells) for _, cells in records(head[: TITLE_ROWS * 2], ",")]
+    last = [cells for cells in rows if cells][-10:]
+    quoted_whole = sum(line.startswith('"') for line in head[: TITLE_ROWS * 2]) * 2 > len(rows)
+    if len(last) > 1 and quoted_whole and all(len(cells) == 1 for cells in last):
+        closing = [line.rstrip().rstrip(",;") for line in head[: TITLE_ROWS * 2] if line.strip()][-10:]
+        if all(re.fullmatch(r'"(?:[^"]|"")*[,;\t](?:[^"]|"")*"', line) for line in closing):
+            raise InputError(
+                f"{path.name}: each line is one quoted cell, as when a spreadsheet opens a file in a single column "
+                "and saves it again. Use the original file, or split the column (in Excel: Data, Text to Columns) "
+                "and save it again."
+            )
+
+
 def _separator(head: list[str], data: Data, request: Request) -> str:
     """The separator that shows the expected header; failing that, the one that splits rows most evenly."""
     if data.separator and data.separator != " ":
@@ -106,12 +129,12 @@ def _separator(head: list[str], data: Data, request: Request) -> str:
         widths = Counter(len(cells) for _, cells in rows[at:] if filled(cells))
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         if data.columns:
-            found = width - len(data.columns) in (0, 1)
+            matches = width - len(data.columns) in (0, 1)
         else:
-            found = at is not None and (width > 1 or len(rows[at][1]) > 1)
+            matches = at is not None and (width > 1 or len(rows[at][1]) > 1)
         spaces = SEPARATORS[separator] == "spaces"
         # Names and text hold spaces too, so those separate only where nothing else does.
-        return found, width > 1, not spaces, count / max(widths.total(), 1)
+        return matches, width > 1, not spaces, count / max(widths.total(), 1)
 
     present = [s for s in SEPARATORS if any((" " if s == ALIGNED else s) in line for line in head[: TITLE_ROWS * 2])]
     candidates = [ALIGNED, " "] if data.separator else present or [","]

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.data.dataset import Notice
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Value
@@ -49,6 +50,7 @@ class RawTable:
     decimal: str | None = "."
     """The decimal mark that the file mostly uses, if one can tell."""
     from_text: bool = False
+    notices: tuple[Notice, ...] = ()
 
     def take(self, index: Array) -> RawTable:
         where, taken = self.where, pa.array(index)
@@ -58,19 +60,19 @@ class RawTable:
 
 def named_columns(place: str, names: Sequence[str], columns: Sequence[Cells]) -> dict[str, Cells]:
     """Columns by name. One with neither name nor values is dropped; one with values only is named by its position."""
-    found: dict[str, Cells] = {}
+    by_name: dict[str, Cells] = {}
     for j, (name, cells) in enumerate(zip(names, columns, strict=True)):
         if not name:
             if blank(cells.values).all():
                 continue
-            name, cells = f"(column {j + 1})" if found else ROW_NAMES, replace(cells, named=False)
-        if name in found:
+            name, cells = f"(column {j + 1})" if by_name else ROW_NAMES, replace(cells, named=False)
+        if name in by_name:
             raise InputError(
                 f'{place}: duplicate header. Columns {names.index(name) + 1} and {j + 1} are both named "{name}". '
                 "Rename or remove one."
             )
-        found[name] = cells
-    return found
+        by_name[name] = cells
+    return by_name
 
 
 def is_text(values: pa.ChunkedArray) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from reportgen.data.readers import limits
+from reportgen.data.readers.date_formats import as_moments
 from reportgen.data.readers.streams import open_bytes
 from reportgen.data.readers.table import Cells, RawTable, Request, is_number, is_text, named_columns
 from reportgen.data.spelling import shown, tidy
@@ -70,7 +71,8 @@ def read_labelled(path: Path, data: Data, request: Request) -> RawTable:
     import pyreadstat
 
     package, reader = LABELLED[path.suffix.lower()]
-    options = {"output_format": "dict"} | ({"encoding": data.encoding} if data.encoding else {})
+    options = {"output_format": "dict", "disable_datetime_conversion": True}
+    options |= {"encoding": data.encoding} if data.encoding else {}
     try:
         _, about = getattr(pyreadstat, reader)(str(path), metadataonly=True, **options)
         limits.check_shape(path.name, about.number_rows or 0, about.number_columns, request.long)
@@ -85,6 +87,8 @@ def read_labelled(path: Path, data: Data, request: Request) -> RawTable:
         single = about.readstat_variable_types[name] == "float" and not about.variable_value_labels.get(name)
         column = _from_pandas(values.pop(name))
         column = _as_written(column.cast(pa.float32())) if single and is_number(column) else column
+        if is_number(column):
+            column = as_moments(column, package, about.original_variable_types.get(name) or "") or column
         label = tidy(about.column_names_to_labels.get(name) or "") or None
         columns.append(replace(_cells(column), label=label, value_labels=about.variable_value_labels.get(name, {})))
     return _table(path, f"{package} file", about.column_names, columns)
