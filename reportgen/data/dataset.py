@@ -42,7 +42,7 @@ class ColumnReading:
     """How one column of the file was read. Published, so its text holds no counts and no one's value."""
 
     name: str
-    role: Literal["feature", "outcome", "id", "split", "left_out"]
+    role: Literal["feature", "outcome", "id", "cluster", "split", "left_out"]
     read_as: str
     """Such as "number", "yes/no", "category", "date" or "text"."""
     reason: str | None = None
@@ -59,6 +59,8 @@ class Notice:
     feature: str | None = None
     people: int | None = None
     """How many people the text rests on. The gate keeps it off the site if they are few."""
+    headline: str = ""
+    """A short claim. With one, the notice is also a caution on the overview."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ class Dataset:
     @cached_property
     def sample(self) -> Sample:
         """The only outcome, with its rows' people, clusters and weights."""
-        return Sample(self.outcome, self.person, self.person if self.cluster is None else self.cluster, self.weights)
+        weights = None if self.weights is None else self.weights / self.weights.mean()
+        return Sample(self.outcome, self.person, self.person if self.cluster is None else self.cluster, weights)
 
     def column(self, j: int) -> Array:
         return column_of(self.values, j)

@@ -25,7 +25,7 @@ from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import versions
 from reportgen.pipeline.workers import Workers, on_this_machine
 from reportgen.privacy.merging import Binning
-from reportgen.results.gated import About, MethodRecord, Results
+from reportgen.results.gated import About, LeftOut, MethodRecord, Results
 from reportgen.runtime.cache import Cache
 from reportgen.study.settings import Case, Study, Value
 
@@ -63,7 +63,7 @@ def analyze_study(
     tables["models"] = _models_table(study, plan, tables.get("models"))
     tables |= {"outcomes": outcomes_table(data, study), "rows": rows_table(data, study.min_cell)}
     tables["columns"] = _columns_table(study, data)
-    about = _about(study, data, ran)
+    about = _about(study, data, ran, plan.left_out)
     private = tuple(notice.text for notice in data.reading.notices if notice.text not in about.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
 
@@ -106,7 +106,7 @@ def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
     )
 
 
-def _about(study: Study, data: Dataset, ran: list[str]) -> About:
+def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut]) -> About:
     def record(name: str) -> MethodRecord:
         chosen, options = method(name), options_of(study, name)
         return MethodRecord(
@@ -129,6 +129,7 @@ def _about(study: Study, data: Dataset, ran: list[str]) -> About:
         data_format=data.reading.format,
         versions=versions(frozenset(spec.kind for spec in study.models)),
         methods=[record(name) for name in ran],
+        left_out=[each for each in left_out if each.name in selected(study)],
         notices=[notice.text for notice in data.reading.notices if (notice.people or study.min_cell) >= study.min_cell],
     )
 

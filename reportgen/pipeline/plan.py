@@ -21,6 +21,7 @@ from reportgen.pipeline.scope import WHOLE_STUDY, Scope
 from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.pipeline.versions import code_digest
+from reportgen.results.gated import LeftOut
 from reportgen.runtime.cache import key_of
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import ModelSpec, Study
@@ -64,6 +65,7 @@ class Plan:
     def __post_init__(self) -> None:
         self.selected = selected(self.study)
         self.trainings: dict[tuple[str, str], Training | None] = {}
+        self.left_out: list[LeftOut] = []
         self._steps: dict[tuple[str, str | None], list[Step]] = {}
         self._splits: dict[str, list[tuple[Array, Array]]] = {}
 
@@ -86,7 +88,10 @@ class Plan:
         outcome = None if per == "study" else outcome
         if (name, outcome) not in self._steps:
             steps = []
-            if chosen.applies(context := self.workspace.context(outcome)):
+            context = self.workspace.context(outcome)
+            if chosen.applies(context) and (reason := chosen.unsupported(context.data)):
+                self.left_out.append(LeftOut(name=name, title=chosen.title, outcome=outcome, reason=reason))
+            elif chosen.applies(context):
                 chosen.check(context.data, options_of(self.study, name))
                 if per == "model" and outcome is not None:
                     specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
@@ -178,10 +183,11 @@ class Plan:
         data, digest = self.workspace.data, hashlib.sha256()
         values = data.values
         arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
-        for array in (*arrays, *(outcome.values for outcome in data.outcomes), data.person, data.cell, data.test):
+        arrays += [array for outcome in data.outcomes for array in outcome.arrays.values()]
+        for array in (*arrays, data.person, data.cell, data.test, data.cluster, data.weights):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
         features = [replace(feature, per=1, cutoffs=(), range=None) for feature in data.features]
-        outcomes = [(outcome.name, outcome.binary, outcome.event) for outcome in data.outcomes]
+        outcomes = [outcome.settings for outcome in data.outcomes]
         return key_of(digest.digest(), features, outcomes, self.study.seed, self.study.factorial, code_digest())
 
     @cached_property

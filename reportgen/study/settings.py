@@ -133,6 +133,22 @@ class OutcomeSpec(Section):
     unit: str | None = None
     event: Values | None = Field(default=None, min_length=1)
     """The value, or list of values, that counts as the event."""
+    type: str | None = Field(default=None, examples=["count", "ordinal", "classes"])
+    """One of "count", "ordinal" and "classes". Yes/no, a number and a time to event need none."""
+    time: str | None = None
+    """The column of follow-up time, which makes this a time to event. For a count, the person-time."""
+    competing: Values = []
+    """Values of `column` for other events, which rule this one out."""
+    censored: Values = []
+    """Values of `column` for those whose follow-up ended with no event. Needed only if there are several."""
+    horizon: FiniteFloat | None = Field(default=None, gt=0)
+    """Risks are given at this time. Default: a round time with enough follow-up."""
+    levels: list[Value] | None = Field(default=None, min_length=2)
+    """An ordinal scale's levels, from lowest to highest."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.time is None else [self.column, self.time]
 
 
 class FeatureSpec(Section):
