@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+HOSTILE = "</script><b>a.b[0]"
 MARKS = "svg .role-mark :is(path, line, rect)"
 
 

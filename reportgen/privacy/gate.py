@@ -104,10 +104,10 @@ class Gate:
     def profiles(self) -> Iterator[Profile]:
         return map(self.profile, range(len(self.data.features)))
 
-    def profile_of(self, values: Array, rows: Array, bins: int) -> Profile:
-        """Safe bins for a number that is not a feature, such as the predictions for `rows`."""
+    def profile_of(self, values: Array, rows: Array, bins: int, cutoffs: tuple[float, ...] = ()) -> Profile:
+        """Safe bins for a number that is not a feature, such as the predictions for `rows`. `cutoffs` merge last."""
         counted = tally(self.data.sample, values, rows)
-        return profile(Feature("", "number"), counted, self.min_cell, Binning(bins))
+        return profile(Feature("", "number", cutoffs=cutoffs), counted, self.min_cell, Binning(bins))
 
     def crowds(self, likeness: Array, rows: Array, most: int) -> tuple[Array, Array]:
         """Share `rows` among at most `most` crowds of people who are close in `likeness`.

@@ -114,9 +114,10 @@ def _drawn(page: Page, site: dict[str, Any], templates: jinja2.Environment, own:
 
 def _site(report: Report, outline: Outline) -> dict[str, Any]:
     """Plain values only, because an author's template can reach all of them."""
-    about = report.about
+    about, model_slugs = report.about, slugs(report.models)
     return {
         "title": report.title,
+        "name": about.name,
         "release": about.release,
         "date": about.date,
         "min_cell": about.min_cell,
@@ -125,8 +126,8 @@ def _site(report: Report, outline: Outline) -> dict[str, Any]:
         "menu": [(name, page.path) for name, page in outline.menu],
         "searchable": bool(report.features),
         "noun": report.noun,
-        "outcomes": {name: (i, outcome.label) for i, (name, outcome) in enumerate(report.outcomes.items())},
-        "models": {name: (i, report.model_label(name)) for i, name in enumerate(report.models)},
+        "outcomes": {name: (outcome.slug, outcome.label) for name, outcome in report.outcomes.items()},
+        "models": {name: (model_slugs[name], report.model_label(name)) for name in report.models},
         "best_model": best_model(report, next(iter(report.outcomes.values()))) if report.models else None,
     }
 

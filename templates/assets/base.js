@@ -5,6 +5,9 @@ document.documentElement.classList.add("js");
 window.report = {
   starters: [],
 
+  /* Vega and the study's shared data load last. Whatever needs them waits for this; the controls do not. */
+  loaded: new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve)),
+
   start(page = document) {
     for (const starter of report.starters) starter(page);
   },
@@ -16,15 +19,21 @@ window.report = {
   },
 
   /* Through a real link, so that whatever handles the page's links handles this too. */
-  follow(properties) {
-    const link = report.element("a", properties);
+  follow(link) {
     document.body.append(link);
     link.click();
     link.remove();
   },
 
-  go(path) {
-    report.follow({ href: document.body.dataset.root + path });
+  go(path, outcome) {
+    const link = report.element("a", { href: document.body.dataset.root + path });
+    if (outcome) link.dataset.opensOn = outcome;
+    report.follow(link);
+  },
+
+  /* The option that the page was written with. */
+  usual(select) {
+    return [...select.options].find((option) => option.defaultSelected) ?? select.options[0];
   },
 
   /* Lower case and no accents, for matching what people type. */
@@ -38,4 +47,4 @@ window.report = {
   },
 };
 
-document.addEventListener("DOMContentLoaded", () => report.start());
+document.addEventListener("readystatechange", () => report.start(), { once: true });

@@ -35,59 +35,69 @@
 
   function embed(box, spec) {
     const options = { mode: "vega", ast: true, renderer: "svg", actions: false, defaultStyle: false };
-    return vegaEmbed(box, spec, { ...options, tooltip: showTooltip });
+    return vegaEmbed(box, spec, { ...options, tooltip: () => {} });
   }
 
-  function showTooltip(handler, event, item, text) {
-    document.querySelector(".tooltip")?.remove();
-    if (!item?.datum?.tip) return;
-    const tip = report.element("div", { className: "tooltip", textContent: item.datum.tip });
-    document.body.append(tip);
-    const above = event.clientY + tip.offsetHeight + 24 > innerHeight;
-    tip.style.left = `${Math.max(4, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 4))}px`;
-    tip.style.top = `${above ? event.clientY - tip.offsetHeight - 10 : event.clientY + 14}px`;
+  /* A figure's drawings and changes run one at a time, and none before Vega is there. */
+  function inTurn(figure, work) {
+    const current = state(figure);
+    const turn = (current.turn ?? report.loaded).then(work);
+    current.turn = turn.catch(() => {});
+    return turn;
   }
 
-  async function draw(figure, force = false) {
+  async function draw(figure) {
     const box = figure.querySelector(":scope > .chart");
     const current = state(figure);
     const theme = dark.matches && !printing ? "dark" : "light";
     const width = box.clientWidth;
-    if (!width || (!force && current.drawn === `${width} ${theme}`)) return;
+    if (!width || current.drawn === `${width} ${theme}`) return;
+    if (!window.vegaEmbed || !window.reportData) {
+      box.replaceChildren(report.element("p", { className: "note" }, "This chart’s scripts did not load. Its numbers are below."));
+      box.style.minHeight = 0;
+      return;
+    }
     current.drawn = `${width} ${theme}`;
     // The old height holds the page still while the chart is redrawn.
     box.style.minHeight = `${box.offsetHeight}px`;
-    const turn = (current.turn = (current.turn ?? Promise.resolve()).then(async () => {
-      current.result?.finalize();
-      current.result = await embed(box, specOf(figure, width, theme));
-    }));
-    await turn;
-    const svg = box.querySelector("svg");
-    svg.setAttribute("aria-hidden", "true");
+    current.result?.finalize();
+    current.result = await embed(box, specOf(figure, width, theme));
+    box.querySelector("svg").setAttribute("aria-hidden", "true");
     box.setAttribute("role", "img");
     box.setAttribute("aria-label", figure.querySelector("figcaption").textContent);
     box.classList.add("drawn");
     box.style.minHeight = "";
-    const { view } = current.result;
-    view.addEventListener("click", (event, item) => item?.datum?.link && report.go(item.datum.link));
-    view.addEventListener("pointerover", (event, item) => box.classList.toggle("linked", !!item?.datum?.link));
+  }
+
+  const drawSoon = (figure) => inTurn(figure, () => draw(figure));
+
+  /* Now if it is on screen, and otherwise when it is reached. */
+  function redraw(figure) {
+    state(figure).drawn = null;
+    onScreen.unobserve(figure);
+    onScreen.observe(figure);
   }
 
   /* Other controls change a figure through these: `data` replaces whole datasets, given as columns. */
   report.payload = (figure) => state(figure).payload;
-  report.update = (figure, { signals = {}, data = {} }) => {
+  report.update = (figure, { signals = {}, data }) => {
     const current = state(figure);
     Object.assign(current.changed.signals, signals);
     Object.assign(current.changed.data, data);
-    if (!current.result || Object.keys(data).length) return draw(figure, true);
-    for (const [name, value] of Object.entries(signals)) current.result.view.signal(name, value);
-    return current.result.view.runAsync();
+    if (data) return redraw(figure);
+    inTurn(figure, () => {
+      for (const [name, value] of Object.entries(signals)) current.result?.view.signal(name, value);
+      return current.result?.view.runAsync();
+    });
   };
 
   /* A picture for use elsewhere: light, titled, and of one size whatever the screen. */
-  report.picture = async (figure, format) => {
-    const title = { text: figure.querySelector("figcaption").textContent.match(/\S.{0,84}(?=\s|$)|\S{85}/g) };
-    const spec = { ...specOf(figure, 720, "light"), background: "white", padding: 12, title: { ...title, offset: 12 } };
+  report.picture = async (figure, format, about) => {
+    await report.loaded;
+    const lines = (text, letters) => text.match(new RegExp(`\\S.{0,${letters - 1}}(?=\\s|$)|\\S{${letters}}`, "g"));
+    const title = { text: lines(figure.querySelector("figcaption").textContent, 85), offset: 12 };
+    if (about) title.subtitle = lines(about, 105);
+    const spec = { ...specOf(figure, 720, "light"), background: "white", padding: 12, title };
     const { view, finalize } = await embed(report.element("div"), spec);
     const url = await view.toImageURL(format, format === "png" ? 3 : 1);
     finalize();
@@ -96,7 +106,7 @@
 
   const charted = (page) => [...page.querySelectorAll("figure")].filter((each) => each.querySelector(":scope > .chart"));
   const onScreen = new IntersectionObserver(
-    (entries) => entries.forEach((entry) => entry.isIntersecting && draw(entry.target)),
+    (entries) => entries.forEach((entry) => entry.isIntersecting && drawSoon(entry.target)),
     { rootMargin: "500px" },
   );
 
@@ -106,28 +116,42 @@
     charted(page).forEach((figure) => onScreen.observe(figure));
   }
 
+  /* Figures of one name, for whichever outcome and model, show the same view. */
+  function startViews(figure) {
+    const buttons = [...figure.querySelectorAll("[data-view]")];
+    if (!buttons.length) return;
+    const key = `view.${figure.dataset.name}`;
+    report.onChoice([key], (wanted) => {
+      const view = Math.max(buttons.findIndex((button) => button.dataset.view === wanted), 0);
+      buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === view));
+      state(figure).view = view;
+      redraw(figure);
+    });
+    buttons.forEach((button, i) => (button.onclick = () => report.choose({ [key]: i ? button.dataset.view : null })));
+  }
+
+  function startSlider(figure, slider) {
+    const { signal } = slider.dataset;
+    report.onChoice([signal], (wanted) => {
+      slider.value = Number.isFinite(parseFloat(wanted)) ? parseFloat(wanted) : slider.defaultValue;
+      report.update(figure, { signals: { [signal]: +slider.value } });
+    });
+    slider.oninput = slider.onchange = ({ type }) => report.choose({ [signal]: slider.value }, type === "input");
+  }
+
   report.starters.push((page) => {
     watch(page);
     for (const figure of charted(page)) {
-      figure.addEventListener("pointerleave", () => showTooltip());
-      figure.addEventListener("input", ({ target }) => {
-        if (target.dataset.signal) report.update(figure, { signals: { [target.dataset.signal]: +target.value } });
-      });
-      figure.addEventListener("click", ({ target }) => {
-        if (!target.dataset.view) return;
-        figure.querySelectorAll("[data-view]").forEach((each) => each.setAttribute("aria-pressed", each === target));
-        state(figure).view = +target.dataset.view;
-        draw(figure, true);
-      });
+      startViews(figure);
+      figure.querySelectorAll("[data-signal]").forEach((slider) => startSlider(figure, slider));
     }
   });
 
   addEventListener("resize", () => printing || watch());
-  addEventListener("scroll", () => showTooltip(), { passive: true });
   dark.addEventListener("change", () => printing || watch());
   addEventListener("beforeprint", () => {
     printing = true;
-    charted(document).forEach((figure) => draw(figure));
+    charted(document).forEach(drawSoon);
   });
   addEventListener("afterprint", () => {
     printing = false;

@@ -1,33 +1,126 @@
-/* Buttons that save a figure as SVG, PNG or CSV. */
+/* Buttons that copy or save any table, and save a figure. Each says which outcome, model and slice it shows. */
 (() => {
-  function field(cell) {
-    const text = cell.textContent.trim();
-    if (/^−?[\d,]*\.?\d+(e−?\d+)?%?$/.test(text)) return text.replaceAll("−", "-").replaceAll(",", "");
-    // A spreadsheet would run text that starts like a formula.
-    return `"${text.replace(/^(?=[=+\-@])/, "'").replaceAll('"', '""')}"`;
+  const NUMBER = /^[−-]?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?(e[−-]?\d+)?%?$/;
+  const FORMULA = /^[=+\-@＝＋－＠]/;
+  const NAME_BYTES = 180;
+  const textOf = (element) => element?.textContent.replace(/\s+/g, " ").trim() ?? "";
+
+  /* As [what, value] pairs, from the `data-about` of all that holds the element. */
+  function about(element) {
+    const holder = element?.closest("[data-about]");
+    return holder ? [...about(holder.parentElement), ...JSON.parse(holder.dataset.about)] : [];
   }
 
-  function csv(figure) {
-    const lines = [...figure.querySelectorAll("details tr:not(.groups)")].map((row) => [...row.cells].map(field).join());
-    return URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));
+  const aboutText = (element) => about(element).map((pair) => pair.join(": ")).join("; ");
+
+  function title(table) {
+    const caption = table.closest("figure, .table")?.querySelector("figcaption, .caption");
+    return textOf(caption ?? table.closest("section")?.querySelector("h2") ?? document.querySelector("h1"));
+  }
+
+  /* One header row and then the body, as text. */
+  function grid(table) {
+    const spread = (row) => [...row.cells].flatMap((cell) => Array(cell.colSpan).fill(textOf(cell)));
+    const heads = [...(table.tHead?.rows ?? [])].map(spread);
+    const header = heads.at(-1)?.map((_, i) => heads.map((row) => row[i]).filter(Boolean).join(": ")) ?? [];
+    return [header, ...[...table.querySelectorAll("tbody tr")].map(spread)];
+  }
+
+  /* A spreadsheet reads no typographic minus, and would run text that starts like a formula. */
+  function forSpreadsheets(text, heading) {
+    if (NUMBER.test(text) && !(heading && text.includes(","))) return text.replaceAll("−", "-").replaceAll(",", "");
+    return FORMULA.test(text) ? `'${text}` : text;
+  }
+
+  /* What it is about goes in columns of its own, so that the file stays one rectangle. */
+  function delimited(table, separator) {
+    const rows = grid(table);
+    const added = about(table).filter(([what]) => !rows[0].includes(what));
+    const lines = rows.map((row, i) =>
+      [...row, ...added.map(([what, value]) => (i ? value : what))]
+        .map((text, column) => forSpreadsheets(text, !i || !column || column >= row.length))
+        .map((text) => (NUMBER.test(text) && !text.includes(",") ? text : `"${text.replaceAll('"', '""')}"`))
+        .join(separator),
+    );
+    return `${lines.join("\r\n")}\r\n`;
+  }
+
+  function forDocuments(table) {
+    const cell = (tag, text) => {
+      const made = report.element(tag, {}, text);
+      if (FORMULA.test(text)) made.setAttribute("style", "mso-number-format:'\\@'"); // Excel keeps it as text
+      return made;
+    };
+    const rows = grid(table).map((row, i) => report.element("tr", {}, ...row.map((text) => cell(i ? "td" : "th", text))));
+    const body = report.element("table");
+    for (const row of rows) body.append(row);
+    const caption = [title(table), aboutText(table)].filter(Boolean).join(". ");
+    const note = textOf(table.closest(".table")?.querySelector(".note"));
+    return cell("p", caption).outerHTML + body.outerHTML + (note && cell("p", note).outerHTML);
+  }
+
+  /* By the copy event, since `navigator.clipboard` is absent on a plain http server. Safari needs a selection. */
+  function copy(table, button) {
+    const fill = (event) => {
+      event.preventDefault();
+      event.clipboardData.setData("text/html", forDocuments(table));
+      event.clipboardData.setData("text/plain", delimited(table, "\t"));
+    };
+    getSelection().selectAllChildren(table);
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    if (copied) getSelection().removeAllRanges();
+    button.textContent = copied ? "Copied" : "Selected: now copy it";
+    setTimeout(() => (button.textContent = "Copy"), 2500);
+  }
+
+  /* Signs and decimal points stay, so that two slices never share a name. */
+  function slug(text) {
+    const signed = report.plain(text).replace(/(^|\s)[−-](?=\d)/g, " minus ");
+    return signed.match(/\d+\.\d+|[\p{L}\p{N}]+/gu)?.join("-") ?? "";
+  }
+
+  function stem(table) {
+    const page = report.here().path.match(/([^/]+)\.html$/)?.[1] ?? "index";
+    const what = table.closest("figure")?.dataset.name || title(table).slice(0, 50);
+    const scope = about(table).map(([key, value]) => (key === "Outcome" || key === "Model" ? value : `${key} ${value}`));
+    const study = textOf(document.querySelector(".study")).replace(/^(.{10,30})\s.*/, "$1").slice(0, 30);
+    const names = [study, page === "index" ? "overview" : page, what, ...scope].map(slug);
+    return names.filter((name, i) => name && name !== names[i - 1]).join("_");
+  }
+
+  /* Tables that would share a name are numbered. A name that is too long ends in a digest of what was cut. */
+  function fileName(table, view) {
+    const own = stem(table);
+    const alike = [...document.querySelectorAll("main table")].filter((each) => stem(each) === own);
+    const letters = [...[own, alike.length > 1 && alike.indexOf(table) + 1, view && slug(view)].filter(Boolean).join("_")];
+    let digest = 0;
+    while (new Blob(letters).size > NAME_BYTES) digest = (digest * 31 + letters.pop().codePointAt(0)) >>> 0;
+    return letters.join("") + (digest ? `_${digest.toString(36)}` : "");
+  }
+
+  async function save(table, format) {
+    const figure = format !== "csv" && table.closest("figure");
+    const view = figure && textOf(figure.querySelector(".views [aria-pressed=true]"));
+    const href = figure
+      ? await report.picture(figure, format, aboutText(table))
+      : URL.createObjectURL(new Blob(["\ufeff", delimited(table, ",")], { type: "text/csv" }));
+    report.follow(report.element("a", { href, download: `${fileName(table, view)}.${format}` }));
   }
 
   report.starters.push((page) => {
-    for (const details of page.querySelectorAll("figure > details")) {
-      const figure = details.parentElement;
-      const buttons = ["svg", "png", "csv"].map((format) =>
-        report.element("button", {
-          type: "button",
-          textContent: format.toUpperCase(),
-          ariaLabel: `Download as ${format.toUpperCase()}`,
-          async onclick() {
-            const name = report.plain(`${page.querySelector("h1").textContent.slice(0, 60)} ${figure.dataset.name}`);
-            const href = format === "csv" ? csv(figure) : await report.picture(figure, format);
-            report.follow({ href, download: `${name.trim().replace(/[^\p{L}\p{N}]+/gu, "-")}.${format}` });
-          },
-        }),
-      );
-      details.firstElementChild.after(report.element("div", { className: "downloads" }, ...buttons));
+    for (const table of page.querySelectorAll("main table")) {
+      const button = (text, ariaLabel, onclick) => report.element("button", { type: "button", ariaLabel, onclick }, text);
+      const formats = table.closest("figure") ? ["SVG", "PNG", "CSV"] : ["CSV"];
+      const buttons = formats.map((name) => button(name, `Download as ${name}`, () => save(table, name.toLowerCase())));
+      buttons.push(button("Copy", "Copy this table", ({ target }) => copy(table, target)));
+      const row = report.element("div", { className: "downloads" }, ...buttons);
+      const box = table.closest(".scroll") ?? table;
+      const tools = box.parentElement.querySelector(":scope > .table-tools");
+      if (tools) tools.append(row);
+      else if (table.closest("details")) box.before(row);
+      else box.after(row);
     }
   });
 })();

@@ -1,14 +1,21 @@
 /* The explorer of a factorial study: picks a slice out of the grid of simulated values, and redraws its figures. */
 (() => {
+  /* The values come rounded, each to the digits that it needs. */
+  function number(value, percent) {
+    const notation = value && Math.abs(value) < 1e-7 ? "scientific" : "standard";
+    const options = { style: percent ? "percent" : "decimal", maximumSignificantDigits: 15, notation };
+    return value.toLocaleString("en", options).replaceAll("-", "−").replace("E", "e");
+  }
+
   function text(outcome, cell) {
     const mean = outcome.means[cell];
     const reached = outcome.reached?.[cell];
     if (mean === null) return reached === 0 ? "Never reached" : "Not run";
-    const style = outcome.percent ? "percent" : "decimal";
-    const digits = { maximumFractionDigits: Math.min(outcome.decimals, 20) };
-    const value = mean.toLocaleString("en", { style, ...digits }).replace("-", "−");
-    return reached < 1 ? `${value} (reached in ${Math.round(100 * reached)}% of runs)` : value;
+    const value = number(mean, outcome.percent);
+    return reached < 1 ? `${value} (reached in ${number(reached, true)} of runs)` : value;
   }
+
+  const optionName = (option) => option.dataset.name ?? option.text;
 
   function row(tag, head, cells) {
     const cell = (name, textContent) => report.element(name, { textContent });
@@ -29,13 +36,17 @@
       const free = [+across.value, by.value === "" ? null : +by.value];
       fixed.forEach((select, i) => (select.parentElement.hidden = free.includes(i)));
       explorer.querySelector("fieldset").hidden = fixed.every((select) => select.parentElement.hidden);
+      const held = fixed.flatMap((select, i) => (free.includes(i) ? [] : [[dimensions[i].title, select.selectedOptions[0].text]]));
 
       const [x, lines] = free.map((i) => dimensions[i]);
       const cell = (...steps) =>
         dimensions.reduce((n, { labels }, i) => n * labels.length + (steps[free.indexOf(i)] ?? fixed[i].selectedIndex), 0);
       figures.forEach((figure, i) => {
         const outcome = outcomes[i];
-        const series = lines?.labels ?? [figure.querySelector("figcaption").textContent];
+        const label = figure.querySelector("figcaption").textContent;
+        const axes = [["Along", x.title], ...(lines ? [["Lines", lines.title]] : [])];
+        figure.dataset.about = JSON.stringify([["Outcome", label], ...axes, ...held]);
+        const series = lines?.labels ?? [label];
         const names = series.map((name) => (lines ? `${lines.title}: ${name}` : name));
         const key = lines?.colours ?? [0];
         const points = series.flatMap((_, line) => x.labels.map((_, step) => ({ line, step, at: cell(step, line) })));
@@ -59,13 +70,18 @@
       });
     }
 
-    explorer.addEventListener("change", show);
-    // Drawing waits until the reader gets here.
-    new IntersectionObserver((entries, observer) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return;
-      observer.disconnect();
+    const selects = [across, by, ...fixed];
+    report.onChoice(selects.map((select) => select.name), (...wanted) => {
+      selects.forEach((select, i) => {
+        const option = [...select.options].find((each) => optionName(each) === wanted[i]) ?? report.usual(select);
+        option.selected = true;
+      });
       show();
-    }).observe(explorer);
+    });
+    explorer.addEventListener("change", ({ target }) => {
+      const [option] = target.selectedOptions;
+      report.choose({ [target.name]: option === report.usual(target) ? null : optionName(option) });
+    });
   }
 
   report.starters.push((page) => page.querySelectorAll(".explorer").forEach(start));

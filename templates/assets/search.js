@@ -7,23 +7,24 @@
     texts ??= reportData.index.map(([label, name]) => report.plain(`${label} ${name}`));
     const matches = report.matcher(query);
     const start = report.plain(query.trim());
-    const found = texts.flatMap((text, i) => (matches(text) ? [i] : []));
+    const hits = texts.flatMap((text, i) => (matches(text) ? [i] : []));
     const closeness = (i) => (texts[i].startsWith(start) ? 0 : 1000) + texts[i].length;
-    return found.sort((a, b) => closeness(a) - closeness(b)).slice(0, MOST).map((i) => reportData.index[i]);
+    return hits.sort((a, b) => closeness(a) - closeness(b)).slice(0, MOST).map((i) => reportData.index[i]);
   }
 
   report.starters.push((page) => {
     const input = page.querySelector(".search input");
     if (!input) return;
     const list = page.querySelector(".search ul");
-    let found = [];
+    let entries = [];
     let chosen = 0;
 
     function show(open) {
-      const options = found.map(([label, name, href], i) => {
+      const options = entries.map(([label, name, href], i) => {
         const option = report.element("li", { id: `match-${i}`, role: "option", ariaSelected: i === chosen }, label);
         if (name) option.append(" ", report.element("small", {}, name));
-        option.onpointerdown = (event) => (event.preventDefault(), report.go(href), show(false));
+        // Not before the click, or a tap would end on whatever lies under the closed list.
+        option.onclick = () => (report.go(href), show(false));
         return option;
       });
       const none = report.element("li", { role: "option", ariaDisabled: true }, "Nothing by that name");
@@ -34,20 +35,21 @@
       else input.removeAttribute("aria-activedescendant");
     }
 
-    input.oninput = () => {
-      [found, chosen] = [input.value.trim() ? find(input.value) : [], 0];
+    list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus, and so the list stays open
+    input.oninput = async () => {
+      await report.loaded;
+      [entries, chosen] = [input.value.trim() ? find(input.value) : [], 0];
       show(!!input.value.trim());
     };
-    if (input.value) input.oninput(); // typed before the index had loaded
     input.onblur = () => show(false);
     input.onkeydown = (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (step && found.length) {
+      if (step && entries.length) {
         event.preventDefault();
-        chosen = (chosen + step + found.length) % found.length;
+        chosen = (chosen + step + entries.length) % entries.length;
         show(true);
-      } else if (event.key === "Enter" && found.length) {
-        report.go(found[chosen][2]);
+      } else if (event.key === "Enter" && entries.length) {
+        report.go(entries[chosen][2]);
         show(false);
       } else if (event.key === "Escape") show(false);
     };

@@ -1,4 +1,4 @@
-/* Filtering and sorting for long tables, and keyboard access to any table that scrolls. */
+/* Filtering and sorting for long tables, and the scrolling of wide ones. */
 (() => {
   const FOLDED = 200;
   const collator = new Intl.Collator("en", { numeric: true });
@@ -22,62 +22,76 @@
   function makeSearchable(block) {
     const body = block.querySelector("tbody");
     const heads = [...block.querySelectorAll("thead tr:last-child th")];
-    const input = report.element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter this table" });
-    const status = report.element("span", { role: "status" });
-    const unfold = report.element("button", { type: "button", textContent: "Show all" });
+    const tools = block.querySelector(".table-tools");
+    const [input, status, unfold] = tools.children;
+    const rows = [...body.rows];
     const texts = new Map();
-    let rows = [...body.rows];
+    const text = (row) => texts.get(row) ?? texts.set(row, report.plain(row.textContent)).get(row);
+    // The same table for another outcome has the same keys, and so keeps its filter and order.
+    const [filterKey, sortKey, allKey] = ["filter", "sort", "all"].map((key) => [key, block.dataset.searchable].filter(Boolean).join("."));
+    let untouched = true;
 
-    function tell(found) {
-      unfold.hidden = found <= FOLDED || "open" in block.dataset;
-      status.textContent = `${(unfold.hidden ? found : FOLDED).toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows`;
-    }
-
-    function show() {
-      const matches = report.matcher(input.value);
-      const text = (row) => texts.get(row) ?? texts.set(row, report.plain(row.textContent)).get(row);
-      const found = document.createDocumentFragment();
-      body.replaceChildren();
-      for (const row of rows) if (matches(text(row))) found.append(row);
-      tell(found.childElementCount);
-      body.append(found);
-    }
-
-    function reveal() {
-      const target = rows.find((row) => `#${row.cells[0].id}` === location.hash);
-      if (!target || rows.indexOf(target) < FOLDED || block.offsetParent === null) return;
-      input.value = target.cells[0].textContent.trim();
-      show();
-      block.scrollIntoView();
+    /* `order` counts the columns from 1, and is negative for descending. */
+    function show(filter, order, all) {
+      const column = Math.abs(order) - 1;
+      heads.forEach((head, i) => (head.ariaSort = i !== column ? null : order > 0 ? "ascending" : "descending"));
+      let shown = heads[column] ? sorted(rows, column, Math.sign(order)) : rows;
+      if (filter) {
+        const matches = report.matcher(filter);
+        shown = shown.filter((row) => matches(text(row)));
+      }
+      untouched &&= shown === rows;
+      if (!untouched) {
+        body.replaceChildren();
+        const fragment = document.createDocumentFragment();
+        for (const row of shown) fragment.append(row);
+        body.append(fragment);
+      }
+      if (input.value !== (filter ?? "")) input.value = filter ?? "";
+      block.dataset.about = JSON.stringify(filter ? [["Filter", filter]] : []);
+      block.toggleAttribute("data-open", all !== null);
+      unfold.hidden = shown.length <= FOLDED || all !== null;
+      status.textContent = `${(unfold.hidden ? shown.length : FOLDED).toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows`;
     }
 
     heads.forEach((head, column) => {
       const button = report.element("button", { type: "button" }, ...head.childNodes);
       head.append(button);
-      button.onclick = () => {
-        const order = head.ariaSort === "ascending" ? "descending" : "ascending";
-        heads.forEach((each) => (each.ariaSort = each === head ? order : null));
-        rows = sorted(rows, column, order === "ascending" ? 1 : -1);
-        show();
-      };
+      button.onclick = () => report.choose({ [sortKey]: (column + 1) * (head.ariaSort === "ascending" ? -1 : 1) });
     });
-    input.oninput = show;
-    unfold.onclick = () => ((block.dataset.open = ""), show());
-    block.querySelector(".scroll").before(report.element("div", { className: "table-tools" }, input, status, unfold));
-    tell(rows.length);
-    reveal();
-    addEventListener("hashchange", reveal);
+    input.oninput = () => report.choose({ [filterKey]: input.value });
+    unfold.onclick = () => report.choose({ [allKey]: "rows" });
+    report.onChoice([filterKey, sortKey, allKey], show);
   }
 
-  const scrolls = new ResizeObserver((entries) => {
-    for (const { target } of entries) {
-      if (target.scrollWidth > target.clientWidth || target.scrollHeight > target.clientHeight) target.tabIndex = 0;
-      else target.removeAttribute("tabindex");
-    }
-  });
+  /* A link to a row that is folded away, or is in another outcome's table, filters the table down to it. */
+  function reveal() {
+    const target = document.getElementById(report.here().anchor.slice(1));
+    if (!target?.closest("[data-searchable]") || target.offsetParent) return;
+    const input = [...target.closest("section").querySelectorAll(".table-tools input")].find((each) => each.offsetParent);
+    if (!input || input.value) return;
+    input.value = target.textContent.trim();
+    input.oninput();
+    input.scrollIntoView();
+  }
+
+  /* Only a table that is too wide scrolls in a box, since a header sticks to its box and not to the page. */
+  const sizes = new ResizeObserver((entries) =>
+    requestAnimationFrame(() => {
+      for (const { target } of entries) {
+        const box = target.closest(".scroll") ?? target;
+        box.classList.toggle("wide", box.firstElementChild.offsetWidth > box.clientWidth + 1);
+        if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+        else box.removeAttribute("tabindex");
+      }
+    }),
+  );
 
   report.starters.push((page) => {
+    sizes.disconnect();
     page.querySelectorAll("[data-searchable]").forEach(makeSearchable);
-    page.querySelectorAll(".scroll, .prose table").forEach((box) => scrolls.observe(box));
+    page.querySelectorAll(".scroll, .scroll > table, .prose table").forEach((each) => sizes.observe(each));
+    reveal();
   });
+  addEventListener("hashchange", reveal);
 })();

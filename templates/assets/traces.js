@@ -53,9 +53,9 @@
       tip.style.top = `${Math.max(4, Math.min(top + 14, innerHeight - tip.offsetHeight - 4))}px`;
     }
 
-    function point({ clientX, clientY, target }) {
+    function point({ clientX, clientY }) {
       const all = paths();
-      if (!all.length || target.__data__?.datum?.tip) return light();
+      if (!all.length || document.querySelector(".tooltip")) return light();
       const at = new DOMPoint(clientX, clientY).matrixTransform(all[0].getScreenCTM().inverse());
       const distances = all.map((path) => distance(path, at));
       const least = Math.min(...distances);

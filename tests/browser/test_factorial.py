@@ -1,30 +1,16 @@
 import pytest
 
 import reportgen
-from tests.browsing import draw_all
+from tests.browsing import HOSTILE, draw_all
 from tests.factorial.sweeps import grid
 
-HOSTILE = "</script><b>a.b[0]"
 TRACES = "figure[data-name=traces]:visible"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    runs = grid(dose=[1, 10, 100], gain=[0, 1, 2], **{HOSTILE: ["<img src=x>", "Crohn's"]})
-    y = runs["dose"] * runs["gain"] + 30.0 * (runs[HOSTILE] == "Crohn's")
-    runs = runs.assign(y=y, time=y.mask(y > 220), cost=-y)
-    methods = {
-        "run": ["design", "traces", "main_effects", "moderators", "sensitivity", "explorer", "partial_dependence"]
-    }
-    settings = {"design": "factorial", "methods": methods, "models": {"tree": "decision_tree"}}
-    results = reportgen.analyze(data=runs, outcome=["y", "time", "cost"], **settings)
-    return results.write_site(tmp_path_factory.mktemp("site")).parent
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1200, "light"), (390, "dark")])
 @pytest.mark.parametrize("path", ["index.html", "features/dose.html"])
-def test_every_chart_draws_within_the_screen(site, visit, path, width, scheme):
-    page = visit(site / path, width, color_scheme=scheme)
+def test_every_chart_draws_within_the_screen(sweep, visit, path, width, scheme):
+    page = visit(sweep / path, width, color_scheme=scheme)
     page.select_option("[data-switch=outcome]", label="time")
     marks = draw_all(page)
     assert len(marks) >= 3 and min(marks) > 0
@@ -40,8 +26,8 @@ def lines(page):
     )
 
 
-def test_the_lines_are_the_runs_coloured_by_the_moderator(site, visit):
-    page = visit(site / "features/dose.html")
+def test_the_lines_are_the_runs_coloured_by_the_moderator(sweep, visit):
+    page = visit(sweep / "features/dose.html")
     draw_all(page)
     drawn = lines(page)
     expected = [[dose * gain + lift for dose in (1, 10, 100)] for gain in range(3) for lift in (0, 30)]
@@ -51,8 +37,8 @@ def test_the_lines_are_the_runs_coloured_by_the_moderator(site, visit):
     )
 
 
-def test_pointing_at_a_line_or_stepping_to_it_names_its_other_factors(site, visit):
-    page = visit(site / "features/dose.html")
+def test_pointing_at_a_line_or_stepping_to_it_names_its_other_factors(sweep, visit):
+    page = visit(sweep / "features/dose.html")
     draw_all(page)
     chart, tip = page.locator(f"{TRACES} .chart"), page.locator(f"{TRACES} .trace-tip")
     chart.focus()
@@ -68,8 +54,8 @@ def test_pointing_at_a_line_or_stepping_to_it_names_its_other_factors(site, visi
     assert tip.inner_text() == f"gain: 2\n{HOSTILE}: <img src=x>"
 
 
-def test_the_reader_changes_opacity_and_width(site, visit):
-    page = visit(site / "features/dose.html")
+def test_the_reader_changes_opacity_and_width(sweep, visit):
+    page = visit(sweep / "features/dose.html")
     draw_all(page)
     page.locator(TRACES).get_by_label("Opacity").fill("0.33")
     page.locator(TRACES).get_by_label("Line width").fill("3.7")
@@ -78,8 +64,8 @@ def test_the_reader_changes_opacity_and_width(site, visit):
     assert changed.count() == 6
 
 
-def test_the_explorer_shows_the_chosen_slice(site, visit):
-    page = visit(site / "index.html")
+def test_the_explorer_shows_the_chosen_slice(sweep, visit):
+    page = visit(sweep / "index.html")
     page.select_option("[data-role=across]", label="gain")
     page.select_option("[data-role=by]", label=HOSTILE)
     page.locator("[data-fixed]:visible").select_option("100")
@@ -87,15 +73,14 @@ def test_the_explorer_shows_the_chosen_slice(site, visit):
     assert y.locator("td").all_text_contents() == ["0", "30", "100", "130", "200", "230"]
     assert time.locator("td").all_text_contents()[-1] == "Never reached"
     assert time.get_by_role("status").inner_text() == "Never reached at 1 of 6 points."
-    page.wait_for_selector(".explorer figure svg text:text-is('gain')")
     draw_all(page)
+    page.wait_for_selector(".explorer figure svg text:text-is('gain')")
     y.locator(".role-mark.mark-symbol path").last.hover()
     assert page.locator(".tooltip").inner_text() == f"gain: 2\n{HOSTILE}: Crohn's\n230"
 
 
-def test_without_scripts_the_explorer_has_its_first_slice_as_a_table(site, visit):
-    still, live = visit(site / "index.html", java_script_enabled=False), visit(site / "index.html")
-    live.locator("[data-role=by]").dispatch_event("change")
+def test_without_scripts_the_explorer_has_its_first_slice_as_a_table(sweep, visit):
+    still, live = visit(sweep / "index.html", java_script_enabled=False), visit(sweep / "index.html")
     tables = [
         [text.strip() for text in page.locator(".explorer figure").first.locator("td").all_text_contents()]
         for page in (still, live)

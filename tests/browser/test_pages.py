@@ -31,15 +31,6 @@ AWKWARD = [
 ]
 
 
-@pytest.fixture(scope="module")
-def icu(tmp_path_factory):
-    results = reportgen.analyze(Path(__file__).parents[2] / "studies" / "icu")
-    release = results.write_site(tmp_path_factory.mktemp("site")).parent
-    first = results.table("columns").query("role == 'feature'").groupby("kind").feature.first()
-    pages = {kind: f"features/{name.lower()}.html" for kind, name in first.items()}
-    return lambda name: release / pages.get(name, name)
-
-
 def assert_sound(page, width):
     assert all(marks > 0 for marks in draw_all(page))
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -79,12 +70,12 @@ def test_switching_outcome_and_model_by_keyboard_keeps_the_readers_place(icu, vi
         assert section.inner_text() != text
         assert section.bounding_box()["y"] == pytest.approx(before, abs=2)
     for switch in page.get_by_role("combobox", name="Model").all():
-        assert switch.input_value() == "1"
-        assert switch.locator("xpath=ancestor::section").locator("[data-model='1']:visible").count() > 0
+        assert switch.input_value() == "lasso"
+        assert switch.locator("xpath=ancestor::section").locator("[data-model=lasso]:visible").count() > 0
     assert_sound(page, 1200)
     page.get_by_role("link", name="Features", exact=True).first.click()
-    page.wait_for_url("**/features.html")
-    assert page.get_by_role("combobox", name="Outcome").input_value() == "1"
+    page.wait_for_url("**/features.html?*")
+    assert page.get_by_role("combobox", name="Outcome").input_value() == "days_in_icu"
 
 
 def test_search_reaches_a_feature_by_keyboard(icu, visit):
@@ -132,7 +123,7 @@ def test_moving_the_threshold_up_trades_sensitivity_for_specificity(icu, visit):
 
     def shown(key):
         block.get_by_role("slider").press(key)
-        return [float(text.rstrip("%")) for text in block.locator("dd").all_inner_texts()[1:3]]
+        return [float(text.rstrip("%")) for text in block.locator("dd").all_inner_texts()[2:4]]
 
     low, high = shown("Home"), shown("End")
     assert low[0] > high[0]

@@ -68,8 +68,9 @@ def explorer(report: Report) -> Custom | None:
     thinned = f"This grid is too large to send whole, so {offered:,} of its {formats.count(run)} combinations are "
     settings = {
         "dimensions": [
-            {"title": each.title, "labels": each.axis.labels, "signals": each.axis.signals, "colours": each.colours}
-            for each in dimensions
+            {"key": report.features[group[0]].slug, "title": each.title, "colours": each.colours}
+            | {"labels": each.axis.labels, "signals": each.axis.signals}
+            for group, each in zip(groups, dimensions, strict=True)
         ],
         "outcomes": values,
     }

@@ -11,6 +11,8 @@ from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 
 THRESHOLD_BINS, CALIBRATION_BINS = 50, 10
+ROUND_THRESHOLDS = tuple(percent / 100 for percent in (1, 2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90))
+"""Clinicians decide at these, so they are edges of the bins wherever the numbers of people allow."""
 CALIBRATION = dict.fromkeys(["x", "estimate", "ci_low", "ci_high", "n"], "float")
 THRESHOLDS = dict.fromkeys(
     ["x", "sensitivity", "specificity", "ppv", "npv", "net_benefit", "net_benefit_all", "flagged", "n"], "float"
@@ -21,7 +23,8 @@ def curves(context: Context, withheld: str | None) -> Tables:
     fit, binary = context.fit, context.data.outcome.binary
     calibration, thresholds = [], []
     if not withheld:
-        bins = context.gate.profile_of(fit.predictions, fit.tested, THRESHOLD_BINS if binary else CALIBRATION_BINS)
+        count, edges = (THRESHOLD_BINS, ROUND_THRESHOLDS) if binary else (CALIBRATION_BINS, ())
+        bins = context.gate.profile_of(fit.predictions, fit.tested, count, edges)
         if bins.groups:
             calibration = _calibration(bins)
             thresholds = [_thresholds(bins)] if binary else []
