@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.risk import Risk
 from reportgen.outcomes.tally import Sums, Tally
+from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.stats.arrays import Array
 from reportgen.stats.firth import firth, firth_table
 from reportgen.stats.inference import Effect, against_one, wald, wilson
@@ -22,6 +23,26 @@ class Binary(Risk):
     effects_table = "odds_ratios"
     splits_people = True
     summable = True
+    words = Words(
+        kind="Yes or no",
+        summary="{chance}",
+        observed=Quantity("{chance}", percent=True),
+        predicted=Quantity("{chance}", percent=True),
+        effect="Odds ratio",
+        effects_table="odds_ratios",
+        compared="odds",
+        ratio=True,
+        score=Score(
+            "auc",
+            "AUC",
+            chance=0.5,
+            grades=(0.7, 0.8, 0.9),
+            meaning="AUC is how often a model ranks a case with the outcome above one without: 0.5 is guessing.",
+        ),
+        loss="log loss",
+        summary_meaning="the share with the outcome",
+        two_groups=True,
+    )
 
     def describe(self, outcome: Outcome, rows: str) -> str:
         values = outcome.values

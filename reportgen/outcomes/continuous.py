@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.tally import Tally
+from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, against_one, wald
 from reportgen.stats.regression import TOO_FEW_ROWS, Fitted, NotEstimable, linear, weighted_least_squares
@@ -16,6 +17,24 @@ class Continuous(Kind):
     read_as = "number"
     effects_table = "slopes"
     summable = True
+    words = Words(
+        kind="A number",
+        summary="mean",
+        observed=Quantity("{label}", unit="{unit}"),
+        predicted=Quantity("{label}", unit="{unit}"),
+        effect="Difference",
+        effects_table="slopes",
+        compared="{label}",
+        ratio=False,
+        score=Score(
+            "r2",
+            "R²",
+            chance=0.0,
+            grades=(0.2, 0.5, 0.8),
+            meaning="R² is the share of the outcome’s variation that a model predicts: 0 is guessing.",
+        ),
+        loss="squared error",
+    )
 
     def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
         if not rows.robust:

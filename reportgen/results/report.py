@@ -104,7 +104,7 @@ class Variable:
     also: str = ""
     """Its other names, such as its column's."""
     chance: str = "risk"
-    """What the probability of a binary outcome is called."""
+    """What the probability of an outcome's event is called."""
 
     @property
     def title(self) -> str:
@@ -113,11 +113,6 @@ class Variable:
     @property
     def binary(self) -> bool:
         return self.kind == "binary"
-
-    @property
-    def measure(self) -> str:
-        """What goes up or down, of an outcome."""
-        return self.chance if self.binary else self.label
 
     def with_unit(self, text: str) -> str:
         return text if not self.unit else f"{text}%" if self.unit == "%" else f"{text} {self.unit}"
@@ -183,9 +178,14 @@ class Report:
 
     @cached_property
     def outcomes(self) -> dict[str, Variable]:
-        chance = "probability" if self.about.kind == "factorial" else "risk"
-        found = _variables(list(self.rows("outcomes")), "outcome")
-        return {name: replace(outcome, chance=chance) for name, outcome in found.items()}
+        usual = "probability" if self.about.kind == "factorial" else "risk"
+        outcomes = _variables(list(self.rows("outcomes")), "outcome")
+        specs = self.study.get("outcomes", [])
+        good = {spec["column"].casefold() for spec in specs if spec.get("good")}
+        return {
+            name: replace(outcome, chance="chance" if name.casefold() in good else usual)
+            for name, outcome in outcomes.items()
+        }
 
     def totals(self, outcome: Variable) -> Row:
         """Its rows, people (`n`), events, and risk or mean (`estimate`)."""

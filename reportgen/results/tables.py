@@ -15,7 +15,7 @@ SHARED = Schema("what a page may ask of any table", f"{MODEL} {POINT} metric", I
 
 
 def _effects(row: str) -> Schema:
-    keys = "outcome feature level adjusted:flag per:number reference fit iqr:number fragile:flag"
+    keys = "outcome feature level adjusted:flag per:number step:number reference fit iqr:number fragile:flag"
     return Schema(row, keys, f"{INTERVAL} coef se p_value q_value", "n exposed")
 
 
@@ -35,7 +35,7 @@ DESCRIPTIVE = {
     "summary_by_outcome": Schema(
         "the same, within one `group` of the outcome", "outcome feature level group", DESCRIBED, "n missing"
     ),
-    "smd": Schema("a feature's standardized mean difference", "outcome feature", INTERVAL, "n"),
+    "smd": Schema("a feature's standardized mean difference", "outcome feature apart:flag", INTERVAL, "n"),
     "risk_curves": Schema(
         "the risk or mean outcome in a bin or level",
         f"outcome {POINT} x_low:number x_high:number unmeasured:flag",

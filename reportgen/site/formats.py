@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import TypeGuard
 
 ABSENT = "–"
+EXACT = 1e-6
+"""An interval this much narrower than its estimate is the rounding error of an exact fit."""
 
 
 def known(value: float | None) -> TypeGuard[float]:
@@ -80,6 +82,8 @@ def interval(estimate: float | None, low: float | None, high: float | None, deci
         return ABSENT
     if not (known(low) and known(high)):
         return number(estimate) if decimals is None else fixed(estimate, decimals)
+    if decimals is None and high - low <= EXACT * max(abs(estimate), 1e-6):
+        return number(estimate if abs(estimate) > 1e-12 else 0, 6)
     decimals = decimals_for(high - low or estimate, 2) if decimals is None else decimals
     return f"{fixed(estimate, decimals)} ({fixed(low, decimals)} to {fixed(high, decimals)})"
 
@@ -96,6 +100,8 @@ def ratio(estimate: float | None, low: float | None = None, high: float | None =
     if estimate is None or math.isnan(estimate):
         return ABSENT
     decimals = min(max(2, decimals_for(high - low, 1)), 6) if known(low) and known(high) else 2
+    if any(end is not None and end != 1 and round(end, decimals) == 1 for end in (low, high)):
+        decimals += 1  # or it would not show on which side of 1 the interval ends
 
     def one(value: float) -> str:
         if not 1e-4 <= value <= 1e4:
@@ -110,7 +116,11 @@ def p_value(value: float | None, symbol: str = "") -> str:
     if not known(value):
         return ABSENT
     sign, text = ("<", "0.001") if value < 0.001 else (">", "0.99") if value > 0.99 else ("=", "")
-    text = text or fixed(value, 3 if value < 0.1 else 2)
+    if not text:
+        decimals = 3 if value < 0.1 else 2
+        while decimals < 6 and value < round(value, decimals) in (0.05, 0.005):  # never round up to a level it passed
+            decimals += 1
+        text = fixed(value, decimals)
     return f"{symbol} {sign} {text}" if symbol else f"{sign.strip('=')}{text}"
 
 

@@ -7,7 +7,8 @@ from dataclasses import is_dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from reportgen.outcomes.words import BINARY, CONTINUOUS, Quantity, Words
+from reportgen.outcomes import kind_named
+from reportgen.outcomes.words import Quantity, Words
 from reportgen.results.report import Row, Variable
 from reportgen.site import formats
 
@@ -15,7 +16,7 @@ from reportgen.site import formats
 @lru_cache(maxsize=256)
 def words(outcome: Variable) -> Words:
     blanks = {name: value or "" for name, value in vars(outcome).items()} | {"title": outcome.title}
-    return _filled({"binary": BINARY, "continuous": CONTINUOUS}[outcome.kind], blanks)
+    return _filled(kind_named(outcome.kind).words, blanks)
 
 
 def _filled(value: Any, blanks: dict[str, Any]) -> Any:
@@ -48,6 +49,10 @@ def effect_title(outcome: Variable, step: str = "") -> str:
 def effect_meaning(outcome: Variable) -> str:
     said = words(outcome)
     return f"{said.effect}s above 1 mean higher {said.compared}, and below 1 lower." if said.ratio else ""
+
+
+def marked(row: Row, text: str) -> str:
+    return f"≈{text}" if row.status == "rounded" else text
 
 
 def with_unit(quantity: Quantity, text: str) -> str:

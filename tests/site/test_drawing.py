@@ -65,11 +65,11 @@ def test_a_miscalibrated_model_is_named_and_not_averaged_away(one_model):
     table = results.tables["performance_calibration"]
     shift = np.where(table.model == "Bold", 0.1, 0)
     results.tables["performance_calibration"] = table.assign(
-        ci_low=table.x - 0.02 + shift, ci_high=table.x + 0.02 + shift
+        estimate=table.x + shift, ci_low=table.x - 0.02 + shift, ci_high=table.x + 0.02 + shift
     )
     scores = results.tables["performance"]
     results.tables["performance"] = scores[scores.metric != "calibration_slope"]
-    assert results.chart("performance_calibration").to_dict()["title"].startswith("Predictions by Bold stray")
+    assert results.chart("performance_calibration").to_dict()["title"].startswith("The predictions of Bold stray")
 
 
 @pytest.mark.parametrize("table", ["agreement", "summary", "permutation_repeats"])

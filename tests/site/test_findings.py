@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.results.gated import Results
 from reportgen.results.report import Report, Row
+from reportgen.site.figures.performance_curves import Overlay
 from reportgen.site.findings.cautions import cautions
-from reportgen.site.findings.evidence import Evidence, bin_names
-from reportgen.site.findings.features import feature_finding, least_gap
+from reportgen.site.findings.evidence import evidence
+from reportgen.site.findings.features import feature_finding
+from reportgen.site.findings.groups import bin_names
 from reportgen.site.findings.overview import findings
+from reportgen.site.findings.population import who_was_studied
+from reportgen.site.findings.verdicts import calibration
 from reportgen.site.pages import render
 from tests.studies_on_disk import cohort
 
@@ -84,15 +89,104 @@ def test_a_bin_of_zeros_is_called_zero_and_an_open_edge_is_open():
     assert bin_names(bins[1:], limited=True) == ["0 to 10", "> 10 to 24"]
 
 
+@pytest.fixture(scope="module")
+def results():
+    methods = {
+        "run": ["summary", "odds_ratios", "risk_curves", "shapes", "cutoffs"],
+        "odds_ratios": {"adjust": ["ward"]},
+    }
+    return report_of(cohort(1000), methods=methods, features={"noise": {"per": 3}}).results
+
+
+def edited(results, feature, **tables):
+    """A report in which some of one feature's numbers are set by hand."""
+    changed = {name: results.tables[name].copy() for name in tables}
+    for name, columns in tables.items():
+        for column, value in columns.items():
+            changed[name].loc[changed[name]["feature"] == feature, column] = value
+    return Report(Results(results.about, dict(results.tables) | changed))
+
+
+def said(report, feature):
+    return feature_finding(report, evidence(report, report.outcomes["died"])[feature]).text
+
+
 @pytest.mark.parametrize(
-    ("shape", "q_value", "expected"),
-    [("flat", 0.09, "that could be chance (q = 0.090)"), ("decreasing", 0.01, "points the other way")],
+    ("effect", "curve", "expected"),
+    [
+        ({"q_value": 0.062}, {"shape": "flat", "q_value": 0.3}, "too few events to tell.*q = 0.062.*could be chance"),
+        ({"q_value": 0.062}, {"shape": "increasing", "q_value": 0.026}, "too few events to tell"),
+        ({"q_value": 0.062}, {"shape": "increasing", "q_value": 0.002}, "higher risk.*test of the curve, q = 0.002"),
+        ({"q_value": 0.0498}, {"shape": "flat", "q_value": 0.3}, "higher risk.*q = 0.0498"),
+        ({"fragile": True}, {"shape": "flat", "q_value": 0.3}, "too few events to tell.*few extreme values"),
+        ({}, {"shape": "decreasing", "q_value": 0.001}, "lower risk.*points the other way"),
+    ],
 )
-def test_an_odds_ratio_that_seems_to_deny_its_headline_is_explained(shape, q_value, expected):
-    report = report_of(cohort(300), methods={"run": ["summary"]})
-    effect = Row(estimate=1.5, ci_low=1.1, ci_high=2.0, coef=0.4, se=0.15, p_value=0.008, q_value=q_value)
-    found = Evidence(report.features["age"], report.outcomes["died"], (effect,), Row(shape=shape), None)
-    assert expected in feature_finding(report, found).detail
+def test_a_verdict_shows_the_figure_that_decided_it(results, effect, curve, expected):
+    assert re.search(expected, said(edited(results, "age", odds_ratios=effect, shapes=curve), "age"))
+
+
+@pytest.mark.parametrize(
+    ("risks", "expected"),
+    [
+        ([27, 27, 30, 36, 38, 40, 44, 45, 45, 48], "higher values are associated with higher risk"),
+        ([25, 10, 12, 20, 30, 40, 50, 60, 70, 80], "higher values are associated with higher risk"),
+        ([40, 25, 20, 10, 20, 25, 30, 35, 40, 48], "both low and high values"),
+    ],
+)
+def test_a_u_shape_is_told_only_where_the_bins_show_one(results, risks, expected):
+    risks = np.array(risks) / 100
+    bins = {"estimate": risks, "ci_low": risks - 0.04, "ci_high": risks + 0.04}
+    assert expected in said(edited(results, "age", risk_curves=bins, shapes={"shape": "u_shaped"}), "age")
+
+
+def test_a_feature_has_one_step_and_one_figure_on_every_page(results):
+    crude = results.tables["odds_ratios"].query("feature == 'age' and not adjusted").iloc[0]
+    figure = f"{crude.estimate**20:.2f}"
+    by_path = {path: page.decode() for path, page in render(results) if path.endswith(".html")}
+    for path in ("index.html", "features.html", "features/age.html"):
+        assert "per 20 units" in by_path[path] and figure in by_path[path], path
+    assert f'data-sort="{crude.estimate**20:.6g}"' in by_path["features.html"]
+    assert "Per unit" in by_path["features/age.html"]
+    assert "per 3 units" in by_path["features/noise.html"]
+    assert "Unadjusted q" in by_path["index.html"] and "Adjusted q" in by_path["index.html"]
+
+
+def test_the_overview_says_who_was_studied():
+    table = cohort(400)
+    keep = [{"column": "ward", "values": ["East", "West"]}]
+    report, kept = report_of(table, keep=keep, methods={"run": ["summary"]}), table[table.ward != "North"]
+    text = who_was_studied(report, report.outcomes["died"])
+    assert f"covers {len(kept)} people; {400 - len(kept)} of the 400 rows read were left out" in text
+    assert "ward is East or West" in text and f"median age is {kept.age.median():.0f}" in text
+
+
+def test_a_model_that_ranks_well_and_predicts_badly_is_said_to_have_failed():
+    table = cohort(520).assign(site=lambda t: np.where(t.index < 400, "home", "away"))
+    table.loc[(table.site == "away") & (table.age > table.age[400:].nsmallest(8).max()), "died"] = 1
+    settings = {"validation": {"column": "site", "test": "away"}, "methods": {"run": ["performance"]}}
+    pages = dict(render(report_of(table, models=["linear"], **settings).results))
+    observed = f"{table.died[400:].mean():.0%} was observed"
+    assert all("failed on the 120 people" in pages[page].decode() for page in ("index.html", "models.html"))
+    assert observed in pages["index.html"].decode() and b"predict the outcome" not in pages["index.html"]
+    assert b"ROC curve" not in pages["models.html"] and b"too few groups" in pages["models.html"]
+
+
+def test_baselines_are_those_of_the_test_rows():
+    table = cohort(1600)
+    table["site"] = np.where((table.index > 600) & ((table.died == 1) | (table.index % 2 == 0)), "away", "home")
+    settings = {"validation": {"column": "site", "test": "away"}, "methods": {"run": ["performance"]}}
+    report = report_of(table, models=["linear"], **settings)
+    overlay = Overlay(report, report.outcomes["died"], report.models)
+    assert overlay.risk == pytest.approx(table.died[table.site == "away"].mean(), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("slope", "intercept", "expected"),
+    [((-0.57, 1.35), (-0.27, 0.38), "unsure"), ((0.9, 0.99), (-0.1, 0.1), "good"), ((0.9, 1.1), (0.2, 0.6), "off")],
+)
+def test_calibration_is_good_only_where_the_intervals_say_so(slope, intercept, expected):
+    assert calibration(*(Row(ci_low=low, ci_high=high) for low, high in (slope, intercept))) == expected
 
 
 def test_skipped_methods_leave_no_empty_columns_or_claims():
@@ -100,11 +194,6 @@ def test_skipped_methods_leave_no_empty_columns_or_claims():
     assert re.findall(r'<th scope="col"[^>]*>([^<]+)', pages["features.html"].decode()) == ["Feature", "Missing"]
     assert b"no findings to sum up" in pages["index.html"]
     assert b"association" not in pages["features/age.html"]
-
-
-@pytest.mark.parametrize(("features", "z"), [(6, 4.056), (10_000, 4.565)])
-def test_missingness_must_stand_out_from_a_search_through_every_feature(features, z):
-    assert least_gap(Row(features=range(features))) == pytest.approx(z, abs=0.001)
 
 
 def test_a_correlation_names_the_level_that_gives_its_sign_and_leaves_categories_out():

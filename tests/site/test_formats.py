@@ -17,7 +17,7 @@ from reportgen.site import formats
         (formats.ratio(22.1, 2.17, 3075.2), "22.1 (2.17 to 3,075)"),
         (formats.ratio(0.074, 0.0127, 0.29), "0.074 (0.013 to 0.29)"),
         (formats.p_value(1e-9, "p"), "p < 0.001"),
-        (formats.p_value(0.0496), "0.050"),
+        (formats.p_value(0.0496), "0.0496"),
         (formats.fixed(-0.001, 2), "0.00"),
         (formats.number(2011.0), "2011"),
         (formats.number(1234567.0), "1,234,567"),
@@ -58,3 +58,13 @@ def test_slugs_are_safe_and_distinct_where_case_is_ignored(names):
         re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", slug) and slug not in ("aux", "index") for slug in found.values()
     )
     assert slugs(sorted(names, reverse=True)) == found
+
+
+def test_an_exact_fit_has_no_interval():
+    assert formats.interval(1.7, 1.7 - 2e-16, 1.7 + 2e-16) == "1.7"
+    assert formats.interval(-3e-17, -9e-17, 4e-17) == "0"
+
+
+def test_rounding_never_hides_which_side_of_a_line_a_figure_is_on():
+    assert formats.p_value(0.04996) == "0.04996"
+    assert formats.ratio(1.2, 1.003, 1.44) == "1.200 (1.003 to 1.440)"

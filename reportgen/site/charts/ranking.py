@@ -24,6 +24,8 @@ from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import colours, expr
 
 WIDE_LETTERS, NARROW_LETTERS = 36, 21
+LIFT = "indexof(datum.text, '\\n') < 0 ? 0 : -7"
+"""Centres a text of two lines on its row."""
 FILLED = 0.72
 """The share of a row's height that its marks take."""
 
@@ -89,9 +91,11 @@ def ranking(
         "arrows": _arrows(marks, y, low, high),
     }
 
+    roomy = cloud or any("\n" in text for text in texts)
+
     def layout(letters: int, ticks: int) -> dict[str, Any]:
         lines = [wrapped(label, letters) for label in labels]
-        step = max(26, 10 + 14 * max(map(len, lines), default=1), 11 * lanes + 8, 34 if cloud else 0)
+        step = max(26, 10 + 14 * max(map(len, lines), default=1), 11 * lanes + 8, 34 if roomy else 0)
         sized = {"labels": lines, "height": step * len(labels), "bar_size": min(16, step * FILLED / lanes - 1)}
         return sized | ({"x_ticks": log_ticks(low, high, ticks)} if log else {})
 
@@ -172,7 +176,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
         )
         .encode(x=alt.X(field="estimate", **x)),
         layer("texts")
-        .mark_text(align="left", x=expr("width + 14"), color=expr("ink"))
+        .mark_text(align="left", x=expr("width + 14"), color=expr("ink"), lineBreak="\n", dy=expr(LIFT))
         .encode(y=y, text=alt.Text("text:N")),
     ]
     return layered(layers, labels=[], reference=0, bar_size=14, cloud_key=["", ""]).resolve_scale(fill="independent")

@@ -105,8 +105,8 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
     shown, thick = ~lines.off_grid, "the mean at each level"
     bars = {"low": low[shown], "high": high[shown]}
     if effect.means and effect.means[0].along_traces is not None:
-        means = {"Along the traces": value_texts(outcome, lines.mean.tolist()), **means}
-        bars, thick = {}, "the mean change along the traces, so that their gaps do not bend it"
+        means = {"Fitted along the traces": value_texts(outcome, lines.mean.tolist()), **means}
+        bars, thick = {}, "a fit along the traces, so that their gaps do not bend it"
     data: dict[str, Columns] = {"mean": _mean(lines.axis, lines.mean, next(iter(means.values())), shown) | bars}
     colours, key = lines.colouring
     guide = [f"{counts.note} The thick line is the mean at each level." if counts.note else ""]
@@ -175,7 +175,7 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
         )
     low, high = value_texts(outcome, [y.min(), y.max()])
     high = with_unit(words(outcome).observed, high)
-    title = f"In the surrogate, the mean lies between {low} and {high}" if np.ptp(y) else "The surrogate ignores it"
+    title = f"The surrogate predicts between {low} and {high}" if np.ptp(y) else "The surrogate ignores it"
     table = _table([effect.factor.title, "Mean prediction"], list(axis.labels), texts)
     caution = model_caution(report, outcome, model)
     return [

@@ -148,7 +148,10 @@ def _panel_guide(report: Report, found: dict[str, list[Effect]], tiles: list[Til
     return formats.sentences(
         any(len(tile.lines) for tile in tiles)
         and "Each thin line follows one factor with all others held fixed; its own page has more of them.",
-        "The thick line is the mean. The share, shown by the tint too, is of the variance, with interactions.",
+        "The thick line is the mean.",
+        any(each.means[0].along_traces is not None for row in found.values() for each in row)
+        and "Where traces have gaps, it is fitted along them.",
+        "The share, shown by the tint too, is of the variance, with interactions.",
         any(tile.note for tile in tiles)
         and "Where another factor explains why lines differ, its first level is blue and its last orange.",
         estimated and f"The shares for {formats.listed(estimated, 5)} are estimated with the surrogate.",

@@ -31,7 +31,7 @@ def factors_page(report: Report) -> Page:
                 effect.factor.label, report.href(name) if paged else None, note=note, anchor=anchor if first else None
             )
             rows.append([head, *_cells(effect)])
-        note = f"The small curves show the mean outcome from the first level to the last, all on one scale. {SHARES}"
+        note = f"The small curves show the main effect from the first level to the last, all on one scale. {SHARES}"
         return [Table(["Factor", *COLUMNS], rows, note=note, text=[1, 5], searchable=True)]
 
     subtitle = f"{formats.counted(len(report.features), 'factor')}, the most influential first."

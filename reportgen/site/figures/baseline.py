@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.wording import words
+from reportgen.site.wording import marked, words
 
 GROUPS = ("no event", "event")
 
@@ -38,7 +38,7 @@ def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
 
 
 def _shown(row: Row, text: str) -> str:
-    return "Withheld" if text == formats.ABSENT else f"≈{text}" if row.approximate else text
+    return "Withheld" if text == formats.ABSENT else marked(row, text)
 
 
 def _median(row: Row) -> str:
@@ -47,7 +47,7 @@ def _median(row: Row) -> str:
 
 
 def _mean(row: Row) -> str:
-    decimals = formats.decimals_for(row.sd, 2 if row.approximate or (row.sd or 0) < 1 else 3)
+    decimals = formats.decimals_for(row.sd, 2 if row.status == "rounded" or (row.sd or 0) < 1 else 3)
     mean = formats.fixed(row.estimate, decimals)
     return _shown(row, mean if None in (row.estimate, row.sd) else f"{mean} ({formats.fixed(row.sd, decimals)})")
 
@@ -76,18 +76,28 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
     else:
         rows = [[level, *texts] for level, texts in _by_level(parts).items()]
     rows.append(["Not measured", *map(_missing, parts)])
-    smd = report.rows("smd", outcome=outcome.name, feature=feature.name).first.estimate
-    note = f"The standardized mean difference between the two groups is {formats.fixed(smd, 2)}; under 0.1 is slight."
-    return Table(
-        [feature.unit or "Value", *_headings(report, outcome, len(parts))], rows, note="" if smd is None else note
-    )
+    smd, note = report.rows("smd", outcome=outcome.name, feature=feature.name).first, ""
+    if smd.estimate is not None:
+        note = f"The standardized mean difference between the two groups is {_smd(smd)}; under 0.1 is slight."
+    elif _apart(smd):
+        note = "There is no overlap between the two groups, so their standardized mean difference has no finite size."
+    return Table([feature.unit or "Value", *_headings(report, outcome, len(parts))], rows, note=note)
+
+
+def _apart(smd: Row) -> bool:
+    """In releases of format 1, a count without an estimate is the only sign of it."""
+    return bool(smd.apart) or (smd.estimate is None and smd.n is not None)
+
+
+def _smd(row: Row) -> str:
+    return "no overlap" if _apart(row) else marked(row, formats.fixed(row.estimate, 2))
 
 
 def baseline_table(report: Report, outcome: Variable) -> Table | None:
     summaries = _summaries(report, outcome)
     if not summaries:
         return None
-    smds = {row.feature: [formats.fixed(row.estimate, 2)] for row in report.rows("smd", outcome=outcome.name)}
+    smds = {row.feature: [_smd(row)] for row in report.rows("smd", outcome=outcome.name)}
     width = len(next(iter(summaries.values())))
     rows: list[list[str | Cell]] = []
     for name, parts in summaries.items():

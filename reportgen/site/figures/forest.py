@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from reportgen.results.report import Report, Row, Variable
@@ -9,20 +11,18 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.findings.evidence import (
-    Q_VALUE,
-    Evidence,
+from reportgen.site.findings.effects import Q_VALUE as Q_VALUE
+from reportgen.site.findings.effects import (
+    adjusted_effect,
     adjusted_for,
     contrast,
-    effect_name,
     effect_rows,
     effect_text,
-    effects_table,
-    evidence,
-    per_iqr,
-    without_twins,
+    per_step,
     z_of,
 )
+from reportgen.site.findings.evidence import REPEATS, Evidence, evidence
+from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.wording import effect_title, words
 
 MOST_ROWS = 22
@@ -30,63 +30,60 @@ MOST_LEVELS = 3
 
 
 def forest(report: Report, outcome: Variable) -> Figure | None:
-    estimated = [each for each in evidence(report, outcome).values() if each.effect.estimate is not None]
-    estimated.sort(key=lambda each: -z_of(each.effect))
-    thinned = without_twins(estimated) if len(estimated) > MOST_ROWS else estimated
-    shown = [(each, effect) for each in thinned[:MOST_ROWS] for effect in _strongest_levels(each)][:MOST_ROWS]
+    estimated = [each for each in evidence(report, outcome).values() if each.effect.coef is not None]
+    shown = [(each, effect) for each in estimated[:MOST_ROWS] for effect in _strongest_levels(each)][:MOST_ROWS]
     if not shown:
         return None
-    labels, marks = [], []
+    said, any_adjusted = words(outcome), bool(effect_rows(report, outcome, adjusted=True).estimated)
+    series = ["Unadjusted", "Adjusted"] if any_adjusted else []
+    labels, marks, beside = [], [], []
     rows: list[list[str | Cell]] = []
-    for i, (found, effect) in enumerate(shown):
-        feature, link = found.feature, report.href(found.feature.name)
-        step = contrast(effect, feature, by_iqr=True)
-        labels.append(feature.label if feature.kind == "number" or found.yes_no else f"{feature.label}: {step}")
-        adjusted = effect_rows(report, outcome, feature=feature.name, adjusted=True).estimated
-        both = [effect, *(row for row in adjusted if row.level == effect.level)]
-        texts = [effect_text(row, outcome, by_iqr=True) for row in both]
-        for series, (row, text) in enumerate(zip(both, texts, strict=True)):
-            tip = f"{feature.label}, {step}\n{'Adjusted: ' if series else ''}{text}"
-            marks.append(Mark(i, *per_iqr(row, outcome), tip=tip, series=series, link=link))
-        crude_text, adjusted_text = [*texts, formats.ABSENT][:2]
-        rows.append([Cell(feature.label, link), step, crude_text, adjusted_text, formats.p_value(effect.q_value)])
+    for i, (item, effect) in enumerate(shown):
+        feature, link = item.feature, report.href(item.feature.name)
+        compared = contrast(effect, feature, item.step)
+        plain = item.yes_no and effect.level != "1"
+        labels.append(feature.label if plain else f"{feature.label}, {compared}")
+        both = [effect, adjusted_effect(report, outcome, effect)] if any_adjusted else [effect]
+        texts = [effect_text(row, outcome, item.step) for row in both]
+        rows.append([Cell(feature.label, link), compared])
+        for k, (row, text) in enumerate(zip(both, texts, strict=True)):
+            rows[-1] += [text, formats.p_value(row.q_value)]
+            if row:
+                tip = f"{labels[-1]}\n{f'{series[k]}: ' if series else ''}{text}, {formats.p_value(row.q_value, 'q')}"
+                marks.append(Mark(i, *per_step(row, outcome, item.step), tip=tip, series=k, link=link))
+        beside.append(f"{texts[0]} unadjusted\n{texts[1]} adjusted" if any_adjusted else texts[0])
 
-    any_adjusted = any(mark.series for mark in marks)
-    chart = ranking(
-        labels,
-        marks,
-        effect_title(outcome),
-        log=words(outcome).ratio,
-        reference=words(outcome).no_effect,
-        series=["Unadjusted", "Adjusted"] if any_adjusted else [],
-        texts=[str(row[2]) for row in rows],
-        domain=effect_domain(marks, words(outcome).ratio),
-    )
-    guide = _guide(report, outcome, estimated, any_adjusted, len(thinned) < len(estimated))
-    if doubtful := list(dict.fromkeys(each.feature.label for each, _ in shown if each.by_chance)):
-        guide += f" Among so many features, the results for {formats.listed(doubtful, 5)} could be chance."
-    first = shown[0][0]
-    title = f"{first.feature.label} has the clearest association" if first.clear else "No association stands out"
-    count = len({each.feature.name for each, _ in shown})
-    title += f" (the top {count} of {len(report.features):,} features)" if count < len(estimated) else ""
-    return Figure(title, chart, guide, _table(outcome, rows, any_adjusted), effects_table(outcome))
+    options: dict[str, Any] = {"log": said.ratio, "reference": said.no_effect, "series": series, "texts": beside}
+    chart = ranking(labels, marks, effect_title(outcome), domain=effect_domain(marks, said.ratio), **options)
+    drawn = list(dict.fromkeys(item for item, _ in shown))
+    title = f"{drawn[0].feature.label} has the clearest association" if drawn[0].clear else "No association is clear"
+    title += f" (the top {len(drawn)} of {len(report.features):,} features)" if len(drawn) < len(estimated) else ""
+    figures = [f"{said.effect} (95% CI)", "q"]
+    if any_adjusted:
+        figures = [f"Unadjusted {said.effect.lower()} (95% CI)", "Unadjusted q", "Adjusted (95% CI)", "Adjusted q"]
+    table = Table(["Feature", "Comparison", *figures], rows, text=[1], note=CLEAR_RULE)
+    return Figure(title, chart, _guide(report, outcome, drawn, any_adjusted), table, said.effects_table)
 
 
-def _table(outcome: Variable, rows: list[list[str | Cell]], adjusted: bool) -> Table:
-    columns = ["Feature", "Comparison", f"{effect_name(outcome)} (95% CI)", "Adjusted (95% CI)", "q-value"]
-    keep = [0, 1, 2, 3, 4] if adjusted else [0, 1, 2, 4]
-    return Table([columns[i] for i in keep], [[row[i] for i in keep] for row in rows], text=[1], note=Q_VALUE)
+def _guide(report: Report, outcome: Variable, drawn: list[Evidence], adjusted: bool) -> str:
+    def naming(sentence: str, items: list[Evidence]) -> str:
+        return sentence.format(formats.listed([each.feature.label for each in items], 5)) if items else ""
 
-
-def _guide(report: Report, outcome: Variable, estimated: list[Evidence], adjusted: bool, thinned: bool) -> str:
     return formats.sentences(
         f"Dots right of the dashed line go with higher {words(outcome).compared}; bars are 95% intervals.",
-        any(each.feature.kind == "number" for each in estimated)
-        and "Numbers are compared over their interquartile range (a typical high value against a typical low one), "
-        "so they can differ from the figures per unit elsewhere.",
+        any(each.step for each in drawn)
+        and "A number is compared over the step beside its name: the author’s, or about its interquartile range.",
         adjusted and adjusted_for(report, outcome),
-        thinned and "Near-duplicates are shown once.",
-        any(each.turns for each in estimated) and "A feature whose curve turns can sit near the line, or be absent.",
+        any(each.repeats for each in drawn) and REPEATS,
+        naming("For {} the curve turns, so one figure is a poor guide.", [each for each in drawn if each.turns]),
+        naming(
+            "For {} it is the curve that is clear, and not this figure.",
+            [each for each in drawn if each.by_curve and not each.turns],
+        ),
+        naming(
+            "Among so many features, the unadjusted results for {} could be chance.",
+            [each for each in drawn if each.by_chance],
+        ),
     )
 
 
@@ -99,28 +96,29 @@ def effect_domain(marks: list[Mark], log: bool) -> list[float]:
     return [float(np.exp(low)), float(np.exp(high))] if log else [low, high]
 
 
-def _strongest_levels(found: Evidence) -> list[Row]:
-    return sorted((row for row in found.effects if row.estimate is not None), key=lambda row: -z_of(row))[:MOST_LEVELS]
+def _strongest_levels(item: Evidence) -> list[Row]:
+    return sorted((row for row in item.effects if row.coef is not None), key=lambda row: -z_of(row))[:MOST_LEVELS]
 
 
-def effects(report: Report, found: Evidence) -> Table | None:
-    feature, outcome = found.feature, found.outcome
+def effects(report: Report, item: Evidence) -> Table | None:
+    """Over the feature's step, and also per unit."""
+    feature, outcome = item.feature, item.outcome
     every = list(effect_rows(report, outcome, feature=feature.name))
-    if all(effect.estimate is None for effect in every):
+    if all(effect.coef is None for effect in every):
         return None
+    any_adjusted = any(effect.adjusted for effect in every)
     rows: list[list[str | Cell]] = []
     for effect in every:
-        for by_iqr in (False, True) if effect.iqr and effect.iqr != effect.per else (False,):
-            step = contrast(effect, feature, by_iqr) + (" (interquartile range)" if by_iqr else "")
-            step = (step.capitalize()[0] + step[1:] if feature.kind == "number" else step) or feature.label
+        for step in dict.fromkeys([item.step, 1.0] if item.step else [None]):
+            compared = contrast(effect, feature, step) or feature.label
+            compared = formats.capital(compared) if feature.kind == "number" else compared
+            compared += (", adjusted" if effect.adjusted else ", unadjusted") if any_adjusted else ""
             tests = [formats.p_value(effect.p_value), formats.p_value(effect.q_value), formats.count(effect.n)]
-            estimate = stacked(effect_text(effect, outcome, by_iqr))
-            rows.append([f"{step}, adjusted" if effect.adjusted else step, estimate, *tests])
+            rows.append([compared, stacked(effect_text(effect, outcome, step)), *tests])
     note = formats.sentences(
-        found.turns and "The curve turns, so one number describes it poorly.",
+        item.turns and "The curve turns, so one number describes it poorly.",
         adjusted_for(report, outcome),
         *dict.fromkeys(effect.note for effect in every),
-        Q_VALUE,
+        CLEAR_RULE,
     )
-    columns = ["Comparison", f"{effect_name(outcome)} (95% CI)", "p", "q", "n"]
-    return Table(columns, rows, note=note)
+    return Table(["Comparison", f"{words(outcome).effect} (95% CI)", "p", "q", "n"], rows, note=note)

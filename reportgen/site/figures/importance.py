@@ -38,8 +38,9 @@ def ranking_figure(report: Report, rows: Rows, name: str, axis: str, guide: str,
     if top[0].model and n and everyone and n < everyone:
         guide += f" From a sample of {formats.count(n)}."
     chart = ranking([cell.text for cell in named], marks, axis, reference=0)
+    unsure = top[0].ci_low is not None and top[0].ci_low <= 0 <= top[0].ci_high
     return Figure(
-        title.format(named[0].text),
+        f"{named[0].text} comes first, but its interval includes zero" if unsure else title.format(named[0].text),
         chart,
         guide,
         Table([report.noun.capitalize(), axis], list(zip(named, texts, strict=True))),

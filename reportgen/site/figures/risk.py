@@ -14,9 +14,11 @@ from reportgen.site.charts.chart import Chart, Columns, Variant
 from reportgen.site.charts.curve import curve
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.feature_axis import FeatureAxis, feature_axis
-from reportgen.site.findings.evidence import Evidence, bin_names, effect_name, effect_text
-from reportgen.site.findings.features import risk_rows
-from reportgen.site.wording import interval_text, outcome_text, subject, summary_title, words
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.effects import effect_text
+from reportgen.site.findings.evidence import Evidence
+from reportgen.site.findings.groups import bin_names, risk_rows
+from reportgen.site.wording import interval_text, marked, outcome_text, subject, summary_title, words
 
 HEIGHT = 340
 UNMEASURED = "Not measured"
@@ -33,12 +35,11 @@ def outcome_domain(report: Report, outcome: Variable) -> list[float]:
 def _estimate(outcome: Variable, row: Row) -> str:
     if row.estimate is None:
         return "Withheld"
-    text = interval_text(words(outcome).observed, row)
-    return f"≈{text}" if row.approximate else text
+    return marked(row, interval_text(words(outcome).observed, row))
 
 
-def risk_figure(report: Report, found: Evidence) -> Figure | None:
-    feature, outcome = found.feature, found.outcome
+def risk_figure(report: Report, item: Evidence) -> Figure | None:
+    feature, outcome = item.feature, item.outcome
     groups, unmeasured = risk_rows(report, outcome, feature)
     if sum(row.estimate is not None for row in groups) < 2:
         return None
@@ -50,7 +51,7 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
     overall = report.totals(outcome).estimate
     what = f"the {words(outcome).summary}"
     if numeric:
-        chart = _curve(report, found, rows, tips, overall)
+        chart = _curve(report, item, rows, tips, overall)
         guide = f"Each dot is {what} in a group of similar values, with its 95% interval; the curve smooths them."
         guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
         if _has_ratios(rows):
@@ -66,7 +67,7 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
         }
         chart = ranking(names, marks, summary_title(outcome), **options)
         guide = f"Each dot is {what} in one group, with its 95% interval. The dashed line is the overall average."
-    if any(row.estimate is None or row.approximate for row in rows):
+    if any(row.status != "exact" for row in rows):
         guide += " Some numbers are withheld or rounded, because they would reveal very few people."
 
     columns = {"n": [formats.count(row.n) for row in rows]}
@@ -76,26 +77,30 @@ def risk_figure(report: Report, found: Evidence) -> Figure | None:
     if _has_ratios(rows):
         columns["Log ratio"] = [formats.fixed(row.log_ratio, 2) for row in rows]
     table = Table([feature.title, *columns], list(zip(names, *columns.values(), strict=True)))
-    return Figure(_title(found), chart, guide, table, "risk_curves")
+    return Figure(_title(item), chart, guide, table, "risk_curves")
 
 
 def _has_ratios(rows: list[Row]) -> bool:
     return any(formats.known(row.log_ratio) for row in rows)
 
 
-def _title(found: Evidence) -> str:
+def _title(item: Evidence) -> str:
+    what, label = subject(item.outcome), item.feature.label
+    if item.too_few:
+        too_few = formats.capital(verdicts.too_few(item.report, item.outcome))
+        return f"{too_few} whether {what[0].lower()}{what[1:]} varies with {label}"
     verbs = {
-        "Rising": "rises with",
-        "Falling": "falls with higher",
-        "U-shaped": "falls, then rises, with",
-        "Inverted U": "rises, then falls, with",
-        "No clear pattern": "shows no clear pattern across",
+        "increasing": "rises with",
+        "decreasing": "falls with higher",
+        "u_shaped": "falls, then rises, with",
+        "inverted_u": "rises, then falls, with",
     }
-    return f"{subject(found.outcome)} {verbs.get(found.pattern, 'varies with')} {found.feature.label}"
+    verb = verbs.get(str(item.shape), "varies with") if item.feature.kind == "number" else "varies with"
+    return f"{what} {verb if item.clear else 'shows no clear pattern across' if item.tested else 'by'} {label}"
 
 
-def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], overall: float) -> Chart:
-    feature, outcome = found.feature, found.outcome
+def _curve(report: Report, item: Evidence, rows: list[Row], tips: list[str], overall: float) -> Chart:
+    feature, outcome = item.feature, item.outcome
     axis = feature_axis(report, outcome, feature)
     about = {"outcome": outcome.name, "feature": feature.name}
     spline = report.rows("risk_curves_spline", **about).estimated
@@ -113,7 +118,7 @@ def _curve(report: Report, found: Evidence, rows: list[Row], tips: list[str], ov
             Variant("Log ratio", signals, ratios | {"curve": {}, "band": {}}),
         ]
     smooth_tips = [
-        f"At {formats.number(x)}: {outcome_text(outcome, y)}"
+        f"Fitted at {formats.number(x)}: {outcome_text(outcome, y)}"
         for x, y in zip(spline["x"].tolist(), spline["estimate"].tolist(), strict=True)
     ]
     data |= {
@@ -168,9 +173,12 @@ def _rules(feature: Variable, declared: np.ndarray) -> Columns:
     return {"x": declared, "text": [f"Cutoff {feature.with_unit(texts[0])}"] if len(texts) == 1 else texts}
 
 
-def cutoffs(report: Report, found: Evidence) -> Table:
-    feature, outcome = found.feature, found.outcome
-    every = [row for row in report.rows("cutoffs", outcome=outcome.name, feature=feature.name) if row.x is not None]
+def cutoffs(report: Report, item: Evidence) -> Table:
+    feature, outcome, said = item.feature, item.outcome, words(item.outcome)
+    every = report.rows("cutoffs", outcome=outcome.name, feature=feature.name)
+    # A cutoff that was searched for would be a claim of its own, on a feature that is not clear.
+    shown = [row for row in every if row.x is not None and (item.clear or not row.suggested)]
+    scored = any(row.sensitivity is not None for row in shown)
     rows: list[list[str | Cell]] = [
         [
             feature.with_unit(formats.number(row.x, 4 if row.suggested else 6))
@@ -179,25 +187,28 @@ def cutoffs(report: Report, found: Evidence) -> Table:
             outcome_text(outcome, row.risk_below),
             stacked(effect_text(row, outcome)),
             formats.p_value(row.p_value),
-            *(
-                [formats.percent(row.sensitivity), formats.percent(row.specificity)]
-                if words(outcome).two_groups
-                else []
-            ),
+            *(_scores(row) if scored else []),
         ]
-        for row in every
+        for row in shown
     ]
-    what = formats.capital(words(outcome).summary)
-    columns = ["Cutoff", f"{what} above", f"{what} at or below", f"{effect_name(outcome)} (95% CI)", "p-value"]
-    notes = [row.note for row in every if not row.suggested]
-    if words(outcome).two_groups:
-        columns += ["Sensitivity", "Specificity"]
-        notes.append(
-            "Sensitivity is the share of events above the cutoff; specificity is the share of the rest at or below it."
-        )
-    if any(row.suggested for row in every):
-        notes.append(
-            "An exploratory cutoff was found by searching these data. "
-            "Its p-value allows for that, but its effect is likely overstated."
-        )
-    return Table(columns, rows, "Cutoffs", formats.sentences(*dict.fromkeys(notes)))
+    what = formats.capital(said.summary)
+    columns = ["Cutoff", f"{what} above", f"{what} at or below", f"{said.effect}, above vs below (95% CI)", "p-value"]
+    note = formats.sentences(
+        *dict.fromkeys(row.note for row in shown if not row.suggested),
+        scored
+        and f"A cutoff flags the side with the higher {said.observed.name}. Sensitivity is the share of events on that "
+        "side; specificity is the share of the rest on the other.",
+        any(row.suggested for row in shown)
+        and "An exploratory cutoff was found by searching these data. "
+        "Its p-value allows for that, but its effect is likely overstated.",
+    )
+    return Table([*columns, *(["Flags", "Sensitivity", "Specificity"] if scored else [])], rows, "Cutoffs", note)
+
+
+def _scores(cutoff: Row) -> list[str]:
+    if cutoff.sensitivity is None:
+        return [formats.ABSENT] * 3
+    scores = [cutoff.sensitivity, cutoff.specificity]
+    if sum(scores) < 1:  # releases of format 1 scored the side above, whichever was at risk
+        scores = [1 - each for each in scores]
+    return ["Above" if cutoff.risk_above >= cutoff.risk_below else "At or below", *map(formats.percent, scores)]

@@ -20,7 +20,7 @@ PER = 1000
 
 def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
     rows = by_model(report, outcome, "performance_thresholds").get(model)
-    if rows is None or report.about.kind == "factorial":
+    if rows is None or report.about.kind == "factorial" or not ((rows["flagged"] > 0) & (rows["flagged"] < 1)).any():
         return None
     total, whose = _counted_among(report, outcome, rows.first)
     percents = formats.numbers((100 * rows["x"]).tolist())

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
-from reportgen.site.findings.evidence import evidence, without_twins
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
-from reportgen.site.wording import words
 
-FEW_EVENTS = 100
 PROMINENT = 20
 
 
@@ -18,13 +17,16 @@ def cautions(report: Report) -> list[Finding]:
 
 
 def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
-    found = [_leaks(report, outcome), *(model_caution(report, outcome, model) for model in report.models_of(outcome))]
+    warnings = [
+        _leaks(report, outcome),
+        *(model_caution(report, outcome, model) for model in report.models_of(outcome)),
+    ]
     if any(not row.scale for row in report.rows("models", outcome=outcome.name)):
         detail = "There are too few rows or events to test one honestly."
-        found.append(Finding("No model was fitted.", detail, advice="The results from the data alone still hold."))
+        warnings.append(Finding("No model was fitted.", detail, advice="The results from the data alone still hold."))
     if report.about.kind == "observational":
-        found += [_few_events(report, outcome), _fragile(report, outcome), _withheld(report, outcome)]
-    return list(filter(None, found))
+        warnings += [_few_events(report, outcome), _fragile(report, outcome), _withheld(report, outcome)]
+    return list(filter(None, warnings))
 
 
 def _names(report: Report, features: list[str]) -> str:
@@ -45,20 +47,15 @@ def _leaks(report: Report, outcome: Variable) -> Finding | None:
 
 
 def _few_events(report: Report, outcome: Variable) -> Finding | None:
-    row = report.totals(outcome)
-    if row.events is None or row.n != row.rows:
+    totals, fewest = report.totals(outcome), verdicts.information(report, outcome)
+    if not 0 < fewest < verdicts.FEW:
         return None
-    fewer = min(row.events, row.n - row.events) if words(outcome).two_groups else row.events
-    if fewer >= FEW_EVENTS:
-        return None
-    who = "have" if fewer == row.events else "lack"
-    return Finding(
-        f"Only {formats.count(fewer)} people {who} the event.", "Intervals are wide, and ranks may not repeat."
-    )
+    who = "were studied" if totals.events is None else "lack the event" if fewest != totals.events else "have the event"
+    return Finding(f"Only {formats.count(fewest)} people {who}.", "Intervals are wide, and ranks may not repeat.")
 
 
 def _fragile(report: Report, outcome: Variable) -> Finding | None:
-    prominent = without_twins(list(evidence(report, outcome).values()))[:PROMINENT]
+    prominent = list(evidence(report, outcome).values())[:PROMINENT]
     if not (names := [each.feature.name for each in prominent if each.clear and each.effect.fragile]):
         return None
     return Finding(
@@ -70,8 +67,7 @@ def _fragile(report: Report, outcome: Variable) -> Finding | None:
 
 
 def _withheld(report: Report, outcome: Variable) -> Finding | None:
-    found = evidence(report, outcome)
-    names = [name for name, each in found.items() if each.withheld]
+    names = [name for name, each in evidence(report, outcome).items() if each.withheld]
     if not names:
         return None
     return Finding(

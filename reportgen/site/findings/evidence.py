@@ -1,63 +1,150 @@
-"""What the data alone say of each feature, gathered for one outcome and ranked."""
+"""What the data alone say of each feature, for one outcome, in the one order that all pages keep."""
 
 from __future__ import annotations
 
-import math
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reportgen.results.report import Report, Row, Rows, Variable, per_report
+from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
+from reportgen.site.findings import effects as stepped
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.effects import effect_rows, per_step, step_of, z_of
+from reportgen.site.findings.groups import risk_rows
+from reportgen.site.findings.verdicts import exceeds, is_clear
 from reportgen.site.wording import words
 
-FALSE_DISCOVERY_RATE = 0.05
-Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
-TURNING = ("u_shaped", "inverted_u", "irregular")
-PATTERNS = {
-    "flat": "No clear pattern",
-    "increasing": "Rising",
-    "decreasing": "Falling",
-    "u_shaped": "U-shaped",
-    "inverted_u": "Inverted U",
-    "irregular": "Irregular",
-}
+RELATED = 0.65
+"""From this correlation, a feature mostly repeats a stronger one."""
+REPEATS = "A feature that moves closely with a stronger one is listed after the other clear ones."
+SHORTEST_ARM = 0.25
+"""Of the other arm. A curve that only eases off at its end is no U."""
+TURNING = {"u_shaped": "U-shaped", "inverted_u": "Inverted U", "irregular": "Irregular"}
+STEADY = {"increasing": "Rising", "decreasing": "Falling"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
+    report: Report
     feature: Variable
     outcome: Variable
     effects: tuple[Row, ...]
-    """Unadjusted odds ratios or slopes: one, or one per level."""
-    shape: Row
-    group: float | None
-    """Its group of near-duplicates."""
+    """Unadjusted odds ratios or their like: one, or one per level."""
+    curve: Row
+    """The test of a number's bins, from the table of shapes."""
+    repeats: str | None = None
+    """The stronger feature that it moves closely with."""
 
     @cached_property
     def effect(self) -> Row:
         """The strongest."""
-        return max(self.effects, key=z_of, default=Row())
+        return max(self.effects, key=lambda row: (is_clear(row.q_value), z_of(row)), default=Row())
+
+    @property
+    def step(self) -> float | None:
+        return step_of(self.report, self.feature.name)
+
+    @property
+    def effect_rises(self) -> bool:
+        return (self.effect.coef or 0) > 0
+
+    @property
+    def contradicted(self) -> bool:
+        """Whether the straight line points against the curve, as a few extreme values can make it."""
+        if self.curve.shape not in STEADY or self.effect.coef is None:
+            return False
+        return self.effect_rises != (self.curve.shape == "increasing")
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the effect rests on a few extreme values, without the curve's support."""
+        return self.contradicted or bool(self.effect.fragile and self.curve.shape in (None, "flat"))
+
+    @property
+    def clear_by_effect(self) -> bool:
+        return is_clear(self.effect.q_value) and not self.doubtful
+
+    @cached_property
+    def clear(self) -> bool:
+        return self.clear_by_effect or is_clear(self.curve.q_value, second_look=True)
+
+    @property
+    def by_curve(self) -> bool:
+        """Whether the verdict rests on the test of the curve, and so shows that test's q."""
+        return self.clear and (self.turns or not self.clear_by_effect)
+
+    @cached_property
+    def bins(self) -> list[Row]:
+        return risk_rows(self.report, self.outcome, self.feature)[0]
+
+    @cached_property
+    def shape(self) -> str | None:
+        """Of a clear association. A U needs both of its arms to stand out in the bins that the page shows."""
+        if not self.clear:
+            return None
+        tested = self.curve.shape if is_clear(self.curve.q_value, second_look=True) else None
+        if tested not in TURNING:
+            return tested or ("increasing" if self.effect_rises else "decreasing")
+        if tested == "irregular" or not self.bins:
+            return tested
+        shown = [row for row in self.bins if row.estimate is not None]
+        if len(shown) < 2:
+            return "irregular"
+        first, last, turn = shown[0], shown[-1], self.turn(tested)
+        arms = [(end, turn) if tested == "u_shaped" else (turn, end) for end in (first, last)]
+        if turn and all(exceeds(*arm) for arm in arms):
+            shorter, longer = sorted(high.estimate - low.estimate for high, low in arms)
+            if shorter >= SHORTEST_ARM * longer:
+                return tested
+        return "increasing" if exceeds(last, first) else "decreasing" if exceeds(first, last) else "irregular"
+
+    def turn(self, shape: str) -> Row:
+        """The inner bin at which a curve of this shape turns."""
+        shown = [row for row in self.bins if row.estimate is not None]
+
+        def depth(row: Row) -> float:
+            off_the_ends = abs(2 * row.estimate - shown[0].estimate - shown[-1].estimate)
+            return {"u_shaped": -row.estimate, "inverted_u": row.estimate}.get(shape, off_the_ends)
+
+        return max(shown[1:-1], key=depth, default=Row())
 
     @property
     def turns(self) -> bool:
-        return self.shape.shape in TURNING and self.feature.kind == "number"
-
-    @property
-    def strength(self) -> float:
-        """Like |z|. A curve that turns is judged by its shape, since its odds ratio is near 1."""
-        return max(z_of(self.effect), (self.shape.strength or 0) if self.turns else 0)
-
-    @property
-    def clear(self) -> bool:
-        q = self.effect.q_value
-        return (q is not None and q < FALSE_DISCOVERY_RATE) or self.shape.shape not in (None, "flat")
+        return self.shape in TURNING
 
     @property
     def rises(self) -> bool:
-        if self.shape.shape in ("increasing", "decreasing"):
-            return self.shape.shape == "increasing"
-        return (self.effect.coef or 0) > 0
+        return self.shape == "increasing"
+
+    @property
+    def strength(self) -> float:
+        """Like |z|, by the test that decided."""
+        by_curve = (self.curve.strength or 0) if self.by_curve else 0
+        return max(by_curve, 0 if self.doubtful else z_of(self.effect))
+
+    @property
+    def tested(self) -> bool:
+        return self.effect.coef is not None or self.curve.shape is not None
+
+    @property
+    def too_few(self) -> bool:
+        """Whether it is unclear for want of data, and not because a large association has been ruled out."""
+        if self.clear:
+            return False
+        for row in self.effects:
+            _, low, high = per_step(row, self.outcome, row.iqr)
+            if verdicts.leaves_room(self.outcome, low, high, 2 * row.exposed if row.exposed else row.n):
+                return True
+        return verdicts.information(self.report, self.outcome) < verdicts.FEW
+
+    @property
+    def by_chance(self) -> bool:
+        """Whether it looks significant alone, and yet does not stand out among so many features."""
+        return not self.clear and is_clear(self.effect.p_value) and not is_clear(self.effect.q_value)
+
+    @property
+    def withheld(self) -> bool:
+        return self.effect.status == "withheld"
 
     @property
     def yes_no(self) -> bool:
@@ -72,36 +159,60 @@ class Evidence:
         return self.feature.label
 
     @property
-    def by_chance(self) -> bool:
-        """Whether it looks significant alone, and yet does not stand out among so many features."""
-        return not self.clear and self.effect.p_value is not None and self.effect.p_value < 0.05
-
-    @property
     def pattern(self) -> str:
-        if self.effect.estimate is None and self.shape.shape is None:
+        """The verdict, for a table's cell."""
+        if not self.tested:
             return "Not estimated"
-        if not self.clear:
-            return PATTERNS["flat"]
-        if self.turns:
-            return PATTERNS[self.shape.shape]
+        if self.shape is None:
+            return formats.capital(verdicts.too_few(self.report, self.outcome)) if self.too_few else "Not clear"
         if self.feature.kind == "number":
-            return PATTERNS["increasing" if self.rises else "decreasing"]
+            return (TURNING | STEADY)[self.shape]
         if self.feature.kind == "category":
             return "Levels differ"
-        return "Higher" if self.rises else "Lower"
-
-    @property
-    def withheld(self) -> bool:
-        return (self.effect.note or "").startswith("Withheld")
-
-    @property
-    def contradicted(self) -> bool:
-        """Whether the straight line points against the curve, as a few extreme values can make it."""
-        return self.clear and not self.turns and self.rises != ((self.effect.coef or 0) > 0)
+        return ("Higher" if self.rises else "Lower") + ("" if self.yes_no else f" for {self.effect.level}")
 
 
-def z_of(effect: Row) -> float:
-    return abs(effect.coef / effect.se) if effect.coef is not None and effect.se else 0.0
+def effects_ran(report: Report, outcome: Variable) -> bool:
+    return bool(effect_rows(report, outcome) or report.rows("shapes"))
+
+
+@per_report
+def evidence(report: Report, outcome: Variable) -> dict[str, Evidence]:
+    """By feature: the clear, strongest first; then those that only repeat one of them; then the rest."""
+    effects: dict[str, list[Row]] = {}
+    for row in effect_rows(report, outcome, adjusted=False):
+        effects.setdefault(row.feature, []).append(row)
+    curves = {row.feature: row for row in report.rows("shapes", outcome=outcome.name)}
+    every = [
+        Evidence(report, feature, outcome, tuple(effects.get(name, ())), curves.get(name, Row()))
+        for name, feature in report.features.items()
+    ]
+    every.sort(key=lambda each: -each.strength)
+    leaders, followers, leader_of = [], [], dict[str, str]()
+    for each in (each for each in every if each.clear):
+        if (name := each.feature.name) in leader_of:
+            followers.append(replace(each, repeats=leader_of[name]))
+            continue
+        leaders.append(each)
+        rows = report.rows("correlations", feature=name).estimated
+        for other in (*twins(report, name), *rows["other"][abs(rows["estimate"]) >= RELATED]):
+            leader_of.setdefault(other, name)
+    return {each.feature.name: each for each in (*leaders, *followers, *(each for each in every if not each.clear))}
+
+
+@per_report
+def any_clear(report: Report, outcome: Variable) -> bool:
+    return any(each.clear for each in evidence(report, outcome).values())
+
+
+def twins(report: Report, feature: str) -> list[str]:
+    group = report.rows("correlations_groups", feature=feature).first.group
+    return [name for name in report.rows("correlations_groups", group=group)["feature"] if name != feature]
+
+
+# For the pooled and changes pages, until they take a step.
+FALSE_DISCOVERY_RATE = verdicts.LEVEL
+adjusted_for = stepped.adjusted_for
 
 
 def effects_table(outcome: Variable) -> str:
@@ -112,92 +223,13 @@ def effect_name(outcome: Variable) -> str:
     return words(outcome).effect
 
 
-def effects_ran(report: Report, outcome: Variable) -> bool:
-    return bool(report.rows(effects_table(outcome)) or report.rows("shapes"))
-
-
-def effect_rows(report: Report, outcome: Variable, **equal: object) -> Rows:
-    return report.rows(effects_table(outcome), outcome=outcome.name, **equal)
-
-
-@per_report
-def evidence(report: Report, outcome: Variable) -> dict[str, Evidence]:
-    """By feature, strongest first."""
-    effects: dict[str, list[Row]] = {}
-    for row in effect_rows(report, outcome, adjusted=False):
-        effects.setdefault(row.feature, []).append(row)
-    shapes = {row.feature: row for row in report.rows("shapes", outcome=outcome.name)}
-    groups = {row.feature: row.group for row in report.rows("correlations_groups")}
-    found = [
-        Evidence(feature, outcome, tuple(effects.get(name, ())), shapes.get(name, Row()), groups.get(name))
-        for name, feature in report.features.items()
-    ]
-    return {each.feature.name: each for each in sorted(found, key=lambda each: -each.strength)}
-
-
-def without_twins(ranked: list[Evidence]) -> list[Evidence]:
-    """The first of each group of near-duplicates."""
-    first: dict[object, Evidence] = {}
-    for each in ranked:
-        first.setdefault(each.feature.name if each.group is None else each.group, each)
-    return list(first.values())
-
-
-def twins(report: Report, feature: str) -> list[str]:
-    group = report.rows("correlations_groups", feature=feature).first.group
-    return [name for name in report.rows("correlations_groups", group=group)["feature"] if name != feature]
-
-
 def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None, float | None]:
-    """The estimate and its interval over the feature's interquartile range, so that features compare."""
-    steps = effect.iqr / (effect.per or 1) if effect.iqr else 1.0
-
-    def scaled(value: float | None) -> float | None:
-        if value is None or not words(outcome).ratio:
-            return value and value * steps
-        return math.exp(min(math.log(value) * steps, 700)) if value > 0 else 0.0
-
-    estimate = effect.estimate
-    if words(outcome).ratio and effect.coef is not None and estimate in (0, math.inf):  # past a float's range per unit
-        ends = [effect.coef + z * (effect.se or 0) for z in (0, -1.96, 1.96)]
-        return math.exp(ends[0] * steps), math.exp(ends[1] * steps), math.exp(ends[2] * steps)
-    return scaled(estimate), scaled(effect.ci_low), scaled(effect.ci_high)
+    return per_step(effect, outcome, effect.iqr)
 
 
 def effect_text(effect: Row, outcome: Variable, by_iqr: bool = False) -> str:
-    values = per_iqr(effect, outcome) if by_iqr else (effect.estimate, effect.ci_low, effect.ci_high)
-    text = formats.ratio(*values) if words(outcome).ratio else formats.interval(*values)
-    return f"≈{text}" if effect.approximate else text
-
-
-def adjusted_for(report: Report, outcome: Variable) -> str:
-    options = next((each.options for each in report.about.methods if each.name == effects_table(outcome)), {})
-    names = [report.label(name) for name in options.get("adjust", [])]
-    return formats.ended(f"Adjusted means allowing for {formats.listed(names, 12)}") if names else ""
+    return stepped.effect_text(effect, outcome, effect.iqr if by_iqr else None)
 
 
 def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
-    """What an estimate compares, such as "per 10 years" or "Yes vs No"."""
-    if feature.kind != "number":
-        return f"{effect.level} vs {effect.reference}" if effect.level is not None else ""
-    step = (effect.iqr if by_iqr else effect.per) or 1
-    if step == 1 and re.fullmatch("[a-z]{3,}s", feature.unit or ""):
-        return f"per {str(feature.unit)[:-1]}"
-    if feature.unit:
-        return f"per {feature.with_unit(formats.number(step))}"
-    return "per unit" if step == 1 else f"per {formats.number(step)} units"
-
-
-def bin_names(bins: list[Row], limited: bool = False) -> list[str]:
-    """Such as "≤ 1.1", "> 1.1 to 2" and "> 2". The outer bins are open unless the author `limited` the range."""
-    edges = formats.numbers([edge for each in bins for edge in (each.x_low, each.x_high)])
-    names = [f"> {low} to {high}" for low, high in zip(edges[::2], edges[1::2], strict=True)]
-    if not limited and len(names) == 1:
-        return ["All"]
-    if names and not limited:
-        names[0], names[-1] = f"≤ {edges[1]}", f"> {edges[-2]}"
-    elif names:
-        names[0] = f"{edges[0]} to {edges[1]}"
-    if edges[:2] == ["0", "0"]:  # a count or a dose that is mostly zero
-        names[0] = "0"
-    return names
+    return stepped.contrast(effect, feature, effect.iqr if by_iqr else None)

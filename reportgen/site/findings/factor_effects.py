@@ -145,7 +145,7 @@ class Effect:
         if self.pattern == "none" and (self.indices.total or 0) >= 0.001:
             return "slight"
         if self.pattern in ("unknown", "none", "mixed"):
-            return {"unknown": formats.ABSENT, "none": "no effect", "mixed": "either way"}[self.pattern]
+            return {"unknown": formats.ABSENT, "none": "no clear effect", "mixed": "either way"}[self.pattern]
         if not self.matters:
             return "slight"
         if self.pattern == "differs":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reportgen.results.report import Report, Row, Variable
@@ -20,7 +22,7 @@ from reportgen.site.findings.factor_effects import (
     value_texts,
 )
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import best_model, no_better_than_chance
+from reportgen.site.findings.models import best_model, skill
 from reportgen.site.wording import with_unit, words
 
 MAIN_FINDINGS, SHARED_CONDITIONS = 5, 2
@@ -56,10 +58,15 @@ def size(effect: Effect) -> str:
     if effect.pattern not in ("unknown", "none", "mixed"):
         in_order = effect.pattern in ("rises", "falls") or len(effect.means) == 2
         ends = (effect.means[0], effect.means[-1]) if in_order else effect.extremes
-        values = value_texts(outcome, [row.estimate for row in ends])
-        values = [with_unit(words(outcome).observed, value) for value in values]
         first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
-        parts.append(f"The mean goes from {values[0]} (at {first}) to {values[1]} (at {last}).")
+        start, end = _values(outcome, ends)
+        change = f"goes from {start} (at {first}) to {end} (at {last})."
+        if ends[0].along_traces is None:
+            parts.append(f"The mean {change}")
+        else:
+            plain = {(row.x, row.level): row for row in effect.rows("main_effects")}
+            means = " and ".join(_values(outcome, [plain[row.x, row.level] for row in ends]))
+            parts.append(f"Fitted along the traces, which have gaps, it {change} The plain means there are {means}.")
     if (total := effect.indices.total) is not None:
         others = [name for name in companions(effect.report)[effect.factor.name] if name != effect.factor.name]
         who = "The factor accounts"
@@ -71,6 +78,10 @@ def size(effect: Effect) -> str:
         source = " (by the surrogate)" if effect.indices.source == "surrogate" else ""
         parts.append(f"{who} for {share_text(first)} of the variance{joint}{source}.")
     return " ".join(parts)
+
+
+def _values(outcome: Variable, rows: Sequence[Row]) -> list[str]:
+    return [with_unit(words(outcome).observed, text) for text in value_texts(outcome, [row.estimate for row in rows])]
 
 
 def _idle(effect: Effect) -> tuple[str, str] | None:
@@ -199,7 +210,7 @@ def _minor(report: Report) -> list[Finding]:
 def cautions(report: Report) -> list[Finding]:
     untidy = untidy_sentences(report.results.tables, report.label) if report.rows("design") else []
     found = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
-    if any((row.note or "").startswith("Withheld") for row in report.rows("traces_counts")):
+    if any(row.status == "withheld" for row in report.rows("traces_counts")):
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
         found.append(Finding("Traces are withheld.", detail, advice="For simulated runs, set min_cell = 1."))
     found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
@@ -209,7 +220,9 @@ def cautions(report: Report) -> list[Finding]:
 def _poor_surrogate(report: Report) -> list[Finding]:
     tried = [each for each in report.outcomes.values() if report.rows("models", outcome=each.name)]
     poor = [
-        each for each in tried if not (model := best_model(report, each)) or no_better_than_chance(report, each, model)
+        each
+        for each in tried
+        if not (model := best_model(report, each)) or skill(report, each, model) in ("chance", "failed")
     ]
     if not poor:
         return []

@@ -2,161 +2,148 @@
 
 from __future__ import annotations
 
-import math
-from statistics import NormalDist
-
-import numpy as np
-
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
-from reportgen.site.findings.evidence import (
-    Q_VALUE,
-    Evidence,
-    adjusted_for,
-    bin_names,
-    contrast,
-    effect_name,
-    effect_rows,
-    effect_text,
-)
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.effects import adjusted_effect, adjusted_for, contrast, effect_text
+from reportgen.site.findings.evidence import Evidence, evidence
 from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.groups import bin_in_words, bin_names, observed
+from reportgen.site.findings.verdicts import CLEAR_RULE, is_clear
 from reportgen.site.wording import effect_meaning, outcome_text, subject, words
 
 
-def risk_rows(report: Report, outcome: Variable, feature: Variable) -> tuple[list[Row], Row | None]:
-    """A feature's bins or levels, and its unmeasured."""
-    rows = list(report.rows("risk_curves", outcome=outcome.name, feature=feature.name))
-    groups = [row for row in rows if not row.unmeasured and (row.level is not None or row.x is not None)]
-    return groups, next((row for row in rows if row.unmeasured), None)
-
-
-def claim(found: Evidence) -> str:
+def claim(item: Evidence) -> str:
     """What the feature does, without its name."""
-    what, effect, direction = words(found.outcome).observed.name, found.effect, "higher" if found.rises else "lower"
-    if effect.estimate is None and not found.clear:
+    what, effect, direction = words(item.outcome).observed.name, item.effect, "higher" if item.rises else "lower"
+    if not item.tested:
         return f"its association with {what} is not given"
-    if not found.clear:
+    if item.too_few:
+        return f"no clear association with {what}; there are {verdicts.too_few(item.report, item.outcome)}"
+    if not item.clear:
         return f"no clear association with {what}"
-    if found.yes_no:
+    if _named_by_its_label(item):
         return f"associated with {direction} {what}"
-    if found.feature.kind != "number":
+    if item.feature.kind != "number":
         return f"“{effect.level}” is associated with {direction} {what} than “{effect.reference}”"
-    if found.shape.shape == "u_shaped":
-        return f"both low and high values are associated with higher {what}"
-    if found.shape.shape == "inverted_u":
-        return f"higher values are associated with higher {what} up to a peak, and lower beyond it"
-    if found.turns:
-        return f"associated with {what}, in no single direction"
-    return f"higher values are associated with {direction} {what}"
+    turning = {
+        "u_shaped": f"both low and high values are associated with higher {what}",
+        "inverted_u": f"middle values are associated with higher {what} than either low or high ones",
+        "irregular": f"associated with {what}, in no single direction",
+    }
+    return turning.get(str(item.shape), f"higher values are associated with {direction} {what}")
 
 
-def feature_finding(report: Report, found: Evidence) -> Finding:
-    effect, says = found.effect, claim(found)
+def _named_by_its_label(item: Evidence) -> bool:
+    """A code of 1 need not mean "yes": it may be a sex."""
+    return item.yes_no and item.effect.level != "1"
+
+
+def feature_finding(report: Report, item: Evidence) -> Finding:
+    adjusted = adjusted_effect(report, item.outcome, item.effect) if item.effects else Row()
+    joint = " is" if item.clear and (_named_by_its_label(item) or item.shape == "irregular") else ":"
     detail = formats.sentences(
-        found.clear and _span(report, found),
-        not found.turns and _effect(report, found),
-        found.by_chance and f"Among so many features, that could be chance ({formats.p_value(effect.q_value, 'q')}).",
-        effect.estimate is None and effect.note,
+        item.clear and _observed_sentence(item),
+        not item.turns and _effect_sentences(item, adjusted),
+        not item.tested and item.effect.note,
     )
-    headline = f"{found.feature.label}{' is' if says.startswith('associated') else ':'} {says}"
-    adjusted = effect_rows(report, found.outcome, feature=found.feature.name, adjusted=True).estimated
-    terms = (
-        effect_meaning(found.outcome),
-        adjusted_for(report, found.outcome) if adjusted else "",
-        Q_VALUE if found.by_chance else "",
+    terms = (effect_meaning(item.outcome), adjusted_for(report, item.outcome) if adjusted else "", CLEAR_RULE)
+    headline = formats.ended(f"{item.feature.label}{joint} {claim(item)}")
+    return Finding(headline, detail, report.href(item.feature.name), terms=terms)
+
+
+def _observed_sentence(item: Evidence) -> str:
+    """The outcome in the groups that the claim is about, and the test of them where that decided."""
+    text = _at_the_ends(item) if item.feature.kind == "number" else _at_two_levels(item)
+    q = formats.p_value(item.curve.q_value, "q")
+    if not item.by_curve:
+        return text and f"{subject(item.outcome)} is {text}."
+    return (
+        f"{subject(item.outcome)} is {text} (test of the curve, {q})." if text else f"The test of its curve gives {q}."
     )
-    return Finding(formats.ended(headline), detail, report.href(found.feature.name), terms=terms)
 
 
-def _span(report: Report, found: Evidence) -> str:
-    """The observed outcome in the groups that differ most."""
-    groups = risk_rows(report, found.outcome, found.feature)[0]
-    text = _at_the_ends(report, found, groups) if found.feature.kind == "number" else _at_two_levels(found, groups)
-    return text and f"{subject(found.outcome)} is {text}."
-
-
-def _observed(outcome: Variable, group: Row) -> str:
-    return ("≈" if group.approximate else "") + outcome_text(outcome, group.estimate)
-
-
-def _at_two_levels(found: Evidence, groups: list[Row]) -> str:
-    texts = {row.level: _observed(found.outcome, row) for row in groups if row.estimate is not None}
-    one, other = texts.get(found.effect.level), texts.get(found.effect.reference)
+def _at_two_levels(item: Evidence) -> str:
+    texts = {row.level: observed(item.outcome, row) for row in item.bins if row.estimate is not None}
+    one, other = texts.get(item.effect.level), texts.get(item.effect.reference)
     if one is None or other is None:
         return ""
-    if not found.yes_no:
-        return f"{one} against {other}"
-    if found.effect.level == "1":  # a code, which need not mean "yes"
-        return f"{one} where it is 1 and {other} where it is {found.effect.reference}"
-    return f"{one} with it and {other} without"
+    return f"{one} with it and {other} without" if _named_by_its_label(item) else f"{one} against {other}"
 
 
-def _at_the_ends(report: Report, found: Evidence, bins: list[Row]) -> str:
+def _at_the_ends(item: Evidence) -> str:
     """And where the curve turns, if it does."""
-    if len(bins) < 2 or bins[0].estimate is None or bins[-1].estimate is None:
+    names = bin_names(item.bins, "range" in item.report.settings(item.feature.name))
+    shown = [(row, name) for row, name in zip(item.bins, names, strict=True) if row.estimate is not None]
+    if len(shown) < 2:
         return ""
-    names = bin_names(bins, "range" in report.settings(found.feature.name))
-    shown = [0, len(bins) - 1]
-    inner = np.array([row.estimate for row in bins[1:-1]], dtype=float)
-    if found.turns and not np.isnan(inner).all():
-        away = {"u_shaped": -inner, "inverted_u": inner}.get(found.shape.shape, abs(inner - bins[0].estimate))
-        shown.insert(1, 1 + int(np.nanargmax(away)))
-    return formats.listed([f"{_observed(found.outcome, bins[i])} {_in_words(names[i], found.feature)}" for i in shown])
+    rise = shown[-1][0].estimate - shown[0][0].estimate
+    if not item.turns and (rise if item.rises else -rise) <= 0:
+        return ""  # two small bins can run against a trend that rests on all rows
+    turn = item.turn(str(item.shape)) if item.turns else None
+    quoted = [shown[0], *(each for each in shown if each[0] is turn), shown[-1]]
+    return formats.listed([f"{observed(item.outcome, row)} {bin_in_words(name, item.feature)}" for row, name in quoted])
 
 
-def _in_words(name: str, feature: Variable) -> str:
-    values = feature.with_unit(name.lstrip("≤> "))
-    if " to " in name:
-        return f"from over {values}" if name[0] == ">" else f"from {values}"
-    return {"≤": f"at {values} or less", ">": f"above {values}"}.get(name[0], f"at {values}")
-
-
-def _effect(report: Report, found: Evidence) -> str:
-    effect, feature, outcome = found.effect, found.feature, found.outcome
-    if effect.estimate is None:
+def _effect_sentences(item: Evidence, adjusted: Row) -> str:
+    effect, outcome, said = item.effect, item.outcome, words(item.outcome)
+    if effect.coef is None:
         return ""
-    # Per unit, an odds ratio can be too close to 1, or too far from it, to read.
-    readable = not words(outcome).ratio or math.log(1.015) < abs(effect.coef) < math.log(25)
-    by_iqr = feature.kind == "number" and not readable and "per" not in report.settings(feature.name)
-    step = f" {contrast(effect, feature, by_iqr)}" if feature.kind == "number" else ""
-    name = effect_name(outcome) + (f" in {outcome.unit}" if outcome.unit and not words(outcome).ratio else "")
-    text = f"{name} {effect_text(effect, outcome, by_iqr)}{step}"
-    for adjusted in effect_rows(report, outcome, feature=feature.name, adjusted=True).estimated:
-        if adjusted.level == effect.level:
-            text += f"; {effect_text(adjusted, outcome, by_iqr)} after adjustment"
-    if found.contradicted:
-        text += ". That straight-line figure points the other way, so trust the curve"
-    return f"{text}."
+    name = said.effect + (f" in {outcome.unit}" if outcome.unit and not said.ratio else "")
+    # The claim names the levels only where it is made.
+    named = item.feature.kind != "number" and (item.clear or _named_by_its_label(item))
+    compared = "" if named else f" {contrast(effect, item.feature, item.step)}"
+    compared = f" for{compared}" if compared and item.feature.kind != "number" else compared
+
+    def figure(row: Row, step: str = "") -> str:
+        return f"{effect_text(row, outcome, item.step)}{step}, {formats.p_value(row.q_value, 'q')}"
+
+    text = f"{name} {figure(effect, compared)}."
+    if adjusted:
+        text = f"Unadjusted {name[0].lower()}{name[1:]} {figure(effect, compared)}; adjusted {figure(adjusted)}."
+    return formats.sentences(text, _remark(item), adjusted and _after_adjustment(item, adjusted))
 
 
-def least_gap(report: Report) -> float:
-    """The |z| that `unmeasured_gap` must reach: p = 0.05 after a search through every feature, or a thousand."""
-    return -NormalDist().inv_cdf(0.025 / max(len(report.features), 1000))
+def _remark(item: Evidence) -> str:
+    """Why the figure seems to say otherwise than the claim, where it does."""
+    if item.clear and item.effect_rises != item.rises:
+        return "That straight-line figure points the other way, so trust the curve."
+    if is_clear(item.effect.q_value) and not item.clear:
+        return "That figure rests on a few extreme values, and the curve does not bear it out."
+    return "Among so many features, that could be chance." if item.by_chance else ""
 
 
-def unmeasured_gap(report: Report, outcome: Variable, feature: Variable) -> tuple[float, str]:
-    """How far the unmeasured differ from the measured, as |z|, and the sentence that says so."""
-    unmeasured = report.rows("risk_curves", outcome=outcome.name, feature=feature.name, unmeasured=True).first
-    everyone = report.totals(outcome)
-    if None in (unmeasured.estimate, unmeasured.ci_low, unmeasured.n) or everyone.n != everyone.rows:
-        return 0.0, ""
-    share, error = unmeasured.n / everyone.n, (unmeasured.ci_high - unmeasured.ci_low) / 3.92
-    if share >= 1 or not error:
-        return 0.0, ""
-    measured = (everyone.estimate - share * unmeasured.estimate) / (1 - share)
-    if words(outcome).two_groups:
-        error = math.sqrt(everyone.estimate * (1 - everyone.estimate) / unmeasured.n)
-    without, given = _observed(outcome, unmeasured), outcome_text(outcome, measured)
-    sentence = (
-        f"{subject(outcome)} is {without} in the {formats.percent(share)} without a value, and {given} in the rest."
-    )
-    return abs(unmeasured.estimate - measured) * math.sqrt(1 - share) / error, sentence
+def _after_adjustment(item: Evidence, adjusted: Row) -> str:
+    if not item.clear:
+        if is_clear(adjusted.q_value, second_look=True) and not adjusted.fragile:
+            return "After adjustment it is clear."
+        return "It stands out only after adjustment, so treat it as a lead." if is_clear(adjusted.q_value) else ""
+    if not is_clear(adjusted.q_value):
+        return "After adjustment it is no longer clear." if item.clear_by_effect else ""
+    return "Adjustment reverses its direction." if (adjusted.coef > 0) != item.effect_rises else ""
 
 
-def cutoff_sentence(cutoff: Row, feature: Variable, outcome: Variable) -> str:
-    above, below = outcome_text(outcome, cutoff.risk_above), outcome_text(outcome, cutoff.risk_below)
-    name = effect_name(outcome).lower()
+def cutoff_finding(report: Report, outcome: Variable) -> Finding | None:
+    """Of the cutoffs that the author declared, the one that parts the outcome best."""
+    declared = report.rows("cutoffs", outcome=outcome.name, suggested=False).estimated
+    cutoff = min((row for row in declared if row.p_value is not None), key=lambda row: row.p_value, default=None)
+    if cutoff is None:
+        return None
+    feature, said = report.features[cutoff.feature], words(outcome)
     at = feature.with_unit(formats.number(cutoff.x, 6))
-    return (
-        f"{subject(outcome)} is {above} above {at}, and {below} at or below it: {name} {effect_text(cutoff, outcome)}."
-    )
+    q = min(cutoff.p_value * len(declared), 1)
+    fewer = min(cutoff.n_above or 0, cutoff.n_below or 0)
+    clear = is_clear(q, second_look=not evidence(report, outcome)[feature.name].clear)
+    headline = f"{verdicts.too_few(report, outcome)} whether {said.observed.name} differs across the cutoff at {at}"
+    if clear:
+        headline = f"values above the cutoff at {at} are associated with "
+        headline += f"{'higher' if cutoff.estimate > said.no_effect else 'lower'} {said.observed.name}"
+    elif not verdicts.leaves_room(outcome, cutoff.ci_low, cutoff.ci_high, 2 * fewer):
+        headline = f"no clear difference in {said.observed.name} across the cutoff at {at}"
+    above, below = outcome_text(outcome, cutoff.risk_above), outcome_text(outcome, cutoff.risk_below)
+    test = formats.p_value(q, "p") + (f", allowing for {len(declared)} cutoffs" if len(declared) > 1 else "")
+    detail = f"{subject(outcome)} is {above} above {at}, and {below} at or below it. "
+    detail += f"{said.effect} {effect_text(cutoff, outcome)}, {test}."
+    detail += " Among so many tests, that could be chance." if is_clear(q) and not clear else ""
+    terms = (effect_meaning(outcome), CLEAR_RULE)
+    return Finding(f"{feature.label}: {headline}.", detail, report.href(feature.name), topic="cutoff", terms=terms)

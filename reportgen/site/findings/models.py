@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import math
-
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.evidence import any_clear, effects_ran, evidence
 from reportgen.site.findings.finding import Finding
-from reportgen.site.wording import words
+from reportgen.site.findings.population import counted_as
+from reportgen.site.wording import outcome_text, words
 
 METRICS = {
     "auc": "AUC",
+    "c_index": "C-index",
     "log_loss": "Log loss",
     "brier": "Brier score",
     "calibration_slope": "Calibration slope",
@@ -19,9 +21,12 @@ METRICS = {
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
 }
+HELD_OUT = "A model is scored only on rows that it was not trained on."
 RANKINGS = {
     "odds_ratios": "Odds ratio",
     "slopes": "Slope",
+    "hazard_ratios": "Hazard ratio",
+    "rate_ratios": "Rate ratio",
     "native_importance": "Model’s own",
     "permutation": "Permutation",
     "shap": "SHAP",
@@ -38,26 +43,54 @@ def ranking_name(report: Report, method: str) -> str:
     return RANKINGS.get(method) or titles.get(method, method)
 
 
+def metric_row(report: Report, outcome: Variable, model: str, metric: str) -> Row:
+    return report.rows("performance", outcome=outcome.name, model=model, metric=metric).first
+
+
 @per_report
 def quality(report: Report, outcome: Variable, model: str) -> Row:
     """The model's main score, such as its AUC."""
-    return report.rows("performance", outcome=outcome.name, model=model, metric=words(outcome).score.metric).first
+    return metric_row(report, outcome, model, words(outcome).score.metric)
 
 
-def quality_text(found: Row) -> str:
-    return formats.interval(found.estimate, found.ci_low, found.ci_high, 3 if (found.ci_low or 0) > 0.97 else 2)
+def quality_text(score: Row) -> str:
+    return formats.interval(score.estimate, score.ci_low, score.ci_high, 3 if (score.ci_low or 0) > 0.97 else 2)
 
 
-def no_better_than_chance(report: Report, outcome: Variable, model: str) -> bool:
-    found = quality(report, outcome, model)
-    low = found.estimate if found.ci_low is None else found.ci_low
-    return low is not None and low <= words(outcome).score.chance
+def _squared_error(report: Report, outcome: Variable, model: str) -> Row:
+    return metric_row(report, outcome, model, "brier") or metric_row(report, outcome, model, "mse")
+
+
+@per_report
+def skill(report: Report, outcome: Variable, model: str) -> verdicts.Skill:
+    # Where features were tested and none is clear, a model is a second look at the same question.
+    second_look = effects_ran(report, outcome) and not any_clear(report, outcome)
+    score, error = quality(report, outcome, model), _squared_error(report, outcome, model)
+    return verdicts.skill(score, error, words(outcome).score.chance, second_look)
+
+
+def calibration(report: Report, outcome: Variable, model: str) -> tuple[verdicts.Calibration | None, str]:
+    """The verdict, and the figures that decided it. Without a slope or an intercept, a model can only be off."""
+    rows = {name: metric_row(report, outcome, model, f"calibration_{name}") for name in ("slope", "intercept")}
+    given = {name: row for name, row in rows.items() if row.estimate is not None}
+    figures = [f"{name} {formats.interval(row.estimate, row.ci_low, row.ci_high, 2)}" for name, row in given.items()]
+    verdict = verdicts.calibration(*rows.values()) if given else None
+    groups = report.rows("performance_calibration", outcome=outcome.name, model=model).estimated
+    astray = verdicts.groups_astray(groups)
+    if verdict is None or (verdict != "off" and astray >= verdicts.MANY_ASTRAY):
+        return "off" if astray >= verdicts.MANY_ASTRAY else None, f"{astray} of {len(groups)} groups are clearly off"
+    return verdict, ", ".join(figures)
 
 
 @per_report
 def ranked_models(report: Report, outcome: Variable) -> list[str]:
-    """The best first, and the untested last."""
-    return sorted(report.models_of(outcome), key=lambda model: -(quality(report, outcome, model).estimate or -math.inf))
+    """The best first; then any that failed, and the untested last."""
+
+    def place(model: str) -> tuple[bool, bool, float]:
+        verdict = skill(report, outcome, model)
+        return verdict == "untested", verdict == "failed", -(quality(report, outcome, model).estimate or 0)
+
+    return sorted(report.models_of(outcome), key=place)
 
 
 def best_model(report: Report, outcome: Variable) -> str | None:
@@ -77,11 +110,18 @@ def importance(report: Report, table: str, outcome: Variable, model: str) -> Row
 def model_caution(report: Report, outcome: Variable, model: str) -> Finding | None:
     """What must be said above anything that explains this model."""
     label, about = report.model_label(model), f" for {outcome.label}" if len(report.outcomes) > 1 else ""
-    if no_better_than_chance(report, outcome, model):
-        found = quality(report, outcome, model)
+    score = f"{words(outcome).score.name} is {quality_text(quality(report, outcome, model))}"
+    if skill(report, outcome, model) == "failed":
+        return Finding(
+            f"{label} failed its test{about}: do not use its predictions.",
+            _failure(report, outcome, model),
+            "models.html",
+            "If the test rows differ from the training rows, recalibrate the model; otherwise try a simpler one.",
+        )
+    if skill(report, outcome, model) == "chance":
         return Finding(
             f"{label} may be no better than chance{about}.",
-            f"Its {words(outcome).score.name} is {quality_text(found)}, so what it relies on may be noise.",
+            f"Its {score}, so what it relies on may be noise.",
             "models.html",
             "Rely on the results from the data alone, or try a simpler model.",
         )
@@ -95,28 +135,60 @@ def model_caution(report: Report, outcome: Variable, model: str) -> Finding | No
     return None
 
 
+def _failure(report: Report, outcome: Variable, model: str) -> str:
+    error = _squared_error(report, outcome, model)
+    own, guess = formats.numbers([error.estimate, error.chance])
+    name = "Brier score" if error.metric == "brier" else "mean squared error"
+    groups, averages = report.rows("performance_calibration", outcome=outcome.name, model=model).estimated, ""
+    if groups and groups["n"].sum() == error.n:
+        predicted, seen = (outcome_text(outcome, groups[key] @ groups["n"] / error.n) for key in ("x", "estimate"))
+        averages = f"It predicted {predicted} on average, where {seen} was observed." if predicted != seen else ""
+    worse = f"Its {name} is {own}, worse than the {guess} of giving everyone the observed average."
+    return formats.sentences(averages, worse)
+
+
 def model_finding(report: Report, outcome: Variable) -> Finding | None:
     model = best_model(report, outcome)
-    if model is None or (found := quality(report, outcome, model)).estimate is None:
+    if model is None or (verdict := skill(report, outcome, model)) == "untested":
         return None
-    label, several = report.model_label(model), len(report.models_of(outcome)) > 1
-    which = f"The best of {len(report.models_of(outcome))} models, {label}," if several else label
-    score = f"{which} has {words(outcome).score.name} {quality_text(found)} on rows that it was not trained on."
-    terms = (words(outcome).score.meaning,)
-    if no_better_than_chance(report, outcome, model):
-        return Finding(
-            f"Taken together, the {report.noun}s may predict no better than chance.", score, "models.html", terms=terms
-        )
-    steps = words(outcome).score.grades
-    how = ("poorly", "moderately well", "well", "very well")[sum(found.estimate >= step for step in steps)]
-    relied = [
-        row.feature for row in importance(report, "permutation", outcome, model).largest(3) if (row.ci_low or 0) > 0
-    ]
-    relies = (
-        formats.ended(f" It relies most on {formats.listed([report.label(name) for name in relied])}") if relied else ""
-    )
-    return Finding(
-        f"Taken together, the {report.noun}s predict the outcome {how}.", score + relies, "models.html", terms=terms
+    score, said, label = quality(report, outcome, model), words(outcome).score, report.model_label(model)
+    count, too_few = len(report.models_of(outcome)), verdicts.too_few(report, outcome)
+    which = f"The best of {count} models, {label}," if count > 1 else label
+    tested = f"{formats.count(score.n)} {counted_as(report)}" if score.n else "rows"
+    validation = report.rows("models", outcome=outcome.name, model=model).first.validation
+    together = f"Taken together, the {report.noun}s"
+    detail = [f"{which} has {said.name} {quality_text(score)} on {tested}, from {validation}."]
+    if verdict == "failed":
+        headline = f"{which} failed on the {tested} that it was tested on."
+        detail = [_failure(report, outcome, model), f"Its {said.name} is {quality_text(score)}."]
+    elif verdict == "chance":
+        headline = f"{together} may predict no better than chance."
+        if (score.ci_high or 0) >= said.grades[0] and report.about.kind != "factorial":
+            headline = f"There are {too_few} whether the {report.noun}s together predict the outcome."
+        if (score.ci_low or 0) > said.chance:
+            detail.append("With no feature clearly associated, so narrow a margin over guessing could be chance.")
+    else:
+        how = verdicts.grade(score, outcome)
+        headline = f"{together} predict the outcome {how}."
+        if how is None:
+            headline = f"{together} predict better than chance, but there are {too_few} how well."
+        calibrated, figures = calibration(report, outcome, model)
+        if calibrated == "off":
+            detail.append(f"Its predictions cannot be taken at face value (calibration: {figures}).")
+        detail.append(_reliance(report, outcome, model))
+    return Finding(headline, formats.sentences(*detail), "models.html", terms=(said.meaning, HELD_OUT))
+
+
+def _reliance(report: Report, outcome: Variable, model: str) -> str:
+    top = importance(report, "permutation", outcome, model).largest(3)
+    relied = [row.feature for row in top if (row.ci_low or 0) > 0]
+    if not relied:
+        return ""
+    differs = effects_ran(report, outcome) and relied != list(evidence(report, outcome))[: len(relied)]
+    why = "Its order is not that of the findings, as it weighs what a feature adds to the rest."
+    return formats.sentences(
+        formats.ended(f"It relies most on {formats.listed([report.label(name) for name in relied])}"),
+        differs and why,
     )
 
 
@@ -134,14 +206,17 @@ def disagreement(report: Report, row: Row) -> Finding:
     other = report.label(row.other) if row.other else f"another {report.noun}"
     reasons = {
         "twin": f"It carries much the same information as {other}, so a model can use either in the other’s place.",
-        "shape": "Its relation to the outcome is not a straight line, which a single odds ratio or slope misses.",
+        "shape": "Its relation to the outcome is not a straight line, which a single figure misses.",
         "rare": "Few people have it, or have it measured: it can matter much to them and little on average.",
-        "missingness": "Whether it was measured at all tells the model something, which its odds ratio leaves out.",
+        "missingness": "Whether it was measured at all tells the model something, which its values do not.",
         "impurity": f"A tree’s own importance favours {report.noun}s with many distinct values, even noise.",
         "interaction": f"Its effect depends on other {report.noun}s, which a look at it alone misses.",
         "explained_by_others": f"Other {report.noun}s already tell the model most of what this one would.",
     }
     why = reasons.get(row.reason, "No single cause stands out; ranks this far down are unstable.")
+    models = filter(None, (row.high_model, row.low_model))
+    if any(skill(report, report.outcomes[row.outcome], model) in ("chance", "failed") for model in models):
+        why = "The model did not pass its test, so its ranks may be noise."
     return Finding(
         report.label(row.feature), f"ranks {place('high')}, but {place('low')}. {why}", report.href(row.feature)
     )

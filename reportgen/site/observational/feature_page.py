@@ -15,9 +15,11 @@ from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
 from reportgen.site.figures.risk import cutoffs, risk_figure
 from reportgen.site.findings.evidence import effects_ran, evidence, twins
-from reportgen.site.findings.features import claim, feature_finding, least_gap, unmeasured_gap
+from reportgen.site.findings.features import claim, feature_finding
 from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.groups import unmeasured_gaps
 from reportgen.site.findings.models import disagreement
+from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
 
 MOST_RELATED = 6
@@ -34,13 +36,13 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     name = feature.name
 
     def in_the_data(outcome: Variable) -> Blocks:
-        found = evidence(report, outcome)[name]
-        return [risk_figure(report, found), effects(report, found), cutoffs(report, found)]
+        item = evidence(report, outcome)[name]
+        return [risk_figure(report, item), effects(report, item), cutoffs(report, item)]
 
     def importance(outcome: Variable) -> Blocks:
         reasons = report.rows("agreement_reasons", outcome=outcome.name, feature=name)
-        found = [Finding("The methods disagree.", f"It {disagreement(report, row).detail}") for row in reasons]
-        return [feature_ranks(report, outcome, name), Findings(found, "plain")]
+        notes = [Finding("The methods disagree.", f"It {disagreement(report, row).detail}") for row in reasons]
+        return [feature_ranks(report, outcome, name), Findings(notes, "plain")]
 
     openings = per_outcome(report, lambda outcome: _opening(report, outcome, feature))
     return [
@@ -50,7 +52,7 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         Section(
             "In the model",
             per_model(report, lambda outcome, model: model_curves(report, outcome, model, feature), warn=True),
-            "What remains of its effect once all the other features are allowed for.",
+            "How a model’s predictions change with it, given all the other features. These are fits, not observations.",
         ),
         *other_feature_sections(report, feature),
         Section("Importance", per_outcome(report, importance)),
@@ -65,13 +67,12 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
 
 
 def _opening(report: Report, outcome: Variable, feature: Variable) -> Blocks:
-    found = evidence(report, outcome)[feature.name]
-    sentence = claim(found)
-    gap, unmeasured = unmeasured_gap(report, outcome, feature)
+    item = evidence(report, outcome)[feature.name]
+    gap = unmeasured_gaps(report, outcome).get(feature.name)
     lead = formats.sentences(
-        effects_ran(report, outcome) and formats.ended(sentence[0].upper() + sentence[1:]),
-        feature_finding(report, found).detail,
-        gap >= least_gap(report) and f"Whether it was measured matters: {unmeasured[0].lower()}{unmeasured[1:]}",
+        effects_ran(report, outcome) and formats.ended(formats.capital(claim(item))),
+        feature_finding(report, item).detail,
+        gap and is_clear(gap.q, second_look=True) and f"Whether it was measured tells of the outcome. {gap.sentence}",
     )
     leaks = report.rows("leaks", outcome=outcome.name, feature=feature.name)
     leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
@@ -83,11 +84,11 @@ def _correlated(report: Report, feature: str) -> Table:
         row.other: row.estimate
         for row in report.rows("correlations", feature=feature).estimated.largest(MOST_RELATED, size=True)
     }
-    same, found = twins(report, feature), evidence(report, next(iter(report.outcomes.values())))
+    same, items = twins(report, feature), evidence(report, next(iter(report.outcomes.values())))
     names = sorted({*pairs, *same[:MOST_RELATED]}, key=lambda name: (-abs(pairs.get(name, 1)), name))
     rows = [
         [
-            Cell(found[name].signed_label, report.href(name)),
+            Cell(items[name].signed_label, report.href(name)),
             formats.fixed(pairs.get(name), 2),
             "Yes" if name in same else "No",
         ]
@@ -95,8 +96,8 @@ def _correlated(report: Report, feature: str) -> Table:
         if name in same or abs(pairs[name]) >= NOTABLE_CORRELATION
     ]
     note = "Spearman’s correlation runs from −1 to 1."
-    if found[feature].signed_label != report.label(feature):
-        note += f" Here “{found[feature].effect.level}” counts as the high value."
+    if items[feature].signed_label != report.label(feature):
+        note += f" Here “{items[feature].effect.level}” counts as the high value."
     if same:
         names_of = formats.listed([report.label(name) for name in same], 8)
         note += f" This feature forms a group of near-duplicates with {names_of}."
@@ -106,11 +107,11 @@ def _correlated(report: Report, feature: str) -> Table:
 
 def _interactions(report: Report, outcome: Variable, model: str, feature: str) -> Table:
     about = {"outcome": outcome.name, "model": model}
-    found = [(row.other, row) for row in report.rows("interactions", **about, feature=feature).estimated]
-    found += [(row.feature, row) for row in report.rows("interactions", **about, other=feature).estimated]
+    partners = [(row.other, row) for row in report.rows("interactions", **about, feature=feature).estimated]
+    partners += [(row.feature, row) for row in report.rows("interactions", **about, other=feature).estimated]
     rows: list[list[str | Cell]] = [
         [Cell(report.label(name), report.href(name)), formats.fixed(row.estimate, 2)]
-        for name, row in sorted(found, key=lambda pair: -(pair[1].strength or 0))[:3]
+        for name, row in sorted(partners, key=lambda pair: -(pair[1].strength or 0))[:3]
         if row.estimate >= 0.05
     ]
     note = "Friedman’s H is 0 where two features’ effects simply add up, and 1 where they act only together."

@@ -11,19 +11,12 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Page, Section, Table
 from reportgen.site.figures.ranks import meanings, rank_cell, ranks
 from reportgen.site.figures.risk import outcome_domain
-from reportgen.site.findings.evidence import (
-    Q_VALUE,
-    Evidence,
-    contrast,
-    effect_name,
-    effect_text,
-    effects_ran,
-    effects_table,
-    evidence,
-    per_iqr,
-)
+from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step
+from reportgen.site.findings.evidence import REPEATS, Evidence, effects_ran, evidence
 from reportgen.site.findings.models import best_model, ranking_name
+from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.panels import per_outcome
+from reportgen.site.wording import words
 
 
 def features_page(report: Report) -> Page:
@@ -38,54 +31,64 @@ def features_page(report: Report) -> Page:
 
 
 def _table(report: Report, outcome: Variable) -> Table:
-    model, found = best_model(report, outcome), ranks(report, outcome)
-    methods = [method for method in ("permutation", "shap") if (model, method) in found]
+    model, ranked = best_model(report, outcome), ranks(report, outcome)
+    methods = [method for method in ("permutation", "shap") if (model, method) in ranked]
     unmeasured = _unmeasured(report, outcome)
     first = outcome.name == next(iter(report.outcomes))
     rows = [
         [
             *_described(report, each, anchored=first),
             unmeasured.get(name, formats.ABSENT),
-            *(rank_cell(found[model, method].get(name)) for method in methods),
+            *(rank_cell(ranked[model, method].get(name)) for method in methods),
         ]
         for name, each in evidence(report, outcome).items()
     ]
-    columns = ["Feature", "Pattern", f"{effect_name(outcome)} (95% CI)", "q", "Missing"]
+    columns = ["Feature", "Pattern", f"{words(outcome).effect} (95% CI)", "q", "Missing"]
     columns += [ranking_name(report, method) for method in methods]
     # A column is left out if its method was skipped.
-    tested = bool(report.rows(effects_table(outcome)))
+    tested = bool(effect_rows(report, outcome))
     kept = [True, effects_ran(report, outcome), tested, tested, bool(unmeasured), *(True for _ in methods)]
     note = formats.sentences(
         kept[1]
         and report.rows("risk_curves")
         and "The small curves show the outcome from low values to high, all on one scale.",
-        tested and Q_VALUE,
+        tested and f"Figures are unadjusted. {CLEAR_RULE}",
+        any(each.repeats for each in evidence(report, outcome).values()) and REPEATS,
         methods and model and f"Ranks are those of {report.model_label(model)}. {meanings(report, methods)}",
     )
     groups = [("", sum(kept) - len(methods)), ("Rank", len(methods))] if methods else []
     shown = [list(compress(row, kept)) for row in rows]
-    words = [1] if kept[1] else []
+    text_columns = [1] if kept[1] else []
     return Table(
-        list(compress(columns, kept)), shown, note=note, text=words, searchable=True, groups=groups, style="features"
+        list(compress(columns, kept)),
+        shown,
+        note=note,
+        text=text_columns,
+        searchable=True,
+        groups=groups,
+        style="features",
     )
 
 
-def _described(report: Report, found: Evidence, anchored: bool) -> list[Cell | str]:
+def _described(report: Report, item: Evidence, anchored: bool) -> list[Cell | str]:
     """A feature's name, pattern, effect and q-value. Links to one without a page lead to its `anchored` row."""
-    feature, effect = found.feature, found.effect
+    feature, effect = item.feature, item.effect
     note = feature.name if feature.also else None
     cells: list[Cell | str]
     if feature.name in report.paged:
         cells = [
             Cell(feature.label, report.href(feature.name), note=note),
-            Cell("", spark=_spark(report, found), note=found.pattern),
+            Cell("", spark=_spark(report, item), note=item.pattern),
         ]
     else:
-        cells = [Cell(feature.label, note=note, anchor=f"f-{feature.slug}" if anchored else None), found.pattern]
-    if (size := per_iqr(effect, found.outcome)[0]) is not None:
-        cells.append(Cell(effect_text(effect, found.outcome), sort=size, note=contrast(effect, feature)))
+        cells = [Cell(feature.label, note=note, anchor=f"f-{feature.slug}" if anchored else None), item.pattern]
+    if (size := per_step(effect, item.outcome, item.step)[0]) is not None:
+        text = effect_text(effect, item.outcome, item.step)
+        cells.append(Cell(text, sort=size, note=contrast(effect, feature, item.step)))
     else:
-        cells.append("Withheld" if found.withheld else formats.ABSENT)
+        cells.append("Withheld" if item.withheld else formats.ABSENT)
+    if item.by_curve:
+        return [*cells, Cell(formats.p_value(item.curve.q_value), note="of the curve")]
     return [*cells, formats.p_value(effect.q_value)]
 
 
@@ -96,13 +99,13 @@ def _unmeasured(report: Report, outcome: Variable) -> dict[str, str]:
     }
 
 
-def _spark(report: Report, found: Evidence) -> str:
-    rows = report.rows("risk_curves", outcome=found.outcome.name, feature=found.feature.name, unmeasured=False)
+def _spark(report: Report, item: Evidence) -> str:
+    rows = report.rows("risk_curves", outcome=item.outcome.name, feature=item.feature.name, unmeasured=False)
     values = rows.estimated["estimate"]
     if len(values) < 2:
         return "M0 0"
-    numeric = found.feature.kind == "number"
-    low, high = outcome_domain(report, found.outcome)
+    numeric = item.feature.kind == "number"
+    low, high = outcome_domain(report, item.outcome)
     heights = 19 - 18 * np.clip((values - low) / (high - low), 0, 1)
     left, width = (2, 60) if numeric else (12, 28)
     points = [f"{left + width * i / (len(values) - 1):.0f} {y:.1f}" for i, y in enumerate(heights.tolist())]

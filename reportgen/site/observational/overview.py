@@ -11,21 +11,23 @@ from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.figures.ranks import evidence_matrix
 from reportgen.site.findings.cautions import outcome_cautions
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import best_model, quality, quality_text
+from reportgen.site.findings.models import best_model, quality, quality_text, skill
 from reportgen.site.findings.overview import NOT_CAUSE, findings
+from reportgen.site.findings.population import counted_as, who_was_studied
 from reportgen.site.panels import Blocks, per_model, per_outcome
-from reportgen.site.wording import outcome_text, words
+from reportgen.site.wording import value_text, words
 
 
 def overview_page(report: Report) -> Page:
     def opening(outcome: Variable) -> Blocks:
-        return [_facts(report, outcome), Findings(outcome_cautions(report, outcome), "cautions", "Read with care")]
+        cautions = Findings(outcome_cautions(report, outcome), "cautions", "Read with care")
+        return [_facts(report, outcome), Text(who_was_studied(report, outcome)), cautions]
 
     def main_findings(outcome: Variable) -> Blocks:
-        found = findings(report, outcome)
-        if not found:
+        shown = findings(report, outcome)
+        if not shown:
             return [Findings([_what_ran(report)], "plain")]
-        return [Findings(found), Text(_glossary(report, outcome, found), "note")]
+        return [Findings(shown), Text(_glossary(report, outcome, shown), "note")]
 
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
@@ -46,16 +48,20 @@ def _what_ran(report: Report) -> Finding:
 
 def _facts(report: Report, outcome: Variable) -> Facts:
     row = report.totals(outcome)
-    items = [(formats.count(row.n), "rows" if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
-    if not words(outcome).two_groups:
-        items.append((outcome_text(outcome, row.estimate), f"{outcome.label}, {words(outcome).summary}"))
+    said, people = words(outcome), counted_as(report)
+    items = [(formats.count(row.n), people if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
+    overall = value_text(said.observed, row.estimate, 1)
+    if not said.two_groups:
+        items += [(formats.count(row.events), "events")] if row.events else []
+        items.append((overall, f"{outcome.label}, {said.summary}"))
     elif row.n == row.rows:
-        items.append((f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})", event_name(report, outcome)))
+        items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))
     else:
-        items.append((formats.percent(row.estimate, 1), f"of rows: {event_name(report, outcome)}"))
+        items.append((overall, f"of rows: {event_name(report, outcome)}"))
     items.append((formats.count(len(report.features)), "features"))
-    if (model := best_model(report, outcome)) and (found := quality(report, outcome, model)).estimate is not None:
-        items.append((quality_text(found), f"{words(outcome).score.name}, {report.model_label(model)}"))
+    if (model := best_model(report, outcome)) and (verdict := skill(report, outcome, model)) != "untested":
+        caption = f"{said.score.name}, {report.model_label(model)}{', which failed' if verdict == 'failed' else ''}"
+        items.append((quality_text(quality(report, outcome, model)), caption))
     return Facts(items)
 
 
@@ -66,13 +72,13 @@ def event_name(report: Report, outcome: Variable) -> str:
     return outcome.label if plain else f"{outcome.label} = {event}"
 
 
-def _glossary(report: Report, outcome: Variable, found: list[Finding]) -> str:
+def _glossary(report: Report, outcome: Variable, shown: list[Finding]) -> str:
     """The terms that these findings use."""
     said = words(outcome)
     summary = f"{formats.capital(said.summary)} is {said.summary_meaning} ({event_name(report, outcome)})."
     return formats.sentences(
         NOT_CAUSE,
         said.summary_meaning and summary,
-        *dict.fromkeys(term for finding in found for term in finding.terms),
-        any("≈" in finding.detail for finding in found) and "≈ marks a figure that is rounded to protect a few people.",
+        *dict.fromkeys(term for finding in shown for term in finding.terms),
+        any("≈" in finding.detail for finding in shown) and "≈ marks a figure that is rounded to protect a few people.",
     )

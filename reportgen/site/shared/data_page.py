@@ -22,7 +22,12 @@ from reportgen.site.wording import value_text, words
 MOST_BARS = 20
 MOST_CORRELATED = 18
 MOST_GROUPS = 50
-ROLES = {"outcome": "Outcome", "id": "Id, never published", "split": "Marks the test rows"}
+ROLES = {
+    "outcome": "Outcome",
+    "cluster": "Groups the rows",
+    "id": "Id, never published",
+    "split": "Marks the test rows",
+}
 
 
 def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
@@ -92,13 +97,14 @@ def _missingness(report: Report, outcome: Variable) -> Figure | None:
 def correlations(report: Report) -> Figure | None:
     if not report.rows("correlations").estimated:
         return None
-    found = evidence(report, next(iter(report.outcomes.values())))
-    ordinal = [each for each in found.values() if each.feature.kind != "category"]
+    items = evidence(report, next(iter(report.outcomes.values())))
+    ordinal = [each for each in items.values() if each.feature.kind != "category"]
     by_group: dict[object, list[str]] = {}
-    for each in ordinal[:MOST_CORRELATED]:
-        by_group.setdefault(each.feature.name if each.group is None else each.group, []).append(each.feature.name)
+    groups = {row.feature: row.group for row in report.rows("correlations_groups")}
+    for each in sorted(ordinal, key=lambda each: -each.strength)[:MOST_CORRELATED]:
+        by_group.setdefault(groups.get(each.feature.name, each.feature.name), []).append(each.feature.name)
     names = list(chain(*by_group.values()))
-    place, labels = {name: i for i, name in enumerate(names)}, [found[name].signed_label for name in names]
+    place, labels = {name: i for i, name in enumerate(names)}, [items[name].signed_label for name in names]
     pairs = {}
     for name in names:
         rows = report.rows("correlations", feature=name).estimated

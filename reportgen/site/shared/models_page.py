@@ -18,9 +18,9 @@ MOST_REASONS = 8
 
 def models_page(report: Report) -> Page:
     def opening(outcome: Variable) -> Blocks:
-        found = model_finding(report, outcome)
+        finding = model_finding(report, outcome)
         cautions = filter(None, (model_caution(report, outcome, model) for model in report.models_of(outcome)))
-        return [Findings(list(cautions), "cautions"), Text(found.text, "lead") if found else None]
+        return [Text(finding.text, "lead") if finding else None, Findings(list(cautions), "cautions")]
 
     def disagreements(outcome: Variable) -> Blocks:
         reasons = list(report.rows("agreement_reasons", outcome=outcome.name))[:MOST_REASONS]

@@ -1,0 +1,73 @@
+"""Who was studied, in a sentence or three."""
+
+from __future__ import annotations
+
+import re
+
+from reportgen.results.report import Report, Variable
+from reportgen.site import formats
+from reportgen.site.wording import marked
+
+AGE = re.compile(r"age([ _]in[ _]years|[ _](years|yrs?))?", re.IGNORECASE)
+SEX = re.compile(r"sex|gender|male|female", re.IGNORECASE)
+
+
+def who_was_studied(report: Report, outcome: Variable) -> str:
+    return formats.sentences(_rows(report, outcome), _filters(report), _age_and_sex(report, outcome), _tested(report))
+
+
+def counted_as(report: Report) -> str:
+    """A row may be a day or a building, so rows are called people only where the columns suggest it."""
+    human = report.rows("columns", role="id") or _named(report, AGE) or _named(report, SEX)
+    return "people" if human and report.about.kind != "factorial" else "rows"
+
+
+def _named(report: Report, pattern: re.Pattern[str]) -> Variable | None:
+    features = report.features.values()
+    return next((each for each in features if pattern.fullmatch(each.name) or pattern.fullmatch(each.label)), None)
+
+
+def _tested(report: Report) -> str:
+    validation = report.study.get("validation", {})
+    if "column" not in validation or "test" not in validation or not report.models:
+        return ""
+    values = formats.listed([str(each) for each in validation["test"]], 6, "or")
+    return formats.ended(f"Models were tested on those for whom {validation['column']} is {values}")
+
+
+def _rows(report: Report, outcome: Variable) -> str:
+    totals, read = report.totals(outcome), report.rows("rows").first.n
+    studied = f"{formats.count(totals.n)} {counted_as(report)}"
+    if totals.n != totals.rows:
+        studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
+    if read == totals.rows:
+        return f"The study covers {studied}; no row of the data was left out."
+    known = read and totals.rows and read - totals.rows >= report.about.min_cell
+    left_out = f"{formats.count(read - totals.rows)} of the {formats.count(read)} rows read" if known else "some rows"
+    return f"The study covers {studied}; {left_out} were left out, as the Data page explains."
+
+
+def _filters(report: Report) -> str:
+    conditions = []
+    for keep in report.study.get("data", {}).get("keep", []):
+        values = keep.get("values", [])
+        parts = [formats.listed([str(each) for each in values], 6, "or")] if values else []
+        limits = (("min", "at least"), ("max", "at most"))
+        parts += [f"{words} {formats.number(keep[key], 6)}" for key, words in limits if key in keep]
+        conditions.append(f"{report.label(keep['column'])} is {' and '.join(parts)}")
+    return formats.ended(f"It is limited to those for whom {formats.listed(conditions, 6)}") if conditions else ""
+
+
+def _age_and_sex(report: Report, outcome: Variable) -> str:
+    parts = []
+    if age := _named(report, AGE):
+        row = report.rows("summary", outcome=outcome.name, feature=age.name).first
+        if None not in (row.q1, row.median, row.q3):
+            low, middle, high = (formats.number(value, 2) for value in (row.q1, row.median, row.q3))
+            parts.append(f"the median age is {age.with_unit(middle)} (quartiles {low} to {high})")
+    if (sex := _named(report, SEX)) and sex.kind != "number":
+        row = report.rows("summary", outcome=outcome.name, feature=sex.name).largest(1).first
+        if row.level is not None:
+            parts.append(f"{sex.label} is “{row.level}” in {marked(row, formats.percent(row.estimate))}")
+    text = ", and ".join(parts)
+    return text and f"Where recorded, {text}."

@@ -1,0 +1,114 @@
+"""The rules behind every verdict. Pages ask here, and print the figure that decided.
+
+A report looks for associations in many ways, and each is a chance of a false one. So one test, that of each feature's
+effect, has the 5% to itself. Any other test that would make a claim on its own must pass at a tenth of that.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site.wording import words
+
+LEVEL, STRICT_LEVEL = 0.05, 0.005
+Z, STRICT_Z = 1.96, 2.58
+"""Standard errors to the end of a 95% interval, and of a 99% one."""
+FEW = 100
+"""Events, or people where the outcome has no events."""
+LARGE_RATIO = 1.5
+GOOD_SLOPE, GOOD_INTERCEPT = (0.8, 1.25), (-0.25, 0.25)
+MANY_ASTRAY = 3
+"""Of ten groups, so many miss their intervals about once in a hundred sound models."""
+CLEAR_RULE = (
+    "A q-value is a p-value that allows for the number of features tested. An association is called clear where its "
+    f"q is under {LEVEL}. A second look, such as the test of a feature’s curve, must reach {STRICT_LEVEL}."
+)
+Calibration = Literal["good", "off", "unsure"]
+Skill = Literal["untested", "failed", "chance", "predicts"]
+
+
+def is_clear(q: float | None, second_look: bool = False) -> bool:
+    return q is not None and q < (STRICT_LEVEL if second_look else LEVEL)
+
+
+def error(row: Row) -> float:
+    """The standard error that a row's 95% interval stands for."""
+    return math.inf if row.ci_low is None or row.ci_high is None else (row.ci_high - row.ci_low) / (2 * Z)
+
+
+def exceeds(one: Row, other: Row) -> bool:
+    """Whether one group's estimate is above another's by more than their intervals allow for."""
+    if None in (one.ci_low, other.ci_high):
+        return False
+    return one.estimate - other.estimate > math.hypot(one.estimate - one.ci_low, other.ci_high - other.estimate)
+
+
+def information(report: Report, outcome: Variable) -> float:
+    """The count that limits what a study can tell: its events, or those without one if fewer, or else its people."""
+    totals = report.totals(outcome)
+    if totals.events is None:
+        return totals.n or 0
+    if words(outcome).two_groups and totals.n == totals.rows:
+        return min(totals.events, totals.n - totals.events)
+    return totals.events
+
+
+def too_few(report: Report, outcome: Variable) -> str:
+    """How a lack of evidence is put."""
+    return f"too few {'people' if report.totals(outcome).events is None else 'events'} to tell"
+
+
+def leaves_room(outcome: Variable, low: float | None, high: float | None, people: float | None) -> bool:
+    """Whether an effect's interval allows a large one. A difference has no such scale, so its people decide."""
+    if low is None or high is None:
+        return True
+    return low < 1 / LARGE_RATIO or high > LARGE_RATIO if words(outcome).ratio else (people or FEW) < FEW
+
+
+def skill(score: Row, squared_error: Row, chance: float, second_look: bool) -> Skill:
+    """A model fails if its predictions are further from the truth than the test rows' own average is."""
+    if score.estimate is None:
+        return "untested"
+    margin = 0 if score.ci_low is None else score.estimate - score.ci_low
+    beats_chance = score.estimate - margin * (STRICT_Z / Z if second_look else 1) > chance
+    # A model that ranks no better than chance is expected to err a little more than the average does.
+    least_error = squared_error.estimate if beats_chance else squared_error.ci_low
+    if None not in (least_error, squared_error.chance) and least_error > squared_error.chance:
+        return "failed"
+    return "predicts" if beats_chance else "chance"
+
+
+def grade(score: Row, outcome: Variable) -> str | None:
+    """How well a model predicts, unless its interval spans three grades. The score is taken as it is printed."""
+    ends = (score.estimate, score.estimate) if score.ci_low is None else (score.ci_low, score.ci_high)
+    low, high, own = (
+        sum(round(value, 2) >= start for start in words(outcome).score.grades) for value in (*ends, score.estimate)
+    )
+    return ("poorly", "moderately well", "well", "very well")[own] if high - low < 2 else None
+
+
+def better(score: Row, other: Row) -> bool:
+    """Without a paired test, one model is better only where the two intervals do not meet."""
+    return None not in (score.ci_low, other.ci_high) and score.ci_low > other.ci_high
+
+
+def groups_astray(groups: Rows) -> int:
+    """Those whose prediction misses the observed interval, and by more than a twentieth of all predictions' range."""
+    if not groups:
+        return 0
+    predicted = groups["x"]
+    outside = (predicted < groups["ci_low"]) | (predicted > groups["ci_high"])
+    return int((outside & (abs(predicted - groups["estimate"]) > (predicted.max() - predicted.min()) / 20)).sum())
+
+
+def calibration(slope: Row, intercept: Row) -> Calibration:
+    """Good where both intervals lie close to the ideal; off where one that does not leaves the ideal out."""
+    verdicts = set()
+    for row, ideal, (low, high) in ((slope, 1, GOOD_SLOPE), (intercept, 0, GOOD_INTERCEPT)):
+        if row.ci_low is None:
+            verdicts.add("unsure")
+        elif row.ci_low < low or row.ci_high > high:
+            verdicts.add("unsure" if row.ci_low <= ideal <= row.ci_high else "off")
+    return "off" if "off" in verdicts else "unsure" if verdicts else "good"
