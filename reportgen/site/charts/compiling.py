@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from typing import Any
 from reportgen.runtime.cache import Cache, key_of
 from reportgen.site.charts.theme import THEME, config
 
+LICENCE_FILE = re.compile(r"licen[cs]e|notice|third.?party", re.IGNORECASE)
 TEXT = "$"
 """A title of "$name" shows the signal `name`. Vega-Lite's schema allows no expression there."""
 
@@ -74,9 +76,12 @@ def runtime() -> str:
 
 
 def runtime_licences() -> str:
-    """The notices that must go with every copy of the runtime."""
-    texts = [file for file in metadata.files("vl-convert-python") or [] if file.name.upper().startswith("LICENSE")]
-    return "\n\n".join(file.read_text(encoding="utf-8") for file in texts)
+    """The licence files of the package that supplies the runtime, each under its name."""
+    package = metadata.distribution("vl-convert-python")
+    files = [file for file in package.files or [] if LICENCE_FILE.search(file.as_posix())]
+    return "\n\n".join(
+        f"{file.name}, from vl-convert {package.version}:\n\n{file.read_text(encoding='utf-8')}" for file in files
+    )
 
 
 @cache
