@@ -156,9 +156,9 @@ def test_awkward_names_stay_text_in_pages_charts_and_search(visit, tmp_path):
         data=table.rename(columns={"died": "<b>"}), outcome="<b>", models={AWKWARD[0]: "linear"}, **settings
     )
     release = results.write_site(tmp_path).parent
-    titles = []
+    page, titles = visit("about:blank", 390), []
     for path in sorted(release.rglob("*.html")):
-        page = visit(path, 390)
+        page.goto(path.as_uri())
         assert_sound(page, 390)
         titles += [page.locator("h1").inner_text()] * (path.parent.name == "features")
     assert sorted(titles) == sorted({*AWKWARD, "ward", "<img src=x>"} - {"aux"})
