@@ -81,5 +81,6 @@ def interval_text(quantity: Quantity, row: Row) -> str:
 
 def difference_text(quantity: Quantity, size: float, digits: int = 2) -> str:
     if quantity.percent or quantity.unit == "%":
-        return f"{formats.number(100 * size if quantity.percent else size, 2)} percentage points"
+        points = formats.number(100 * size if quantity.percent else size, 2)
+        return f"{points} percentage point{'' if points == '1' else 's'}"
     return with_unit(quantity, formats.number(size, digits, grouped=True))

@@ -9,6 +9,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.wording import marked, words
 
+SLIGHT = "One under 0.1 in size would be slight."
 GROUPS = ("no event", "event")
 
 
@@ -78,7 +79,7 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
     rows.append(["Not measured", *map(_missing, parts)])
     smd, note = report.rows("smd", outcome=outcome.name, feature=feature.name).first, ""
     if smd.estimate is not None:
-        note = f"The standardized mean difference between the two groups is {_smd(smd)}; under 0.1 is slight."
+        note = f"The standardized mean difference between the two groups is {_smd(smd)}. {SLIGHT}"
     elif _apart(smd):
         note = "There is no overlap between the two groups, so their standardized mean difference has no finite size."
     return Table([feature.unit or "Value", *_headings(report, outcome, len(parts))], rows, note=note)
@@ -114,7 +115,7 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
             rows += [[Cell(level, indent=True), *texts, *[""] * len(last)] for level, texts in levels.items()]
     note = "Numbers are median (quartiles); levels are count (share of those measured)."
     if smds:
-        note += " SMD is the standardized mean difference between the two groups; under 0.1 is slight."
+        note += " SMD is the standardized mean difference between the two groups. " + SLIGHT
     if len(report.paged) < len(report.features):
         note += f" These are the {len(report.paged):,} highest-ranked features; the methods page has all to download."
     return Table(

@@ -135,7 +135,7 @@ def feature_ranks(report: Report, outcome: Variable, feature: str) -> Table | No
     return Table(
         ["Source", *(ranking_name(report, method) for method in methods)],
         rows,
-        f"Its rank among {len(report.features):,} {report.noun}s (1 is the most important)",
+        f"Its rank among {formats.counted(len(report.features), report.noun)} (1 is the most important)",
         f"{meanings(report, methods)} A dash means no importance, or not computed.",
         style="matrix",
     )

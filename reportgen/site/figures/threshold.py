@@ -8,6 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Custom, Table
 from reportgen.site.figures.performance import by_model
+from reportgen.site.wording import words
 
 MEANINGS = {
     "sensitivity": ("Sensitivity", "of events would be caught (sensitivity)"),
@@ -36,7 +37,12 @@ def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
     columns = ["Threshold", f"Flagged, {whose}", "Share flagged", *(name for name, _ in MEANINGS.values())]
     meanings = [f"{whose} would be flagged", "of all would be flagged", *(text for _, text in MEANINGS.values())]
     start = int(np.nanargmax(rows["sensitivity"] + rows["specificity"]))
-    values = {"start": start, "meanings": meanings, "percents": [text.replace("−", "-") for text in percents]}
+    values = {
+        "risk": words(outcome).observed.name,
+        "start": start,
+        "meanings": meanings,
+        "percents": [text.replace("−", "-") for text in percents],
+    }
     return Custom("threshold.html", values, [Table(columns, cells)])
 
 

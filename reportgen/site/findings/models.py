@@ -175,6 +175,8 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
         calibrated, figures = calibration(report, outcome, model)
         if calibrated == "off":
             detail.append(f"Its predictions cannot be taken at face value (calibration: {figures}).")
+        if report.rows("leaks", outcome=outcome.name):
+            headline = f"{headline[:-1]}, but that may be due to a leak."
         detail.append(_reliance(report, outcome, model))
     return Finding(headline, formats.sentences(*detail), "models.html", terms=(said.meaning, HELD_OUT))
 

@@ -40,6 +40,8 @@ def _rows(report: Report, outcome: Variable) -> str:
     studied = f"{formats.count(totals.n)} {counted_as(report)}"
     if totals.n != totals.rows:
         studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
+    if report.study.get("data", {}).keys() & {"collapse", "series"} and read != totals.rows:
+        return f"The study covers {studied}, each summarised in one row; the Data page accounts for the rows read."
     if read == totals.rows:
         return f"The study covers {studied}; no row of the data was left out."
     known = read and totals.rows and read - totals.rows >= report.about.min_cell

@@ -21,6 +21,7 @@ from reportgen.site.findings.groups import unmeasured_gaps
 from reportgen.site.findings.models import disagreement
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
+from reportgen.site.wording import words
 
 MOST_RELATED = 6
 NOTABLE_CORRELATION = 0.3
@@ -72,7 +73,9 @@ def _opening(report: Report, outcome: Variable, feature: Variable) -> Blocks:
     lead = formats.sentences(
         effects_ran(report, outcome) and formats.ended(formats.capital(claim(item))),
         feature_finding(report, item).detail,
-        gap and is_clear(gap.q, second_look=True) and f"Whether it was measured tells of the outcome. {gap.sentence}",
+        gap
+        and is_clear(gap.q, second_look=True)
+        and f"Whether it was measured at all is associated with {words(outcome).observed.name}. {gap.sentence}",
     )
     leaks = report.rows("leaks", outcome=outcome.name, feature=feature.name)
     leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")

@@ -58,7 +58,7 @@ def _facts(report: Report, outcome: Variable) -> Facts:
         items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))
     else:
         items.append((overall, f"of rows: {event_name(report, outcome)}"))
-    items.append((formats.count(len(report.features)), "features"))
+    items.append((formats.count(len(report.features)), "features" if len(report.features) > 1 else "feature"))
     if (model := best_model(report, outcome)) and (verdict := skill(report, outcome, model)) != "untested":
         caption = f"{said.score.name}, {report.model_label(model)}{', which failed' if verdict == 'failed' else ''}"
         items.append((quality_text(quality(report, outcome, model)), caption))
