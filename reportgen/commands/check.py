@@ -21,7 +21,14 @@ from reportgen.study.settings import Study
 
 _MOST_COLUMNS = 200
 _MOST_NOTICES = 40
-_ROLES = {"feature": "feature", "outcome": "outcome", "id": "id", "split": "marks test rows", "left_out": "left out"}
+_ROLES = {
+    "feature": "feature",
+    "outcome": "outcome",
+    "id": "id",
+    "cluster": "cluster",
+    "split": "marks test rows",
+    "left_out": "left out",
+}
 
 
 def print_checkup(study: Study, dataset: Dataset, console: Console) -> None:

@@ -96,11 +96,19 @@ def init(
     event: Annotated[list[str] | None, Option(metavar="VALUE", help="The value that counts as the event.")] = None,
     factorial: Annotated[bool, Option("--factorial", help="The rows are runs of a simulation.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="The follow-up time, for a time to event.")] = None,
+    columns: Annotated[str | None, Option(metavar="A,B,...", help="Names for a file with no header.")] = None,
+    header_row: Annotated[int | None, Option(metavar="LINE", help="The line of the column names.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")] = None,
 ) -> None:
     """Write a commented study file for a table."""
     from reportgen.commands.init import write_starter
 
-    path = write_starter(data, outcome, factorial, out, event, lambda text: print(f"Warning: {text}"))
+    names = [name.strip() for name in columns.split(",")] if columns else None
+    keys = {"columns": names, "header_row": header_row, "sheet": sheet, "decimal": decimal, "encoding": encoding}
+    path = write_starter(data, outcome, factorial, out, event, print, time, keys)
     typed = f'"{path}"' if " " in str(path) else path
     print(f"Wrote {path}. Read it through, then run: reportgen build {typed}")
 

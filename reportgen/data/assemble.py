@@ -15,12 +15,16 @@ from scipy import sparse
 from reportgen.data.columns.column import read_column
 from reportgen.data.columns.features import Verdict, judge, left_out
 from reportgen.data.columns.outcomes import read_outcomes
-from reportgen.data.dataset import ColumnReading, Dataset, Reading
+from reportgen.data.dataset import ColumnReading, Dataset, Outcome, Reading
 from reportgen.data.long import judge_long, long_files, read_long
 from reportgen.data.readers.files import files_hash, find_files, read_files
 from reportgen.data.readers.table import ROW_NAMES, RawTable
 from reportgen.data.readers.typed import content_hash, read_frame
-from reportgen.data.rows import held_out_rows, kept_rows, people
+from reportgen.data.roles.order import time_blocks
+from reportgen.data.roles.people import Units, find_units, whole_people
+from reportgen.data.roles.review import reviewed
+from reportgen.data.roles.steps import check_one_row_per_run
+from reportgen.data.rows import held_out_rows, kept_rows
 from reportgen.data.selection import check_cases, check_columns, main_request, not_chosen, spelled_as_in
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
@@ -60,17 +64,19 @@ def assemble(study: Study, whole: RawTable) -> Dataset:
             earlier.columns.clear()
 
     outcomes, roles, notices = read_outcomes(study, table)
-    person = test = None
-    if name := study.data.id:
-        person = people(table, name)
-        roles.append(ColumnReading(name, "id", "id"))
+    units = _units(study, table, outcomes)
+    person, test = units.person, None
+    notices += units.notices
+    roles += [ColumnReading(name, "id", "id") for name in {study.data.id, units.id} if name]
+    if units.cluster_column and units.cluster_column not in {*study.stated_features, units.id}:
+        roles.append(ColumnReading(units.cluster_column, "cluster", "id"))
     if name := study.validation.column:
         test = held_out_rows(study, table, name)
         roles.append(ColumnReading(name, "split", "category"))
     settled = {reading.name: Verdict(reading) for reading in roles}
     settled = {name: left_out(name, "not read", reason) for name, reason in reasons.items()} | settled
 
-    verdicts, dense = _judge_columns(study, table, settled)
+    verdicts, dense = _judge_columns(study, table, settled, outcomes)
     values: Array | sparse.csc_array = dense
     if long:
         more, values = _with_long(dense, judge_long(study, long, kept, reasons))
@@ -94,7 +100,21 @@ def assemble(study: Study, whole: RawTable) -> Dataset:
         notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
     reading = Reading("", format, whole.rows, dropped, tuple(readings), tuple(notices))
-    return Dataset(features, values, tuple(outcomes), person, None, test, reading)
+    return Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster)
+
+
+def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:
+    """The rows' people and clusters. Blocks of time are clusters where nothing else ties rows together."""
+    if study.factorial:
+        check_one_row_per_run(study, table)
+    units = find_units(study, table)
+    independent = units.person is None and units.cluster is None and not study.factorial
+    if not (study.data.order or (study.data.order is None and independent)):
+        return units
+    if (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])) is None:
+        return units
+    cluster, notices = whole_people(blocks.codes, units.person)
+    return replace(units, cluster=cluster, notices=(*units.notices, blocks.notice, *notices))
 
 
 def _filters_on_ids(study: Study, table: RawTable) -> set[str]:
@@ -104,7 +124,9 @@ def _filters_on_ids(study: Study, table: RawTable) -> set[str]:
     return {v.reading.name for v in verdicts if v.reading.read_as == "id" or not table.columns[v.reading.name].named}
 
 
-def _judge_columns(study: Study, table: RawTable, settled: dict[str, Verdict]) -> tuple[list[Verdict], Array]:
+def _judge_columns(
+    study: Study, table: RawTable, settled: dict[str, Verdict], outcomes: list[Outcome]
+) -> tuple[list[Verdict], Array]:
     """Each column's verdict, and the features' values. Columns are typed straight into their place in the matrix."""
     forced, names = set(study.data.features), list(table.columns)
     unnamed = {name for name in names if not table.columns[name].named} - forced
@@ -122,6 +144,7 @@ def _judge_columns(study: Study, table: RawTable, settled: dict[str, Verdict]) -
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as pool:
         judged = list((pool.map if table.rows >= _ROWS_WORTH_THREADS else map)(fill, candidates, matrix.T))
+    judged = reviewed(study, judged, matrix, outcomes)
     used = [j for j, verdict in enumerate(judged) if verdict.feature]
     for to, j in enumerate(used):
         if to != j:

@@ -13,17 +13,19 @@ from scipy import sparse
 
 from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
 from reportgen.data.columns.features import CONSTANT, Verdict, judge, left_out
-from reportgen.data.dataset import ColumnReading, Feature
+from reportgen.data.dataset import ColumnReading, Feature, Notice
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers import limits
 from reportgen.data.readers.files import find_files, read_files
 from reportgen.data.readers.table import RawTable, Request, as_text
 from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
-from reportgen.data.spelling import natural_key, shown, tidy
+from reportgen.data.spelling import feature_table, natural_key, shown, tidy
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Data, Long, Study
+
+_MOST_NOTICES = 20
 
 
 @dataclass(frozen=True)
@@ -122,13 +124,20 @@ def judge_long(
 ) -> Iterator[tuple[Verdict, Array]]:
     """Each feature's verdict, whose values are the stored ones, and the rows that they are on."""
     matrix = long.values if kept is None else long.values[kept]
-    matrix.eliminate_zeros()
     matrix.sort_indices()
+    unmeasured = _missing_where_absent(study, long.names, matrix, reasons)
+    guessed = [name for name, guess in unmeasured.items() if guess]
     for j, name in enumerate(long.names):
         stored = slice(matrix.indptr[j], matrix.indptr[j + 1])
         rows, values = matrix.indices[stored], matrix.data[stored]
+        if name not in unmeasured and not values.all():
+            rows, values = rows[values != 0], values[values != 0]
         if name in reasons:
             verdict = left_out(name, "not read", reasons[name])
+        elif name in unmeasured:
+            notices = _absent_notices(name, len(rows), name == guessed[0]) if name in guessed[:_MOST_NOTICES] else ()
+            verdict, rows = _judge_dense(study, name, rows, values, matrix.shape[0], absent=np.nan)
+            verdict = replace(verdict, notices=notices + verdict.notices)
         elif name in study.features or len(rows) == matrix.shape[0] or np.isnan(values).any():
             verdict, rows = _judge_dense(study, name, rows, values, matrix.shape[0])
         elif not len(rows):
@@ -143,8 +152,58 @@ def judge_long(
         yield replace(verdict, reading=replace(verdict.reading, label=long.labels.get(name))), rows
 
 
-def _judge_dense(study: Study, name: str, rows: Array, stored: Array, size: int) -> tuple[Verdict, Array]:
-    spec, values = study.features.get(name, NO_OPTIONS), np.zeros(size)
+def _missing_where_absent(
+    study: Study, names: list[str], matrix: sparse.csc_array, reasons: dict[str, str]
+) -> dict[str, bool]:
+    """The features for which an absent pair is not 0, each with whether that is a guess."""
+    assert study.data.long is not None
+    unmeasured = {}
+    for j, name in enumerate(names):
+        values = matrix.data[matrix.indptr[j] : matrix.indptr[j + 1]]
+        if name in reasons or len(values) == matrix.shape[0]:
+            continue
+        stated = study.features.get(name, NO_OPTIONS).absent or study.data.long.absent
+        if stated == "missing" or (stated is None and _never_near_zero(values)):
+            unmeasured[name] = stated is None
+    if len(unmeasured) * matrix.shape[0] > limits.MAX_CELLS:
+        raise InputError(
+            f"{len(unmeasured):,} features in long form are missing where absent, which is over the limit of "
+            f'{limits.MAX_CELLS:,} stored cells. Exclude some, or set absent = "zero" under [data.long].'
+        )
+    return unmeasured
+
+
+def _never_near_zero(values: Array) -> bool:
+    """True of haemoglobin. Counts start at 1, costs come close to 0, and doses and flags take few values."""
+    if len(values) < 3 or not (low := np.fmin.reduce(values)) > 0 or low == np.fmax.reduce(values):
+        return False
+    distinct = np.unique(values[~np.isnan(values)])
+    whole = not (distinct % 1).any()
+    if (whole and low <= 2) or len(distinct) < min(8, len(values) * 0.75):
+        return False
+    lowest, middle = np.nanquantile(values, [0.01, 0.5])
+    return bool(lowest > 0.15 * middle)
+
+
+def _absent_notices(name: str, rows: int, first: bool) -> tuple[Notice, ...]:
+    own = Notice(
+        f'"{name}" is never near 0, so it is missing for those who have no row of it. Under {feature_table(name)}, '
+        'absent = "missing" confirms this, and absent = "zero" makes it 0.',
+        name,
+        rows,
+    )
+    general = Notice(
+        "This holds for features in long form that are never near 0. For the others, an absent row is 0. The key "
+        "absent settles it, for one feature or under [data.long] for all.",
+        headline="A measurement that someone has no row of is taken as not measured.",
+    )
+    return (general, own) if first else (own,)
+
+
+def _judge_dense(
+    study: Study, name: str, rows: Array, stored: Array, size: int, absent: float = 0.0
+) -> tuple[Verdict, Array]:
+    spec, values = study.features.get(name, NO_OPTIONS), np.full(size, absent)
     values[rows] = stored
     values[np.isin(values, numbers_among(spec.missing))] = np.nan
     column = Column(name, "number", values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -28,15 +29,15 @@ def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array,
     for value in wanted:
         if column.kind == "number":
             truth = {"true": [1.0], "yes": [1.0], "false": [0.0], "no": [0.0]}.get(shown(value).lower())
-            found = np.isin(column.values, truth or numbers_among([value]))
+            matching = np.isin(column.values, truth or numbers_among([value]))
             texts.append(shown(value))
         else:
             level = find_level(column.levels, value)
-            found = column.values == (-1 if level is None else level)
+            matching = column.values == (-1 if level is None else level)
             texts.append(shown(value) if level is None else column.levels[level].text)
-        if not found.any() and not numbers_among([value]):
+        if not matching.any() and not numbers_among([value]):
             raise _never_occurs(column, value, key)
-        rows |= found
+        rows |= matching
     if not rows.any():
         raise _never_occurs(column, wanted[0] if len(wanted) == 1 else wanted, key)
     return rows, texts
@@ -91,8 +92,15 @@ def read_ids(table: RawTable, name: str) -> tuple[Array, pa.Array]:
     texts = pc.utf8_trim_whitespace(texts)
     if pc.any(pc.ends_with(texts, ".0")).as_py() or pc.any(pc.ends_with(texts, ",0")).as_py():
         texts = pc.replace_substring_regex(texts, r"^(\d+)[.,]0$", r"\1")
+    if pc.any(pc.match_substring(texts, "+")).as_py():
+        texts = pa.array([_without_exponent(text) for text in texts.to_pylist()], pa.string())
     merged = pc.dictionary_encode(pc.if_else(pc.is_in(texts, pa.array(sorted(MISSING_NUMBER))), None, texts))
     return merged.indices.fill_null(-1).to_numpy()[codes], merged.dictionary
+
+
+def _without_exponent(text: str) -> str:
+    """R writes 100000 as 1e+05."""
+    return f"{float(text):.0f}" if re.fullmatch(r"\d(?:\.\d+)?e\+(?:0\d|1[0-5])", text) else text
 
 
 def people(table: RawTable, name: str) -> Array | None:
@@ -103,8 +111,15 @@ def people(table: RawTable, name: str) -> Array | None:
             return None
     codes, ids = read_ids(table, name)
     codes = np.where(codes < 0, len(ids) + np.arange(len(codes)), codes)
-    if np.bincount(codes).max() == 1:
+    repeated = np.bincount(codes)[codes] > 1
+    if not repeated.any():
         return None
+    rounded = pc.match_substring_regex(ids, r"^\d[.,]\d{1,5}E\+\d\d$").to_numpy(zero_copy_only=False)
+    if (lost := repeated & np.isin(codes, np.flatnonzero(rounded))).any():
+        raise InputError(
+            f'{table.where(int(lost.argmax()))}: a spreadsheet has rounded the ids in "{name}", as in 1.23457E+11, so '
+            "different people share one. Export the table again, with that column as text."
+        )
     return np.unique(codes, return_inverse=True)[1]
 
 

@@ -17,7 +17,7 @@ from reportgen.study.settings import Study, Value
 
 
 def main_request(study: Study) -> Request:
-    ids = {study.data.id} if study.data.id else set()
+    ids = {name for name in (study.data.id, study.data.cluster) if name}
     coded = {name for name, spec in study.features.items() if spec.type == "category" or spec.levels}
     return Request(frozenset({outcome.column for outcome in study.outcomes} | ids), frozenset(ids | coded))
 
@@ -26,9 +26,13 @@ def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
     """Each key that must name a column of the main table, with the name."""
     yield from (("outcomes.column", outcome.column) for outcome in study.outcomes)
     yield from (("data.keep", keep.column) for keep in study.data.keep)
-    for key, name in (("data.id", study.data.id), ("validation.column", study.validation.column)):
-        if name is not None:
-            yield key, name
+    yield from _roles_named(study)
+
+
+def _roles_named(study: Study) -> list[tuple[str, str]]:
+    data = study.data
+    names = {"data.id": data.id, "data.cluster": data.cluster, "data.order": data.order}
+    return [(key, name) for key, name in (names | {"validation.column": study.validation.column}).items() if name]
 
 
 def spelled_as_in(study: Study, table: RawTable) -> RawTable:
@@ -50,7 +54,7 @@ def check_columns(study: Study, table: RawTable) -> None:
     for key, name in _columns_named(study):
         require(table, key, name)
     outcomes = {outcome.column for outcome in study.outcomes}
-    for key, name in (("data.id", study.data.id or ""), ("validation.column", study.validation.column or "")):
+    for key, name in _roles_named(study):
         if name in outcomes:
             raise InputError(f'{key}: "{name}" is also an outcome. Choose another column for one of them.')
     if not table.rows:
@@ -76,12 +80,12 @@ def _matches(key: str, entries: Sequence[str], source: str, known: Collection[st
     for pattern in (entry for entry in entries if entry not in exact):
         # Brackets in a pattern are more often part of a name, as in "weight [kg]*", than a set of characters.
         for spelling in (pattern.replace("[", "[[]"), pattern):
-            if found := set(filter(re.compile(translate(spelling)).match, known)):
+            if hits := set(filter(re.compile(translate(spelling)).match, known)):
                 break
         else:
             what = "that matches " if "*" in pattern or "?" in pattern else ""
             raise InputError(f'{key}: {source} has no column {what}"{pattern}". {suggest(pattern, known)}')
-        matched |= found
+        matched |= hits
     return matched, exact
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from reportgen.data.assemble import assemble
 from reportgen.data.columns import suspects
@@ -14,60 +15,93 @@ from reportgen.data.columns.column import as_levels, read_column
 from reportgen.data.columns.features import COUNTER, ID_LIKE
 from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.outcomes import UnclearEventError
+from reportgen.data.columns.sentinels import possible_sentinels
 from reportgen.data.dataset import Dataset, Outcome
 from reportgen.data.readers.files import find_files, read_files
-from reportgen.data.readers.table import RawTable, extremes
+from reportgen.data.readers.header import NoHeaderError
+from reportgen.data.readers.table import RawTable, Request, extremes
+from reportgen.data.roles.follow_up import follow_up_columns
+from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.rows import people
 from reportgen.data.selection import main_request, require, spelled_as_in
 from reportgen.data.spelling import typed_value
 from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
 from reportgen.outcomes.leaks import leak_score
+from reportgen.study.file import validated
 from reportgen.study.settings import Data, OutcomeSpec, Study
-
-_MOST_FACTOR_LEVELS = 25
 
 
 @dataclass(frozen=True)
 class Survey:
+    study: Study
     dataset: Dataset
     id: str | None
+    id_is_sure: bool
+    """Otherwise it stays a guess, which each build makes again and puts on the overview."""
     outcomes: list[tuple[OutcomeSpec, Outcome | None]]
-    excluded: dict[str, str]
-    """Columns that cannot or should not be features, with the reason."""
-    unreadable: list[str]
+    unreadable: dict[str, str]
+    """Columns that would stop a build, each with its message."""
     leaks: dict[str, list[str]]
+    follow_up: dict[str, str]
+    """By outcome, the column that looks like its follow-up time."""
     sentinels: dict[str, list[float]]
     coded: set[str]
 
 
-def survey(path: Path, outcomes: Sequence[str], factorial: bool, events: Sequence[str]) -> Survey:
-    data = Data(path=path.name, design="factorial" if factorial else "observational")
+def survey(
+    path: Path, outcomes: Sequence[str], events: Sequence[str], time: str | None, data_keys: Mapping[str, Any]
+) -> Survey:
+    paths = find_files(Path.cwd(), str(path), "init")
+    data = validated(Data, {"path": path.name, **data_keys}, "init")
+    data, outcomes = _with_names(paths, data, outcomes)
     study = Study(data=data, outcomes=[OutcomeSpec(column=name) for name in outcomes])
-    table = spelled_as_in(study, read_files(find_files(Path.cwd(), str(path), "init"), data, main_request(study)))
+    table = spelled_as_in(study, _read(paths, study))
     specs = _with_events(study, table, events)
-    excluded = {name: fault for name in table.columns if name not in outcomes and (fault := _fault(study, table, name))}
-    unreadable = list(excluded)
-    study = Study(data=data.model_copy(update={"exclude": unreadable}), outcomes=specs)
+    if time:
+        require(table, "--time", time)
+        specs = [spec.model_copy(update={"time": time}) for spec in specs]
+    others = (name for name in table.columns if name not in (*outcomes, time))
+    unreadable = {name: fault for name in others if (fault := _fault(study, table, name))}
+    study = Study(data=data.model_copy(update={"exclude": list(unreadable)}), outcomes=specs)
     try:
         dataset = assemble(study, replace(table, columns=dict(table.columns)))
     except UnclearEventError as error:
-        raise InputError(f'{error.cause} Run init again with, for example, --event "{error.values[-1]}".') from None
-    ids = [column.name for column in dataset.reading.columns if column.reason in (ID_LIKE, COUNTER)]
-    id = _likeliest_id(table, ids, factorial)
-    why = (
-        "Likely counters of runs or replicates, not factors." if factorial else "Likely ids, row numbers or free text."
-    )
-    excluded |= {name: why for name in ids if name != id}
-    if factorial:
-        excluded |= dict.fromkeys(
-            _results(dataset), "Likely results, not factors. To study one, give it an [[outcomes]] table."
-        )
-    sentinels, coded = ({}, set()) if factorial else _suspects(dataset)
+        choices = " or ".join(f'--event "{choice}"' for choice in error.choices)
+        raise InputError(f"{error.cause} Run init again with, for example, {choices}.") from None
+    repeating = next((column.name for column in dataset.reading.columns if column.role == "id"), None)
+    id = repeating or _unique_id(table, dataset)
+    sure = id is not None and (not repeating or suspects.is_person_name(id))
+    sentinels, coded = ({}, set()) if study.factorial else _suspects(dataset)
     read = {outcome.name: outcome for outcome in dataset.outcomes}
-    leaks = {} if factorial else leaks_by_feature(dataset)
+    leaks = {} if study.factorial else leaks_by_feature(dataset)
+    follow_up = {} if study.factorial else _follow_up(dataset)
     paired = [(spec, read.get(spec.column)) for spec in specs]
-    return Survey(dataset, id, paired, excluded, unreadable, leaks, sentinels, coded)
+    return Survey(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded)
+
+
+def _with_names(paths: Sequence[Path], data: Data, outcomes: Sequence[str]) -> tuple[Data, Sequence[str]]:
+    """In a file with no header, the outcomes are given by position, and the columns are named by theirs."""
+    positions = [match[1] for name in outcomes if (match := re.fullmatch(r"(?:column_)?([1-9][0-9]*)", name))]
+    if data.columns or len(positions) < len(outcomes):
+        return data, outcomes
+    try:
+        read_files(paths[:1], data, Request(frozenset()))
+    except NoHeaderError as error:
+        if all(int(position) <= error.width for position in positions):
+            columns = [f"column_{j + 1}" for j in range(error.width)]
+            return data.model_copy(update={"columns": columns}), [f"column_{position}" for position in positions]
+    return data, outcomes
+
+
+def _read(paths: Sequence[Path], study: Study) -> RawTable:
+    try:
+        return read_files(paths, study.data, main_request(study))
+    except NoHeaderError as error:
+        raise InputError(
+            f"{error.cause} If the file has no header, give the outcome's position, as in --outcome {error.width}, "
+            f"or name all {error.width} columns, as in --columns age,sex,... Otherwise give --header-row."
+        ) from None
 
 
 def leaks_by_feature(dataset: Dataset) -> dict[str, list[str]]:
@@ -104,16 +138,27 @@ def _fault(study: Study, table: RawTable, name: str) -> str | None:
     try:
         read_column(study, table, name)
     except InputError as error:
-        return f"Left out until it can be read; then remove it from this list. {error}"
+        return str(error)
     return None
 
 
-def _likeliest_id(table: RawTable, names: Sequence[str], factorial: bool) -> str | None:
-    """An id that repeats ties its rows together, so only one that is named as a person's may."""
-    if not factorial and (persons := [name for name in names if suspects.is_person_name(name)]):
-        return min(persons, key=lambda name: suspects.words(name) == "id")
-    ranked = sorted(names, key=lambda name: not suspects.is_id_name(name))
-    return next((name for name in ranked if people(table, name) is None), None)
+def _unique_id(table: RawTable, dataset: Dataset) -> str | None:
+    names = [column.name for column in dataset.reading.columns if column.reason in (ID_LIKE, COUNTER)]
+    for name in sorted(names, key=lambda name: (not suspects.is_person_name(name), not suspects.is_id_name(name))):
+        with suppress(InputError):
+            if people(table, name) is None:
+                return name
+    return None
+
+
+def _follow_up(dataset: Dataset) -> dict[str, str]:
+    rows, warned = (
+        glimpsed_rows(len(dataset)),
+        {notice.feature for notice in dataset.reading.notices if notice.headline},
+    )
+    numbers = {name: dataset.column(j)[rows] for name, j in dataset.position.items() if name in warned}
+    untimed = (outcome for outcome in dataset.outcomes if outcome.kind.has_events and outcome.time is None)
+    return {o.name: name for o in untimed for name in follow_up_columns(numbers, o.values[rows])[:1]}
 
 
 def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:
@@ -122,34 +167,11 @@ def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:
         if (j := dataset.position.get(name)) is None or not dataset.features[j].numeric:
             continue
         values = dataset.column(j)
-        if found := suspects.sentinels(values, *extremes(values)):
-            sentinels[name] = found
+        if codes := possible_sentinels(values, *extremes(values)):
+            sentinels[name] = codes
         if suspects.looks_coded(name, suspects.glance(values), len(values)):
             coded.add(name)
     return sentinels, coded
-
-
-def _results(dataset: Dataset) -> list[str]:
-    """A sweep's many-valued columns that heap up, or follow the few-valued ones. Sampled factors do neither."""
-    codes = [np.unique(dataset.column(j), return_inverse=True)[1] for j in range(len(dataset.features))]
-    factors = [column for column in codes if column.max() < _MOST_FACTOR_LEVELS]
-    names = []
-    for feature, ranks in zip(dataset.features, codes, strict=True):
-        sizes = np.bincount(ranks)
-        swept = sizes.min() > 1 and sizes.max() <= 2 * sizes.min()  # a factor's levels each have about as many runs
-        if not feature.numeric or len(sizes) <= _MOST_FACTOR_LEVELS or swept or not factors:
-            continue
-        heaped = sizes.var() > 3 * sizes.mean() and 0.2 < sizes.argmax() / len(sizes) < 0.8
-        if heaped or suspects.is_run_cost(feature.name) or any(_explains(factor, ranks) for factor in factors):
-            names.append(feature.name)
-    return names
-
-
-def _explains(factor: np.ndarray, ranks: np.ndarray) -> bool:
-    """Whether the between-level sum of squares is far beyond chance, under which it is about chi-squared."""
-    scores = (ranks - ranks.mean()) / ranks.std()
-    between = (np.bincount(factor, scores) ** 2 / np.bincount(factor)).sum()
-    return bool(between > 25 + 2 * factor.max())
 
 
 def likely_leaks(data: Dataset) -> list[str]:

@@ -25,7 +25,7 @@ from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import versions
 from reportgen.pipeline.workers import Workers, on_this_machine
 from reportgen.privacy.merging import Binning
-from reportgen.results.gated import About, LeftOut, MethodRecord, Results
+from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
 from reportgen.runtime.cache import Cache
 from reportgen.study.settings import Case, Study, Value
 
@@ -118,6 +118,7 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut])
             tables={key: table.shape for key, table in chosen.tables.items()},
         )
 
+    published = [notice for notice in data.reading.notices if (notice.people or study.min_cell) >= study.min_cell]
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
     return About(
         name=study.name,
@@ -130,7 +131,8 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut])
         versions=versions(frozenset(spec.kind for spec in study.models)),
         methods=[record(name) for name in ran],
         left_out=[each for each in left_out if each.name in selected(study)],
-        notices=[notice.text for notice in data.reading.notices if (notice.people or study.min_cell) >= study.min_cell],
+        notices=[notice.text for notice in published],
+        cautions=[Caution(headline=notice.headline, detail=notice.text) for notice in published if notice.headline],
     )
 
 

@@ -37,6 +37,13 @@ class LeftOut(Record):
     reason: str
 
 
+class Caution(Record):
+    """Something about the data that changes how to read the whole report."""
+
+    headline: str
+    detail: str
+
+
 class About(Record):
     """What a release's manifest says of the study."""
 
@@ -53,6 +60,10 @@ class About(Record):
     left_out: list[LeftOut] = []
     notices: list[str] = []
     """What the author was told about the data, where it is safe to publish."""
+    cautions: list[Caution] = []
+    """Those of the notices that the overview repeats."""
+    coarsened: list[str] = []
+    """The named releases beside which figures were rounded, because few people differ."""
     release: str = "latest"
 
 

@@ -41,10 +41,12 @@ def _listed(value: Any) -> Any:
 Values = Annotated[list[Value], BeforeValidator(_listed, json_schema_input_type=list[Value] | Value)]
 Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
 Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed, json_schema_input_type=list[float] | float)]
+ColumnOrFalse = Annotated[str | Literal[False] | None, Field(union_mode="left_to_right")]
+Absent = Literal["missing", "zero"]
 
 
 def _takes_truth(annotation: Any) -> bool:
-    return annotation in (bool, Any) or any(map(_takes_truth, get_args(annotation)))
+    return annotation is False or annotation in (bool, Any) or any(map(_takes_truth, get_args(annotation)))
 
 
 class Section(BaseModel):
@@ -82,7 +84,7 @@ class Keep(Section):
 
 
 class Long(Section):
-    """Sparse features in long form: one row per id and feature. An absent pair is 0."""
+    """Sparse features in long form: one row per id and feature."""
 
     path: str
     id: str
@@ -95,6 +97,8 @@ class Long(Section):
     """A file with one row per feature, for labels."""
     label: str | None = None
     """The column of that file that holds the label."""
+    absent: Absent | None = None
+    """What an absent pair is. Default: zero, but missing for a measurement that is never near 0."""
 
 
 class Data(Section):
@@ -103,8 +107,12 @@ class Data(Section):
     path: str
     """The table, or a glob of tables with the same columns, relative to the study file."""
     design: Literal["observational", "factorial"] = "observational"
-    id: str | None = None
-    """The column that identifies a person or run. Never a feature, never published."""
+    id: ColumnOrFalse = None
+    """The column that identifies a person or run. Never a feature, never published. false: none does."""
+    cluster: str | None = None
+    """A column whose rows belong together, such as a hospital. Intervals and folds respect it."""
+    order: ColumnOrFalse = None
+    """The column of times along which rows follow each other. It is found by itself; false turns that off."""
     features: Names = Field(default=["*"], min_length=1)
     """Names or glob patterns of the features."""
     exclude: Names = []
@@ -124,6 +132,14 @@ class Data(Section):
     keep: list[Keep] = []
     long: Long | None = None
 
+    @model_validator(mode="after")
+    def _one_grouping(self) -> Self:
+        if self.cluster and self.order:
+            raise ValueError("cluster and order exclude each other, since blocks of time are the clusters; keep one")
+        if (self.cluster or self.order) and self.design == "factorial":
+            raise ValueError("a factorial design groups its runs by their factors; remove cluster and order")
+        return self
+
 
 class OutcomeSpec(Section):
     """An outcome to explain."""
@@ -133,6 +149,8 @@ class OutcomeSpec(Section):
     unit: str | None = None
     event: Values | None = Field(default=None, min_length=1)
     """The value, or list of values, that counts as the event."""
+    good: bool = False
+    """The event is a good one, so pages say "chance", not "risk"."""
     type: str | None = Field(default=None, examples=["count", "ordinal", "classes"])
     """One of "count", "ordinal" and "classes". Yes/no, a number and a time to event need none."""
     time: str | None = None
@@ -173,6 +191,8 @@ class FeatureSpec(Section):
     """The scale of this feature's axis."""
     levels: list[Value] | None = None
     """The order of the levels. These are never read as missing."""
+    absent: Absent | None = None
+    """In long form, what it is for someone who has no row of it."""
 
     @model_validator(mode="after")
     def _range_rises(self) -> Self:
@@ -333,6 +353,17 @@ class Study(Section):
     @property
     def factorial(self) -> bool:
         return self.data.design == "factorial"
+
+    @property
+    def reserved_columns(self) -> set[str]:
+        """The columns that the study gives a role other than that of a feature."""
+        named = (self.data.id, self.data.cluster, self.validation.column)
+        return {name for name in named if name} | {name for outcome in self.outcomes for name in outcome.columns}
+
+    @property
+    def stated_features(self) -> set[str]:
+        """The columns that the study says are features, however much they look like something else."""
+        return {*self.data.features, *(name for name, spec in self.features.items() if spec.type or spec.levels)}
 
     @property
     def min_cell(self) -> int:

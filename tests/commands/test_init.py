@@ -27,6 +27,7 @@ def cohort():
             "patient_id": [f"P{i // 2}" for i in range(n)],
             "[bold]age[/x]": rng.integers(20, 90, n),
             "weight": np.where(np.arange(n) < 10, 999, rng.integers(50, 110, n)),
+            "glucose": np.where(np.arange(n) < 10, 999, rng.integers(50, 600, n)),
             "race": rng.integers(1, 4, n),
             "unit": rng.choice(["MICU", "CCU"], n),
             "crp": ["<0.1", *rng.uniform(1, 9, n - 1).round(1)],
@@ -50,10 +51,10 @@ def checkup(path):
 def test_the_starter_reads_unedited_and_marks_what_needs_thought(tmp_path, cohort):
     path = start(tmp_path, cohort)
     study, text = load_study(path), path.read_text(encoding="utf-8")
-    assert (study.data.path, study.data.id, study.data.exclude) == ("../stays.csv", "patient_id", ["crp", "visit_id"])
+    assert (study.data.path, study.data.id, study.data.exclude) == ("../stays.csv", "patient_id", ["crp"])
     assert read_dataset(study).people() == 100
     assert re.search(r'Likely leak.*\n(.*\n)?    # "days_alive",', text)
-    assert "[features.weight]\n# missing = [999]" in text
+    assert "[features.glucose]\n# missing = [999]" in text
     assert '[features.race]\n# type = "category"' in text
 
 
@@ -62,7 +63,10 @@ def test_the_options_in_comments_are_valid_when_switched_on(tmp_path, cohort):
     text = re.sub(r'(?m)^( *)# (?=\w+ = |\[|")', r"\1", path.read_text(encoding="utf-8"))
     path.write_text(text.replace("COLUMN", "weight"), encoding="utf-8")
     kinds = {feature.name: feature.kind for feature in read_dataset(load_study(path)).features}
-    assert kinds == {"[bold]age[/x]": "number", "weight": "number", "race": "category", "unit": "binary"}
+    assert kinds == dict.fromkeys(["[bold]age[/x]", "weight", "glucose"], "number") | {
+        "race": "category",
+        "unit": "binary",
+    }
 
 
 def test_an_unclear_event_is_asked_for(tmp_path, cohort):
@@ -105,7 +109,7 @@ def test_the_checkup_shows_every_column_and_keeps_markup_as_text(tmp_path, cohor
     text = checkup(start(tmp_path, cohort))
     assert all(name in text for name in cohort)
     assert f"{cohort.died.sum()} events in 200 rows" in text and "100 distinct ids" in text
-    assert '"days_alive" is a likely leak' in text and "missing = [999]" in text
+    assert '"days_alive" is a likely leak' in text and "999 is read as missing" in text
 
 
 def test_the_checkup_of_a_wide_table_is_short(tmp_path):

@@ -44,7 +44,7 @@ def test_filters_patterns_and_options_reach_long_features(read, decoded, setting
 
 
 def test_each_row_of_a_repeated_id_gets_its_features(read, decoded, settings):
-    dataset = read(MAIN + "7,41,0\n,42,1\n", data=settings(PAIRS + "7,10,1\n", long={"value": None}))
+    dataset = read(MAIN + "7,41,0\n6,42,1\n", data=settings(PAIRS + "7,10,1\n", long={"value": None}))
     assert decoded(dataset)["10"] == ["0", "1", "0", "1", "1", "0"]
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.data.columns.levels import Level, merge_spellings, number_levels
+from reportgen.data.columns.sentinels import certain_sentinels
 from reportgen.data.columns.suspects import is_id_name
 from reportgen.data.dataset import Notice
 from reportgen.data.numbers import (
@@ -25,7 +26,7 @@ from reportgen.data.numbers import (
     without_symbol,
 )
 from reportgen.data.readers import limits
-from reportgen.data.readers.table import Cells, RawTable, as_floats, as_text, encoded, is_number, is_text
+from reportgen.data.readers.table import Cells, RawTable, as_floats, as_text, encoded, extremes, is_number, is_text
 from reportgen.data.spelling import (
     MISSING,
     MISSING_NUMBER,
@@ -67,12 +68,24 @@ def read_column(
     if spec.levels:
         listed = {shown(level) for level in spec.levels}
         missing = [value for value in missing if shown(value) not in listed]
-    reader = _Reader(table, name, cells, spec, want, missing, study.data.decimal, keep_text)
+    reader = _Reader(
+        table, name, cells, spec, want, missing, study.data.decimal, keep_text, _finds_sentinels(study, name)
+    )
     if is_number(cells.values):
         return reader.from_numbers(as_floats(cells.values, out))
     if pa.types.is_temporal(cells.values.type) and not (keep_text or want):
         return Column(name, "date")
     return reader.from_text()
+
+
+def _finds_sentinels(study: Study, name: str) -> bool:
+    """Not once the study has said what is missing in this column, or that nothing is. A sweep has no such codes."""
+    if study.factorial or "missing" in study.features.get(name, NO_OPTIONS).model_fields_set:
+        return False
+    if "missing" in study.data.model_fields_set and not study.data.missing:
+        return False
+    events = (value for spec in study.outcomes if spec.column == name for value in spec.event or ())
+    return all(number < 9 for number in map(abs, numbers_among(list(events))))
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,7 @@ class _Reader:
     missing: list[Value]
     decimal: str | None
     keep_text: bool
+    finds_sentinels: bool
 
     def from_numbers(self, values: Array) -> Column:
         labels = self.cells.value_labels
@@ -92,25 +106,35 @@ class _Reader:
             words = {folded(shown(value)) for value in self.missing}
             labelled = [code for code, label in labels.items() if folded(tidy(label)) in words]
             values = np.where(np.isin(values, numbers_among([*self.missing, *labelled])), np.nan, values)
-        if (infinite := np.isinf(values)).any():
+        low, high = extremes(values)
+        if low == -np.inf or high == np.inf:
+            infinite = np.isinf(values)
             raise InputError(
                 f'{self.table.where(int(infinite.argmax()))}: column "{self.name}" holds an infinite value. Correct '
                 f'it, or read such values as missing with missing = ["inf", "-inf"] under {feature_table(self.name)}.'
             )
         if self.want == "category" or (self.cells.order and not self.want):
             return Column(self.name, "levels", *number_levels(values, self.cells))
-        if labels and not self.want:
-            has_label = np.isin(values, numbers_among(list(labels)))
-            if (has_label | np.isnan(values)).all():
-                return Column(self.name, "levels", *number_levels(values, self.cells))
-            if has_label.any():
-                text = (
-                    f'The file labels only some values of "{self.name}", so it is read as a number. If those mean '
-                    f'"not known", list them as missing under {feature_table(self.name)}; if all are codes, set '
-                    'type = "category".'
-                )
-                return Column(self.name, "number", values, notices=(Notice(text, self.name, int(has_label.sum())),))
-        return Column(self.name, "number", values)
+        labelled = numbers_among(list(labels)) if not self.want else []
+        if labelled and (np.isin(values, labelled) | np.isnan(values)).all():
+            return Column(self.name, "levels", *number_levels(values, self.cells))
+        notices = []
+        if self.finds_sentinels and (codes := certain_sentinels(values, low, high)):
+            values = np.where(np.isin(values, codes), np.nan, values)
+            text = (
+                f'In "{self.name}", {" and ".join(map(shown, codes))} {"is" if len(codes) == 1 else "are"} read as '
+                'missing: a usual code for "not known", far outside the other values. To keep such values, set '
+                f"missing = [] under {feature_table(self.name)}."
+            )
+            notices.append(Notice(text, self.name))
+        if labelled and (has_label := np.isin(values, labelled)).any():
+            text = (
+                f'The file labels only some values of "{self.name}", so it is read as a number. If those mean '
+                f'"not known", list them as missing under {feature_table(self.name)}; if all are codes, set '
+                'type = "category".'
+            )
+            notices.append(Notice(text, self.name, int(has_label.sum())))
+        return Column(self.name, "number", values, notices=tuple(notices))
 
     def from_text(self) -> Column:
         if len(self.cells.values) > limits.MAX_LEVELS and (quick := self._at_a_glance()):
@@ -118,7 +142,7 @@ class _Reader:
         codes, distinct = encoded(self.cells.values)
         counts, raw = np.bincount(codes, minlength=len(distinct)), distinct.to_pylist()
         texts = {i: tidy(raw[i]) for i in np.flatnonzero(counts).tolist()}
-        texts = self._present(texts)
+        every_text, texts = texts, self._present(texts)
         solid = {i: text for i, text in texts.items() if text not in MISSING_NUMBER and text.upper() not in MISSING}
         if not (self.want or self.keep_text) and are_dates(list(solid.values())[:_GLANCE]):
             return Column(self.name, "date")
@@ -151,6 +175,13 @@ class _Reader:
                 f"If they are different levels, list them as levels under {feature_table(self.name)}."
             )
             notices += (Notice(text, self.name, merged),)
+        if not self.spec.levels and (word := _level_read_as_missing(every_text, texts, levels)):
+            text = (
+                f'In "{self.name}", {word} is read as missing. If it is a level, list it with all the others under '
+                f'{feature_table(self.name)}, as in levels = ["{word}", ...]. To confirm it, set missing = ["{word}"].'
+            )
+            if word not in self.missing:
+                notices += (Notice(text, self.name),)
         return Column(self.name, "levels", recode[codes], levels, notices)
 
     def _at_a_glance(self) -> Column | None:
@@ -237,6 +268,19 @@ class _Reader:
             f"with numbers; or, under {feature_table(self.name)}, set missing = {toml_value([t[:60] for t in listed])} "
             f'or type = "category"; or add the column to data.exclude.{units}'
         )
+
+
+def _level_read_as_missing(every: dict[int, str], kept: dict[int, str], levels: tuple[Level, ...]) -> str | None:
+    """NA may be North America or noradrenaline: beside other short codes, beside empty cells, or beside one level."""
+    dropped = {text for i, text in every.items() if i not in kept}
+    word = next((word for word in ("NA", "na", "NULL", "null", "Null", "NAN") if word in dropped), None)
+    if word is None or not levels or any(level.truth is not None for level in levels):
+        return None
+    like_the_rest = all(
+        2 <= len(level.text) <= len(word) + 2 and level.text.isalpha() and level.text.isupper() == word.isupper()
+        for level in levels
+    )
+    return word if like_the_rest or len(levels) == 1 or "" in dropped else None
 
 
 def _mostly_numbers(numerals: dict[int, str], texts: dict[int, str], counts: Array) -> bool:

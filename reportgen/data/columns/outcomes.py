@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
@@ -18,12 +21,19 @@ from reportgen.outcomes.continuous import KIND as CONTINUOUS
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study
 
+_NO_EVENT = re.compile(
+    r"(?:0|n|no|not|non|none|nein|nee|nej|nei|nie|ne|não|nao|ei|hayır|нет|否|falsch|faux|falso|kein\w*|neg\w*|absent"
+    r"|without|alive|living|surviv\w+|censored|control|healthy|normal|benign)(?:$|[ _.-])",
+    re.I,
+)
+
 
 class UnclearEventError(InputError):
     def __init__(self, name: str, values: list[str]) -> None:
         self.cause = f'Outcome "{name}" has the values {quoted(values)}, so it is unclear which is the event.'
-        self.values = values
-        choices = " or ".join(f"event = {toml_value(typed_value(value))}" for value in values[:2])
+        self.choices = [value for value in values if not _NO_EVENT.match(value)][-2:] or values[-2:]
+        """Those that could be the event. Nein and "alive" are not offered."""
+        choices = " or ".join(f"event = {toml_value(typed_value(value))}" for value in self.choices)
         super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.")
 
 
@@ -93,15 +103,15 @@ def _outcome(study: Study, table: RawTable, spec: OutcomeSpec) -> tuple[Outcome,
         raise UnclearEventError(name, [level.text for level in column.levels])
     events = [i for i, truth in enumerate(truths) if truth]
     values = np.where(np.isnan(column.values), np.nan, np.isin(column.values, events))
-    return Outcome(name, BINARY, values, ", ".join(column.levels[i].text for i in events)), []
+    return Outcome(name, BINARY, values, ", ".join(column.levels[i].text for i in events)), _sentinels(column)
 
 
 def _sentinels(column: Column) -> list[Notice]:
     if column.kind != "number":
-        return []
+        return [replace(notice, feature=None) for notice in column.notices]
     low, high = extremes(column.values)
     notices = sentinel_notices(column.name, column.values, low, high) if low < high else []
-    return [Notice(notice.text, people=notice.people) for notice in notices]
+    return [Notice(notice.text, people=notice.people) for notice in (*column.notices, *notices)]
 
 
 def _classes(column: Column, options: FeatureSpec) -> list[Notice]:

@@ -1,4 +1,4 @@
-"""Columns that are probably not what they seem: ids, counters, dates as numbers, sentinels and codes."""
+"""Columns that are probably not what they seem: ids, counters, dates as numbers, and codes."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from functools import lru_cache
 
 import numpy as np
 
+from reportgen.data.columns.sentinels import possible_sentinels as sentinels  # noqa: F401
 from reportgen.stats.arrays import Array
 
 _WHO = "patient|pat|pt|subject|subj|person|participant|respondent|user|customer"
 _WHAT = "record|row|study|case|stay|visit|sample|account|hospital|hosp|chart|serial|encounter|admission"
 _NUMBER = " ?(?:id|no|nr|nbr|num|number|code|key)"
-_PERSON_NAME = re.compile(
-    rf"(?:.* )?(?:{_WHO}){_NUMBER}|id|mrn|ssn|nhs(?:{_NUMBER})?|seqn|usubjid|(?:first|last|full|sur|{_WHO}) ?name"
-)
+_PERSON_NAME = re.compile(rf"(?:.* )?(?:{_WHO}){_NUMBER}|id|mrn|ssn|nhs(?:{_NUMBER})?|seqn|usubjid")
 _ID_NAME = re.compile(
     rf"{_PERSON_NAME.pattern}|(?:.* )?(?:{_WHAT}){_NUMBER}|(?:.* )?(?:id|identifier|uuid|guid|mrn|eid|pid|uid)|id .*"
-    r"|(?:tele)?phone(?: number)?|record|patient|subject|person|participant|respondent|name|initials|e ?mail|address"
+    r"|(?:tele)?phone(?: number)?|record|chart|patient|subject|person|participant|respondent|name|initials"
+    r"|e ?mail|address"
 )
 _ROW_NAME = re.compile(r"index|idx|row|rows|rownames?|obs|no|nr|number|nummer|n[uú]m[eé]ro|unnamed 0|level 0|v 1|1|")
 _COUNTER_NAME = re.compile(
@@ -26,11 +26,21 @@ _COUNTER_NAME = re.compile(
 )
 _TIME_NAME = re.compile(r"\b(?:day|week|month|year|hour|minute|second|time|age|step|tick|generation|t)s?\b")
 _DATE_NAME = re.compile(r"(?:date|dte|\bdt|\bdob|datum|\bfecha|datetime)$|^(?:date|fecha|datum)\b")
+_DAY_NAME = re.compile(r"(?:\bbirth(?:day)?|\bborn|\b(?:admitted|discharged|enrolled|diagnosed)|ed (?:on|at))$")
 _COUNT_NAME = re.compile(r"\b(?:n|num|number|count|score|total|times|visits|years|days|age)\b")
 _CODE_NAME = re.compile(r"\b(?:zip|zipcode|postcode|code|race|ethnicity|site|center|centre|region|group|arm|type)$")
 _COST_NAME = re.compile(r"\b(?:run ?time|elapsed|wall ?(?:time|clock)|cpu ?time)\b")
-_LOW_SENTINELS = frozenset({-1, -7, -8, -9, -77, -88, -98, -99, -100, -200, -888, -999, -9999, -99999, -99.9, -999.9})
-_SENTINELS = _LOW_SENTINELS | {99, 888, 998, 999, 8888, 9998, 9999, 99999, 999999, 99.9, 999.9}
+_RECORD_NAME = re.compile(rf"(?:.* )?(?:(?:record|case|study|chart|account|hosp)(?:{_NUMBER})?|[epu]id|uuid|guid)")
+_GROUP_NAME = re.compile(
+    r"(?:.* )?(?:hospital|site|cent(?:er|re)|clinic|practice|ward|unit|school|class|household|hh|family|litter|village"
+    r"|doctor|physician|surgeon|provider|cluster|psu|herd|farm|plot|block|batch|firm|store|country|state|county|city"
+    r"|region|district)(?: ?(?:id|code|key))?"
+)
+_OCCASION_NAME = re.compile(r"\b(?:visit|wave|period|session|occasion|round|trial|date|timepoint|quarter|yr)s?\b")
+_QUANTITY_NAME = re.compile(
+    r"\b(?:income|salary|wage|earning|price|cost|charge|amount|revenue|sale|value|budget|balance|population|pop|count"
+    r"|total|platelet|load|weight|area|volume|distance|mileage|dose|score|step)s?\b"
+)
 
 
 def glance(values: Array) -> Array:
@@ -39,7 +49,7 @@ def glance(values: Array) -> Array:
     return distinct[:-1] if len(distinct) and distinct[-1] != distinct[-1] else distinct
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def words(name: str) -> str:
     """`subjectId` and `SUBJECT_ID` are both "subject id"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[0-9])", " ", name)
@@ -60,6 +70,26 @@ def is_id_name(name: str) -> bool:
 
 def is_person_name(name: str) -> bool:
     return bool(_PERSON_NAME.fullmatch(words(name)))
+
+
+def is_record_name(name: str) -> bool:
+    return bool(_RECORD_NAME.fullmatch(words(name)))
+
+
+def is_group_name(name: str) -> bool:
+    return bool(_GROUP_NAME.fullmatch(words(name)))
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.search(words(name)))
+
+
+def is_occasion_name(name: str) -> bool:
+    return is_time_name(name) or bool(_OCCASION_NAME.search(words(name)))
+
+
+def is_quantity_name(name: str) -> bool:
+    return bool(_QUANTITY_NAME.search(words(name))) or is_time_name(name)
 
 
 def id_like_levels(name: str, levels: int, rows: int, factorial: bool) -> bool:
@@ -99,6 +129,8 @@ def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str |
 
 def are_day_numbers(name: str, seen: Array) -> bool:
     """Dates written as 20240131, or counted in days, as spreadsheets and statistics packages store them."""
+    if _DAY_NAME.search(words(name)) and 7000 < seen[-1] < 80000 and len(seen) > 10:
+        return True
     if seen[0] < 3000:
         return False
     if seen[0] >= 19000101 and seen[-1] <= 21001231:
@@ -107,24 +139,6 @@ def are_day_numbers(name: str, seen: Array) -> bool:
     # Few quantities keep, on every row, to the narrow band that ten recent years take in a spreadsheet.
     recent = len(seen) > 10 and seen[0] >= 36526 and seen[-1] <= 50000 and 30 < seen[-1] - seen[0] < 3660
     return bool(recent and not (seen % 1).any()) or (seen[-1] < 80000 and bool(_DATE_NAME.search(words(name))))
-
-
-def sentinels(values: Array, low: float, high: float) -> list[float]:
-    """Customary codes for "not known", where they stand apart from the column's other values."""
-    found = []
-    for end in (low, high):
-        if end not in _SENTINELS:
-            continue
-        rest = values[(values != end) & ~np.isnan(values)]
-        least, most = rest.min(), rest.max()
-        if end == low < 0:
-            # -1, 0, 1 is a scale.
-            apart = (least >= 0 and most > 1) or least - end > most - least > 0
-        else:
-            apart = end == high > 0 and end - most > (most - least) / 2 > 0
-        if apart:
-            found.append(float(end))
-    return found
 
 
 def looks_coded(name: str, seen: Array, rows: int) -> bool:

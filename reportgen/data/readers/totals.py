@@ -74,6 +74,8 @@ def _check_summaries(table: RawTable, columns: dict[str, pa.ChunkedArray]) -> No
     """Unlabelled averages and the like: every number on the row sums up its column, beyond coincidence."""
     numbers = {name: values for name, cells in columns.items() if (values := _numbers(cells, table)) is not None}
     for row in range(max(table.rows - _LAST_ROWS, 5), table.rows):
+        if sum(bool(_cell(values, row)) for name, values in columns.items() if name not in numbers) > 1:
+            continue
         matches: dict[str, tuple[str, float]] = {}
         for name, values in numbers.items():
             if np.isfinite(values[row]):
@@ -81,7 +83,7 @@ def _check_summaries(table: RawTable, columns: dict[str, pa.ChunkedArray]) -> No
                     break
                 matches[name] = match
         else:
-            if matches and np.prod([chance for _, chance in matches.values()]) < 1e-4:
+            if matches and np.prod([chance for _, chance in matches.values()]) < 1e-5:
                 name = min(matches, key=lambda name: matches[name][1])
                 raise InputError(
                     f'{table.where(row)} is a summary row: column "{name}" holds the {matches[name][0]} of the rows '
@@ -110,7 +112,7 @@ def _summary(above: Array, value: float) -> tuple[str, float] | None:
     tolerance, spread = 0.5001 * 10.0**-decimals, above.std(ddof=1)
     statistics = {"average": above.mean(), "sum": above.sum(), "standard deviation": spread, "count": len(above)}
     name = next((name for name, statistic in statistics.items() if abs(value - statistic) <= tolerance), None)
-    if name is None:
+    if name is None or (name == "count" and value == above[-1] + 1):  # rows that are numbered from 0
         return None
     centre_point = np.isclose(value, (above.min() + above.max()) / 2, rtol=1e-9)
     if not spread or centre_point or (above == value).any():  # or a mean that stands in for missing values

@@ -16,8 +16,14 @@ def cautions(report: Report) -> list[Finding]:
     return [caution for outcome in report.outcomes.values() for caution in outcome_cautions(report, outcome)]
 
 
+def data_cautions(report: Report) -> list[Finding]:
+    """Guesses about the data that change how to read everything else."""
+    return [Finding(caution.headline, caution.detail) for caution in report.about.cautions]
+
+
 def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
     warnings = [
+        *data_cautions(report),
         _leaks(report, outcome),
         *(model_caution(report, outcome, model) for model in report.models_of(outcome)),
     ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
+from reportgen.site.findings.cautions import data_cautions
 from reportgen.site.findings.design import untidy_sentences
 from reportgen.site.findings.factor_effects import (
     Effect,
@@ -214,7 +215,7 @@ def cautions(report: Report) -> list[Finding]:
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
         found.append(Finding("Traces are withheld.", detail, advice="For simulated runs, set min_cell = 1."))
     found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
-    return [*found, *_poor_surrogate(report)]
+    return [*data_cautions(report), *found, *_poor_surrogate(report)]
 
 
 def _poor_surrogate(report: Report) -> list[Finding]:

@@ -1,0 +1,133 @@
+"""The commented study file that `reportgen init` writes."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from reportgen.data.dataset import Dataset
+from reportgen.data.spelling import feature_table, tidy, toml_value, typed_value
+from reportgen.data.survey import Survey
+from reportgen.study.settings import Value
+
+_MOST_HINTS = 50
+
+
+def starter_text(survey: Survey, path: str) -> str:
+    """`path` leads from the study file to the table."""
+    sections = _opening(path), _data(survey, path), _outcomes(survey), _features(survey), _closing(survey)
+    return "".join(f"{line}\n" for section in sections for line in section)
+
+
+def _comment(text: str, indent: str = "") -> Iterator[str]:
+    yield from textwrap.wrap(tidy(text), 110, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}#   ")
+
+
+def _setting(key: str, value: Value | Sequence[Value], why: str, on: bool = False) -> str:
+    return f"{'' if on else '# '}{key} = {toml_value(value)}".ljust(38) + f"  # {why}"
+
+
+def _opening(path: str) -> Iterator[str]:
+    title = re.sub(r"[-_*?\s]+", " ", PurePosixPath(path).name.partition(".")[0]).strip()
+    yield "# A reportgen study. Lines that start with # are switched off; remove the # to use one."
+    yield "# `reportgen check` shows how the table is read, and `reportgen build` makes the report."
+    yield ""
+    yield f"title = {toml_value(title[:1].upper() + title[1:] or 'Study')}"
+    yield _setting("summary", "What was asked, and of whom.", "Markdown, shown at the top of the overview")
+    yield _setting("authors", ["Your group"], "shown under the title")
+
+
+def _data(survey: Survey, path: str) -> Iterator[str]:
+    yield "\n[data]"
+    yield _setting("path", path, "relative to this file", on=True)
+    if survey.study.factorial:
+        yield _setting("design", "factorial", "one row per run; the features are the factors", on=True)
+    for key, value in survey.study.data.model_dump(exclude_unset=True, exclude={"path", "design", "exclude"}).items():
+        yield f"{key} = {toml_value(value)}"
+    why = "likely id: never a feature, never published" if survey.id else "the column that identifies a person or run"
+    yield _setting("id", survey.id or "COLUMN", why, on=survey.id_is_sure)
+    yield _setting("features", ["*"], "names or patterns; the default is every other column")
+    yield _setting("missing", [-999], "beside empty, NA, N/A, NaN and NULL")
+    yield '# keep = [{ column = "COLUMN", min = 18 }]  # use only some rows; also max and values'
+    yield "exclude = [".ljust(38) + "  # names or patterns to leave out"
+    for name, fault in survey.unreadable.items():
+        yield from _comment(f"Left out until it can be read; then remove it from this list. {fault}", "    ")
+        yield f"    {toml_value(name)},"
+    for name, outcomes in survey.leaks.items():
+        yield from _comment(
+            f"Likely leak: alone, it predicts {toml_value(outcomes[0])} almost perfectly. "
+            "If it is known only after the outcome, or computed from it, remove the # below.",
+            "    ",
+        )
+        yield f"    # {toml_value(name)},"
+    yield "]"
+
+
+def _outcomes(survey: Survey) -> Iterator[str]:
+    for spec, outcome in survey.outcomes:
+        yield "\n[[outcomes]]"
+        yield f"column = {toml_value(spec.column)}"
+        yield _setting("label", spec.column, "the name that readers see")
+        if events := spec.event or ([typed_value(outcome.event)] if outcome and outcome.event else []):
+            value = events[0] if len(events) == 1 else events
+            yield _setting("event", value, "the value, or list of values, that counts as the event", bool(spec.event))
+        else:
+            yield _setting("unit", "UNIT", "read as a quantity; for yes or no, set event instead")
+        if time := spec.time or survey.follow_up.get(spec.column):
+            yield _setting("time", time, "the length of follow-up: study the time to the event", bool(spec.time))
+
+
+def _features(survey: Survey) -> Iterator[str]:
+    features = survey.dataset.features
+    marked = [f for f in features if f.name in survey.coded or f.name in survey.sentinels][:_MOST_HINTS]
+    example = next((f for f in features if f.numeric and f not in marked), None)
+    category = min((f for f in features if f.levels), key=lambda f: f.kind == "binary", default=None)
+    yield "\n# Any feature can have a table of options. Each table is optional."
+    for feature in marked:
+        yield f"\n{feature_table(feature.name)}"
+        if feature.name in survey.sentinels:
+            yield _setting("missing", survey.sentinels[feature.name], 'likely sentinel: does it mean "not known"?')
+        if feature.name in survey.coded:
+            yield _setting("type", "category", "likely coded category: are these numbers codes?")
+    if example:
+        yield from _number_options(example.name, survey.dataset, survey.study.factorial)
+    if category:
+        yield f"\n{feature_table(category.name)}"
+        yield _setting("reference", category.levels[category.reference], "the level that the others are compared with")
+        if len(category.levels) <= 8:
+            yield _setting("levels", category.levels, "their order")
+
+
+def _number_options(name: str, dataset: Dataset, factorial: bool) -> Iterator[str]:
+    yield f"\n{feature_table(name)}"
+    yield _setting("label", name, "the name that readers see")
+    yield _setting("unit", "UNIT", "shown on axes and in tables")
+    yield _setting("note", "What it stands for.", "Markdown, shown on this feature's page")
+    if factorial:
+        yield _setting("scale", "log", "the scale of its axis")
+    else:
+        median = np.nanmedian(dataset.column(dataset.position[name]))
+        yield _setting("per", 10, "give the odds ratio or slope per this many units")
+        yield _setting("cutoffs", [float(f"{median:.2g}")], "compare those above this value with the rest")
+
+
+def _closing(survey: Survey) -> Iterator[str]:
+    factorial = survey.study.factorial
+    default = "random_forest" if factorial else "gradient_boosting"
+    yield "\n# [[models]]".ljust(39) + f"  # one table for each model; the default is {default}"
+    yield _setting("kind", "lasso", "or random_forest, gradient_boosting, decision_tree, linear, knn...")
+    yield "\n# [validation]"
+    yield _setting("folds", 5, "or holdout = 0.25, or the column that marks the test rows")
+    yield "\n# [methods]"
+    yield _setting("skip", ["lime"], "or run = [...] to name the only ones to run")
+    if not factorial:
+        yield f"\n# [methods.{survey.dataset.outcomes[0].kind.effects_table}]"
+        yield _setting(
+            "adjust", [f.name for f in survey.dataset.features[:2]], "also give estimates adjusted for these"
+        )
+        yield "\n# [privacy]"
+        yield _setting("min_cell", 5, "no published number rests on fewer people than this")

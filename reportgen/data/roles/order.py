@@ -1,0 +1,175 @@
+"""Rows that follow each other in time. Neighbours are then alike, so blocks of time stand in for independent rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.data.columns import suspects
+from reportgen.data.dataset import Notice
+from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
+from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
+from reportgen.data.spelling import MISSING, are_dates, tidy, toml_value
+from reportgen.errors import InputError
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Study
+
+_FEWEST_BLOCKS, _MOST_BLOCKS = 6, 50
+_FEWEST_ROWS = 2 * _FEWEST_BLOCKS
+_MOST_COLUMNS = 200
+_CALENDAR = re.compile(
+    r"\b(?:date|datetime|timestamp|time|t|period|(?:year|yr|quarter|month|week|day|hour|minute)s?)\b"
+)
+_NOT_THE_ROW_S_TIME = re.compile(r"\b(?:age|birth|born|dob|follow|followup|survival|to|until)\b")
+
+
+@dataclass(frozen=True)
+class TimeBlocks:
+    column: str
+    codes: Array
+    notice: Notice
+
+
+def time_blocks(study: Study, table: RawTable, outcomes: Sequence[Array]) -> TimeBlocks | None:
+    """Along data.order; without it, along a column of times on which an outcome is serially correlated."""
+    if name := study.data.order:
+        times = _declared_times(study, table, name)
+        return _blocks(name, times, max(_memory(outcome, times) for outcome in outcomes))
+    if table.rows < 2 * _FEWEST_ROWS:
+        return None
+    for name, times in _clocks(study, table):
+        if any(_serially_correlated(outcome, times) for outcome in outcomes):
+            return _blocks(name, times, max(_memory(outcome, times) for outcome in outcomes))
+    return None
+
+
+def _declared_times(study: Study, table: RawTable, name: str) -> Array:
+    values = table.columns[name].values
+    times = as_floats(values) if is_number(values) else _day_readings(values)[0]
+    if (gaps := np.isnan(times)).any():
+        raise InputError(
+            f'{table.where(int(gaps.argmax()))}: "{name}" holds no time, so the row has no place in data.order. '
+            "Fill it in, or delete the row."
+        )
+    if len(np.unique(times)) < _FEWEST_BLOCKS:
+        raise InputError(
+            f'data.order: "{name}" has fewer than {_FEWEST_BLOCKS} different times, too few to form blocks. '
+            "Name a finer column, or remove order."
+        )
+    return times
+
+
+def _clocks(study: Study, table: RawTable) -> Iterator[tuple[str, Array]]:
+    """Columns that may give each row's time. The file's order alone never does: many are sorted by outcome."""
+    reserved = study.reserved_columns
+    names = [name for name in list(table.columns)[:_MOST_COLUMNS] if name not in reserved]
+    names = [name for name in names if not _NOT_THE_ROW_S_TIME.search(suspects.words(name))]
+    numbered = {}
+    for name in names:
+        values = table.columns[name].values
+        if is_number(values):
+            if _CALENDAR.search(suspects.words(name)) and not values.null_count:
+                numbered[name] = as_floats(values)
+        elif (days := _days(study, table, name)) is not None and (_in_order(days) or _regular(days)):
+            yield name, days
+    for name, times in numbered.items():
+        distinct = np.unique(times)
+        dated = suspects.are_day_numbers(name, distinct) or 9e8 < distinct[0] < distinct[-1] < 2.2e12
+        years = 1500 < distinct[0] <= distinct[-1] < 2200 and len(distinct) >= 2 * _FEWEST_ROWS
+        # Follow-up times are sorted and numbered too, but they have ties and gaps.
+        counted = len(distinct) > 0.9 * len(times) and _regular(times)
+        if counted or ((dated or years) and _in_order(times)):
+            yield name, times
+    for (name, coarse), (_, fine) in pairwise(numbered.items()):  # such as year and month
+        rising = (np.diff(coarse) > 0) | ((np.diff(coarse) == 0) & (np.diff(fine) > 0))
+        if rising.all() and len(np.unique(coarse)) < len(coarse) / 2:
+            yield name, np.arange(len(coarse), dtype=float)
+
+
+def _days(study: Study, table: RawTable, name: str) -> Array | None:
+    """A column of dates that nearly every row has. Rows without one count with the row above."""
+    values = table.columns[name].values
+    if is_text(values):
+        texts = {tidy(text or "") for text in as_text(values[:30]).to_pylist()} - MISSING
+        if not are_dates(list(texts)):
+            return None
+    elif not (pa.types.is_date(values.type) or pa.types.is_timestamp(values.type)):
+        return None
+    for days in _day_readings(values):
+        known = ~np.isnan(days)
+        if known.mean() > 0.95:
+            return days[np.maximum.accumulate(np.where(known, np.arange(len(days)), known.argmax()))]
+    return None
+
+
+def _day_readings(values: pa.ChunkedArray) -> list[Array]:
+    """With the day first and with the month first; the reading that puts the rows in order comes first."""
+    import pandas as pd
+
+    codes, texts = encoded(values)
+    readings = []
+    for format, day_first in (("ISO8601", False), ("mixed", True), ("mixed", False)):
+        moments = pd.to_datetime(texts.to_pylist(), format=format, dayfirst=day_first, errors="coerce", utc=True)
+        readings.append(((moments.to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D"))[codes])
+        if format == "ISO8601" and moments.notna().mean() > 0.5:
+            return readings
+    return sorted(readings[1:], key=lambda days: np.count_nonzero(np.diff(days) < 0))
+
+
+def _in_order(times: Array) -> bool:
+    """Nearly all steps go one way. A few go back where series are stacked, or a date was mistyped."""
+    steps = np.diff(times)
+    forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return max(forward, back) >= _FEWEST_ROWS and min(forward, back) <= 0.1 * max(forward, back)
+
+
+def _regular(times: Array) -> bool:
+    """Evenly spaced, as days or months are, with about as many rows at each time."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < _FEWEST_ROWS:
+        return False
+    gaps = np.diff(distinct)
+    return bool(
+        np.isclose(gaps, np.median(gaps), rtol=0.11).mean() > 0.75 and np.mean(counts == np.median(counts)) > 0.8
+    )
+
+
+def _along(outcome: Array, times: Array) -> Array:
+    """The outcome's ranks in time order. Rows of one time are shuffled, since their order in the file means nothing."""
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(outcome)))
+    return seen_numbers("", outcome[shuffled[np.argsort(times[shuffled], kind="stable")]]).ranks
+
+
+def _serially_correlated(outcome: Array, times: Array) -> bool:
+    ranks = _along(outcome, times)
+    correlation = rank_correlation(ranks[:-1], ranks[1:])
+    return correlation > 0.15 and correlation * len(ranks) ** 0.5 > 2.6
+
+
+def _memory(outcome: Array, times: Array) -> float:
+    """The integrated autocorrelation time, as a share of the rows. The sum stops at the first negative lag."""
+    ranks = _along(outcome, times)
+    spectrum = np.abs(np.fft.rfft(ranks - ranks.mean(), 2 * len(ranks))) ** 2
+    covariances = np.fft.irfft(spectrum)[: len(ranks)]
+    if covariances[0] <= 0:
+        return 0.0
+    return float(2 * covariances[: np.argmax(covariances < 0)].sum() / covariances[0] - 1) / len(ranks)
+
+
+def _blocks(name: str, times: Array, memory: float) -> TimeBlocks:
+    """Blocks of about equal size, each ten times the outcome's memory if there is room. One time is never split."""
+    count = int(np.clip(1 / (10 * max(memory, 1 / len(times))), _FEWEST_BLOCKS, _MOST_BLOCKS))
+    earlier = np.searchsorted(np.sort(times), times)
+    codes = np.unique(earlier * count // len(times), return_inverse=True)[1]
+    drifts = " The outcome drifts slowly, so anything else that drifts can seem to go with it." * (memory > 1 / 30)
+    text = (
+        f'Along "{name}", a row is much like its neighbours, so intervals and folds rest on {codes.max() + 1} blocks '
+        f"of time, not on single rows.{drifts} Under [data], order = {toml_value(name)} confirms this, and "
+        "order = false turns it off."
+    )
+    return TimeBlocks(name, codes, Notice(text, headline="The rows are a time series."))
