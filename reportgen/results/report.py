@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
+from reportgen.results.calendars import in_calendar_order
 from reportgen.results.gated import Results
 from reportgen.results.schema import UnknownColumnError
 from reportgen.results.slugs import slugs
@@ -163,7 +164,10 @@ class Report:
                 if schema is None:
                     raise UnknownColumnError(f"no table is called {name!r}")
                 stored = schema.frame([])
-            columns = {}
+            ordered = [
+                feature for feature, settings in self.study.get("features", {}).items() if settings.get("levels")
+            ]
+            stored, columns = in_calendar_order(stored, ordered), {}
             for key, values in _with_status(stored).items():
                 columns[str(key)], self._codes[name, str(key)] = _plain(values)
             for key, column in (SHARED.columns | (schema.columns if schema else {})).items():

@@ -14,7 +14,7 @@ LONGEST = 60
 
 def slugs(names: Iterable[str]) -> dict[str, str]:
     """A slug does not depend on the names' order, so links to a feature outlive edits to the study."""
-    plain = {name: _plain(name) for name in names}
+    plain = {name: plain_slug(name) for name in names}
     uses = Counter(plain.values())
 
     def distinct(name: str, slug: str) -> str:
@@ -26,6 +26,6 @@ def slugs(names: Iterable[str]) -> dict[str, str]:
     return {name: distinct(name, slug) for name, slug in plain.items()}
 
 
-def _plain(name: str) -> str:
+def plain_slug(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9_]+", "-", letters)[:LONGEST].strip("-_")
