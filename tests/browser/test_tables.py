@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import reportgen
 from reportgen.results.report import Report
-from reportgen.site.blocks import Figure, Page, Section, Table
+from reportgen.site.blocks import Cell, Figure, Page, Section, Table
 from reportgen.site.charts.surface import surface
 from reportgen.site.drawing import Outline, draw
 from tests.browsing import HOSTILE, draw_all
@@ -117,3 +117,13 @@ def test_a_heat_maps_cell_with_no_value_is_crossed_out(icu, visit, tmp_path):
     draw_all(page)
     page.locator(".mark-symbol.role-mark path").hover(force=True)
     assert page.locator(".tooltip").inner_text() == "a\nc\nNo value"
+
+
+def test_a_link_to_a_folded_row_filters_the_table_down_to_it(icu, visit, tmp_path):
+    rows = [[Cell(f"Code {i:03}", anchor=f"f-{i}"), str(i)] for i in range(300)]
+    page = visit(f"{page_of(icu, tmp_path, Table(['Feature', 'n'], rows, searchable=True)).as_uri()}#f-250")
+    expect(page.locator("tbody th:visible")).to_have_text(["Code 250"])
+    page.get_by_role("searchbox", name="Filter this table").fill("")
+    page.get_by_role("button", name="Show all").click()
+    page.reload()
+    assert page.locator("tbody th:visible").count() == 300
