@@ -18,9 +18,15 @@
     return textOf(caption ?? table.closest("section")?.querySelector("h2") ?? document.querySelector("h1"));
   }
 
+  /* The small text under a row's name is another name for it, and would read as part of the first. */
+  function cellText(cell) {
+    const [whole, note] = [textOf(cell), textOf(cell.querySelector("th > small"))];
+    return note ? `${whole.slice(0, -note.length)}(${note})` : whole;
+  }
+
   /* One header row and then the body, as text. */
   function grid(table) {
-    const spread = (row) => [...row.cells].flatMap((cell) => Array(cell.colSpan).fill(textOf(cell)));
+    const spread = (row) => [...row.cells].flatMap((cell) => Array(cell.colSpan).fill(cellText(cell)));
     const heads = [...(table.tHead?.rows ?? [])].map(spread);
     const header = heads.at(-1)?.map((_, i) => heads.map((row) => row[i]).filter(Boolean).join(": ")) ?? [];
     return [header, ...[...table.querySelectorAll("tbody tr")].map(spread)];
@@ -90,11 +96,16 @@
     return names.filter((name, i) => name && name !== names[i - 1]).join("_");
   }
 
-  /* Tables that would share a name are numbered. A name that is too long ends in a digest of what was cut. */
+  /* Tables that would share a name add their section's title, and then a number. One that is too long ends in a
+     digest of what was cut. */
   function fileName(table, view) {
-    const own = stem(table);
-    const alike = [...document.querySelectorAll("main table")].filter((each) => stem(each) === own);
-    const letters = [...[own, alike.length > 1 && alike.indexOf(table) + 1, view && slug(view)].filter(Boolean).join("_")];
+    const parts = [stem(table)];
+    const alike = [...document.querySelectorAll("main table")].filter((each) => stem(each) === parts[0]);
+    const section = table.closest("section");
+    const beside = alike.filter((each) => each.closest("section") === section);
+    if (beside.length < alike.length) parts.push(section?.id);
+    if (beside.length > 1) parts.push(beside.indexOf(table) + 1);
+    const letters = [...[...parts, view && slug(view)].filter(Boolean).join("_")];
     let digest = 0;
     while (new Blob(letters).size > NAME_BYTES) digest = (digest * 31 + letters.pop().codePointAt(0)) >>> 0;
     return letters.join("") + (digest ? `_${digest.toString(36)}` : "");
