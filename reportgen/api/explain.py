@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -15,14 +16,30 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from reportgen.data.dataset import Feature
+from reportgen.engine.estimators import Prediction, has_fast_form, steps_of
+from reportgen.engine.libraries import library_of
 from reportgen.engine.model import Change, Scale
 from reportgen.engine.permuting import Permuted, check_metric, default_metrics, permute
 from reportgen.engine.trees import TreeModel
 from reportgen.errors import InputError, quoted, suggest
-from reportgen.models.adapter import adapt, check_fitted
-from reportgen.models.brought import class_text
-from reportgen.stats.arrays import Array, Matrix
+from reportgen.models.pretrained.adapter import Decoder, adapt
+from reportgen.models.pretrained.estimator import (
+    KnownLevels,
+    column_count,
+    column_names,
+    known_levels,
+    positions_of,
+    usable,
+)
+from reportgen.models.pretrained.levels import plain_text, unknown_levels
+from reportgen.stats.arrays import Array, Matrix, column_of
 from reportgen.stats.seeds import stream
+
+NAME = "The model"
+GENERAL_PATH = (
+    "The fast engine does not repeat this model's own predictions, so it is explained through those alone. "
+    "That is slower, and its SHAP values are sampled."
+)
 
 
 def explain(
@@ -41,15 +58,17 @@ class Explainer:
     """Made by `explain`. Its values are those of single rows, and have not passed the privacy gate."""
 
     def __init__(self, fitted: Any, X: Any, y: ArrayLike | None, event: Any, seed: int, jobs: int | None) -> None:
-        check_fitted(fitted, "The model")
         self._title, self._seed = type(fitted).__name__, seed
-        self._index, self._labels, self._features, self._rows, dtypes = _coded(X)
+        fitted = usable(fitted, NAME)
+        self._index, self._labels, self._features, self._rows, self._dtypes = _coded(X)
         classes = np.asarray(getattr(fitted, "classes_", (0, 1))) if hasattr(fitted, "predict_proba") else None
         events = None if classes is None else _event_classes(classes, event)
         self._binary = classes is not None
         self._y = None if y is None else _outcome(y, len(self._index), classes, events)
-        labels = list(self._labels) if isinstance(X, pd.DataFrame) else None
-        self._model, _ = adapt(fitted, "The model", self._features, self._rows, events, labels, dtypes)
+        columns, decoder = self._as_given(fitted, X)
+        self._model, _ = adapt(Prediction(fitted, decoder, events), decoder, NAME, self._features, columns, self._rows)
+        if not self._model.exact_shap and has_fast_form(fitted, events):
+            warnings.warn(GENERAL_PATH, stacklevel=3)
         if isinstance(self._model, TreeModel):
             self._model = replace(self._model, threads=jobs if jobs and jobs > 0 else cpu_count())
 
@@ -72,7 +91,10 @@ class Explainer:
     def ice(self, feature: Hashable, grid: Iterable[Any]) -> Array:
         """Each row's probability or prediction with `feature` set to each value of `grid`, as rows x grid."""
         j = self._position(feature)
-        return self._ask(Change((j,), _grid_codes(self._features[j], list(grid))[:, None]))
+        values = _grid_codes(self._features[j], list(grid))
+        if self._features[j].numeric and self._dtypes.get(j) == np.float32:
+            values = values.astype(np.float32).astype(float)
+        return self._ask(Change((j,), values[:, None]))
 
     def permutation(self, metric: str | None = None, repeats: int = 5) -> pd.DataFrame:
         """How much worse `metric` gets when each feature is shuffled, with 95% intervals. Default: log loss, or MSE."""
@@ -103,6 +125,29 @@ class Explainer:
         kind, scale = "exact" if self._model.exact_shap else "sampled", self.scale.replace("_", "-")
         return f"{rows:,} rows, {features:,} features, {kind} SHAP values on the {scale} scale"
 
+    def _as_given(self, fitted: Any, X: Any) -> tuple[Array, Decoder]:
+        """The columns that the model reads, and the way back to them as they are in X."""
+        names, count = column_names(fitted), column_count(fitted)
+        by_name = names is not None and (isinstance(X, pd.DataFrame) or count != len(self._labels))
+        if not by_name and count not in (None, len(self._labels)):
+            raise InputError(f"{NAME} was fitted on {count:,} unnamed columns, but X has {len(self._labels):,}.")
+        own_names = [feature.name for feature in self._features]
+        positions = positions_of(names or (), own_names, NAME) if by_name else np.arange(len(own_names))
+        read = [self._features[j] for j in positions]
+        levels = {k: [*feature.raw_levels, np.nan] for k, feature in enumerate(read) if not feature.numeric}
+        for k, known in known_levels(fitted, [feature.raw_levels for feature in read]).items():
+            _check_levels(read[k], column_of(self._rows, positions[k]), known)
+            if k in levels and None in known.values:
+                levels[k][-1] = None
+        labels = tuple(self._labels[positions]) if isinstance(X, pd.DataFrame) else None
+        # scikit-learn warns where a model that was fitted on an array gets a table with names.
+        plain = names is None and count is not None and not levels and library_of(steps_of(fitted)[0]) == "sklearn"
+        dtypes = {k: self._dtypes[j] for k, j in enumerate(positions.tolist()) if j in self._dtypes}
+        if plain and len(set(dtypes.values())) <= 1 and len(dtypes) in (0, len(read)):
+            labels = None
+        columns, order = np.unique(positions, return_inverse=True)
+        return columns, Decoder(order, labels, levels, dtypes, sparse.issparse(X) and _takes_sparse(fitted))
+
     @cached_property
     def _ask(self) -> Callable[[Change], Array]:
         return self._model.at(self._rows)
@@ -116,12 +161,13 @@ class Explainer:
 
 
 def _coded(X: Any) -> tuple[pd.Index, pd.Index, list[Feature], Matrix, dict[int, Any]]:
-    """Row and column labels, features, coded rows, and the types of the columns that hold levels."""
+    """Row and column labels, features, coded rows, and the types of the columns that are not float64."""
     if np.ndim(X) != 2 or 0 in np.shape(X):
         raise InputError(f"X must be a table with rows and columns, but its shape is {np.shape(X)}.")
     if sparse.issparse(X):
         features = [Feature(str(j), "number") for j in range(X.shape[1])]
-        return pd.RangeIndex(X.shape[0]), pd.RangeIndex(X.shape[1]), features, sparse.csr_array(X, dtype=float), {}
+        dtypes = dict.fromkeys(range(X.shape[1]), X.dtype) if X.dtype == np.float32 else {}
+        return pd.RangeIndex(X.shape[0]), pd.RangeIndex(X.shape[1]), features, sparse.csr_array(X, dtype=float), dtypes
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).infer_objects()
     if frame.columns.has_duplicates:
         raise InputError(
@@ -132,6 +178,8 @@ def _coded(X: Any) -> tuple[pd.Index, pd.Index, list[Feature], Matrix, dict[int,
         if column.dtype.kind in "fiu":
             features.append(Feature(str(label), "number"))
             rows[:, j] = column.to_numpy(dtype=float, na_value=np.nan)
+            if isinstance(column.dtype, np.dtype) and column.dtype != float:
+                dtypes[j] = column.dtype
             continue
         codes, levels = pd.factorize(column)
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -141,6 +189,23 @@ def _coded(X: Any) -> tuple[pd.Index, pd.Index, list[Feature], Matrix, dict[int,
         if column.dtype != bool:
             dtypes[j] = column.dtype
     return frame.index, frame.columns, features, rows, dtypes
+
+
+def _check_levels(feature: Feature, column: Array, known: KnownLevels) -> None:
+    levels, codes = list(feature.raw_levels), column
+    if feature.numeric:
+        numbers, distinct = pd.factorize(column)
+        levels, codes = distinct.tolist(), np.where(numbers < 0, np.nan, numbers)
+    unknown, recoded = unknown_levels([*levels, np.nan], codes, known)
+    if recoded:
+        raise InputError(
+            f'{NAME} knows "{feature.name}" by the levels {quoted(known.values)}, but X has {quoted(unknown)}. '
+            "Code the column as it was for fitting, or leave out the rows whose levels are new to the model."
+        )
+
+
+def _takes_sparse(estimator: Any) -> bool:
+    return not hasattr(estimator, "__sklearn_tags__") or estimator.__sklearn_tags__().input_tags.sparse
 
 
 def _grid_codes(feature: Feature, grid: list[Any]) -> Array:
@@ -158,10 +223,10 @@ def _grid_codes(feature: Feature, grid: list[Any]) -> Array:
 
 
 def _event_classes(classes: Array, event: Any) -> Array:
-    texts = [class_text(value) for value in classes]
+    texts = [plain_text(value) for value in classes]
     if event is None and sorted(texts) != ["0", "1"]:
         raise InputError(f"The model's classes are {quoted(classes)}. Say which is the event: explain(..., event=...).")
-    wanted = {class_text(value) for value in np.atleast_1d(1 if event is None else event)}
+    wanted = {plain_text(value) for value in np.atleast_1d(1 if event is None else event)}
     if not wanted or not wanted < set(texts):
         raise InputError(f"event must be some, but not all, of the model's classes: {quoted(classes)}.")
     return np.array([text in wanted for text in texts])
@@ -178,8 +243,8 @@ def _outcome(y: ArrayLike, rows: int, classes: Array | None, events: Array | Non
             return values.astype(float)
         except ValueError:
             raise InputError("The model is a regressor, so y must hold numbers.") from None
-    codes, found = pd.factorize(values)
-    is_event = dict(zip(map(class_text, classes), events, strict=True))
-    if unknown := [value for value in found if class_text(value) not in is_event]:
+    codes, distinct = pd.factorize(values)
+    is_event = dict(zip(map(plain_text, classes), events, strict=True))
+    if unknown := [value for value in distinct if plain_text(value) not in is_event]:
         raise InputError(f"y holds {quoted(unknown)}, but the model's classes are {quoted(classes)}. Code y like them.")
-    return np.array([is_event[class_text(value)] for value in found], dtype=float)[codes]
+    return np.array([is_event[plain_text(value)] for value in distinct], dtype=float)[codes]

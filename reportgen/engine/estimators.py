@@ -64,24 +64,38 @@ def steps_of(estimator: Any) -> list[Any]:
 
 
 def fastest_model(
-    prediction: Prediction, columns: Array, encoding: Encoding | None, sample: Matrix, expected: Array
+    prediction: Prediction,
+    columns: Array,
+    encoding: Encoding | None,
+    sample: Matrix,
+    expected: Array,
+    invented: Array | None = None,
+    precision: float = 0.0,
 ) -> tuple[BaseModel, Native | None]:
     """The model, and its own importance per feature.
 
-    `prediction` reads `columns`, and `encoding` says how the final step's inputs follow from full rows. A tuned form
-    is used only if it repeats the answers that are `expected` for `sample`.
+    `prediction` reads `columns`, and `encoding` says how the final step's inputs follow from full rows. A fast form is
+    used only if it repeats the answers that are `expected` for `sample` and then for the `invented` rows.
     """
     final, width = steps_of(prediction.estimator)[-1], sample.shape[1]
     general = BatchedModel(prediction.scale, width, columns, prediction, _microseconds(final, len(columns)))
     if encoding is None:
         return general, None
-    tuned, native, tolerance = _tuned(final, prediction, encoding, sample)
-    if tuned and np.allclose(tuned.predict(sample), expected, rtol=0, atol=tolerance * np.abs(expected).max()):
-        return tuned, native
-    return general, native
+    fast, native, tolerance = _fast_form(final, prediction, encoding, sample)
+    if fast is None:
+        return general, native
+    answers = fast.predict(sample) if invented is None else np.append(fast.predict(sample), fast.predict(invented))
+    tolerance, usual = max(tolerance, precision), np.abs(expected[: sample.shape[0]]).max()
+    return fast if np.allclose(answers, expected, rtol=100 * tolerance, atol=tolerance * usual) else general, native
 
 
-def _tuned(
+def has_fast_form(estimator: Any, event: Array | None) -> bool:
+    """Whether its last step is a line or a sum of trees, so that a user would expect exact SHAP values."""
+    final = steps_of(estimator)[-1]
+    return _is_linear(final, event) or read_ensemble(final, event) is not None
+
+
+def _fast_form(
     final: Any, prediction: Prediction, encoding: Encoding, sample: Matrix
 ) -> tuple[BaseModel | None, Native | None, float]:
     event = prediction.event
@@ -93,10 +107,7 @@ def _tuned(
         scale: Scale = "outcome" if event is None else "log_odds"
         linear = linear_model(scale, encoding, factor * weights.astype(float), intercept, sample)
         return linear, ("coefficient", linear.spread(sample)), 1e-5 if weights.dtype == np.float32 else 1e-8
-    try:
-        ensemble = read_ensemble(final, event)
-    except (AttributeError, KeyError, IndexError, TypeError, ValueError, NotImplementedError):
-        ensemble = None  # a kind of split, or a library's private layout, that we do not know
+    ensemble = read_ensemble(final, event)
     if ensemble is None or (encoding.inputs["slope"] < 0).any():
         return None, None, 0
     slope, offset = prediction.calibration or (prediction.slope, prediction.offset)

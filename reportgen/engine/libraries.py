@@ -33,11 +33,18 @@ class Ensemble:
 
 def library_of(estimator: Any) -> str:
     """The package that an estimator's class comes from. A subclass of the user's may predict in any way."""
-    return type(estimator).__module__.partition(".")[0]
+    return str(getattr(estimator, "library", type(estimator).__module__.partition(".")[0]))
 
 
 def read_ensemble(estimator: Any, event: Array | None) -> Ensemble | None:
-    """None where it is not a sum of trees."""
+    """None where it is not a sum of trees that we can read."""
+    try:
+        return _read_ensemble(estimator, event)
+    except (AttributeError, KeyError, IndexError, TypeError, ValueError, NotImplementedError):
+        return None  # a kind of split, or a library's private layout, that we do not know
+
+
+def _read_ensemble(estimator: Any, event: Array | None) -> Ensemble | None:
     library, name = library_of(estimator), type(estimator).__name__
     if library == "sklearn" and name.startswith(("DecisionTree", "ExtraTree", "RandomForest")):
         return _average(estimator, event)
@@ -83,12 +90,16 @@ def numeric_inputs(estimator: Any, inputs: Any) -> Array:
 def _boosters_categories(estimator: Any, inputs: pd.DataFrame, typed: list[int]) -> list[Any]:
     if library_of(estimator) == "lightgbm":
         return estimator.booster_.pandas_categorical or []
-    booster = estimator.get_booster()
-    # Before 3.1, XGBoost keeps no levels, and goes by the codes that it is given.
-    if not typed or not hasattr(booster, "get_categories"):
-        return [inputs.iloc[:, j].cat.categories for j in typed]
-    stored = booster.get_categories(export_to_arrow=True).to_arrow()
-    return [stored[j][1].to_pylist() for j in typed]
+    stored = xgboost_categories(estimator.get_booster()) if typed else {}
+    return [stored.get(j, inputs.iloc[:, j].cat.categories) for j in typed]
+
+
+def xgboost_categories(booster: Any) -> dict[int, list[Any]]:
+    """Each category column's levels. Before 3.1, XGBoost keeps none, and goes by the codes that it is given."""
+    if "c" not in (booster.feature_types or ()) or not hasattr(booster, "get_categories"):
+        return {}
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
+    return {j: levels.to_pylist() for j, (_, levels) in enumerate(stored) if levels is not None}
 
 
 def _up_to_in_float32(threshold: Array) -> Array:

@@ -12,6 +12,8 @@ from reportgen.engine.encoding import Encoding, lines
 from reportgen.stats.arrays import Array
 
 Transform = Callable[[Array], Array]
+REACHES = 0.25, 2, 30
+"""How far past its range a number is tried, in widths of that range."""
 
 
 def probe(transform: Transform, features: Sequence[Feature], sample: Array) -> Encoding | None:
@@ -32,9 +34,36 @@ def probe(transform: Transform, features: Sequence[Feature], sample: Array) -> E
             expected = transform(checked)
         except Exception:  # the user's code may raise anything
             continue
-        error = np.abs(np.nan_to_num(expected)).max(axis=0) * 1e-9
-        return encoding if np.isclose(encoding.dense(checked), expected, 0, error, equal_nan=True).all() else None
+        return (
+            encoding
+            if _repeats(encoding, checked, expected) and _holds_beyond(encoding, transform, features, sample)
+            else None
+        )
     return None
+
+
+def _repeats(encoding: Encoding, rows: Array, expected: Array) -> bool:
+    error = np.abs(np.nan_to_num(expected)).max(axis=0) * 1e-9
+    return bool(np.isclose(encoding.dense(rows), expected, 0, error, equal_nan=True).all())
+
+
+def _holds_beyond(encoding: Encoding, transform: Transform, features: Sequence[Feature], sample: Array) -> bool:
+    rows = beyond_range(features, sample)
+    try:
+        return _repeats(encoding, rows, transform(rows))
+    except Exception:  # it refuses such rows, so it has no answers there to differ from
+        return True
+
+
+def beyond_range(features: Sequence[Feature], sample: Array) -> Array:
+    """Rows of the sample with numbers moved outside their range, near and far, where a clip or a bend would show."""
+    low, high = np.nan_to_num(np.fmin.reduce(sample)), np.nan_to_num(np.fmax.reduce(sample))
+    span, numeric = np.where(high > low, high - low, 1), np.array([feature.numeric for feature in features])
+    far = np.array([end + sign * reach * span for reach in REACHES for end, sign in ((low, -1), (high, 1))])
+    # All numbers at once, and then a few at a time, which leaves a risk short of 0 and 1.
+    moved = np.random.default_rng(0).random((4 * len(far), len(features))) < 2 / len(features)
+    moved[: len(far)] = True
+    return np.where(moved & numeric, np.tile(far, (4, 1)), sample[np.arange(len(moved)) % len(sample)])
 
 
 def _fitted(transform: Transform, variants: Array, levels: Array, absent: Array) -> Encoding:

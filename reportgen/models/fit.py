@@ -31,7 +31,7 @@ class Fit:
     spec: ModelSpec
     folds: tuple[Fold, ...]
     held_out: bool
-    """False for a brought model that may have trained on its test rows: withhold all that rests on its loss."""
+    """False for a pretrained model that may have trained on its test rows: withhold all that rests on its loss."""
 
     @cached_property
     def tested(self) -> Array:

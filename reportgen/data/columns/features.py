@@ -159,7 +159,8 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
             )
             notices.append(Notice(text, name, int((codes == i).sum())))
     texts, raw = tuple(level.text for level in levels), tuple(level.raw for level in levels)
-    feature = Feature(name, "binary" if len(levels) == 2 else "category", texts, raw, reference)
+    stored = tuple(level.raw if level.code is None or level.raw == level.code else level.code for level in levels)
+    feature = Feature(name, "binary" if len(levels) == 2 else "category", texts, raw, reference, stored_codes=stored)
     two_values = "yes/no" if all(level.truth is not None for level in levels) else "two values"
     reading = ColumnReading(name, "feature", two_values if len(levels) == 2 else "category")
     return Verdict(reading, feature, codes, tuple(notices))

@@ -1,83 +1,58 @@
-"""Models that users bring: loading them, and checking them against the data."""
+"""A study's pretrained model, checked against the data, as a `Fit`."""
 
 from __future__ import annotations
 
-import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reportgen.data.dataset import Dataset, Outcome
-from reportgen.engine.estimators import steps_of
+from reportgen.engine.base import dense_columns
+from reportgen.engine.estimators import Prediction, steps_of
 from reportgen.errors import InputError, quoted
-from reportgen.models.adapter import adapt, check_fitted
 from reportgen.models.fit import Fit, Fold
 from reportgen.models.folds import check_test_rows
-from reportgen.models.skops_file import load_skops
+from reportgen.models.pretrained.adapter import adapt
+from reportgen.models.pretrained.estimator import column_names, usable
+from reportgen.models.pretrained.levels import plain_text
+from reportgen.models.pretrained.table_form import Trial, feature_positions
 from reportgen.models.training import predict_rows
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import auc_per_row, mean_interval
 from reportgen.study.settings import ModelSpec
 
-CHECKED_ROWS = 20_000
+CHECKED_ROWS, TRIAL_ROWS, TRIAL_CELLS = 20_000, 2000, 2_000_000
 
 
-def load_model(spec: ModelSpec, folder: Path, trust_pickle: bool) -> Any:
-    """The estimator in `spec.file`. Its content decides how it is read, whatever its name."""
-    path, name = folder / str(spec.file), f'Model "{spec.name}"'
-    if not path.is_file():
-        raise InputError(f'{name}: there is no file "{spec.file}". Its path is relative to the study file.')
-    is_skops = zipfile.is_zipfile(path)
-    if not is_skops and not trust_pickle:
-        raise InputError(
-            f'{name}: "{spec.file}" is not a skops file. A pickle or joblib file can run any code when it is opened. '
-            "Save the model with skops.io.dump, or pass --trust-pickle if you trust where the file came from."
-        )
-    try:
-        if is_skops:
-            return load_skops(path, trust_all=trust_pickle)
-        import joblib
-
-        return joblib.load(path)
-    except InputError as error:
-        raise InputError(f'{name}: "{spec.file}" {error}') from error
-    except Exception as error:  # a damaged file can fail in any way
-        raise InputError(
-            f'{name}: "{spec.file}" cannot be read ({type(error).__name__}: {error}). '
-            "Save it again, with the library versions that are installed here."
-        ) from error
-
-
-def brought_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
+def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     """The estimator as one fold, tested on the rows that the split column marks, or else on all."""
     name, outcome, everyone = f'Model "{spec.name}"', data.outcome, np.arange(len(data))
-    check_fitted(estimator, name)
+    estimator = usable(estimator, name)
     event = _event_classes(estimator, name, outcome)
     train, test = everyone[:0], everyone
     if data.test is not None:
         check_test_rows(data, data.test, "validation.column")
         train, test = everyone[~data.test], everyone[data.test]
-    rows = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
-    model, native = adapt(estimator, name, data.features, rows, event)
+
+    columns, order = np.unique(feature_positions(estimator, spec, data.features, name), return_inverse=True)
+    tried = slice(None, None, len(data) // int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)) + 1)
+    read, rows = [data.features[j] for j in columns], dense_columns(data.rows(tried), columns)
+    trial = Trial(estimator, event, spec, name, read, rows, outcome.values[tried])
+    decoder = trial.decoder(order, long_form=not isinstance(data.values, np.ndarray))
+    checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
+    model, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
+    if len(columns) > 1 and not (column_names(estimator) or spec.features):
+        trial.confirm_order(decoder, model, data.rows(tried))
     predictions = predict_rows(model, data, test)
     if outcome.binary:
         _check_direction(name, outcome, outcome.values[test], predictions)
+
     steps = ", then ".join(type(step).__name__ for step in steps_of(estimator))
-    settings = f"Fitted by the authors beforehand ({steps})."
+    sentences = [f"Fitted by the authors beforehand ({steps}).", *trial.notes]
     if not model.exact_shap:
-        settings += " It is explained through its predictions alone."
-    fold = Fold(train, test, model, predictions, native, settings)
+        sentences.append("It is explained through its predictions alone, with sampled SHAP values.")
+    fold = Fold(train, test, model, predictions, native, " ".join(sentences))
     return Fit(spec, (fold,), held_out=data.test is not None or spec.held_out)
-
-
-def class_text(value: object) -> str:
-    """A class or event in a form that ignores case and type: 1, 1.0 and "1" are equal, as are True and "yes"."""
-    text = str(value).strip().casefold()
-    try:
-        return f"{float(text):.15g}"
-    except ValueError:
-        return {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(text, text)
 
 
 def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
@@ -87,13 +62,13 @@ def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
         model, wanted = ("classifier", "a number") if classifier else ("regressor", "yes or no")
         raise InputError(
             f'{name} is a {model}, but "{outcome.name}" is {wanted}. '
-            "Bring a model of that outcome, or set the model's `outcome` to the one that it predicts."
+            "Give a model of that outcome, or set the model's `outcome` to the one that it predicts."
         )
     if not classifier:
         return None
     classes, named = list(getattr(estimator, "classes_", (0, 1))), outcome.event or "1"
-    texts = [class_text(value) for value in classes]
-    events = {class_text(named)} if class_text(named) in texts else set(map(class_text, named.split(", ")))
+    texts = [plain_text(value) for value in classes]
+    events = {plain_text(named)} if plain_text(named) in texts else set(map(plain_text, named.split(", ")))
     event = np.array([text in events for text in texts])
     if events <= set(texts) and not event.all():
         return event

@@ -1,0 +1,1 @@
+"""Models that the user fitted beforehand. Each must be given exactly what it was fitted on."""

@@ -1,0 +1,213 @@
+"""Works out the form of the table that a model was fitted on, or stops and says what to declare.
+
+What the study declares counts first, and then what the model stores. Where two forms remain and predict differently,
+the wrong one shows by predicting the outcome clearly worse.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.dataset import Feature
+from reportgen.engine.estimators import Prediction, steps_of
+from reportgen.engine.libraries import read_ensemble
+from reportgen.engine.model import Change, Model
+from reportgen.errors import InputError, quoted
+from reportgen.models.inputs import strongest
+from reportgen.models.pretrained.adapter import Decoder, checked_answers, final_inputs
+from reportgen.models.pretrained.estimator import column_count, column_names, known_levels, positions_of
+from reportgen.models.pretrained.levels import respelt, spellings, unknown_levels
+from reportgen.stats.arrays import Array, Matrix, column_of
+from reportgen.study.settings import ModelSpec
+
+CLEARLY = 3.0
+"""Standard errors by which one form must predict better than another."""
+SWAPPED_COLUMNS, SWAP_PARTNERS = 6, 12
+
+
+def feature_positions(estimator: Any, spec: ModelSpec, features: Sequence[Feature], name: str) -> Array:
+    """The feature behind each of the estimator's columns. Without names, the table's order, to be confirmed."""
+    names, count = [feature.name for feature in features], column_count(estimator)
+    if spec.features and count not in (None, len(spec.features)):
+        raise InputError(f"{name} was fitted on {count:,} columns, but its `features` lists {len(spec.features):,}.")
+    if columns := column_names(estimator) or spec.features:
+        return positions_of(columns, names, name)
+    if count not in (None, len(names)):
+        raise InputError(
+            f"{name} was fitted on {count:,} unnamed columns, but the data has {len(names):,} features. "
+            + _declare("features = [...]", "in the order of its columns")
+        )
+    return np.arange(len(names))
+
+
+def _declare(setting: str, how: str) -> str:
+    return f"Set {setting} under its [[models]], {how}."
+
+
+@dataclass
+class Trial:
+    """Some rows, on which the possible forms are tried."""
+
+    estimator: Any
+    event: Array | None
+    spec: ModelSpec
+    name: str
+    features: Sequence[Feature]
+    """Those that the model reads, as are the columns of `rows`."""
+    rows: Array
+    y: Array
+    notes: list[str] = field(default_factory=list)
+    """What was worked out rather than known, for the page."""
+
+    def decoder(self, order: Array, long_form: bool) -> Decoder:
+        names = column_names(self.estimator)
+        plain, spelt_by_model = self._with_known_levels(Decoder(order, None if names is None else tuple(names)))
+        forms = {}
+        for spelling in self._open("labels", "codes"):
+            own = {k: [*spellings(self.features[j])[spelling], np.nan] for k, j in enumerate(order.tolist())}
+            levels = {k: values for k, values in own.items() if len(values) > 1} | spelt_by_model
+            for storage in self._open("dense", "sparse") if names is None else ["dense"]:
+                forms[spelling, storage] = replace(plain, levels=levels, sparse=storage == "sparse")
+        if names is None and not any(self._answers(form) is not None for form in forms.values()):
+            # A step of the user's own may pick columns by name, and keep no record of them.
+            named = tuple(self.features[j].name for j in order)
+            framed = {key: replace(form, names=named) for key, form in forms.items()}
+            forms = framed if any(self._answers(form) is not None for form in framed.values()) else forms
+        return self._with_precision(self._best(forms, long_form))
+
+    def confirm_order(self, decoder: Decoder, model: Model, whole_rows: Matrix) -> None:
+        """Unnamed columns are in the table's order if the model predicts, and no exchange of two does it better."""
+        own = model.predict(whole_rows)
+        ask, shuffle = model.at(whole_rows), np.random.default_rng(0).permutation(len(own))
+        shuffled = (Change((j,), column[shuffle, None, None]) for j, column in enumerate(self.rows.T))
+        reliance = np.array([np.mean((ask(change)[:, 0] - own) ** 2) for change in shuffled])
+        relied_on = [j for j in np.argsort(-reliance)[:SWAPPED_COLUMNS] if reliance[j] > 0.05 * reliance.max()]
+        partners = {*relied_on, *strongest(self.features, self.rows, self.y, decoder.order, SWAP_PARTNERS).tolist()}
+
+        def exchanged(j: int, k: int) -> Array | None:
+            order, levels = decoder.order.copy(), {{j: k, k: j}.get(i, i): each for i, each in decoder.levels.items()}
+            order[[j, k]] = k, j
+            return self._answers(replace(decoder, order=order, levels=levels))
+
+        rivals = (exchanged(j, k) for j, k in {(min(j, k), max(j, k)) for j in relied_on for k in partners if j != k})
+        if self._lead(own, np.zeros(len(own))) < CLEARLY or any(
+            self._lead(rival, own) > 2 for rival in rivals if rival is not None
+        ):
+            raise InputError(
+                f"{self.name} was fitted on columns without names, and its predictions do not confirm that they are "
+                f"in the table's order ({quoted(feature.name for feature in self.features)}). "
+                + _declare("features = [...]", "in the order of its columns")
+            )
+        self.notes.append("Its columns have no names. They are taken in the table's order, as no exchange does better.")
+
+    def _open(self, *options: str) -> list[str]:
+        return [option for option in options if option in self.spec.fitted_on] or list(options)
+
+    def _with_known_levels(self, decoder: Decoder) -> tuple[Decoder, dict[int, list[Any]]]:
+        read = [self.features[j] for j in decoder.order]
+        stored = known_levels(self.estimator, [(*each.raw_levels, *each.stored_codes) for each in read])
+        levels, dtypes = {}, {}
+        for k, known in stored.items():
+            feature = read[k]
+            if feature.numeric:
+                raise InputError(
+                    f'{self.name} treats "{feature.name}" as levels, but the study reads it as a number. '
+                    f'Set type = "category" under [features.{json.dumps(feature.name, ensure_ascii=False)}].'
+                )
+            levels[k] = respelt(feature, known)
+            unknown, recoded = unknown_levels(levels[k], column_of(self.rows, decoder.order[k]), known)
+            if recoded and "other_levels" not in self.spec.fitted_on:
+                raise InputError(
+                    f'{self.name} knows "{feature.name}" by the levels {quoted(known.values)}, but the data has '
+                    f"{quoted(unknown)}. Code the column as it was for fitting. "
+                    + _declare('fitted_on = "other_levels"', "if these levels really are new to it")
+                )
+            if unknown:
+                self.notes.append(f'Some values of "{feature.name}" are new to it.')
+            if known.as_category:
+                dtypes[k] = pd.CategoricalDtype(known.values)
+                levels[k] = [level if level in known.values else np.nan for level in levels[k]]
+        return replace(decoder, dtypes=dtypes), levels
+
+    def _best(self, forms: dict[tuple[str, str], Decoder], long_form: bool) -> Decoder:
+        answers = {key: own for key, form in forms.items() if (own := self._answers(form)) is not None}
+        if not answers:
+            checked_answers(Prediction(self.estimator, next(iter(forms.values())), self.event), self.rows, self.name)
+        first = next(iter(answers))
+        if not long_form:  # the columns of a wide table are dense, unless sparse ones clearly do better
+            dense = {key: own for key, own in answers.items() if key[1] == "dense"}
+            better = {
+                key: own for key, own in answers.items() if all(self._lead(own, it) > CLEARLY for it in dense.values())
+            }
+            answers = better or dense
+        best = max(answers, key=lambda key: round(self._skill(answers[key]).mean(), 9))
+        for key, own in answers.items():
+            if not np.allclose(own, answers[best]) and self._lead(answers[best], own) < CLEARLY:
+                one, other = next((a, b) for a, b in zip(best, key, strict=True) if a != b)
+                raise InputError(
+                    f"{self.name} predicts differently from {one} and from {other} columns, and does not record which "
+                    "it was fitted on. " + _declare(f'fitted_on = "{one}" or "{other}"', "whichever it was")
+                )
+        if not np.allclose(self._answers(forms[first]), answers[best]):  # type: ignore[arg-type]
+            self.notes.append(f"It is given {best[1]} columns with {best[0]}, from which it predicts clearly better.")
+        return forms[best]
+
+    def _with_precision(self, double: Decoder) -> Decoder:
+        """Rounding matters to trees, whose splits lie on the very values that they were fitted on."""
+        numbers = [k for k in range(len(double.order)) if not any(isinstance(v, str) for v in double.levels.get(k, ()))]
+        single = replace(double, dtypes=dict.fromkeys(numbers, np.dtype(np.float32)) | double.dtypes)
+        if len(options := self._open("float64", "float32")) == 1:
+            return single if options == ["float32"] else double
+        exact, rounded = self._answers(double), self._answers(single)
+        if exact is None or rounded is None or np.allclose(exact, rounded, rtol=0, atol=1e-3 * exact.std()):
+            return double
+        for_double, for_single = (self._values_on_splits(form) for form in (double, single))
+        if for_single > 1.2 * for_double + 2:
+            self.notes.append("It is given float32 numbers, since its splits lie on those.")
+            return single
+        if for_double > for_single or np.mean(np.abs(exact - rounded) > 0.05 * exact.std()) < 0.03:
+            return double
+        raise InputError(
+            f"{self.name} predicts differently from float32 and from float64 numbers, and does not record which it "
+            "was fitted on. " + _declare('fitted_on = "float32" or "float64"', "whichever it was")
+        )
+
+    def _values_on_splits(self, decoder: Decoder) -> int:
+        """How many of the trees' distinct thresholds an input meets exactly. 0 for other models."""
+        ensemble = read_ensemble(steps_of(self.estimator)[-1], self.event)
+        if ensemble is None:
+            return 0
+        inputs, trees, count = final_inputs(self.estimator, decoder, self.rows), ensemble.trees, 0
+        for k, values in enumerate(inputs.T):
+            thresholds = np.unique(trees.threshold[(trees.input == k) & (trees.left >= 0)])
+            with np.errstate(over="ignore"):
+                # XGBoost splits below a float32, which is the next one up from our threshold.
+                next_up = np.nextafter(thresholds, np.inf).astype(np.float32)
+            distances = np.abs(thresholds[:, None] - np.unique(values))
+            close = (distances <= 1e-13 * np.abs(thresholds[:, None])).any(axis=1)
+            count += np.count_nonzero(close | np.isin(next_up, values.astype(np.float32)) * (ensemble.tolerance > 1e-8))
+        return int(count)
+
+    def _answers(self, decoder: Decoder) -> Array | None:
+        """None if the model refuses this form."""
+        with suppress(InputError):
+            return checked_answers(Prediction(self.estimator, decoder, self.event), self.rows, self.name)
+        return None
+
+    def _skill(self, predictions: Array) -> Array:
+        """Each row's part in the correlation with the outcome, which a shift in calibration leaves alone."""
+        spread = predictions.std() * self.y.std()
+        products = (predictions - predictions.mean()) * (self.y - self.y.mean())
+        return products / spread if np.ptp(predictions) > 0 and spread > 0 else np.zeros(len(products))
+
+    def _lead(self, predictions: Array, others: Array) -> float:
+        """By how many standard errors `predictions` follow the outcome better than `others`."""
+        gain = self._skill(predictions) - self._skill(others)
+        return float(gain.mean() / max(gain.std() / np.sqrt(len(gain)), 1e-6))
