@@ -19,7 +19,7 @@ from reportgen.data.dataset import Feature
 from reportgen.engine.estimators import Prediction, has_fast_form, steps_of
 from reportgen.engine.libraries import library_of
 from reportgen.engine.model import Change, Scale
-from reportgen.engine.permuting import Permuted, check_metric, default_metrics, permute
+from reportgen.engine.permuting import Permuted, check_metric, permute
 from reportgen.engine.trees import TreeModel
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.models.pretrained.adapter import Decoder, adapt
@@ -32,14 +32,12 @@ from reportgen.models.pretrained.estimator import (
     usable,
 )
 from reportgen.models.pretrained.levels import plain_text, unknown_levels
+from reportgen.models.wording import GENERAL_PATH
+from reportgen.outcomes.scoring import RiskScoring, Scoring, Target
 from reportgen.stats.arrays import Array, Matrix, column_of
 from reportgen.stats.seeds import stream
 
 NAME = "The model"
-GENERAL_PATH = (
-    "The fast engine does not repeat this model's own predictions, so it is explained through those alone. "
-    "That is slower, and its SHAP values are sampled."
-)
 
 
 def explain(
@@ -63,7 +61,7 @@ class Explainer:
         self._index, self._labels, self._features, self._rows, self._dtypes = _coded(X)
         classes = np.asarray(getattr(fitted, "classes_", (0, 1))) if hasattr(fitted, "predict_proba") else None
         events = None if classes is None else _event_classes(classes, event)
-        self._binary = classes is not None
+        self._scoring = Scoring() if classes is None else RiskScoring()
         self._y = None if y is None else _outcome(y, len(self._index), classes, events)
         columns, decoder = self._as_given(fitted, X)
         self._model, _ = adapt(Prediction(fitted, decoder, events), decoder, NAME, self._features, columns, self._rows)
@@ -102,13 +100,13 @@ class Explainer:
             raise InputError("Permutation importance needs the outcomes. Call explain(fitted, X, y).")
         if not isinstance(repeats, int | np.integer) or repeats < 1:
             raise InputError("repeats must be a whole number of at least 1.")
-        metric = metric or default_metrics(self._binary)[0]
-        check_metric(metric, self._binary)
+        metric = metric or self._scoring.loss
+        check_metric(metric, self._scoring.importance_metrics)
         if metric == "auc" and np.ptp(self._y) == 0:
             raise InputError('The AUC needs rows with and without the event in y. Use metric="log_loss".')
-        part = Permuted(self._model, self._rows, self._y, self._ask)
+        part = Permuted(self._model, self._rows, self._ask)
         sets = {feature.name: (j,) for j, feature in enumerate(self._features)}
-        table, _ = permute([part], sets, [metric], int(repeats), None, self._seed)
+        table, _ = permute([part], Target(self._y), sets, [metric], int(repeats), None, self._seed)
         return table.drop(columns="name").assign(feature=list(self._labels), n=len(self._y))[
             ["feature", "metric", "estimate", "ci_low", "ci_high", "n"]
         ]

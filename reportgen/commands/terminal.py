@@ -7,7 +7,6 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from reportgen.engine import first_run
 from reportgen.pipeline.runner import Progress as Tell
 from reportgen.results.gated import Results
 from reportgen.results.report import Report
@@ -22,7 +21,6 @@ class Terminal:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
         self.bars = Progress(*columns, console=self.console, transient=True, disable=not self.console.is_terminal)
         self.bar = self.bars.add_task("Starting", total=None)
-        self.asked_engine = False
 
     def __enter__(self) -> Self:
         if self.console.is_terminal:
@@ -35,10 +33,6 @@ class Terminal:
 
     def progress(self, study: str) -> Tell:
         def tell(doing: str, done: int, total: int) -> None:
-            if doing.startswith("Fitting") and not self.asked_engine:
-                self.asked_engine = True
-                if first_run():
-                    self.console.print("The first build compiles the tree engine. Later builds start faster.")
             self.bars.update(self.bar, description=f"{study}: {doing}", completed=done, total=total or None)
 
         return tell

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class BaseModel(ABC):
     width: int
     columns: Array
     """The features that it reads, in rising order."""
+    risk: Callable[[Array], Array] | None = field(default=None, kw_only=True)
+    """On the scale of log hazards: the risk that each gives."""
 
     @abstractmethod
     def _score(self, rows: Matrix) -> Array:
@@ -91,10 +93,15 @@ class BaseModel(ABC):
             raise ArithmeticError(f"SHAP values miss the prediction by {gap:.3g}")
         return values, base
 
-    def _link(self, scores: Array, additive: bool) -> Array:
+    def from_scale(self, scores: Array) -> Array:
+        if self.risk is not None:
+            return self.risk(scores)
         if self.scale == "probability":
             return np.clip(scores, 0, 1)
-        return expit(scores) if self.scale == "log_odds" and not additive else scores
+        return expit(scores) if self.scale == "log_odds" else np.exp(scores) if self.scale == "log_outcome" else scores
+
+    def _link(self, scores: Array, additive: bool) -> Array:
+        return scores if additive and self.scale != "probability" else self.from_scale(scores)
 
     def _dense(self, rows: Matrix) -> Array:
         return dense_columns(rows, self.columns)

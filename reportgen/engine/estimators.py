@@ -35,15 +35,17 @@ class Prediction:
     offset: float = 0.0
     calibration: tuple[float, float] | None = None
     """The slope and intercept of a last correction, on the log-odds of that."""
+    logarithm: bool = False
+    """It answers with the logarithm, on which a model with a Poisson loss adds up."""
 
     @property
     def scale(self) -> Scale:
-        return "outcome" if self.event is None else "probability"
+        return "log_outcome" if self.logarithm else "outcome" if self.event is None else "probability"
 
     def __call__(self, rows: Array) -> Array:
         answers = self.slope * predictions_of(self.estimator, self.prepare(rows), self.event) + self.offset
         if self.calibration is None:
-            return answers
+            return np.log(answers) if self.logarithm else answers
         return expit(self.calibration[0] * logit(answers) + self.calibration[1])
 
 
@@ -84,8 +86,9 @@ def fastest_model(
     fast, native, tolerance = _fast_form(final, prediction, encoding, sample)
     if fast is None:
         return general, native
-    answers = fast.predict(sample) if invented is None else np.append(fast.predict(sample), fast.predict(invented))
-    tolerance, usual = max(tolerance, precision), np.abs(expected[: sample.shape[0]]).max()
+    parts = [sample] if invented is None else [sample, invented]
+    answers = np.concatenate([fast.predict(rows, additive=prediction.logarithm) for rows in parts])
+    tolerance, usual = max(tolerance, precision), np.abs(expected[: sample.shape[0]]).max() + prediction.logarithm
     return fast if np.allclose(answers, expected, rtol=100 * tolerance, atol=tolerance * usual) else general, native
 
 
@@ -99,23 +102,25 @@ def _fast_form(
     final: Any, prediction: Prediction, encoding: Encoding, sample: Matrix
 ) -> tuple[BaseModel | None, Native | None, float]:
     event = prediction.event
+    slope, offset = prediction.calibration or (prediction.slope, prediction.offset)
+    if prediction.logarithm:
+        slope, offset = 1.0, float(np.log(slope))
     if _is_linear(final, event):
         sign = -1 if event is not None and event[0] else 1
         weights = np.ravel(final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_)
-        factor = sign * prediction.slope
-        intercept = factor * float(np.ravel(final.intercept_)[0]) + prediction.offset
-        scale: Scale = "outcome" if event is None else "log_odds"
+        factor = sign * slope
+        intercept = factor * float(np.ravel(final.intercept_)[0]) + offset
+        scale: Scale = prediction.scale if event is None else "log_odds"
         linear = linear_model(scale, encoding, factor * weights.astype(float), intercept, sample)
         return linear, ("coefficient", linear.spread(sample)), 1e-5 if weights.dtype == np.float32 else 1e-8
     ensemble = read_ensemble(final, event)
     if ensemble is None or (encoding.inputs["slope"] < 0).any():
         return None, None, 0
-    slope, offset = prediction.calibration or (prediction.slope, prediction.offset)
     flat, columns = flatten(ensemble.trees, encoding, slope, slope * ensemble.offset + offset)
     inputs, gains = ensemble.trees.input, ensemble.trees.gain
     gains = np.bincount(encoding.source[inputs[gains > 0]], gains[gains > 0], minlength=sample.shape[1])
     native = ensemble.metric, gains / (gains.sum() or 1)
-    return TreeModel(ensemble.scale, sample.shape[1], columns, flat), native, ensemble.tolerance
+    return TreeModel(prediction.scale if event is None else ensemble.scale, sample.shape[1], columns, flat), native, ensemble.tolerance
 
 
 def _is_linear(final: Any, event: Array | None) -> bool:

@@ -217,6 +217,7 @@ def _xgboost(estimator: Any, classifier: bool) -> Ensemble | None:
     splits = left, joined("right_children"), joined("split_indices"), threshold, joined("default_left") == 0
     trees = Trees(sizes, *splits, condition, joined("sum_hessian"), joined("loss_changes") * (left >= 0), level_splits)
     start = float(learner["learner_model_param"]["base_score"].strip("[]"))
+    start = float(np.log(start)) if learner["objective"]["name"] == "count:poisson" else start
     return Ensemble(trees, "outcome", float(logit(start)) if classifier else start, tolerance=2e-5)
 
 

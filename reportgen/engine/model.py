@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.stats.arrays import Array, Matrix
 
-Scale = Literal["probability", "log_odds", "outcome"]
+Scale = Literal["probability", "log_odds", "outcome", "log_outcome", "log_hazard"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,9 @@ class Model(Protocol):
     @property
     def exact_shap(self) -> bool:
         """False where SHAP values are sampled, at about 20 predictions per row and used feature."""
+
+    def from_scale(self, scores: Array) -> Array:
+        """The predictions that these values on `scale` stand for."""
 
     def predict(self, rows: Matrix, additive: bool = False) -> Array: ...
 

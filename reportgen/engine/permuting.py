@@ -13,22 +13,16 @@ import pandas as pd
 from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
 from reportgen.stats.arrays import Array, Matrix, columns_of
-from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss
+from reportgen.outcomes.scoring import Target
+from reportgen.stats.metrics import mean_interval
 from reportgen.stats.seeds import stream
 
-METRICS = {True: ("log_loss", "auc", "brier"), False: ("mse", "mae")}
-"""For a binary outcome, and for a continuous one."""
 Z = 1.959964
 
 
-def default_metrics(binary: bool) -> list[str]:
-    return ["log_loss", "auc"] if binary else ["mse"]
-
-
-def check_metric(metric: str, binary: bool) -> None:
-    if metric not in METRICS[binary]:
-        kind = "yes/no" if binary else "continuous"
-        raise InputError(f'"{metric}" is not a metric for a {kind} outcome. {suggest(metric, METRICS[binary])}')
+def check_metric(metric: str, known: Sequence[str]) -> None:
+    if metric not in known:
+        raise InputError(f'"{metric}" is not a metric for this kind of outcome. {suggest(metric, known)}')
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +31,6 @@ class Permuted:
 
     model: Model
     rows: Matrix
-    y: Array
     ask: Callable[[Change], Array]
 
     @cached_property
@@ -50,7 +43,7 @@ class Permuted:
 
     def shuffled(self, columns: tuple[int, ...], repeats: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Predictions as (rows, repeats), and the row that gave each its values."""
-        donors = np.arange(len(self.y))[None].repeat(repeats, axis=0)
+        donors = np.arange(self.rows.shape[0])[None].repeat(repeats, axis=0)
         donors = rng.permuted(donors, axis=1, out=donors).T
         if not self.model.used[list(columns)].any():
             return np.repeat(self.unchanged, repeats, axis=1), donors
@@ -59,17 +52,21 @@ class Permuted:
 
 def permute(
     parts: Sequence[Permuted],
+    target: Target,
     sets: Mapping[Any, tuple[int, ...]],
     metrics: Sequence[str],
     repeats: int,
     clusters: Array | None,
     seed: int,
 ) -> tuple[pd.DataFrame, Array]:
-    """A row per named set of columns and metric, and each row's estimate in every repeat."""
-    y, used = np.concatenate([part.y for part in parts]), np.logical_or.reduce([part.model.used for part in parts])
-    starts = np.cumsum([0, *(len(part.y) for part in parts)])
+    """A row per named set of columns and metric, and each row's estimate in every repeat.
+
+    `target` is of all the parts' rows, end to end.
+    """
+    used = np.logical_or.reduce([part.model.used for part in parts])
+    starts = np.cumsum([0, *(part.rows.shape[0] for part in parts)])
     unchanged = np.concatenate([part.unchanged for part in parts])
-    before = {metric: _badness(metric, y, unchanged) for metric in metrics}
+    before = {metric: target.losses(metric, unchanged) for metric in metrics}
     rows, by_repeat = [], np.zeros((len(sets) * len(metrics), repeats))
     for name, columns in sets.items():
         if not used[list(columns)].any():
@@ -80,14 +77,10 @@ def permute(
         predictions = np.concatenate([answers for answers, _ in shuffles])
         donors = np.concatenate([given + start for (_, given), start in zip(shuffles, starts, strict=False)])
         for metric in metrics:
-            rise = _badness(metric, y, predictions) - before[metric]
+            rise = target.losses(metric, predictions) - before[metric]
             by_repeat[len(rows)] = rise.mean(axis=0)
             rows.append((name, metric, *_interval(rise, donors, clusters)))
     return pd.DataFrame(rows, columns=["name", "metric", "estimate", "ci_low", "ci_high"]), by_repeat
-
-
-def _badness(metric: str, y: Array, predictions: Array) -> Array:
-    return -auc_per_row(y, predictions) if metric == "auc" else row_loss(metric, y, predictions)
 
 
 def _interval(rise: Array, donors: Array, clusters: Array | None) -> tuple[float, float, float]:

@@ -24,6 +24,8 @@ class Fold:
     """The model's own importance: its metric, and a value per feature."""
     settings: str
     """What was fitted, in words for the methods page, with its real parameters."""
+    combined_risks: Array | None = None
+    """Where another event competes: the test rows' risks by the models of both causes."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Fit:
     def predictions(self) -> Array:
         """For `tested`."""
         return np.concatenate([fold.predictions for fold in self.folds])
+
+    @cached_property
+    def scored(self) -> Array:
+        """The predictions by which its performance is judged, for `tested`."""
+        parts = [fold.predictions if fold.combined_risks is None else fold.combined_risks for fold in self.folds]
+        return np.concatenate(parts)
 
     @cached_property
     def used(self) -> Array:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from reportgen.data.dataset import Dataset
@@ -12,37 +16,88 @@ from reportgen.study.settings import Validation
 
 Split = tuple[Array, Array]
 LEAST_TRAINING_ROWS = 4
+MOST_BALANCED_UNITS = 1000
+"""Past this many, units even out by themselves, and scikit-learn's search would keep the user waiting."""
+
+
+@dataclass(frozen=True)
+class Units:
+    """Rows, as the independent units that a split keeps whole."""
+
+    rows: int
+    strata: Array | None = None
+    clusters: Array | None = None
+
+    @classmethod
+    def of(cls, data: Dataset) -> Units:
+        return cls(len(data), data.outcome.kind.strata(data.outcome), data.clusters)
+
+    def __getitem__(self, rows: Array) -> Units:
+        return Units(len(rows), *(None if codes is None else codes[rows] for codes in (self.strata, self.clusters)))
+
+    @cached_property
+    def unit(self) -> Array:
+        """Each row's."""
+        return np.arange(self.rows) if self.clusters is None else np.unique(self.clusters, return_inverse=True)[1]
+
+    def shuffled(self, rng: np.random.Generator) -> list[Array]:
+        """The units in random order, stratum by stratum. Those with rows of two strata lie between the two."""
+        order = rng.permutation(self.unit.max(initial=-1) + 1)
+        if self.strata is None or not self.rows:
+            return [order]
+        low, high = np.full(len(order), self.strata.max()), np.zeros(len(order), self.strata.dtype)
+        np.minimum.at(low, self.unit, self.strata)
+        np.maximum.at(high, self.unit, self.strata)
+        place = (low + high)[order]
+        return [order[place == each] for each in np.unique(place)]
+
+    def most_folds(self) -> int:
+        """Every fold tests on two strata, or on two units."""
+        if self.strata is None:
+            return (self.unit.max(initial=-1) + 1) // 2
+        sizes = [np.unique(self.unit[self.strata == each]).size for each in np.unique(self.strata)]
+        return sorted([0, 0, *sizes])[-2]
+
+    def enough(self, rows: Array, least: int) -> bool:
+        """Whether the marked rows are that many, and of more than one stratum."""
+        return bool(rows.sum() >= least and (self.strata is None or np.ptp(self.strata[rows]) > 0))
 
 
 def split(data: Dataset, validation: Validation, seed: int) -> list[Split]:
     """(train, test) row numbers. Fewer folds than asked if events are few; none if no honest test is possible."""
-    outcome = data.outcome
     if data.test is not None:
         return [_users_split(data, data.test, validation)]
-    rng = stream(seed, "folds", outcome.name)
+    rng = stream(seed, "folds", data.outcome.name)
     if validation.holdout is not None:
-        return hold_out(outcome.values, outcome.binary, data.clusters, validation.holdout, rng)
-    return cross_validate(outcome.values, outcome.binary, data.clusters, validation.folds, rng)
+        return hold_out(Units.of(data), validation.holdout, rng)
+    return cross_validate(Units.of(data), validation.folds, rng)
 
 
-def cross_validate(y: Array, binary: bool, clusters: Array | None, folds: int, rng: np.random.Generator) -> list[Split]:
-    unit, strata = _shuffled_units(y, binary, clusters, rng)
-    order = np.concatenate(strata)
-    # Every fold tests on both classes, or on two units of a continuous outcome.
-    most = min(_units_with(unit, y == 1), _units_with(unit, y == 0)) if binary else len(order) // 2
-    if (folds := min(folds, most)) < 2:
+def cross_validate(units: Units, folds: int, rng: np.random.Generator) -> list[Split]:
+    order = np.concatenate(units.shuffled(rng))
+    if (folds := min(folds, units.most_folds())) < 2:
         return []
-    fold = np.empty(len(order), dtype=int)
-    fold[order] = np.arange(len(order)) % folds
-    return _if_trainable([fold[unit] == k for k in range(folds)], y, binary)
+    place = np.argsort(order)[units.unit]
+    if len(order) <= MOST_BALANCED_UNITS and np.ptp(np.bincount(place)) > 0:
+        balanced = _balanced_tests(units, place, folds)
+        if all(units.enough(test, 2) for test in balanced):
+            return _if_trainable(balanced, units)
+    return _if_trainable([place % folds == k for k in range(folds)], units)
 
 
-def hold_out(y: Array, binary: bool, clusters: Array | None, share: float, rng: np.random.Generator) -> list[Split]:
-    unit, strata = _shuffled_units(y, binary, clusters, rng)
-    tested = [units[: min(max(round(share * len(units)), 1), len(units) - 1)] for units in strata]
-    test = np.isin(unit, np.concatenate(tested))
-    testable = np.unique(y[test]).size == 2 if binary else test.sum() >= 2
-    return _if_trainable([test], y, binary) if testable else []
+def _balanced_tests(units: Units, groups: Array, folds: int) -> list[Array]:
+    """Units of unequal size, shared out so that the folds hold about equally many rows of each stratum."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+    splitter = GroupKFold(folds) if units.strata is None else StratifiedGroupKFold(folds)
+    warnings.filterwarnings("ignore", "The least populated class", UserWarning)
+    return [np.isin(np.arange(units.rows), test) for _, test in splitter.split(groups, units.strata, groups)]
+
+
+def hold_out(units: Units, share: float, rng: np.random.Generator) -> list[Split]:
+    tested = [each[: min(max(round(share * len(each)), 1), len(each) - 1)] for each in units.shuffled(rng)]
+    test = np.isin(units.unit, np.concatenate(tested))
+    return _if_trainable([test], units) if units.enough(test, 2) else []
 
 
 def check_test_rows(data: Dataset, test: Array, column: str) -> None:
@@ -53,7 +108,7 @@ def check_test_rows(data: Dataset, test: Array, column: str) -> None:
             f'{column} marks no test row that has a value of "{outcome.name}". '
             "Set validation.test to the value that test rows have."
         )
-    if outcome.binary and np.ptp(outcome.values[test]) == 0:
+    if not Units.of(data).enough(test, 1):
         raise InputError(
             f'The test rows of {column} all have the same value of "{outcome.name}", so they cannot test a model. '
             "Mark rows with and without the event, or use validation.folds."
@@ -65,38 +120,18 @@ def check_test_rows(data: Dataset, test: Array, column: str) -> None:
         )
 
 
-def _shuffled_units(
-    y: Array, binary: bool, clusters: Array | None, rng: np.random.Generator
-) -> tuple[Array, list[Array]]:
-    """Each row's independent unit, and the units in random order: without events, with some, and with only events."""
-    unit = np.arange(len(y)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    order = rng.permutation(unit.max(initial=-1) + 1)
-    if not binary or not len(y):
-        return unit, [order]
-    risk = (np.bincount(unit, weights=y) / np.bincount(unit))[order]
-    return unit, [order[risk == 0], order[(risk > 0) & (risk < 1)], order[risk == 1]]
-
-
-def _units_with(unit: Array, rows: Array) -> int:
-    return int(np.count_nonzero(np.bincount(unit[rows])))
-
-
-def _trainable(y: Array, binary: bool) -> bool:
-    return len(y) >= LEAST_TRAINING_ROWS and (not binary or y.min() < y.max())
-
-
-def _if_trainable(tests: list[Array], y: Array, binary: bool) -> list[Split]:
-    if not all(_trainable(y[~test], binary) for test in tests):
+def _if_trainable(tests: list[Array], units: Units) -> list[Split]:
+    if not all(units.enough(~test, LEAST_TRAINING_ROWS) for test in tests):
         return []
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
 
 
 def _users_split(data: Dataset, test: Array, validation: Validation) -> Split:
-    outcome, column = data.outcome, f'validation.column "{validation.column}"'
+    column = f'validation.column "{validation.column}"'
     check_test_rows(data, test, column)
-    if not _trainable(outcome.values[~test], outcome.binary):
+    if not Units.of(data).enough(~test, LEAST_TRAINING_ROWS):
         raise InputError(
-            f'{column} leaves too few training rows, or only one value of "{outcome.name}" among them. '
+            f'{column} leaves too few training rows, or only one value of "{data.outcome.name}" among them. '
             "Mark fewer rows as test rows, or use validation.folds."
         )
     return np.flatnonzero(~test), np.flatnonzero(test)

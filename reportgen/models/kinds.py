@@ -10,16 +10,28 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.outcomes.scoring import Loss
+
 
 @dataclass(frozen=True)
 class Task:
     """What the defaults depend on."""
 
-    binary: bool
+    loss: Loss
     rows: int
     inputs: int
     surrogate: bool = False
     """The rows are runs of a simulator, which a model should follow closely."""
+    weight: float | None = None
+    """What all the rows weigh, if that is not their number."""
+
+    @property
+    def classifies(self) -> bool:
+        return self.loss == "log_loss"
+
+    @property
+    def poisson(self) -> bool:
+        return self.loss == "poisson_deviance"
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class Recipe:
     """Parameters of the tree that an ensemble is built from."""
     lasso: bool = False
     """Its objective is the plain loss and an L1 penalty."""
+    takes_weights: bool = True
 
     def build(self) -> Any:
         params = dict(self.params)
@@ -61,7 +74,7 @@ def _since_scikit_learn_1_10(params: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Learner:
     title: str
     recipe: Callable[[Task], Recipe]
     inputs: Literal["ordered", "filled", "standardized"]
@@ -69,10 +82,12 @@ class Kind:
     most_features: int | None = 1000
     """None for the kinds that take any number of features, and keep sparse ones sparse."""
     extra: str | None = None
+    poisson: bool = False
+    """It has a Poisson loss, with which it learns rates and hazards on the log scale."""
 
 
 def _either(task: Task, stem: str) -> str:
-    return stem + ("Classifier" if task.binary else "Regressor")
+    return stem + ("Classifier" if task.classifies else "Regressor")
 
 
 def _boosted_shape(task: Task) -> tuple[float, int, int, float]:
@@ -95,7 +110,7 @@ def _gradient_boosting(task: Task) -> Recipe:
         "l2_regularization": 3.0,
         "max_bins": 63 if task.rows < 10_000 and task.inputs > 20 else 255,
         "early_stopping": False,
-    }
+    } | ({"loss": "poisson"} if task.poisson else {})
     return Recipe(_either(task, "sklearn.ensemble.HistGradientBoosting"), params, rounds="max_iter")
 
 
@@ -108,7 +123,7 @@ def _xgboost(task: Task) -> Recipe:
         "colsample_bynode": share,
         "reg_lambda": 3.0,
         "n_jobs": 1,
-    }
+    } | ({"objective": "count:poisson"} if task.poisson else {})
     return Recipe(_either(task, "xgboost.XGB"), params, rounds="n_estimators")
 
 
@@ -125,7 +140,7 @@ def _lightgbm(task: Task) -> Recipe:
         "deterministic": True,
         "force_col_wise": True,
         "verbose": -1,
-    }
+    } | ({"objective": "poisson"} if task.poisson else {})
     return Recipe(_either(task, "lightgbm.LGBM"), params, rounds="n_estimators")
 
 
@@ -135,14 +150,14 @@ def _random_forest(task: Task) -> Recipe:
         params = {
             "n_estimators": int(np.clip(300_000 // task.rows, 20, 100)),
             "max_features": 1.0,
-            "min_samples_leaf": 5 if task.binary else 1,
+            "min_samples_leaf": 5 if task.classifies else 1,
             "max_leaf_nodes": 4096,
         }
     else:
         params = {
             "n_estimators": 200 if task.rows < 1000 else 100,
             # The usual square root leaves strong features out of so many splits that risks crowd together.
-            "max_features": max(int(1.5 * task.inputs**0.5), 0 if task.binary else min(task.inputs // 2, 50)),
+            "max_features": max(int(1.5 * task.inputs**0.5), 0 if task.classifies else min(task.inputs // 2, 50)),
             "min_samples_leaf": 2 if task.rows < 100 else max(5, task.rows // 2000),
             "max_samples": None if task.rows < 20_000 else 20_000,
         }
@@ -150,10 +165,10 @@ def _random_forest(task: Task) -> Recipe:
 
 
 def _adaboost(task: Task) -> Recipe:
-    tree = {"max_depth": 2 if task.binary else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
-    params = {"n_estimators": 100, "learning_rate": 0.3 if task.binary else 0.1}
-    module = "sklearn.ensemble" if task.binary else "reportgen.models.adaboost"
-    return Recipe(_either(task, f"{module}.AdaBoost"), params, votes=True, nested=tree)
+    tree = {"max_depth": 2 if task.classifies else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
+    params = {"n_estimators": 100, "learning_rate": 0.3 if task.classifies else 0.1}
+    module = "sklearn.ensemble" if task.classifies else "reportgen.models.adaboost"
+    return Recipe(_either(task, f"{module}.AdaBoost"), params, prior_weight=0.005 * task.poisson, votes=True, nested=tree)
 
 
 def _decision_tree(task: Task) -> Recipe:
@@ -166,8 +181,10 @@ def _decision_tree(task: Task) -> Recipe:
 
 def _lasso(task: Task) -> Recipe:
     # On standardized data, these run from twice the largest correlation that noise reaches to hardly any shrinkage.
-    penalties = 2 * np.sqrt(2 * np.log(task.inputs + 1) / task.rows) * 0.6 ** np.arange(12)
-    if not task.binary:
+    penalties = 2 * np.sqrt(2 * np.log(task.inputs + 1) / (task.weight or task.rows)) * 0.6 ** np.arange(12)
+    if task.poisson:
+        return Recipe("reportgen.models.poisson_lasso.PoissonLasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)))
+    if not task.classifies:
         return Recipe("sklearn.linear_model.Lasso", {"tol": 1e-3}, ("alpha", _rounded(penalties)), lasso=True)
     # liblinear penalizes the intercept too, unless its column is large.
     params = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 20.0, "tol": 1e-3}
@@ -177,14 +194,17 @@ def _lasso(task: Task) -> Recipe:
 
 def _linear(task: Task) -> Recipe:
     penalties = 10.0 ** np.arange(3.5, -2.5, -0.5)
-    if not task.binary:
+    if task.poisson:
+        tuned = "alpha", _rounded(2 * penalties / (task.weight or task.rows))
+        return Recipe("sklearn.linear_model.PoissonRegressor", {"max_iter": 300}, tuned)
+    if not task.classifies:
         return Recipe("sklearn.linear_model.Ridge", {}, ("alpha", _rounded(penalties * 4)))
     return Recipe("sklearn.linear_model.LogisticRegression", {"max_iter": 300}, ("C", _rounded(1 / penalties)))
 
 
 def _knn(task: Task) -> Recipe:
     most = max(task.rows // 3, 1)
-    sizes = sorted({min(k, most) for k in ((100, 50, 25, 15) if task.binary else (100, 50, 25, 12, 6, 3))})
+    sizes = sorted({min(k, most) for k in ((100, 50, 25, 15) if task.classifies else (100, 50, 25, 12, 6, 3))})
     params = {"algorithm": "brute", "n_neighbors": sizes[0]}
     return Recipe(
         _either(task, "sklearn.neighbors.KNeighbors"),
@@ -192,6 +212,7 @@ def _knn(task: Task) -> Recipe:
         ("n_neighbors", sizes[::-1]),
         prior_weight=0.1,
         votes=True,
+        takes_weights=False,
     )
 
 
@@ -200,7 +221,7 @@ def _neural_network(task: Task) -> Recipe:
         "hidden_layer_sizes": (32,),
         "learning_rate_init": 0.004,
         "max_iter": int(np.clip(80_000 // task.rows, 8, 200)),
-    }
+    } | ({"loss": "poisson"} if task.poisson else {})
     # The penalty is charged once per batch, so small tables need a stronger one.
     penalties = (40.0, 20.0, 8.0, 3.0, 0.5) if task.rows < 500 else (10.0, 3.0, 1.0, 0.2, 0.02)
     return Recipe(_either(task, "sklearn.neural_network.MLP"), params, ("alpha", penalties))
@@ -210,15 +231,15 @@ def _rounded(values: np.ndarray) -> list[float]:
     return [float(f"{value:.2g}") for value in values]
 
 
-KINDS = {
-    "gradient_boosting": Kind("Histogram gradient boosting", _gradient_boosting, "ordered", 250_000),
-    "random_forest": Kind("Random forest", _random_forest, "ordered", 100_000),
-    "adaboost": Kind("AdaBoost", _adaboost, "filled", 30_000),
-    "decision_tree": Kind("Decision tree", _decision_tree, "ordered", 60_000),
-    "lasso": Kind("LASSO", _lasso, "standardized", 200_000, most_features=None),
-    "linear": Kind("Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None),
-    "knn": Kind("Nearest neighbours", _knn, "standardized", 10_000, most_features=40),
-    "neural_network": Kind("Neural network", _neural_network, "standardized", 50_000, most_features=300),
-    "xgboost": Kind("XGBoost", _xgboost, "ordered", 250_000, extra="xgboost"),
-    "lightgbm": Kind("LightGBM", _lightgbm, "ordered", 250_000, extra="lightgbm"),
+MODEL_KINDS = {
+    "gradient_boosting": Learner("Histogram gradient boosting", _gradient_boosting, "ordered", 250_000, poisson=True),
+    "random_forest": Learner("Random forest", _random_forest, "ordered", 100_000),
+    "adaboost": Learner("AdaBoost", _adaboost, "filled", 30_000),
+    "decision_tree": Learner("Decision tree", _decision_tree, "ordered", 60_000),
+    "lasso": Learner("LASSO", _lasso, "standardized", 200_000, most_features=None, poisson=True),
+    "linear": Learner("Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None, poisson=True),
+    "knn": Learner("Nearest neighbours", _knn, "standardized", 10_000, most_features=40),
+    "neural_network": Learner("Neural network", _neural_network, "standardized", 50_000, most_features=300, poisson=True),
+    "xgboost": Learner("XGBoost", _xgboost, "ordered", 250_000, extra="xgboost", poisson=True),
+    "lightgbm": Learner("LightGBM", _lightgbm, "ordered", 250_000, extra="lightgbm", poisson=True),
 }

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import InputError, suggest
-from reportgen.models.kinds import KINDS, Recipe, Task
+from reportgen.models.kinds import MODEL_KINDS, Recipe, Task
 from reportgen.models.tuning import Training, with_params
+from reportgen.outcomes.scoring import Loss, Target
 from reportgen.stats.arrays import Array
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import ModelSpec
@@ -23,7 +24,7 @@ _OWN_STOPPING = {"early_stopping_rounds", "early_stopping_round", "callbacks"}
 
 def recipe_for(spec: ModelSpec, task: Task, random_state: int) -> Recipe:
     """What the user sets is not tuned. Threads are the build's to share out, so `n_jobs` stays as it is."""
-    recipe = KINDS[str(spec.kind)].recipe(task)
+    recipe = MODEL_KINDS[str(spec.kind)].recipe(task)
     given = {name: value for name, value in spec.params.items() if name not in (TRAINING_ROWS, "n_jobs")}
     of_tree = [name for name in given if name in recipe.nested or name.startswith("estimator__")]
     nested = {name.removeprefix("estimator__"): given.pop(name) for name in of_tree}
@@ -34,29 +35,32 @@ def recipe_for(spec: ModelSpec, task: Task, random_state: int) -> Recipe:
         nested=recipe.nested | nested,
         tuned=None if recipe.tuned and recipe.tuned[0] in given else recipe.tuned,
         rounds=None if given.keys() & {recipe.rounds, "early_stopping"} else recipe.rounds,
-        lasso=recipe.lasso and given.keys() <= {"C" if task.binary else "alpha", "tol", "max_iter"},
+        lasso=recipe.lasso and given.keys() <= {"C" if task.classifies else "alpha", "tol", "max_iter"},
     )
 
 
-def outcome_scale(spec: ModelSpec, y: Array) -> tuple[float, float]:
-    """A continuous outcome's centre and spread, so that one set of defaults suits any unit.
+def outcome_scale(spec: ModelSpec, target: Target, loss: Loss) -> tuple[float, float]:
+    """The centre and spread by which a target is standardized, so that one set of defaults suits any unit.
 
     It stays as it is where the user's parameters depend on its unit or sign.
     """
-    if spec.params.keys() & (_IN_OUTCOME_UNITS | _OTHER_LOSS) or (spec.kind == "lasso" and "alpha" in spec.params):
+    in_own_unit = spec.params.keys() & (_IN_OUTCOME_UNITS | _OTHER_LOSS) or (spec.kind == "lasso" and "alpha" in spec.params)
+    if loss == "log_loss" or in_own_unit:
         return 0.0, 1.0
-    return float(y.mean()), float(y.std()) or 1.0
+    if loss == "poisson_deviance":
+        return 0.0, target.mean or 1.0
+    return target.mean, float(np.sqrt(np.average((target.y - target.mean) ** 2, weights=target.weights))) or 1.0
 
 
-def try_params(spec: ModelSpec, binary: bool, outcomes: Array, width: int) -> None:
+def try_params(spec: ModelSpec, loss: Loss, outcomes: Array, width: int) -> None:
     """Fit a few rounds to a few invented rows, so that the library itself judges the values."""
     where, most_rows = f'Model "{spec.name}"', spec.params.get(TRAINING_ROWS, 20)
     if not isinstance(most_rows, int) or most_rows < 20:
         raise InputError(f"{where}: params.{TRAINING_ROWS} must be a whole number of at least 20.")
     # A fold trains on at least half of the rows, which bounds parameters such as n_neighbors.
     rows = int(np.clip(len(outcomes) // 2, 4, 5000 if spec.kind == "knn" else 200))
-    task = Task(binary, rows, min(width, 200))
-    plain = KINDS[str(spec.kind)].recipe(task)
+    task = Task(loss, rows, min(width, 200))
+    plain = MODEL_KINDS[str(spec.kind)].recipe(task)
     known = {*plain.build().get_params(), *plain.params, *plain.nested, TRAINING_ROWS} - _OWN_STOPPING
     for name in spec.params:
         if name not in known:
@@ -66,11 +70,11 @@ def try_params(spec: ModelSpec, binary: bool, outcomes: Array, width: int) -> No
     for name in {"n_estimators", "max_iter"} & recipe.params.keys():
         if isinstance(recipe.params[name], int):
             recipe = with_params(recipe, **{name: min(recipe.params[name], 2)})
-    y = np.arange(rows) % 2.0 if binary else np.quantile(outcomes, np.linspace(0, 1, rows))
+    y = np.arange(rows) % 2.0 if task.classifies else np.quantile(outcomes, np.linspace(0, 1, rows))
     invented = stream(0, "trial").normal(size=(rows, task.inputs)) + 9 * np.argsort(np.argsort(y))[:, None] / rows
     try:
-        estimator = Training(invented, y, binary, []).fit(recipe)
-        (estimator.predict_proba if binary else estimator.predict)(invented[:2])
+        estimator = Training(invented, Target(y), loss, []).fit(recipe)
+        (estimator.predict_proba if task.classifies else estimator.predict)(invented[:2])
     except Exception as error:  # each library has its own error types
         raise InputError(f"{where}: {first_line(error)}. Correct its params ({listed(spec.params)}).") from error
 

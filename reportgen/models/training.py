@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset
-from reportgen.engine.base import blocks, dense_columns
+from reportgen.engine.base import BaseModel, blocks, dense_columns
 from reportgen.engine.encoding import Encoding, lines
-from reportgen.engine.estimators import Prediction, fastest_model
+from reportgen.engine.estimators import Native, Prediction, fastest_model, has_fast_form
 from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
 from reportgen.engine.trees import load_kernels
 from reportgen.errors import InputError
 from reportgen.models import inputs
 from reportgen.models.fit import Fold
-from reportgen.models.kinds import KINDS, Kind, Recipe, Task
-from reportgen.models.params import TRAINING_ROWS, listed, outcome_scale, recipe_for, try_params
-from reportgen.models.tuning import Training, calibration, fit_tuned, inner_splits
+from reportgen.models.folds import Split, Units, cross_validate
+from reportgen.models.hazards import FollowUp, RiskAtHorizon, step_ends
+from reportgen.models.kinds import MODEL_KINDS, Learner, Recipe, Task
+from reportgen.models.params import TRAINING_ROWS, outcome_scale, recipe_for, try_params
+from reportgen.models.tuning import Training, Tuned, calibration, inner_splits, tune, untuned, with_params
+from reportgen.models.wording import GENERAL_PATH, described, hazards_described
+from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.scoring import Loss, Target
 from reportgen.stats.arrays import Array, Matrix
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import ModelSpec
@@ -29,7 +35,21 @@ SURROGATE_ROWS = 40_000
 DENSE_CELLS = 12_000_000
 """The most cells that sparse features are spread into, for the kinds that need dense rows."""
 CHECKED_ROWS = 300
-_UNREPORTED = {"random_state", "n_jobs", "verbose", "deterministic", "force_col_wise", "early_stopping"}
+PILOT_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A kind of model, with the training rows as it sees them."""
+
+    learner: Learner
+    read: Array
+    encoding: Encoding
+    training: Training
+    recipe: Recipe
+    centre: float
+    spread: float
+    """By which the training target was standardized."""
 
 
 def fit_fold(
@@ -37,138 +57,194 @@ def fit_fold(
 ) -> Fold:
     """Fit on `train` and predict `test`. With `columns`, the model reads only those features of its rows."""
     _ignore_convergence_warnings()
+    offered = np.arange(len(data.features)) if columns is None else np.unique(columns).astype(np.intp)
     # A caller's limit misses scikit-learn's OpenMP if it came before the import. This one is per thread.
     with threadpool_limits(1, user_api="openmp"):
-        return _fit_fold(data, spec, train, test, seed, columns)
+        fitter = Fitter(data, spec, train, test, seed, offered)
+        return fitter.hazards_fold() if learns_hazards(spec, data.outcome) else fitter.fold()
 
 
-def _fit_fold(data: Dataset, spec: ModelSpec, train: Array, test: Array, seed: int, columns: Array | None) -> Fold:
-    kind, outcome = KINDS[str(spec.kind)], data.outcome
-    rng = stream(seed, "fit", outcome.name, spec.kind)
-    random_state = int(rng.integers(2**31))
-    most_rows = kind.most_rows if data.cell is None else min(kind.most_rows, SURROGATE_ROWS)
-    seen = _sample(train, outcome.values, outcome.binary, spec.params.get(TRAINING_ROWS, most_rows), rng)
-    offered = np.arange(len(data.features)) if columns is None else np.unique(columns).astype(np.intp)
-    y, room = outcome.values[seen], _room(kind, data, len(seen))
+def learns_hazards(spec: ModelSpec, outcome: Outcome) -> bool:
+    return outcome.kind.scoring.hazards and MODEL_KINDS[str(spec.kind)].poisson
 
-    # Rows that chose the features would flatter every flexible model, so those that tune have no part in the choice.
-    screened, clusters = len(offered) > room, None if data.clusters is None else data.clusters[seen]
-    splits, read = inner_splits(y, outcome.binary, clusters, screened, rng), offered
-    if screened:
-        choosing = seen[splits[0][0]] if splits else seen
-        read = inputs.strongest(data.features, data.rows(choosing), outcome.values[choosing], offered, room)
-    read, encoding, encoded = _inputs(data, kind, seen, read, rng)
 
-    centre, spread = (0.0, 1.0) if outcome.binary else outcome_scale(spec, y)
-    training = Training(encoded, (y - centre) / spread, outcome.binary, splits)
-    task = Task(outcome.binary, encoded.shape[0], encoded.shape[1], surrogate=data.cell is not None)
-    recipe, estimator = fit_tuned(recipe_for(spec, task, random_state), training)
-    if outcome.binary:
-        centre, spread = recipe.prior_weight * float(y.mean()), 1 - recipe.prior_weight
-    prediction = Prediction(estimator, encoding.dense, training.event, spread, centre, calibration(recipe, training))
-    del training, encoded
+class Fitter:
+    """One fold's steps. They draw from one random stream, so their order is part of the result."""
 
-    checked = data.rows(np.concatenate([rows[:: len(rows) // CHECKED_ROWS + 1] for rows in (seen, test)]))
-    expected = np.concatenate(
-        [prediction(dense_columns(checked[part], read)) for part in blocks(checked.shape[0], len(read))]
-    )
-    model, native = fastest_model(prediction, read, encoding.reading(read[encoding.source]), checked, expected)
-    if isinstance(model, LinearModel):
-        summary_rows = min(inputs.SUMMARY_ROWS, DENSE_CELLS * len(data) // max(data.values.size, 1) + 1)
-        native = "coefficient", model.spread(data.rows(seen[:: len(seen) // summary_rows + 1]))
-    settings = _settings(kind, recipe, prediction, has_levels=bool(encoding.tables))
-    if len(seen) < len(train):
-        settings += f" Each fold trains on a random sample of about {round(len(seen), -1):,} rows."
-    if screened:
-        settings += f" It reads the {len(read):,} features most associated with the outcome in its training rows."
-    return Fold(train, test, model, predict_rows(model, data, test), native, settings)
+    def __init__(self, data: Dataset, spec: ModelSpec, train: Array, test: Array, seed: int, offered: Array) -> None:
+        self.data, self.spec, self.train, self.test, self.offered = data, spec, train, test, offered
+        self.learner = MODEL_KINDS[str(spec.kind)]
+        self.rng = stream(seed, "fit", data.outcome.name, spec.kind)
+        self.random_state = int(self.rng.integers(2**31))
+        units, most = Units.of(data), self.learner.most_rows
+        most = spec.params.get(TRAINING_ROWS, most if data.cell is None else min(most, SURROGATE_ROWS))
+        self.seen = _sample(train, units.strata, most, self.rng)
+        self.units, self.outcome = units[self.seen], data.outcome.take(self.seen)
+        self.weights = None if data.weights is None else data.weights[self.seen] / data.weights[self.seen].mean()
+        self.room = _room(self.learner, data, len(self.seen))
+
+    def fold(self) -> Fold:
+        scoring = self.outcome.kind.scoring
+        target = scoring.target(self.outcome, self.weights)
+        if target.weights is not None:
+            target = Target(target.y, target.weights / target.weights.mean())
+        model, native, settings = self._fit(target, scoring.loss, self.units)
+        if scoring.hazards:
+            settings += " It learns who has the event by the horizon, with weights that allow for censoring."
+        return Fold(self.train, self.test, model, predict_rows(model, self.data, self.test), native, settings)
+
+    def hazards_fold(self) -> Fold:
+        data, outcome = self.data, self.outcome
+        assert outcome.time is not None and outcome.horizon is not None
+        weights = np.ones(len(self.seen)) if self.weights is None else self.weights
+        own = FollowUp(outcome.time, outcome.values, weights)
+        competing = np.zeros(len(weights), dtype=bool) if outcome.competing is None else outcome.competing
+        ends = step_ends(outcome.time, (outcome.values == 1) | competing, outcome.horizon)
+        model, native, settings = self._fit(own.target(), "poisson_deviance", self.units, own)
+        risk = RiskAtHorizon(own.increments(ends, predict_rows(model, data, self.seen, additive=True)))
+        log_hazards, combined = predict_rows(model, data, self.test, additive=True), None
+        if competing.any():
+            other = FollowUp(outcome.time, competing.astype(float), weights)
+            risk = replace(risk, competing=other.increments(ends))
+            units = replace(self.units, strata=competing.astype(np.intp))
+            rival, _, _ = self._fit(other.target(), "poisson_deviance", units, other)
+            both = replace(risk, competing=other.increments(ends, predict_rows(rival, data, self.seen, additive=True)))
+            combined = both(log_hazards, predict_rows(rival, data, self.test, additive=True))
+        settings += hazards_described(competing=combined is not None)
+        model = replace(model, scale="log_hazard", risk=risk)
+        return Fold(self.train, self.test, model, risk(log_hazards), native, settings, combined)
+
+    def _fit(
+        self, target: Target, loss: Loss, units: Units, follow_up: FollowUp | None = None
+    ) -> tuple[BaseModel, Native | None, str]:
+        # Rows that chose the features would flatter every flexible model, so those that tune have no part in that.
+        screened = len(self.offered) > self.room
+        splits, read = inner_splits(units, screened, self.rng), self.offered
+        if screened:
+            choosing = splits[0][0] if splits else slice(None)
+            rows = self.data.rows(self.seen[choosing])
+            read = inputs.strongest(self.data.features, rows, target.signal[choosing], read, self.room)
+        candidate = self._candidate(self.spec, read, target, loss, splits)
+        if follow_up is not None and (pilot := self._pilot(candidate, units)) is not None:
+            target = follow_up.settled_target(pilot)
+            candidate = replace(candidate, training=replace(candidate.training, target=target))
+        model, native, settings = self._finished(candidate, tune(candidate.recipe, candidate.training))
+        if len(self.seen) < len(self.train):
+            settings += f" Each fold trains on a random sample of about {round(len(self.seen), -1):,} rows."
+        if screened:
+            settings += f" It reads the {len(read):,} features most associated with the outcome in its training rows."
+        return model, native, settings
+
+    def _candidate(self, spec: ModelSpec, read: Array, target: Target, loss: Loss, splits: list[Split]) -> Candidate:
+        learner = MODEL_KINDS[str(spec.kind)]
+        read, encoding, encoded = _inputs(self.data, learner, self.seen, read, target.signal, self.rng)
+        centre, spread = outcome_scale(spec, target, loss)
+        training = Training(encoded, Target((target.y - centre) / spread, target.weights), loss, splits)
+        weight = None if target.weights is None else float(target.weights.sum())
+        task = Task(loss, encoded.shape[0], encoded.shape[1], self.data.cell is not None, weight)
+        return Candidate(learner, read, encoding, training, recipe_for(spec, task, self.random_state), centre, spread)
+
+    def _pilot(self, candidate: Candidate, units: Units) -> Array | None:
+        """Each training row's log hazard, by a quick model of the other half of the rows."""
+        halves = cross_validate(units, 2, self.rng)
+        if not halves:
+            return None
+        training = replace(candidate.training, splits=[(_sample(a, units.strata, PILOT_ROWS, self.rng), b) for a, b in halves])
+        recipe = untuned(candidate.recipe)
+        if recipe.rounds:
+            recipe = with_params(recipe, learning_rate=0.3, **{recipe.rounds: 12})
+        log_hazards = np.empty(units.rows)
+        log_hazards[training.tested] = np.log(training.held_out(recipe))
+        return log_hazards
+
+    def _finished(self, candidate: Candidate, tuned: Tuned) -> tuple[BaseModel, Native | None, str]:
+        data, read, encoding, training = self.data, candidate.read, candidate.encoding, candidate.training
+        estimator = training.fit(tuned.recipe) if tuned.final is None else tuned.final
+        prior = 0 if training.loss == "mse" else tuned.recipe.prior_weight
+        slope, offset = candidate.spread * (1 - prior), candidate.centre + candidate.spread * prior * training.target.mean
+        logarithm = training.loss == "poisson_deviance" and candidate.learner.poisson
+        correction = calibration(tuned.recipe, training)
+        prediction = Prediction(estimator, encoding.dense, training.event, slope, offset, correction, logarithm)
+
+        checked = data.rows(np.concatenate([rows[:: len(rows) // CHECKED_ROWS + 1] for rows in (self.seen, self.test)]))
+        parts = blocks(checked.shape[0], len(read))
+        expected = np.concatenate([prediction(dense_columns(checked[part], read)) for part in parts])
+        model, native = fastest_model(prediction, read, encoding.reading(read[encoding.source]), checked, expected)
+        if isinstance(model, LinearModel):
+            summary_rows = min(inputs.SUMMARY_ROWS, DENSE_CELLS * len(data) // max(data.values.size, 1) + 1)
+            native = "coefficient", model.spread(data.rows(self.seen[:: len(self.seen) // summary_rows + 1]))
+        weighted = training.target.weights is not None
+        settings = described(candidate.learner, tuned.recipe, prediction, bool(encoding.tables), weighted)
+        if not model.exact_shap and has_fast_form(estimator, training.event):
+            settings += f" {GENERAL_PATH}"
+        return model, native, settings
 
 
 def preload(spec: ModelSpec) -> None:
     """Import the kind's library, and for trees the compiled kernels."""
-    kind = KINDS[str(spec.kind)]
-    kind.recipe(Task(binary=True, rows=100, inputs=1)).build()
-    if kind.inputs != "standardized":
+    learner = MODEL_KINDS[str(spec.kind)]
+    learner.recipe(Task("log_loss", rows=100, inputs=1)).build()
+    if learner.inputs != "standardized":
         load_kernels()
 
 
-def predict_rows(model: Model, data: Dataset, rows: Array) -> Array:
+def predict_rows(model: Model, data: Dataset, rows: Array, additive: bool = False) -> Array:
     """Predictions for these rows of the data, without a copy of them all."""
     parts = blocks(len(rows), data.values.size // len(data))
-    return np.concatenate([np.empty(0), *(model.predict(data.rows(rows[part])) for part in parts)])
+    return np.concatenate([np.empty(0), *(model.predict(data.rows(rows[part]), additive) for part in parts)])
 
 
 def check_spec(spec: ModelSpec, data: Dataset) -> None:
     """Refuse a missing extra, an unknown parameter or an invalid value."""
     if spec.kind is None:
         return
-    kind = KINDS[spec.kind]
-    if kind.extra and find_spec(kind.extra) is None:
+    learner = MODEL_KINDS[spec.kind]
+    if learner.extra and find_spec(learner.extra) is None:
         raise InputError(
-            f'Model "{spec.name}" needs {kind.title}, which is not installed. '
-            f'Run: pip install "reportgen[{kind.extra}]"'
+            f'Model "{spec.name}" needs {learner.title}, which is not installed. '
+            f'Run: pip install "reportgen[{learner.extra}]"'
         )
     for outcome in data.outcomes if spec.params else ():
         if spec.outcome in (None, outcome.name):
             _ignore_convergence_warnings()
-            try_params(spec, outcome.binary, outcome.values[~np.isnan(outcome.values)], len(data.features))
+            loss = "poisson_deviance" if learns_hazards(spec, outcome) else outcome.kind.scoring.loss
+            try_params(spec, loss, outcome.values[~np.isnan(outcome.values)], len(data.features))
 
 
-def _sample(train: Array, y: Array, binary: bool, most: int, rng: np.random.Generator) -> Array:
-    """At most about `most` of the training rows, with each class in its own proportion."""
+def _sample(train: Array, strata: Array | None, most: int, rng: np.random.Generator) -> Array:
+    """At most about `most` of the training rows, with each stratum in its own proportion."""
     if len(train) <= most:
         return train
-    classes = [train[y[train] == 0], train[y[train] == 1]] if binary else [train]
-    parts = [rng.choice(rows, max(round(most * len(rows) / len(train)), 1), replace=False) for rows in classes]
+    groups = [train] if strata is None else [train[strata[train] == each] for each in np.unique(strata[train])]
+    parts = [rng.choice(rows, max(round(most * len(rows) / len(train)), 1), replace=False) for rows in groups]
     return np.sort(np.concatenate(parts))
 
 
-def _room(kind: Kind, data: Dataset, rows: int) -> int:
+def _room(learner: Learner, data: Dataset, rows: int) -> int:
     """The most features that the model reads."""
-    if kind.most_features is None:
+    if learner.most_features is None:
         return len(data.features)
     if isinstance(data.values, np.ndarray):
-        return kind.most_features
-    return min(kind.most_features, max(DENSE_CELLS // rows, 100))
+        return learner.most_features
+    return min(learner.most_features, max(DENSE_CELLS // rows, 100))
 
 
 def _inputs(
-    data: Dataset, kind: Kind, seen: Array, read: Array, rng: np.random.Generator
+    data: Dataset, learner: Learner, seen: Array, read: Array, signal: Array, rng: np.random.Generator
 ) -> tuple[Array, Encoding, Matrix]:
     """The features that the model reads, how its inputs follow from those, and the training inputs."""
     if not len(read):  # with its only feature left out, a model still has to predict
         first = np.zeros(1, dtype=np.intp)
         return first, Encoding(lines(first, slope=0, fill=0)), np.zeros((len(seen), 1))
     rows, features = data.rows(seen), [data.features[j] for j in read]
-    if kind.most_features:
+    if learner.most_features:
         rows = dense_columns(rows, read)
     elif len(read) < rows.shape[1]:
         rows = rows[:, read]
-    if kind.inputs != "standardized":
-        return read, *inputs.for_trees(features, rows, data.outcome.values[seen], kind.inputs == "ordered", rng)
+    if learner.inputs != "standardized":
+        return read, *inputs.for_trees(features, rows, signal, learner.inputs == "ordered", rng)
     encoding = inputs.standardized(features, rows)
     return read, encoding, encoding.apply(rows, np.float32)
-
-
-def _settings(kind: Kind, recipe: Recipe, prediction: Prediction, has_levels: bool) -> str:
-    shown = {name: value for name, value in (recipe.params | recipe.nested).items() if name not in _UNREPORTED}
-    sentences = [f"{kind.title} ({type(prediction.estimator).__name__}: {listed(shown)})."]
-    if chosen := recipe.rounds or (recipe.tuned and recipe.tuned[0]):
-        sentences.append(f"Each fold chose its own {chosen} within its training rows.")
-    if kind.inputs == "standardized":
-        sentences.append("Numbers are standardized, with far outliers drawn in.")
-        sentences += ["Each common level has an indicator."] * has_levels
-    elif has_levels:
-        sentences.append("Levels are ordered by their mean outcome in the training rows.")
-    if kind.inputs != "ordered":
-        sentences.append("A missing number takes the median, and a flag.")
-    if prediction.calibration:
-        sentences.append("Its votes are calibrated into probabilities within the training rows.")
-    elif hasattr(prediction.estimator, "tree_weights"):
-        sentences.append("It predicts the weighted mean of its trees.")
-    elif prediction.event is not None and recipe.prior_weight:
-        sentences.append(f"Predicted risks are moved {recipe.prior_weight:.1%} of the way to the overall risk.")
-    return " ".join(sentences)
 
 
 def _ignore_convergence_warnings() -> None:

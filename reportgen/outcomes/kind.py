@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.scoring import Scoring
 from reportgen.outcomes.tally import Sums, Tally, end_to_end
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, critical
@@ -38,6 +39,8 @@ class Kind(ABC):
     """Sums and sums of squares of its values say all that the rows do."""
     bounds = (-math.inf, math.inf)
     """What a group's summary can be."""
+    scoring = Scoring()
+    """What its models predict, and how they are scored."""
 
     def __reduce__(self) -> tuple[object, ...]:
         from reportgen.outcomes import kind_named

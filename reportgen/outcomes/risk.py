@@ -9,6 +9,7 @@ from scipy import special
 
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.scoring import RiskScoring
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.stats.arrays import Array
 from reportgen.stats.regression import LOGISTIC, Fitted, glm
@@ -18,6 +19,7 @@ class Risk(Kind):
     ratios = True
     has_events = True
     bounds = (0.0, 1.0)
+    scoring = RiskScoring()
 
     def classes(self, outcome: Outcome) -> dict[str, Array]:
         return {"event": outcome.values == 1, "no event": outcome.values == 0}

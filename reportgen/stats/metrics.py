@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import kl_div, stdtrit
 
 from reportgen.stats.arrays import Array
 from reportgen.stats.ordering import rising
@@ -21,26 +21,36 @@ def row_loss(metric: str, y: Array, predictions: Array) -> Array:
         return (predictions - y) ** 2
     if metric == "mae":
         return np.abs(predictions - y)
+    if metric == "poisson_deviance":
+        return 2 * kl_div(y, np.maximum(predictions, _LEAST_PROBABILITY))
     raise ValueError(f"{metric} is not a loss per row")
 
 
-def auc_placements(y: Array, predictions: Array) -> Array:
+def weighted(per_row: Array, weights: Array | None) -> Array:
+    """Values whose plain mean is the weighted mean, and whose spread gives the sandwich's error."""
+    if weights is None:
+        return per_row
+    relative = (weights / (weights.mean() or np.nan)).reshape(-1, *[1] * (per_row.ndim - 1))
+    mean = (relative * per_row).mean(axis=0)
+    return mean + relative * (per_row - mean)
+
+
+def auc_placements(y: Array, predictions: Array, weights: Array | None = None) -> Array:
     """DeLong's components: for each row, the share of the other class that it is ranked correctly against.
 
     Ties count half. The mean over either class is the AUC. All NaN if there is one class only.
     """
     if predictions.ndim == 2:
-        return np.stack([auc_placements(y, column) for column in np.ascontiguousarray(predictions.T)], axis=1)
-    events = np.count_nonzero(y == 1)
-    if events in (0, len(y)):
-        return np.full(len(y), np.nan)
+        return np.stack([auc_placements(y, column, weights) for column in np.ascontiguousarray(predictions.T)], axis=1)
     order, ranked = rising(predictions)
     is_event = (y == 1).take(order)
+    weight = np.ones(len(y)) if weights is None else weights.take(order)
     tie = np.concatenate([[0], np.cumsum(ranked[1:] != ranked[:-1])])
-    tied_events = np.bincount(tie, weights=is_event)
-    tied_others = np.bincount(tie) - tied_events
-    others_below = (np.cumsum(tied_others) - tied_others / 2) / (len(y) - events)
-    events_above = 1 - (np.cumsum(tied_events) - tied_events / 2) / events
+    tied_events, tied_others = np.bincount(tie, weight * is_event), np.bincount(tie, weight * ~is_event)
+    if not (tied_events.any() and tied_others.any()):
+        return np.full(len(y), np.nan)
+    others_below = (np.cumsum(tied_others) - tied_others / 2) / tied_others.sum()
+    events_above = 1 - (np.cumsum(tied_events) - tied_events / 2) / tied_events.sum()
     placements = np.empty(len(y))
     placements[order] = np.where(is_event, others_below[tie], events_above[tie])
     return placements
@@ -48,16 +58,16 @@ def auc_placements(y: Array, predictions: Array) -> Array:
 
 def auc(y: Array, predictions: Array) -> Array:
     """The area under the ROC curve: one number for (n,), one per column for (n, m)."""
-    weights = (y == 1) / max(np.count_nonzero(y == 1), 1)
-    return (auc_placements(y, predictions).T * weights).sum(axis=-1)
+    return auc_per_row(y, predictions).mean(axis=0)
 
 
-def auc_per_row(y: Array, predictions: Array) -> Array:
+def auc_per_row(y: Array, predictions: Array, weights: Array | None = None) -> Array:
     """Values whose mean is the AUC and whose standard error is DeLong's, for `mean_interval`."""
-    placements = auc_placements(y, predictions).T
-    share = np.where(y == 1, np.mean(y == 1), np.mean(y != 1))
-    area = placements.mean(axis=-1, keepdims=True)
-    return (area + (placements - area) / share).T
+    placements = auc_placements(y, predictions, weights).T
+    relative = np.ones(len(y)) if weights is None else weights / (weights.mean() or np.nan)
+    risk = np.mean(relative * (y == 1))
+    area = (relative * placements).mean(axis=-1, keepdims=True)
+    return (area + relative * (placements - area) / np.maximum(np.where(y == 1, risk, 1 - risk), 1e-300)).T
 
 
 def mean_interval(per_row_values: Array, clusters: Array | None = None) -> tuple[float, float, float]:

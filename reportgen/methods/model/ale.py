@@ -42,7 +42,9 @@ def run(context: Context, options: CurveOptions) -> Tables:
     changes, blocks = (Change((steps.j,), steps.values[:, :, None]) for steps in asked), []
     for steps, predictions in zip(kept, sample.what_if(changes), strict=True):
         taking, feature = steps.taken >= 0, context.data.features[steps.j]
-        effects = np.bincount(steps.taken[taking], np.diff(predictions)[taking]) / np.bincount(steps.taken[taking])
+        weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights[:, None], taking.shape)[taking]
+        taken = steps.taken[taking]
+        effects = np.bincount(taken, weights * np.diff(predictions)[taking]) / np.bincount(taken, weights)
         order = np.argsort(steps.points)
         points, curve = steps.points[order], np.append(0, effects.cumsum())[order]
         estimate = curve - _centre(sample, steps.j, points, curve, gate.min_cell)
@@ -94,7 +96,8 @@ def _centre(sample: Sample, j: int, points: Array, curve: Array, min_cell: int) 
     """The curve's mean over the rows, rounded: with few values, the exact mean could be solved for their counts."""
     x = sample.column(j)
     on_curve = ~np.isnan(x) if sample.data.features[j].numeric else np.isin(x, points)
-    centre = float(np.interp(x[on_curve], points, curve).mean())
+    weights = None if sample.weights is None else sample.weights[on_curve]
+    centre = float(np.average(np.interp(x[on_curve], points, curve), weights=weights))
     if min_cell == 1:
         return centre
     return rounded(centre, np.ptp(curve) * min_cell / sample.data.people(sample.index[on_curve]))
@@ -116,6 +119,7 @@ METHOD = Method(
         f"from its own value, so the curve stays sound where features are correlated. {SAMPLED}"
     ),
     scope="model",
+    weights=True,
     options=CurveOptions,
     uses=ranking_for_curves,
 )

@@ -44,17 +44,17 @@ def run(context: Context, options: Options) -> Tables:
     if scale != context.fit.folds[0].model.scale:
         answers = (logit(each.clip(1e-12, 1 - 1e-12)) for each in answers)
 
-    found = {}
+    h_and_strength = {}
     for pair, (_, weights) in zip(pairs, points, strict=True):
-        joint, first, second = (next(answers).mean(axis=0) for _ in range(3))
-        found[pair] = _h(joint, first, second, weights)
-    pairs.sort(key=lambda pair: -found[pair][1])
+        joint, first, second = (sample.mean(next(answers)) for _ in range(3))
+        h_and_strength[pair] = _h(joint, first, second, weights)
+    pairs.sort(key=lambda pair: -h_and_strength[pair][1])
     table = [
         {"feature": features[j].name, "other": features[k].name, "metric": scale, "n": sample.people}
-        | {"estimate": [found[j, k][0]], "strength": found[j, k][1]}
+        | {"estimate": [h_and_strength[j, k][0]], "strength": h_and_strength[j, k][1]}
         for j, k in pairs
     ]
-    surfaces = _surfaces(context, [pair for pair in pairs[:SURFACES] if found[pair][1] > 0])
+    surfaces = _surfaces(context, [pair for pair in pairs[:SURFACES] if h_and_strength[pair][1] > 0])
     return {"interactions": stacked(table, PAIRS), "interactions_surface": stacked(surfaces, SURFACE)}
 
 
@@ -109,7 +109,7 @@ def _surfaces(context: Context, pairs: list[tuple[int, int]]) -> list[Block]:
         blocks.append(
             located(context.data.features[j], values[:, 0])
             | {"other": other["feature"], "y": other.get("x"), "other_level": other.get("level")}
-            | {"estimate": predictions.mean(axis=0), "n": sample.people}
+            | {"estimate": sample.mean(predictions), "n": sample.people}
         )
     return blocks
 
@@ -133,6 +133,7 @@ METHOD = Method(
         "standard deviation of the part of their joint effect that does not add."
     ),
     scope="model",
+    weights=True,
     options=Options,
     uses=("permutation",),
 )

@@ -115,6 +115,7 @@ METHOD = Method(
         "for having the case's level instead of another. R² says how much of the model's local behaviour it captures."
     ),
     scope="model",
+    weights=True,
     options=Options,
     uses=("permutation",),
     reads_cases=True,

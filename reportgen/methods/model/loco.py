@@ -9,11 +9,12 @@ from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import top_features
+from reportgen.methods.model.parts.sample import held_out_target
 from reportgen.privacy.gate import Protection
-from reportgen.stats.metrics import mean_interval, row_loss
+from reportgen.stats.metrics import mean_interval
 from reportgen.study.settings import Section
 
-BROUGHT = "Not computed: a model that was brought already fitted cannot be trained again without a feature."
+PRETRAINED = "Not computed: a model that was fitted beforehand cannot be trained again without a feature."
 COLUMNS = {"metric": "str"} | dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], "float") | {"withheld": "str"}
 
 
@@ -25,12 +26,12 @@ class Options(Section):
 def run(context: Context, options: Options) -> Tables:
     """One feature and one group: there are no more groups than top features."""
     top, own = top_features(context, options.top).tolist(), slice(context.part, context.part + 1)
-    reason = loss_withheld(context) if context.fit.spec.kind else BROUGHT
-    metric = "log_loss" if context.data.outcome.binary else "mse"
+    reason = loss_withheld(context) if context.fit.spec.kind else PRETRAINED
+    metric = context.data.outcome.kind.scoring.loss
 
     def without(columns: tuple[int, ...]) -> Block:
-        found = {"estimate": [np.nan], "withheld": reason} if reason else _rise_in_loss(context, metric, columns)
-        return found | {"metric": metric}
+        rise = {"estimate": [np.nan], "withheld": reason} if reason else _rise_in_loss(context, metric, columns)
+        return rise | {"metric": metric}
 
     features = [without((j,)) | {"feature": context.data.features[j].name} for j in top[own]]
     twins = context.tables.get("correlations_groups")
@@ -47,11 +48,11 @@ def _rise_in_loss(context: Context, metric: str, left_out: tuple[int, ...]) -> B
     from reportgen.models.training import fit_fold
 
     data, fit = context.data, context.fit
-    columns, y = np.delete(np.arange(len(data.features)), left_out), data.outcome.values[fit.tested]
+    columns, target = np.delete(np.arange(len(data.features)), left_out), held_out_target(context)[fit.tested]
     refitted = [
         fit_fold(data, fit.spec, fold.train, fold.test, context.seed, columns).predictions for fold in fit.folds
     ]
-    rise = row_loss(metric, y, np.concatenate(refitted)) - row_loss(metric, y, fit.predictions)
+    rise = target.losses(metric, np.concatenate(refitted)) - target.losses(metric, fit.predictions)
     estimate, low, high = mean_interval(rise, None if data.clusters is None else data.clusters[fit.tested])
     return {"estimate": [estimate], "ci_low": low, "ci_high": high, "n": data.people(fit.tested)}
 
@@ -75,6 +76,7 @@ METHOD = Method(
         "features can be left out at no loss, so their groups were also left out together."
     ),
     scope="model",
+    weights=True,
     options=Options,
     needs=("permutation", "correlations"),
     parts=lambda context, options: min(options.top, len(context.data.features)),

@@ -41,4 +41,5 @@ METHOD = Method(
     tables={"native_importance": Table(Protection("whole"), "ranking")},
     describe=describe,
     scope="model",
+    weights=True,
 )

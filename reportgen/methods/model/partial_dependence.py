@@ -25,7 +25,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     means, crowds = [], []
     for j, grid, ice in curves:
         feature = context.data.features[j]
-        means.append(located(feature, grid) | {"estimate": ice.mean(axis=0), "n": sample.people})
+        means.append(located(feature, grid) | {"estimate": sample.mean(ice), "n": sample.people})
         if context.fit.used[j]:
             crowds.append(lines(feature, grid, *crowd_means(context.gate, ice, sample.index, MOST_LINES)))
     return {"partial_dependence": stacked(means, CURVE), "partial_dependence_ice": stacked(crowds, LINES)}
@@ -51,6 +51,7 @@ METHOD = Method(
         f"with similar curves. {SAMPLED}"
     ),
     scope="model",
+    weights=True,
     options=CurveOptions,
     uses=ranking_for_curves,
 )

@@ -17,7 +17,8 @@ from reportgen.methods.model.parts.curves import (
 )
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
-from reportgen.methods.model.parts.sample import SAMPLED, Sample
+from reportgen.methods.model.parts.sample import SAMPLED, Sample, held_out_target
+from reportgen.outcomes.scoring import Target
 from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import row_loss
@@ -28,7 +29,7 @@ MAIN, CROWDS = CURVE | {"metric": "str"}, LINES | {"metric": "str", "event": "fl
 
 def run(context: Context, options: CurveOptions) -> Tables:
     data, gate = context.data, context.gate
-    metric = "log_loss" if data.outcome.binary else "mse"
+    metric = data.outcome.kind.scoring.loss
     if reason := loss_withheld(context):
         names = [feature.name for feature in data.features]
         blank = stacked([{"feature": names, "metric": metric, "estimate": [np.nan] * len(names)}], MAIN)
@@ -37,32 +38,37 @@ def run(context: Context, options: CurveOptions) -> Tables:
     # Setting a rare level's few people to the usual level would tell their outcomes.
     features = [j for j in curve_features(context) if not gate.profile(j).withheld]
     sample, curves = individual_curves(context, "partial_importance", features, options, balanced=True)
-    y = data.outcome.values[sample.index]
-    own_loss, classes = row_loss(metric, y, sample.predictions)[:, None], _classes(context, sample)
+    target = held_out_target(context)
+    y = target.y[sample.index]
+    own_loss, classes = row_loss(metric, y, sample.predictions)[:, None], _classes(context, sample, target)
     means, crowds = [], []
     for j, grid, predictions in curves:
         feature, ici = data.features[j], row_loss(metric, y, predictions) - own_loss
-        parts = [(event, rows, share, ici[rows]) for event, rows, share in classes]
-        estimate = sum(share * part.mean(axis=0) for _, _, share, part in parts)
+        estimate = sum(weights @ ici[rows] for _, rows, weights in classes)
         means.append(located(feature, grid) | {"metric": metric, "estimate": estimate, "n": sample.people})
         drawn = 0
-        for event, rows, _, part in parts if context.fit.used[j] else ():
-            block = lines(feature, grid, *crowd_means(gate, part, sample.index[rows], MOST_LINES // len(classes)))
+        for event, rows, _ in classes if context.fit.used[j] else ():
+            block = lines(feature, grid, *crowd_means(gate, ici[rows], sample.index[rows], MOST_LINES // len(classes)))
             crowds.append(block | {"metric": metric, "event": event, "line": block["line"] + drawn})
             drawn += block["line"].max(initial=0)
     return {"partial_importance": stacked(means, MAIN), "partial_importance_ici": stacked(crowds, CROWDS)}
 
 
-def _classes(context: Context, sample: Sample) -> list[tuple[float, Array, float]]:
-    """Those with and without the event: their value, their rows of the sample, and their share of all test rows.
+def _classes(context: Context, sample: Sample, target: Target) -> list[tuple[float, Array, Array]]:
+    """Those with and without the event: their value, their rows of the sample, and each row's share of all test rows.
 
     Crowds never mix the two, since a mixed crowd's loss would tell how many events it holds.
     """
-    outcome = context.data.outcome
-    if not outcome.binary:
-        return [(np.nan, np.arange(len(sample.index)), 1.0)]
-    y, everyone = outcome.values[sample.index], outcome.values[context.fit.tested]
-    return [(event, np.flatnonzero(y == event), float(np.mean(everyone == event))) for event in (0.0, 1.0)]
+    weights = np.ones(len(target)) if target.weights is None else target.weights
+    members = {np.nan: weights > 0}
+    if context.data.outcome.kind.scoring.gives_risks:
+        members = {event: (target.y == event) & (weights > 0) for event in (0.0, 1.0)}
+    tested, classes = context.fit.tested, []
+    for event, belongs in members.items():
+        rows, share = np.flatnonzero(belongs[sample.index]), np.average(belongs[tested], weights=weights[tested])
+        own = weights[sample.index[rows]]
+        classes.append((event, rows, share * own / own.sum()))
+    return classes
 
 
 METHOD = Method(
@@ -85,6 +91,7 @@ METHOD = Method(
         "favours the rarer outcome, and is weighted back."
     ),
     scope="model",
+    weights=True,
     options=CurveOptions,
     uses=ranking_for_curves,
 )

@@ -4,42 +4,34 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.performance_curves import curves
 from reportgen.privacy.gate import Protection
-from reportgen.stats.arrays import Array
-from reportgen.stats.calibration import calibration_intercept, calibration_slope
-from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss
+from reportgen.outcomes.scoring import Score, Tested
 
-Interval = tuple[float, float, float]
-METRICS = {
-    True: ("auc", "log_loss", "brier", "calibration_slope", "calibration_intercept"),
-    False: ("r2", "mse", "mae"),
-}
 COMPARED_ROWS, COMPARED_MODELS = 1000, 5
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    data, fit = context.data, context.fit
-    names, reason = METRICS[data.outcome.binary], loss_withheld(context)
-    y, clusters = data.outcome.values[fit.tested], None if data.clusters is None else data.clusters[fit.tested]
-    rows: list[tuple[float, ...]]
-    if reason:
-        rows = [(np.nan,) * 4] * len(names)
-    elif data.outcome.binary:
-        fold = np.repeat(np.arange(len(fit.folds)), [len(each.test) for each in fit.folds])
-        rows = _binary(y, fit.predictions, fold, clusters, _widening(context))
-    else:
-        rows = _continuous(y, fit.predictions, clusters, _widening(context))
-    table = pd.DataFrame(rows, columns=["estimate", "ci_low", "ci_high", "chance"], dtype=float)
-    table.insert(0, "metric", names)
+    scoring, reason = context.data.outcome.kind.scoring, loss_withheld(context)
+    scores = {} if reason else scoring.scores(_tested(context))
+    table = pd.DataFrame([scores.get(metric, Score()) for metric in scoring.metrics], dtype=float)
+    table.insert(0, "metric", scoring.metrics)
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
-    table = table.assign(n=data.people(fit.tested), note=note, withheld=reason)
+    table = table.assign(n=context.data.people(context.fit.tested), note=note, withheld=reason)
     return {"performance": table} | curves(context, reason)
+
+
+def _tested(context: Context) -> Tested:
+    data, fit = context.data, context.fit
+    fold = np.repeat(np.arange(len(fit.folds)), [len(each.test) for each in fit.folds])
+    clusters, weights = (None if each is None else each[fit.tested] for each in (data.clusters, data.weights))
+    outcome = data.outcome.take(fit.tested)
+    target = outcome.kind.scoring.target(outcome, weights)
+    return Tested(outcome, target, fit.scored, fit.predictions, fold, clusters, weights, _widening(context))
 
 
 def _widening(context: Context) -> float:
@@ -56,60 +48,6 @@ def _widening(context: Context) -> float:
     predictions -= predictions.mean(axis=1, keepdims=True)
     changing, whole = predictions.var(axis=0, ddof=1).mean(), predictions.var()
     return float(np.sqrt(1 + min((len(folds) - 1) * changing / whole, 1))) if whole > 0 else 1.0
-
-
-def _widened(interval: Interval, widening: float) -> Interval:
-    estimate, low, high = interval
-    return estimate, estimate + (low - estimate) * widening, estimate + (high - estimate) * widening
-
-
-def _binary(y: Array, risks: Array, fold: Array, clusters: Array | None, widening: float) -> list[tuple[float, ...]]:
-    risk = y.mean()
-    return [
-        (*_auc(y, risks, fold, clusters, widening), 0.5),
-        (*_positive(row_loss("log_loss", y, risks), clusters), row_loss("log_loss", y, np.full(len(y), risk)).mean()),
-        (*_positive(row_loss("brier", y, risks), clusters), risk * (1 - risk)),
-        (*_widened(mean_interval(calibration_slope(y, risks, fold), clusters), widening), 0.0),
-        (*mean_interval(calibration_intercept(y, risks), clusters), np.nan),
-    ]
-
-
-def _auc(y: Array, risks: Array, fold: Array, clusters: Array | None, widening: float) -> Interval:
-    """Within folds. Ranking one fold's predictions against another's puts a weak model's AUC below chance."""
-    values = np.concatenate([auc_per_row(y[fold == k], risks[fold == k]) for k in np.unique(fold)])
-    ranked = ~np.isnan(values)
-    if not ranked.any():
-        return np.nan, np.nan, np.nan
-    area, _, high = mean_interval(values[ranked], None if clusters is None else clusters[ranked])
-    if 1e-12 < area < 1 - 1e-12:
-        margin = widening * (high - area) / (area * (1 - area))
-        return area, expit(logit(area) - margin), expit(logit(area) + margin)
-    # With no pair out of order there is no spread. The limit is the AUC at which that would still happen 1 time in 40.
-    units = np.arange(len(y)) if clusters is None else clusters
-    limit = 0.025 ** (1 / min(np.unique(units[y == side]).size for side in (0, 1)))
-    return (1.0, limit, 1.0) if area > 0.5 else (0.0, 0.0, 1 - limit)
-
-
-def _continuous(y: Array, predictions: Array, clusters: Array | None, widening: float) -> list[tuple[float, ...]]:
-    errors, spread = row_loss("mse", y, predictions), (y - y.mean()) ** 2
-    r2: Interval = np.nan, np.nan, np.nan
-    if np.ptp(y) > 0:
-        # The delta method: the outcome's variance is uncertain too.
-        left = errors.mean() / spread.mean()
-        _, least, most = _positive(left + widening * (errors - left * spread) / spread.mean(), clusters)
-        r2 = 1 - left, 1 - most, 1 - least
-    return [
-        (*r2, 0.0),
-        (*_positive(errors, clusters), spread.mean()),
-        (*_positive(row_loss("mae", y, predictions), clusters), np.abs(y - np.median(y)).mean()),
-    ]
-
-
-def _positive(per_row: Array, clusters: Array | None) -> Interval:
-    """A mean that cannot be negative, with its interval formed on the log scale."""
-    mean, _, high = mean_interval(per_row, clusters)
-    factor = np.exp((high - mean) / mean) if mean > 0 else 1.0
-    return mean, mean / factor, mean * factor
 
 
 METHOD = Method(
@@ -134,4 +72,5 @@ METHOD = Method(
         "precision-recall and decision curves were computed from bins of the predictions."
     ),
     scope="model",
+    weights=True,
 )

@@ -9,11 +9,11 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from reportgen.data.dataset import Dataset
-from reportgen.engine.permuting import METRICS, Permuted, check_metric, default_metrics, permute
+from reportgen.engine.permuting import Permuted, check_metric, permute
 from reportgen.errors import InputError
 from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
-from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample
+from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_out_target
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Protection
 from reportgen.study.settings import Section
@@ -30,6 +30,7 @@ _WORDS = {
     "brier": "rise in the Brier score",
     "mse": "rise in mean squared error",
     "mae": "rise in mean absolute error",
+    "poisson_deviance": "rise in Poisson deviance",
 }
 
 
@@ -37,15 +38,16 @@ class Options(Section):
     repeats: int = Field(default=5, ge=1, le=1000)
     """How often each feature is shuffled."""
     metrics: Annotated[
-        list[Literal["log_loss", "auc", "brier", "mse", "mae"]],
+        list[Literal["log_loss", "auc", "brier", "mse", "mae", "poisson_deviance"]],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
     ] = Field(default=[])
-    """The first one ranks. Default: log_loss and auc, or mse for a continuous outcome."""
+    """The first one ranks. Default: log_loss and auc for a risk, poisson_deviance for a count, and else mse."""
 
 
 def run(context: Context, options: Options) -> Tables:
-    data, fit, binary = context.data, context.fit, context.data.outcome.binary
-    metrics = [name for name in dict.fromkeys(options.metrics) if name in METRICS[binary]] or default_metrics(binary)
+    data, fit, scoring = context.data, context.fit, context.data.outcome.kind.scoring
+    asked = [name for name in dict.fromkeys(options.metrics) if name in scoring.importance_metrics]
+    metrics = asked or list(scoring.usual_importance_metrics)
     own = _own_features(context, options)
     features = {feature.name: (j,) for j, feature in enumerate(data.features[own], own.start)}
     if reason := loss_withheld(context):
@@ -57,12 +59,11 @@ def run(context: Context, options: Options) -> Tables:
     sample = held_out_sample(
         context, "permutation", _affordable_rows(fit, options.repeats * (fit.used.sum() + len(groups)))
     )
-    y, n = data.outcome.values[sample.index], sample.people
-    folds = zip(sample.fit.folds, sample.rows, sample.spans, strict=True)
-    parts = [Permuted(fold.model, rows, y[span], fold.model.at(rows)) for fold, rows, span in folds]
-    clusters = None if data.clusters is None else data.clusters[sample.index]
+    target, n = held_out_target(context)[sample.index], sample.people
+    folds = zip(sample.fit.folds, sample.rows, strict=True)
+    parts = [Permuted(fold.model, rows, fold.model.at(rows)) for fold, rows in folds]
 
-    table, by_repeat = permute(parts, features, metrics, options.repeats, clusters, context.seed)
+    table, by_repeat = permute(parts, target, features, metrics, options.repeats, sample.clusters, context.seed)
     used = np.repeat(fit.used[own], len(metrics))
     table = table.rename(columns={"name": "feature"}).assign(n=n)
     table["note"] = pd.Series("The model does not use this feature.", table.index).mask(used)
@@ -72,7 +73,7 @@ def run(context: Context, options: Options) -> Tables:
     )
     tables = {"permutation": table, "permutation_repeats": repeats}
     if groups and context.part == 0:
-        together, _ = permute(parts, groups, metrics, options.repeats, clusters, context.seed)
+        together, _ = permute(parts, target, groups, metrics, options.repeats, sample.clusters, context.seed)
         tables["permutation_groups"] = together.rename(columns={"name": "group"}).assign(n=n)
     return tables
 
@@ -107,7 +108,7 @@ def _affordable_rows(fit: Fit, answers_per_row: int) -> int:
 
 
 def check(data: Dataset, options: Options) -> None:
-    kinds = {outcome.binary for outcome in data.outcomes}
+    kinds = {outcome.kind.scoring.importance_metrics for outcome in data.outcomes}
     if len(kinds) == 1:
         try:
             for metric in options.metrics:
@@ -119,7 +120,7 @@ def check(data: Dataset, options: Options) -> None:
 def describe(options: Options) -> str:
     measured = " and the ".join(_WORDS[metric] for metric in options.metrics)
     measured = (
-        measured or "rise in log loss and the drop in AUC (for a continuous outcome, the rise in mean squared error)"
+        measured or "rise in log loss and the drop in AUC (for a number, the rise in mean squared error or deviance)"
     )
     times = "once" if options.repeats == 1 else f"{options.repeats} times"
     return (
@@ -142,6 +143,7 @@ METHOD = Method(
     },
     describe=describe,
     scope="model",
+    weights=True,
     options=Options,
     check=check,
     uses=("correlations",),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from reportgen.engine.base import BLOCK_CELLS
 from reportgen.methods.contract import Context, Method, Table, Tables
@@ -22,7 +21,7 @@ from reportgen.methods.model.parts.sample import (
 )
 from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array, Matrix
-from reportgen.stats.metrics import mean_interval
+from reportgen.stats.metrics import mean_interval, weighted
 
 EXACT_ANSWERS, SAMPLED_ANSWERS = 3, 20
 """What one SHAP value costs, in what-if answers."""
@@ -54,7 +53,7 @@ def run(context: Context, options: SampleOptions) -> Tables:
 
 
 def _background(context: Context, train: Array) -> Matrix:
-    """Rows that stand for the training data. A brought model may have none here, so that all rows stand in."""
+    """Rows that stand for the training data. A pretrained model may have none here, so that all rows stand in."""
     data = context.data
     most = int(np.clip(BLOCK_CELLS * len(data) // max(data.values.size, 1), 200, MOST_BACKGROUND))
     rows = train if len(train) else np.arange(len(data))
@@ -65,11 +64,10 @@ def _background(context: Context, train: Array) -> Matrix:
 
 def _importance(sample: Sample, used: Array, values: Array) -> pd.DataFrame:
     data = sample.data
-    clusters = None if data.clusters is None else data.clusters[sample.index]
-    found = np.zeros((len(data.features), 3))
+    intervals = np.zeros((len(data.features), 3))
     for j, column in zip(used, values, strict=True):
-        found[j] = mean_interval(np.abs(column), clusters)
-    table = pd.DataFrame(np.maximum(found, 0), columns=["estimate", "ci_low", "ci_high"]).assign(n=sample.people)
+        intervals[j] = mean_interval(weighted(np.abs(column), sample.weights), sample.clusters)
+    table = pd.DataFrame(np.maximum(intervals, 0), columns=["estimate", "ci_low", "ci_high"]).assign(n=sample.people)
     table.insert(0, "feature", [feature.name for feature in data.features])
     table.insert(1, "metric", sample.fit.folds[0].model.scale)
     return table
@@ -96,7 +94,7 @@ def _cases(context: Context, rare: Array) -> Tables:
                 | {"typed": np.isin(listed, case.typed)}
             )
             ends = base + np.array([np.delete(own, listed).sum(), own.sum()])
-            before, after = expit(ends) if scale == "log_odds" else ends.clip(0, 1) if scale == "probability" else ends
+            before, after = np.mean([model.from_scale(ends) for model in models], axis=0)
             totals.append(
                 {"case": case.name, "metric": scale, "base": ends[0], "estimate": ends[1:]}
                 | {"base_prediction": before, "prediction": after}
@@ -121,11 +119,13 @@ METHOD = Method(
     describe=lambda options: (
         "SHAP values were computed for held-out rows: exactly for tree ensembles (path-dependent TreeSHAP) and linear "
         "models, and from seeded random orders of the features for other models. They are in log-odds for boosting "
-        "and logistic models, and otherwise in the probability or the outcome's unit, and were checked to add up to "
+        "and logistic models, in the logarithm of the rate or hazard for those with a Poisson loss, and otherwise in "
+        "the probability or the outcome's unit. They were checked to add up to "
         "each prediction. A feature's importance is its mean absolute value. Each dot shown is the mean of a group of "
         f"similar rows, and each case is an invented profile, explained by the mean of the folds' models. {SAMPLED}"
     ),
     scope="model",
+    weights=True,
     options=SampleOptions,
     uses=ranking_for_curves,
     reads_cases=True,

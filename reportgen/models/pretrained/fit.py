@@ -27,7 +27,8 @@ CHECKED_ROWS, TRIAL_ROWS, TRIAL_CELLS = 20_000, 2000, 2_000_000
 def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     """The estimator as one fold, tested on the rows that the split column marks, or else on all."""
     name, outcome, everyone = f'Model "{spec.name}"', data.outcome, np.arange(len(data))
-    estimator = usable(estimator, name)
+    estimator, scoring = usable(estimator, name), outcome.kind.scoring
+    y = scoring.target(outcome, None).y
     event = _event_classes(estimator, name, outcome)
     train, test = everyone[:0], everyone
     if data.test is not None:
@@ -37,15 +38,15 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     columns, order = np.unique(feature_positions(estimator, spec, data.features, name), return_inverse=True)
     tried = slice(None, None, len(data) // int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)) + 1)
     read, rows = [data.features[j] for j in columns], dense_columns(data.rows(tried), columns)
-    trial = Trial(estimator, event, spec, name, read, rows, outcome.values[tried])
+    trial = Trial(estimator, event, spec, name, read, rows, y[tried])
     decoder = trial.decoder(order, long_form=not isinstance(data.values, np.ndarray))
     checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
     model, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
     if len(columns) > 1 and not (column_names(estimator) or spec.features):
         trial.confirm_order(decoder, model, data.rows(tried))
     predictions = predict_rows(model, data, test)
-    if outcome.binary:
-        _check_direction(name, outcome, outcome.values[test], predictions)
+    if scoring.gives_risks:
+        _check_direction(name, outcome, y[test], predictions)
 
     steps = ", then ".join(type(step).__name__ for step in steps_of(estimator))
     sentences = [f"Fitted by the authors beforehand ({steps}).", *trial.notes]
@@ -58,8 +59,8 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
 def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
     """Which of its classes count as the event. Their order never decides that."""
     classifier = hasattr(estimator, "predict_proba")
-    if classifier != outcome.binary:
-        model, wanted = ("classifier", "a number") if classifier else ("regressor", "yes or no")
+    if classifier != outcome.kind.scoring.gives_risks:
+        model, wanted = ("classifier", "a number") if classifier else ("regressor", "an event")
         raise InputError(
             f'{name} is a {model}, but "{outcome.name}" is {wanted}. '
             "Give a model of that outcome, or set the model's `outcome` to the one that it predicts."
@@ -68,6 +69,8 @@ def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
         return None
     classes, named = list(getattr(estimator, "classes_", (0, 1))), outcome.event or "1"
     texts = [plain_text(value) for value in classes]
+    if outcome.horizon is not None and sorted(texts) == ["0", "1"]:  # the event by the horizon has no coding of its own
+        named = "1"
     events = {plain_text(named)} if plain_text(named) in texts else set(map(plain_text, named.split(", ")))
     event = np.array([text in events for text in texts])
     if events <= set(texts) and not event.all():

@@ -49,7 +49,7 @@ def cases_of(context: Context) -> list[Invented]:
     size, ranked = max(len(order) // 10, least), order[np.argsort(fit.predictions[order], kind="stable")]
     bands = [ranked[start : start + size] for start in (0, (len(order) - size) // 2, len(order) - size)]
     cases = []
-    for name, band in zip(NAMES[data.outcome.binary and not context.factorial], bands, strict=True):
+    for name, band in zip(NAMES[data.outcome.kind.scoring.gives_risks and not context.factorial], bands, strict=True):
         group = _group(context, rng.permutation(band)[: max(MOST_GROUP, least)])
         low, high = np.quantile(fit.predictions[band], [0.25, 0.75])
         cases.append(Invented(name, _moved_into(context, group, _typical(context, group), low, high)))

@@ -15,6 +15,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.engine.model import Change
 from reportgen.methods.contract import Context
 from reportgen.models.fit import Fit
+from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array, Matrix
 from reportgen.study.settings import Section
 
@@ -49,6 +50,17 @@ class Sample:
         return np.concatenate([fold.predictions[part] for fold, part in zip(self.fit.folds, self.parts, strict=True)])
 
     @cached_property
+    def weights(self) -> Array | None:
+        return None if self.data.weights is None else self.data.weights[self.index]
+
+    @cached_property
+    def clusters(self) -> Array | None:
+        return None if self.data.clusters is None else self.data.clusters[self.index]
+
+    def mean(self, per_row: Array) -> Array:
+        return np.average(per_row, axis=0, weights=self.weights)
+
+    @cached_property
     def people(self) -> int:
         return self.data.people(self.index)
 
@@ -75,6 +87,16 @@ class Sample:
         return map(np.concatenate, zip(*answers, strict=True))
 
 
+def held_out_target(context: Context) -> Target:
+    """For every row of the data, but worked out from the test rows alone, which are the only ones to read."""
+    data, tested = context.data, context.fit.tested
+    outcome = data.outcome.take(tested)
+    target = outcome.kind.scoring.target(outcome, None if data.weights is None else data.weights[tested])
+    place = np.zeros(len(data), dtype=np.intp)
+    place[tested] = np.arange(len(tested))
+    return target[place]
+
+
 def affordable_rows(fit: Fit, answers: float, cells: int = 1) -> int:
     """A sample size, for a method that asks for this many what-if answers, and keeps this many cells, per row."""
     microseconds = max(answers, 1) * (max(fold.model.cost for fold in fit.folds) + HANDLING)
@@ -83,14 +105,15 @@ def affordable_rows(fit: Fit, answers: float, cells: int = 1) -> int:
 
 
 def held_out_sample(context: Context, name: str, size: int, balanced: bool = False) -> Sample:
-    """About `size` rows. With `balanced`, the rarer class of a binary outcome gets up to half of them."""
+    """About `size` rows. With `balanced`, the rarer of events and the rest gets up to half of them."""
     data, fit, min_cell = context.data, context.fit, context.gate.min_cell
     size, rng = max(size, 4 * min_cell), context.rng(name, "rows")
     if isinstance(data.values, np.ndarray):
         size = min(size, max(4 * MOST_CELLS // len(data.features), LEAST_ROWS))
     strata = [np.arange(len(fit.tested))]
-    if balanced and data.outcome.binary:
-        strata = sorted((np.flatnonzero(data.outcome.values[fit.tested] == y) for y in (0, 1)), key=len)
+    if balanced and data.outcome.kind.scoring.gives_risks:
+        events = held_out_target(context).y[fit.tested]
+        strata = sorted((np.flatnonzero(events == y) for y in (0, 1)), key=len)
     chosen = np.zeros(len(fit.tested), dtype=bool)
     for i, rows in enumerate(strata):
         wanted = max((size - int(chosen.sum())) // (len(strata) - i), size // 4)

@@ -1,0 +1,178 @@
+"""What a model of an outcome predicts, and how its predictions are scored. A prediction is one number per row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from reportgen.outcomes.outcome import Outcome
+from reportgen.stats.arrays import Array
+from reportgen.stats.calibration import calibration_intercept, calibration_slope
+from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss, weighted
+
+Loss = Literal["log_loss", "mse", "poisson_deviance"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a prediction is compared with in each row, and how much that row counts."""
+
+    y: Array
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array | slice) -> Target:
+        return Target(self.y[rows], None if self.weights is None else self.weights[rows])
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
+
+    @property
+    def signal(self) -> Array:
+        """Values that follow the target and need no weights, by which to order levels and to screen features."""
+        return self.y if self.weights is None else self.weights * (self.y - self.mean)
+
+    def losses(self, metric: str, predictions: Array) -> Array:
+        """Values per row whose plain mean is the weighted loss, for `mean_interval`. The AUC counts as its negative."""
+        if metric == "auc":
+            return -auc_per_row(self.y, predictions, self.weights)
+        return weighted(row_loss(metric, self.y, predictions), self.weights)
+
+
+class Score(NamedTuple):
+    estimate: float = np.nan
+    ci_low: float = np.nan
+    ci_high: float = np.nan
+    chance: float = np.nan
+    """What a model scores that gives all the test rows one prediction."""
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The test rows of every fold, with their predictions."""
+
+    outcome: Outcome
+    target: Target
+    predictions: Array
+    explained: Array
+    """The predictions that explanations describe. They differ only where another event competes."""
+    fold: Array
+    clusters: Array | None = None
+    weights: Array | None = None
+    """The rows' own. The target's may also allow for time or censoring."""
+    widening: float = 1.0
+    """By how much the folds' dependence widens an interval of the model's skill."""
+
+    def positive(self, per_row: Array, chance: float = np.nan) -> Score:
+        """A mean that cannot be negative, with its interval formed on the log scale."""
+        mean, _, high = mean_interval(per_row, self.clusters)
+        factor = np.exp((high - mean) / mean) if mean > 0 else 1.0
+        return Score(mean, mean / factor, mean * factor, chance)
+
+    def loss(self, metric: str, guess: float) -> Score:
+        """Beside the loss of guessing one value for everyone."""
+        guessed = self.target.losses(metric, np.full(len(self.target), guess))
+        return self.positive(self.target.losses(metric, self.predictions), guessed.mean())
+
+    def share_explained(self, metric: str) -> Score:
+        """1 - loss / the loss of guessing the mean. By the delta method, since the second is uncertain too."""
+        errors = self.target.losses(metric, self.predictions)
+        spread = self.target.losses(metric, np.full(len(errors), self.target.mean))
+        if np.ptp(self.target.y) == 0:
+            return Score(chance=0.0)
+        left = errors.mean() / spread.mean()
+        _, least, most, _ = self.positive(left + self.widening * (errors - left * spread) / spread.mean())
+        return Score(1 - left, 1 - most, 1 - least, 0.0)
+
+    def observed_expected(self) -> Score:
+        observed, expected = (weighted(each, self.target.weights) for each in (self.target.y, self.predictions))
+        ratio = observed.mean() / expected.mean() if expected.mean() > 0 else np.nan
+        return self.positive(ratio + (observed - ratio * expected) / expected.mean())
+
+    def concordance(self, by_fold: list[Array], pairs: int) -> Score:
+        """The share of pairs in the right order, from each fold's values per row. `pairs` of them are independent.
+
+        Within folds. Ranking one fold's predictions against another's puts a weak model's share below chance.
+        """
+        values = np.concatenate(by_fold)
+        ranked = ~np.isnan(values)
+        if not ranked.any():
+            return Score(chance=0.5)
+        share, _, high = mean_interval(values[ranked], None if self.clusters is None else self.clusters[ranked])
+        if 1e-12 < share < 1 - 1e-12:
+            margin = self.widening * (high - share) / (share * (1 - share))
+            return Score(share, expit(logit(share) - margin), expit(logit(share) + margin), 0.5)
+        # With no pair out of order there is no spread. The limit is the share at which that happens 1 time in 40.
+        limit = 0.025 ** (1 / max(pairs, 1))
+        return Score(1.0, limit, 1.0, 0.5) if share > 0.5 else Score(0.0, 0.0, 1 - limit, 0.5)
+
+    @property
+    def folds(self) -> list[Array]:
+        return [np.flatnonzero(self.fold == k) for k in np.unique(self.fold)]
+
+    def units(self, rows: Array) -> int:
+        """How many independent units these rows hold."""
+        return int(np.count_nonzero(rows) if self.clusters is None else np.unique(self.clusters[rows]).size)
+
+
+class Scoring:
+    """For an outcome that is predicted by its mean."""
+
+    loss: Loss = "mse"
+    """What models minimise, and the first measure of a feature's importance."""
+    metrics: tuple[str, ...] = ("r2", "mse", "mae")
+    """The rows of the performance table."""
+    importance_metrics: tuple[str, ...] = ("mse", "mae")
+    """What permutation importance can measure."""
+    usual_importance_metrics: tuple[str, ...] = ("mse",)
+    hazards = False
+    """A model with a Poisson loss learns the hazard over all follow-up, in place of the target."""
+
+    @property
+    def gives_risks(self) -> bool:
+        return self.loss == "log_loss"
+
+    def target(self, outcome: Outcome, weights: Array | None) -> Target:
+        return Target(outcome.values, weights)
+
+    def scores(self, tested: Tested) -> dict[str, Score]:
+        target = tested.target
+        if target.weights is None:
+            median = np.median(target.y)
+        else:
+            median = np.quantile(target.y, 0.5, weights=target.weights, method="inverted_cdf")
+        return {
+            "r2": tested.share_explained("mse"),
+            "mse": tested.loss("mse", target.mean),
+            "mae": tested.loss("mae", float(median)),
+        }
+
+
+class RiskScoring(Scoring):
+    """For an outcome that is predicted by a risk."""
+
+    loss: Loss = "log_loss"
+    metrics: tuple[str, ...] = ("auc", "log_loss", "brier", "calibration_slope", "calibration_intercept")
+    importance_metrics = ("log_loss", "auc", "brier")
+    usual_importance_metrics = ("log_loss", "auc")
+
+    def scores(self, tested: Tested) -> dict[str, Score]:
+        target, risks = tested.target, tested.predictions
+        areas = [-target[rows].losses("auc", risks[rows]) for rows in tested.folds]
+        slopes = calibration_slope(target.y, risks, tested.fold, target.weights)
+        slope, low, high = mean_interval(slopes, tested.clusters)
+        margin = tested.widening * (high - low) / 2
+        intercepts = calibration_intercept(target.y, risks, target.weights)
+        return {
+            "auc": tested.concordance(areas, min(tested.units(target.y == side) for side in (0, 1))),
+            "log_loss": tested.loss("log_loss", target.mean),
+            "brier": tested.loss("brier", target.mean),
+            "calibration_slope": Score(slope, slope - margin, slope + margin, 0.0),
+            "calibration_intercept": Score(*mean_interval(intercepts, tested.clusters)),
+        }
