@@ -37,7 +37,8 @@ def analyze(
 
     Give a study file, or `data` and `outcome`. With both, the arguments replace the file's settings.
 
-    models: by name, each a fitted estimator or a kind such as "lasso"; or a list of kinds.
+    models: by name, each a fitted estimator or a kind such as "lasso"; or a list of kinds. A dict gives
+        other keys of [[models]] too, as in {"model": fitted, "features": [...]}.
     held_out: the fitted estimators have seen none of these rows.
     settings: any other key of the study file or of its [data] table, such as `id="patient"`,
         `validation={"folds": 10}` or `methods={"skip": ["lime"]}`. `features` is a list of names or a dict of settings.
@@ -63,17 +64,14 @@ def analyze(
         given["privacy"] = {"min_cell": min_cell}
     by_name = _named_models(models)
     if models is not None:
-        given["models"] = [
-            {"name": key, "kind": model} if isinstance(model, str) else {"name": key, "held_out": held_out}
-            for key, model in by_name.items()
-        ]
+        given["models"] = [_model_settings(key, model, held_out) for key, model in by_name.items()]
 
     source = base.source if base else "analyze"
     default, folder = (base.name, base.folder) if base else ("study", Path.cwd())
     chosen = validated(Study, given, source).located(str(name or default), folder, source)
     check_methods(chosen)
-    brought = {key: model for key, model in by_name.items() if not isinstance(model, str)}
-    return Analysis(**vars(analyze_study(chosen, data, brought, jobs, cache, scheduler, trust_pickle)))
+    estimators = {key: model["model"] for key, model in by_name.items() if "model" in model}
+    return Analysis(**vars(analyze_study(chosen, data, estimators, jobs, cache, scheduler, trust_pickle)))
 
 
 def _check_names(settings: Mapping[str, Any]) -> None:
@@ -99,10 +97,20 @@ def _outcome_columns(outcome: Any, data: pd.DataFrame | None) -> list[Any]:
     return columns
 
 
-def _named_models(models: Any) -> dict[str, Any]:
+def _model_settings(name: str, model: Mapping[str, Any], held_out: bool) -> dict[str, Any]:
+    if not model.keys() & {"model", "kind", "file"}:
+        raise InputError(f'models["{name}"] needs "model" (a fitted estimator), "kind" or "file".')
+    return {"name": name, "held_out": held_out} | {key: value for key, value in model.items() if key != "model"}
+
+
+def _named_models(models: Any) -> dict[str, Mapping[str, Any]]:
+    """Each model's keys of [[models]], with a fitted estimator under "model"."""
     if isinstance(models, Mapping | None):
-        return {str(name): model for name, model in (models or {}).items()}
+        return {
+            str(name): model if isinstance(model, Mapping) else {"kind" if isinstance(model, str) else "model": model}
+            for name, model in (models or {}).items()
+        }
     kinds = [models] if isinstance(models, str) else models
     if not (isinstance(kinds, list | tuple) and all(isinstance(kind, str) for kind in kinds)):
         raise InputError('models= needs a name for each model, as in models={"mine": fitted, "lasso": "lasso"}.')
-    return dict(zip(kinds, kinds, strict=True))
+    return {kind: {"kind": kind} for kind in kinds}

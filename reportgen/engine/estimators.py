@@ -120,7 +120,11 @@ def _fast_form(
     inputs, gains = ensemble.trees.input, ensemble.trees.gain
     gains = np.bincount(encoding.source[inputs[gains > 0]], gains[gains > 0], minlength=sample.shape[1])
     native = ensemble.metric, gains / (gains.sum() or 1)
-    return TreeModel(prediction.scale if event is None else ensemble.scale, sample.shape[1], columns, flat), native, ensemble.tolerance
+    return (
+        TreeModel(prediction.scale if event is None else ensemble.scale, sample.shape[1], columns, flat),
+        native,
+        ensemble.tolerance,
+    )
 
 
 def _is_linear(final: Any, event: Array | None) -> bool:

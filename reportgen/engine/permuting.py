@@ -12,8 +12,8 @@ import pandas as pd
 
 from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
-from reportgen.stats.arrays import Array, Matrix, columns_of
 from reportgen.outcomes.scoring import Target
+from reportgen.stats.arrays import Array, Matrix, columns_of
 from reportgen.stats.metrics import mean_interval
 from reportgen.stats.seeds import stream
 

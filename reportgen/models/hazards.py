@@ -43,7 +43,9 @@ class FollowUp:
         """Scaled so that the usual relative hazard is 1. A row that left before any event weighs nothing."""
         exposure = self.baseline(log_hazards)[self._times[1]]
         exposure *= (self.weights @ self.event) / (self.weights @ exposure)
-        return Target(np.divide(self.event, exposure, out=np.zeros(len(exposure)), where=exposure > 0), self.weights * exposure)
+        return Target(
+            np.divide(self.event, exposure, out=np.zeros(len(exposure)), where=exposure > 0), self.weights * exposure
+        )
 
     def settled_target(self, held_out: Array) -> Target:
         """The target under the baseline that goes with a first model's `held_out` log hazards.

@@ -168,7 +168,9 @@ def _adaboost(task: Task) -> Recipe:
     tree = {"max_depth": 2 if task.classifies else 5, "max_features": min(task.inputs, max(8, round(task.inputs**0.5)))}
     params = {"n_estimators": 100, "learning_rate": 0.3 if task.classifies else 0.1}
     module = "sklearn.ensemble" if task.classifies else "reportgen.models.adaboost"
-    return Recipe(_either(task, f"{module}.AdaBoost"), params, prior_weight=0.005 * task.poisson, votes=True, nested=tree)
+    return Recipe(
+        _either(task, f"{module}.AdaBoost"), params, prior_weight=0.005 * task.poisson, votes=True, nested=tree
+    )
 
 
 def _decision_tree(task: Task) -> Recipe:
@@ -237,9 +239,13 @@ MODEL_KINDS = {
     "adaboost": Learner("AdaBoost", _adaboost, "filled", 30_000),
     "decision_tree": Learner("Decision tree", _decision_tree, "ordered", 60_000),
     "lasso": Learner("LASSO", _lasso, "standardized", 200_000, most_features=None, poisson=True),
-    "linear": Learner("Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None, poisson=True),
+    "linear": Learner(
+        "Linear model with a ridge penalty", _linear, "standardized", 250_000, most_features=None, poisson=True
+    ),
     "knn": Learner("Nearest neighbours", _knn, "standardized", 10_000, most_features=40),
-    "neural_network": Learner("Neural network", _neural_network, "standardized", 50_000, most_features=300, poisson=True),
+    "neural_network": Learner(
+        "Neural network", _neural_network, "standardized", 50_000, most_features=300, poisson=True
+    ),
     "xgboost": Learner("XGBoost", _xgboost, "ordered", 250_000, extra="xgboost", poisson=True),
     "lightgbm": Learner("LightGBM", _lightgbm, "ordered", 250_000, extra="lightgbm", poisson=True),
 }

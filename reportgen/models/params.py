@@ -44,7 +44,9 @@ def outcome_scale(spec: ModelSpec, target: Target, loss: Loss) -> tuple[float, f
 
     It stays as it is where the user's parameters depend on its unit or sign.
     """
-    in_own_unit = spec.params.keys() & (_IN_OUTCOME_UNITS | _OTHER_LOSS) or (spec.kind == "lasso" and "alpha" in spec.params)
+    in_own_unit = spec.params.keys() & (_IN_OUTCOME_UNITS | _OTHER_LOSS) or (
+        spec.kind == "lasso" and "alpha" in spec.params
+    )
     if loss == "log_loss" or in_own_unit:
         return 0.0, 1.0
     if loss == "poisson_deviance":

@@ -149,7 +149,9 @@ class Fitter:
         halves = cross_validate(units, 2, self.rng)
         if not halves:
             return None
-        training = replace(candidate.training, splits=[(_sample(a, units.strata, PILOT_ROWS, self.rng), b) for a, b in halves])
+        training = replace(
+            candidate.training, splits=[(_sample(a, units.strata, PILOT_ROWS, self.rng), b) for a, b in halves]
+        )
         recipe = untuned(candidate.recipe)
         if recipe.rounds:
             recipe = with_params(recipe, learning_rate=0.3, **{recipe.rounds: 12})
@@ -161,7 +163,10 @@ class Fitter:
         data, read, encoding, training = self.data, candidate.read, candidate.encoding, candidate.training
         estimator = training.fit(tuned.recipe) if tuned.final is None else tuned.final
         prior = 0 if training.loss == "mse" else tuned.recipe.prior_weight
-        slope, offset = candidate.spread * (1 - prior), candidate.centre + candidate.spread * prior * training.target.mean
+        slope, offset = (
+            candidate.spread * (1 - prior),
+            candidate.centre + candidate.spread * prior * training.target.mean,
+        )
         logarithm = training.loss == "poisson_deviance" and candidate.learner.poisson
         correction = calibration(tuned.recipe, training)
         prediction = Prediction(estimator, encoding.dense, training.event, slope, offset, correction, logarithm)

@@ -12,6 +12,7 @@ import numpy as np
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import Scoring
 from reportgen.outcomes.tally import Sums, Tally, end_to_end
+from reportgen.outcomes.words import Words
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, critical
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, standardised
@@ -29,6 +30,8 @@ class Kind(ABC):
     """What the data page calls its column."""
     effects_table: str
     """The method, and table, of its regression on each feature."""
+    words: Words
+    """What pages call things."""
     ratios = False
     """Its coefficients are the logarithms of ratios."""
     has_events = False

@@ -58,7 +58,7 @@ class Training:
 class Plan:
     study: Study
     workspace: Workspace
-    brought: Mapping[str, Any] = field(default_factory=dict)
+    estimators: Mapping[str, Any] = field(default_factory=dict)
     """Fitted estimators by model name, from Python."""
     trust_pickle: bool = False
 
@@ -142,7 +142,7 @@ class Plan:
     def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
         """None where the rows are too few to validate a model."""
         if (outcome, spec.name) not in self.trainings:
-            self.trainings[outcome, spec.name] = (self._fitted if spec.kind else self._brought)(outcome, spec)
+            self.trainings[outcome, spec.name] = (self._fitted if spec.kind else self._pretrained)(outcome, spec)
         return self.trainings[outcome, spec.name]
 
     def _fitted(self, outcome: str, named: ModelSpec) -> Training | None:
@@ -170,13 +170,14 @@ class Plan:
             Training(key, steps, lambda done: Fit(spec, tuple(done[step] for step in steps), True)) if steps else None
         )
 
-    def _brought(self, outcome: str, spec: ModelSpec) -> Training:
-        from reportgen.models.brought import brought_fit, load_model
+    def _pretrained(self, outcome: str, spec: ModelSpec) -> Training:
+        from reportgen.models.pretrained.files import load_model
+        from reportgen.models.pretrained.fit import pretrained_fit
 
-        estimator = load_model(spec, self.study.folder, self.trust_pickle) if spec.file else self.brought[spec.name]
-        fit = brought_fit(estimator, spec, self.workspace.context(outcome).data)
+        estimator = load_model(spec, self.study.folder, self.trust_pickle) if spec.file else self.estimators[spec.name]
+        fit = pretrained_fit(estimator, spec, self.workspace.context(outcome).data)
         content = hashlib.sha256((self.study.folder / spec.file).read_bytes()).digest() if spec.file else spec.name
-        return Training(key_of("brought", self._data_key, outcome, content, spec.held_out), (), lambda done: fit)
+        return Training(key_of("pretrained", self._data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
 
     @cached_property
     def _data_key(self) -> str:

@@ -91,7 +91,7 @@ def test_classes_other_than_0_and_1_need_the_event_named():
     ("call", "message"),
     [
         (lambda model, x, y: reportgen.explain(model, x).permutation(), "needs the outcomes"),
-        (lambda model, x, y: reportgen.explain(model, x, y).permutation("mse"), "not a metric for a yes/no"),
+        (lambda model, x, y: reportgen.explain(model, x, y).permutation("mse"), "not a metric for this kind"),
         (lambda model, x, y: reportgen.explain(model, x, y).permutation(repeats=0), "repeats"),
         (lambda model, x, y: reportgen.explain(model, x).ice("agee", [1]), 'Did you mean "age"'),
         (lambda model, x, y: reportgen.explain(model, x).ice("unit", ["z"]), 'no level "z"'),

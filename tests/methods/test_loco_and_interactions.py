@@ -28,7 +28,7 @@ def test_loco_covers_the_top_features_only():
     assert table["feature"].tolist() == ["c", "a"] and (table["ci_low"] > 0).all()
 
 
-def test_a_brought_model_gets_a_note_in_place_of_loco():
+def test_a_pretrained_model_gets_a_note_in_place_of_loco():
     rng = np.random.default_rng(0)
     data = dataset({"a": rng.normal(size=100)}, rng.normal(size=100))
     table = run("loco", data, known(data, lambda rows: rows[:, 0]))["loco"]

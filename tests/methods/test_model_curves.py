@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import partial_dependence
 
-from reportgen.models.brought import brought_fit
+from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
 from reportgen.study.settings import ModelSpec
 from tests.known_models import events, known, of
@@ -32,7 +32,7 @@ def test_partial_dependence_equals_scikit_learns_brute_method_on_awkward_columns
     y = events(rng, frame["gappy"].fillna(0) + frame["whole"] / 3 + 2 * frame["zeros"] - 2 * (frame["ward"] == "b"))
     model = HistGradientBoostingClassifier(max_iter=15, min_samples_leaf=5).fit(frame, y)
     data = dataset(frame, y)
-    table = run("partial_dependence", data, brought_fit(model, ModelSpec(name="mine"), data))["partial_dependence"]
+    table = run("partial_dependence", data, pretrained_fit(model, ModelSpec(name="mine"), data))["partial_dependence"]
     for name in frame:
         curve = of(table, name)
         grid = curve["level" if name == "ward" else "x"].to_numpy()

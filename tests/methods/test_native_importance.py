@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reportgen.api.explain import explain
-from reportgen.models.brought import brought_fit
+from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
 from reportgen.study.settings import ModelSpec
 from tests.engine.estimators import example
@@ -13,29 +13,29 @@ def importance(data, fit):
     return run("native_importance", data, fit)["native_importance"].set_index("feature")
 
 
-def brought(name):
+def pretrained(name):
     estimator, x, y = example(name)
     data = dataset(x, y)
-    return estimator, importance(data, brought_fit(estimator, ModelSpec(name=name), data))
+    return estimator, importance(data, pretrained_fit(estimator, ModelSpec(name=name), data))
 
 
 @pytest.mark.parametrize(
     ("name", "metric"), [("forest", "gini"), ("tree", "gini"), ("adaboost", "gini"), ("boosting", "gain")]
 )
 def test_tree_importance_equals_scikit_learns(name, metric):
-    estimator, table = brought(name)
+    estimator, table = pretrained(name)
     np.testing.assert_allclose(table["estimate"], estimator.feature_importances_)
     assert set(table["metric"]) == {metric}
 
 
 def test_gain_equals_lightgbms():
-    estimator, table = brought("lightgbm_levels")
+    estimator, table = pretrained("lightgbm_levels")
     gain = estimator.booster_.feature_importance("gain")
     np.testing.assert_allclose(table["estimate"], gain / gain.sum(), rtol=1e-5)
 
 
 def test_histogram_boostings_gain_goes_to_the_right_columns_when_some_are_categories():
-    estimator, table = brought("histogram_levels")
+    estimator, table = pretrained("histogram_levels")
     assert (
         table["estimate"].idxmax()
         == "age"
@@ -56,6 +56,6 @@ def test_coefficients_are_on_a_common_scale():
 
 
 def test_neighbours_have_none():
-    _, table = brought("neighbours")
+    _, table = pretrained("neighbours")
     assert table["estimate"].isna().all()
     assert set(table["metric"]) == {"none"}

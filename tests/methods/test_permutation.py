@@ -8,6 +8,7 @@ from reportgen.engine.batched import BatchedModel
 from reportgen.engine.permuting import Permuted, permute
 from reportgen.errors import InputError
 from reportgen.methods.model import permutation
+from reportgen.outcomes.scoring import Target
 from reportgen.pipeline.tasks import MethodTask, Workspace
 from reportgen.stats.metrics import auc, row_loss
 from tests.synthetic import dataset, fitted, run
@@ -83,7 +84,7 @@ def test_intervals_cover_the_truth_at_their_stated_rate(metric, copies):
     for seed in range(300):
         x, y = (part[person] for part in draw(300))
         sets, clusters = {j: (j,) for j in range(3)}, person if copies > 1 else None
-        table, _ = permute([Permuted(model, x, y, model.at(x))], sets, [metric], 5, clusters, seed)
+        table, _ = permute([Permuted(model, x, model.at(x))], Target(y), sets, [metric], 5, clusters, seed)
         covered.append((table["ci_low"] < truth) & (table["ci_high"] > truth))
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.035)
 

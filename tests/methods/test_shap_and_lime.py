@@ -11,7 +11,7 @@ from reportgen.methods.model.parts.cases import cases_of
 from reportgen.methods.model.parts.dots import dots as dots_of
 from reportgen.methods.model.parts.sample import held_out_sample
 from reportgen.methods.model.shap import _importance
-from reportgen.models.brought import brought_fit
+from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
 from reportgen.study.settings import Case, ModelSpec
 from tests.known_models import events, known, of
@@ -45,7 +45,7 @@ def test_importance_equals_the_shap_package():
     y = events(rng, 2 * frame["a"] + frame["b"])
     forest = RandomForestClassifier(8, max_depth=4, random_state=0).fit(frame, y)
     data = dataset(frame, y)
-    table = run("shap", data, brought_fit(forest, ModelSpec(name="forest"), data))["shap"]
+    table = run("shap", data, pretrained_fit(forest, ModelSpec(name="forest"), data))["shap"]
     expected = np.abs(shap.TreeExplainer(forest).shap_values(frame)[:, :, 1]).mean(axis=0)
     assert table["estimate"].tolist() == pytest.approx(expected, abs=1e-8)
     assert set(table["metric"]) == {"probability"}
@@ -56,7 +56,7 @@ def test_a_linear_models_dots_and_cases_lie_on_its_line():
     frame = pd.DataFrame({"a": rng.integers(0, 9, 500).astype(float), "b": rng.normal(size=500)})
     y = 3 * frame["a"] - frame["b"]
     data, cases = dataset(frame, y), (Case(name="Mine", values={"a": 20}),)
-    tables = run("shap", data, brought_fit(LinearRegression().fit(frame, y), ModelSpec(name="m"), data), cases=cases)
+    tables = run("shap", data, pretrained_fit(LinearRegression().fit(frame, y), ModelSpec(name="m"), data), cases=cases)
     dots = of(tables["shap_dependence"], "a")
     assert dots["estimate"].tolist() == pytest.approx((3 * (dots["x"] - frame["a"].mean())).tolist())
     assert dots["position"].is_monotonic_increasing and dots["position"].iloc[[0, -1]].tolist() == [0, 1]

@@ -11,7 +11,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
 from reportgen.errors import InputError
-from reportgen.models.brought import brought_fit, load_model
+from reportgen.models.pretrained.files import load_model
+from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.study.settings import ModelSpec
 from tests.engine.estimators import GENERAL, TUNED, example, predicted, table, tolerance
 from tests.synthetic import dataset
@@ -27,9 +28,9 @@ def with_event(event, y=Y):
 
 
 @pytest.mark.parametrize("name", TUNED | GENERAL)
-def test_a_brought_model_gets_its_own_columns_in_any_order(name):
+def test_a_pretrained_model_gets_its_own_columns_in_any_order(name):
     estimator, x, y = example(name)
-    (fold,) = brought_fit(estimator, SPEC, dataset(x[x.columns[::-1]].assign(extra=1.0), y)).folds
+    (fold,) = pretrained_fit(estimator, SPEC, dataset(x[x.columns[::-1]].assign(extra=1.0), y)).folds
     np.testing.assert_allclose(fold.predictions, predicted(estimator, x), rtol=0, atol=tolerance(name))
     assert fold.model.exact_shap == (name in TUNED)
     assert not fold.model.used[-1]
@@ -37,9 +38,9 @@ def test_a_brought_model_gets_its_own_columns_in_any_order(name):
 
 def test_training_rows_never_pass_as_test_rows():
     estimator, data = LogisticRegression().fit(X[COMPLETE], Y), dataset(X, Y)
-    assert not brought_fit(estimator, SPEC, data).held_out
-    assert brought_fit(estimator, SPEC.model_copy(update={"held_out": True}), data).held_out
-    marked = brought_fit(estimator, SPEC, replace(data, test=np.arange(400) >= 300))
+    assert not pretrained_fit(estimator, SPEC, data).held_out
+    assert pretrained_fit(estimator, SPEC.model_copy(update={"held_out": True}), data).held_out
+    marked = pretrained_fit(estimator, SPEC, replace(data, test=np.arange(400) >= 300))
     assert marked.held_out
     assert list(marked.tested) == list(range(300, 400))
 
@@ -48,13 +49,13 @@ def test_training_rows_never_pass_as_test_rows():
 def test_the_event_is_found_by_name_never_by_order(classes, event):
     estimator = LogisticRegression(tol=1e-8).fit(X[COMPLETE], np.array(classes)[Y])
     expected = estimator.predict_proba(X[COMPLETE])[:, list(estimator.classes_).index(classes[1])]
-    np.testing.assert_allclose(brought_fit(estimator, SPEC, with_event(event)).predictions, expected)
+    np.testing.assert_allclose(pretrained_fit(estimator, SPEC, with_event(event)).predictions, expected)
 
 
 def test_several_classes_can_make_up_the_event():
     grades = np.where(Y == 0, "none", np.where(X.noise > 0, "mild", "severe"))
     estimator = LogisticRegression(max_iter=1000).fit(X[COMPLETE], grades)
-    predictions = brought_fit(estimator, SPEC, with_event("mild, severe")).predictions
+    predictions = pretrained_fit(estimator, SPEC, with_event("mild, severe")).predictions
     np.testing.assert_allclose(predictions, 1 - estimator.predict_proba(X[COMPLETE])[:, 1])
 
 
@@ -74,7 +75,7 @@ def test_several_classes_can_make_up_the_event():
 )
 def test_a_model_that_does_not_fit_the_data_is_refused_by_name(make, event, message):
     with pytest.raises(InputError, match=f'Model "mine".*{message}'):
-        brought_fit(make(), SPEC, with_event(event))
+        pretrained_fit(make(), SPEC, with_event(event))
 
 
 @pytest.mark.parametrize("name", ["tree", "boosting", "histogram_levels", "forest_pipeline", "neighbours"])

@@ -107,7 +107,7 @@ def test_a_model_gives_its_own_answers_or_stops_until_its_table_is_declared(name
     try:
         ours = predictions(estimator, data)
     except InputError as error:
-        assert "under its [[models]]" in str(error)  # noqa: PT017
+        assert "under its [[models]]" in str(error)
         storage = "sparse" if form == "sparse" else "dense"
         ours = predictions(estimator, data, features=order, fitted_on=[dtype, "codes", storage])
     np.testing.assert_allclose(ours, expected, atol=1e-4)

@@ -15,7 +15,7 @@ from reportgen.data.dataset import Dataset, Feature, Outcome
 from reportgen.engine.model import Change
 from reportgen.errors import InputError
 from reportgen.models import training
-from reportgen.models.kinds import KINDS
+from reportgen.models.kinds import MODEL_KINDS
 from reportgen.models.training import check_spec, fit_fold
 from reportgen.outcomes import kind_named
 from reportgen.stats.metrics import auc, row_loss
@@ -54,7 +54,7 @@ def fold_of(kind, binary):
     return fit_fold(untidy(binary), ModelSpec(kind=kind), TRAIN, TEST, 0)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_every_classifier_learns_from_an_untidy_table_and_is_calibrated(kind):
     y, risk = untidy(True).outcome.values[TEST], fold_of(kind, True).predictions
     assert auc(y, risk) > 0.75
@@ -63,14 +63,14 @@ def test_every_classifier_learns_from_an_untidy_table_and_is_calibrated(kind):
     assert np.mean([abs(risk[rows].mean() - y[rows].mean()) for rows in fifths]) < 0.07
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_every_regressor_learns_from_an_untidy_table(kind):
     y = untidy(False).outcome.values[TEST]
     assert 1 - row_loss("mse", y, fold_of(kind, False).predictions).mean() / y.var() > 0.5
 
 
 @pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_a_fold_survives_pickling_and_answers_what_ifs(kind, binary):
     fold, rows = pickle.loads(pickle.dumps(fold_of(kind, binary))), untidy(binary).rows(TEST[:30])
     assert fold.model.exact_shap == (fold.native is not None) == (kind not in ("knn", "neural_network"))
@@ -91,7 +91,7 @@ def test_wide_noise_gives_no_confident_risks(kind):
     assert row_loss("log_loss", y, fold.predictions).mean() < 1.12 * row_loss("log_loss", y, np.full(500, 0.3)).mean()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_a_handful_of_rows_can_be_fitted(kind):
     data = dataset({"x": [1.0, 2, 3, 4, 5, 6, 7], "g": list("abcabca")}, [0, 0, 0, 0, 1, 0, 1])
     risk = fit_fold(data, ModelSpec(kind=kind), np.arange(5), np.arange(5, 7), 0).predictions

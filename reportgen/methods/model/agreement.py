@@ -56,6 +56,7 @@ METHOD = Method(
         "learning: a practitioner's perspective. Transactions on Machine Learning Research."
     ),
     run=run,
+    weights=True,
     tables={
         "agreement": Table(Protection("whole")),
         "agreement_methods": Table(Protection("whole", keys=("other_model", "other_metric"))),

@@ -8,8 +8,8 @@ import pandas as pd
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.performance_curves import curves
-from reportgen.privacy.gate import Protection
 from reportgen.outcomes.scoring import Score, Tested
+from reportgen.privacy.gate import Protection
 
 COMPARED_ROWS, COMPARED_MODELS = 1000, 5
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."

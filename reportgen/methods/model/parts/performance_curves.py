@@ -20,16 +20,16 @@ THRESHOLDS = dict.fromkeys(
 
 
 def curves(context: Context, withheld: str | None) -> Tables:
-    fit, binary = context.fit, context.data.outcome.binary
+    fit, risks = context.fit, context.data.outcome.kind.scoring.gives_risks
     calibration, thresholds = [], []
     if not withheld:
-        count, edges = (THRESHOLD_BINS, ROUND_THRESHOLDS) if binary else (CALIBRATION_BINS, ())
-        bins = context.gate.profile_of(fit.predictions, fit.tested, count, edges)
+        count, edges = (THRESHOLD_BINS, ROUND_THRESHOLDS) if risks else (CALIBRATION_BINS, ())
+        bins = context.gate.profile_of(fit.scored, fit.tested, count, edges)
         if bins.groups:
             calibration = _calibration(bins)
-            thresholds = [_thresholds(bins)] if binary else []
+            thresholds = [_thresholds(bins)] if risks else []
     tables = {"performance_calibration": stacked(calibration, CALIBRATION)}
-    return tables | ({"performance_thresholds": stacked(thresholds, THRESHOLDS)} if binary else {})
+    return tables | ({"performance_thresholds": stacked(thresholds, THRESHOLDS)} if risks else {})
 
 
 def _calibration(bins: Profile) -> list[Block]:
