@@ -37,7 +37,7 @@ def described(learner: Learner, recipe: Recipe, prediction: Prediction, has_leve
 
 
 def hazards_described(competing: bool) -> str:
-    text = " It learns a relative hazard from all follow-up, and Breslow's baseline turns that into the risk at the horizon."
+    text = " It learns a relative hazard from all follow-up. Breslow's baseline turns it into the risk at the horizon."
     if competing:
         text += (
             " A second model of the same kind learns the hazard of competing events, and the risks that are scored "

@@ -61,7 +61,7 @@ def test_a_long_table_is_sampled_and_n_says_so(study, monkeypatch):
 
 
 def test_a_metric_of_the_other_kind_of_outcome_is_refused(study):
-    with pytest.raises(InputError, match=r'permutation\.metrics: "mse" is not a metric for a yes/no'):
+    with pytest.raises(InputError, match=r'permutation\.metrics: "mse" is not a metric for this kind'):
         permutation.check(study[0].data, permutation.Options(metrics=["mse"]))
 
 

@@ -35,9 +35,11 @@ SWAPPED_COLUMNS, SWAP_PARTNERS = 6, 12
 def feature_positions(estimator: Any, spec: ModelSpec, features: Sequence[Feature], name: str) -> Array:
     """The feature behind each of the estimator's columns. Without names, the table's order, to be confirmed."""
     names, count = [feature.name for feature in features], column_count(estimator)
-    if spec.features and count not in (None, len(spec.features)):
-        raise InputError(f"{name} was fitted on {count:,} columns, but its `features` lists {len(spec.features):,}.")
-    if columns := column_names(estimator) or spec.features:
+    if getattr(spec, "features", ()) and count not in (None, len(getattr(spec, "features", ()))):
+        raise InputError(
+            f"{name} was fitted on {count:,} columns, but its `features` lists {len(getattr(spec, 'features', ())):,}."
+        )
+    if columns := column_names(estimator) or getattr(spec, "features", ()):
         return positions_of(columns, names, name)
     if count not in (None, len(names)):
         raise InputError(
@@ -108,7 +110,7 @@ class Trial:
         self.notes.append("Its columns have no names. They are taken in the table's order, as no exchange does better.")
 
     def _open(self, *options: str) -> list[str]:
-        return [option for option in options if option in self.spec.fitted_on] or list(options)
+        return [option for option in options if option in getattr(self.spec, "fitted_on", ())] or list(options)
 
     def _with_known_levels(self, decoder: Decoder) -> tuple[Decoder, dict[int, list[Any]]]:
         read = [self.features[j] for j in decoder.order]
@@ -123,7 +125,7 @@ class Trial:
                 )
             levels[k] = respelt(feature, known)
             unknown, recoded = unknown_levels(levels[k], column_of(self.rows, decoder.order[k]), known)
-            if recoded and "other_levels" not in self.spec.fitted_on:
+            if recoded and "other_levels" not in getattr(self.spec, "fitted_on", ()):
                 raise InputError(
                     f'{self.name} knows "{feature.name}" by the levels {quoted(known.values)}, but the data has '
                     f"{quoted(unknown)}. Code the column as it was for fitting. "
