@@ -33,7 +33,7 @@ from reportgen.study.settings import Case, Study, Value
 def analyze_study(
     study: Study,
     frame: pd.DataFrame | None = None,
-    brought: Mapping[str, Any] | None = None,
+    estimators: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     cache: bool = True,
     scheduler: str | None = None,
@@ -44,7 +44,7 @@ def analyze_study(
     with connected(scheduler) if scheduler else nullcontext() as client:
         progress("Reading the data", 0, 0)
         data = cohort(read_dataset(study, frame), study)
-        plan = plan_for(study, data, brought or {}, trust_pickle)
+        plan = plan_for(study, data, estimators or {}, trust_pickle)
         steps = plan.method_steps()
 
         def workers(pending: Sequence[Step]) -> AbstractContextManager[Workers]:
@@ -55,7 +55,7 @@ def analyze_study(
             return on_this_machine(plan.workspace, jobs, may_fork, pending)
 
         # An estimator in memory has no content to key its results by.
-        store = Cache.private() if cache and not brought else Cache(None)
+        store = Cache.private() if cache and not estimators else Cache(None)
         done, timings = run_steps([*steps, *plan.model_steps()], store, workers, progress)
 
     tables = joined(done)
@@ -81,7 +81,7 @@ def check_study(study: Study, trust_pickle: bool) -> Dataset:
     return data
 
 
-def plan_for(study: Study, data: Dataset, brought: Mapping[str, Any], trust_pickle: bool) -> Plan:
+def plan_for(study: Study, data: Dataset, estimators: Mapping[str, Any], trust_pickle: bool) -> Plan:
     outcomes = [outcome.name for outcome in data.outcomes]
     for spec in study.models:
         if spec.outcome not in (None, *outcomes):
@@ -90,7 +90,7 @@ def plan_for(study: Study, data: Dataset, brought: Mapping[str, Any], trust_pick
     binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
     settings = study.seed, study.factorial, study.validation, _cases(study, data), study.site.feature_pages
     workspace = Workspace(data, study.min_cell, binning, *settings, keep_profiles=len(selected(study)) > 1)
-    return Plan(study, workspace, brought, trust_pickle)
+    return Plan(study, workspace, estimators, trust_pickle)
 
 
 def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
@@ -148,14 +148,14 @@ def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
 
 
 def _models_table(study: Study, plan: Plan, fitted: pd.DataFrame | None) -> pd.DataFrame:
-    kinds = {spec.name: spec.kind or "brought" for spec in study.model_specs}
+    kinds = {spec.name: spec.kind or "pretrained" for spec in study.model_specs}
     found = {} if fitted is None else fitted.set_index(["outcome", "model"]).to_dict("index")
     rows = []
     for outcome, model in plan.trainings:
         row = found.get((outcome, model), {"note": "There are too few rows or events to test a model honestly."})
         if study.validation.column:
             validation = "the rows marked for testing"
-        elif kinds[model] == "brought":
+        elif kinds[model] == "pretrained":
             validation = "all rows"
         elif study.validation.holdout:
             validation = f"a random {study.validation.holdout:.0%} of the rows, held out"

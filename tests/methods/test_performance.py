@@ -63,7 +63,7 @@ def test_continuous_metrics_equal_scikit_learn():
     assert bins["estimate"].tolist() == pytest.approx(y[np.argsort(x)].reshape(10, 50).mean(axis=1))
 
 
-def scores(kind, y, predictions, fold, clusters=None, weights=None, widening=1):
+def scored(kind, y, predictions, fold, clusters=None, weights=None, widening=1):
     outcome, target = Outcome("y", kind_named(kind), y), scoring.Target(y, weights)
     tested = scoring.Tested(outcome, target, predictions, predictions, fold, clusters, weights, widening)
     return np.array(list(outcome.kind.scoring.scores(tested).values()))
@@ -75,8 +75,8 @@ def test_a_weight_counts_as_that_many_rows_in_one_cluster(kind):
     x, copies = rng.normal(size=301), rng.integers(1, 5, 301)
     y, predictions = (events(rng, x) * 1.0, expit(x)) if kind == "binary" else (x + rng.normal(size=301), x)
     rows = np.repeat(np.arange(301), copies)
-    repeated = scores(kind, y[rows], predictions[rows], rows * 0, clusters=rows)
-    np.testing.assert_allclose(scores(kind, y, predictions, copies * 0, weights=copies * 1.0), repeated, rtol=1e-4)
+    repeated = scored(kind, y[rows], predictions[rows], rows * 0, clusters=rows)
+    np.testing.assert_allclose(scored(kind, y, predictions, copies * 0, weights=copies * 1.0), repeated, rtol=1e-4)
 
 
 @pytest.mark.parametrize("outcome, copies", [("binary", 1), ("binary", 3), ("continuous", 1)])
@@ -85,9 +85,9 @@ def test_intervals_cover_the_truth(outcome, copies):
         rng = np.random.default_rng(seed)
         x, clusters = rng.normal(-1, 1.3, n), np.repeat(np.arange(n), copies)
         if outcome == "continuous":
-            return scores(outcome, x + rng.normal(size=n), x, np.zeros(n, int))
+            return scored(outcome, x + rng.normal(size=n), x, np.zeros(n, int))
         y = events(rng, x).astype(float)
-        return scores(outcome, y[clusters], expit(x)[clusters], clusters % 5, clusters if copies > 1 else None)
+        return scored(outcome, y[clusters], expit(x)[clusters], clusters % 5, clusters if copies > 1 else None)
 
     truth = simulate(200_000, 999, 1)[:, 0]
     runs = np.array([simulate(400, seed, copies) for seed in range(300)])
@@ -117,7 +117,7 @@ def test_the_auc_interval_of_cross_validated_noise_covers_chance():
         fit = Fit(ModelSpec(kind="linear"), folds, True)
         widening = _widening(replace(Workspace(data).context("y"), fitted=fit))
         intervals = [
-            scores("binary", y[fit.tested], fit.predictions, fold, widening=each)[0, :3] for each in (1, widening)
+            scored("binary", y[fit.tested], fit.predictions, fold, widening=each)[0, :3] for each in (1, widening)
         ]
         covered.append([low < 0.5 < high for _, low, high in intervals])
     plain, widened = np.mean(covered, axis=0)
