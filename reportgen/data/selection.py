@@ -19,12 +19,15 @@ from reportgen.study.settings import Study, Value
 def main_request(study: Study) -> Request:
     ids = {name for name in (study.data.id, study.data.cluster) if name}
     coded = {name for name, spec in study.features.items() if spec.type == "category" or spec.levels}
-    return Request(frozenset({outcome.column for outcome in study.outcomes} | ids), frozenset(ids | coded))
+    return Request(
+        frozenset({name for outcome in study.outcomes for name in outcome.columns} | ids), frozenset(ids | coded)
+    )
 
 
 def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
     """Each key that must name a column of the main table, with the name."""
     yield from (("outcomes.column", outcome.column) for outcome in study.outcomes)
+    yield from (("outcomes.time", outcome.time) for outcome in study.outcomes if outcome.time is not None)
     yield from (("data.keep", keep.column) for keep in study.data.keep)
     yield from _roles_named(study)
 
@@ -53,7 +56,7 @@ def require(table: RawTable, key: str, name: str) -> None:
 def check_columns(study: Study, table: RawTable) -> None:
     for key, name in _columns_named(study):
         require(table, key, name)
-    outcomes = {outcome.column for outcome in study.outcomes}
+    outcomes = {name for outcome in study.outcomes for name in outcome.columns}
     for key, name in _roles_named(study):
         if name in outcomes:
             raise InputError(f'{key}: "{name}" is also an outcome. Choose another column for one of them.')

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 KINDS: dict[str, str] = {
     "binary": "reportgen.outcomes.binary",
     "continuous": "reportgen.outcomes.continuous",
+    "survival": "reportgen.outcomes.survival",
+    "count": "reportgen.outcomes.count",
+    "ordinal": "reportgen.outcomes.ordinal",
+    "classes": "reportgen.outcomes.classes",
 }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.reading import Source
 from reportgen.outcomes.risk import Risk
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.outcomes.words import Quantity, Score, Words
@@ -43,6 +44,10 @@ class Binary(Risk):
         summary_meaning="the share with the outcome",
         two_groups=True,
     )
+    keys: tuple[str, ...] = ("event",)
+
+    def read(self, source: Source) -> list[Outcome]:
+        return [Outcome(source.spec.column, self, *source.events())]
 
     def describe(self, outcome: Outcome, rows: str) -> str:
         values = outcome.values
@@ -62,6 +67,10 @@ class Binary(Risk):
             return fitted
         residuals = rows.weighted_total - rows.weight * LOGISTIC.mean(fitted.coef @ design)
         return rows.sandwich(fitted, design * residuals)
+
+    def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
+        eta = fitted.coef @ design
+        return float(rows.weighted_total @ eta - rows.weight @ np.logaddexp(0, eta))
 
     def effects(
         self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None

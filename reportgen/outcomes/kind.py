@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import Scoring
+from reportgen.outcomes.reading import Source
 from reportgen.outcomes.tally import Sums, Tally, end_to_end
 from reportgen.outcomes.words import Words
 from reportgen.stats.arrays import Array
@@ -32,6 +33,8 @@ class Kind(ABC):
     """The method, and table, of its regression on each feature."""
     words: Words
     """What pages call things."""
+    keys: tuple[str, ...] = ()
+    """The keys of [[outcomes]] that it reads, beside those that every kind has."""
     ratios = False
     """Its coefficients are the logarithms of ratios."""
     has_events = False
@@ -54,6 +57,16 @@ class Kind(ABC):
         return f"<kind {self.name}>"
 
     # Reading
+
+    def read(self, source: Source) -> list[Outcome]:
+        return [Outcome(source.spec.column, self, source.numbers(source.spec.column))]
+
+    def flaw(self, outcome: Outcome, factorial: bool) -> str | None:
+        """Why there is nothing to explain in an outcome that has some values, if so."""
+        # Whether a run reaches a time at all varies, even if the time does not.
+        if factorial and not self.has_events and np.isnan(outcome.values).any():
+            return None
+        return "has only one value" if np.nanmin(outcome.values) == np.nanmax(outcome.values) else None
 
     def describe(self, outcome: Outcome, rows: str) -> str:
         """For the author, in the terminal. The outcome has no missing values, and `rows` says how many it has."""
@@ -139,6 +152,11 @@ class Kind(ABC):
         `design` has a row per term and a column per entry of `rows`. Its first term is all ones, and the others
         should be independent, about centred and of unit size. Raises Separated where the likelihood has no maximum.
         """
+
+    def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
+        """Of `regress`'s fit to `each_row`, less a constant. For comparing nested fits, with no weights or clusters."""
+        residuals = rows.total - fitted.coef @ design
+        return -len(rows) / 2 * math.log(max(residuals @ residuals, 1e-300))
 
     def effects(
         self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None

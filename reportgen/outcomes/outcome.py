@@ -28,8 +28,14 @@ class Outcome:
     """True where follow-up ended with another event, which rules this one out."""
     horizon: float | None = None
     """The time at which risks are given."""
-    levels: tuple[str, ...] = ()
-    """The names of an ordered scale's values 0, 1, 2..."""
+    levels: tuple[tuple[str, float], ...] = ()
+    """An ordered scale's names and values, from lowest to highest."""
+    of: str | None = None
+    """The column, where this is one of several outcomes that it holds."""
+
+    @property
+    def column(self) -> str:
+        return self.of or self.name
 
     @property
     def binary(self) -> bool:
@@ -53,6 +59,15 @@ class Outcome:
     def classes(self) -> dict[str, Array]:
         """The rows of each class of people that must not be few in a published group, such as events."""
         return self.kind.classes(self)
+
+    @cached_property
+    def time_ranks(self) -> Array:
+        """Each row's place in order of time. Among ties events come first, then competing events."""
+        assert self.time is not None
+        ended = 2 * self.values + (0 if self.competing is None else self.competing)
+        ranks = np.empty(len(ended), dtype=np.intp)
+        ranks[np.lexsort((-ended, self.time))] = np.arange(len(ended))
+        return ranks
 
 
 @dataclass(frozen=True)

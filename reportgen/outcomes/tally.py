@@ -69,7 +69,8 @@ class Tally:
 
     def __getitem__(self, entries: slice | Array) -> Tally:
         spread, index, weights = (None if a is None else a[entries] for a in (self.spread, self.index, self.weights))
-        return Tally(self.sample, self.x[entries], self.rows[entries], self.total[entries], spread, index, weights)
+        rows = self.rows[entries] if index is None else _ONES[: len(index)]
+        return Tally(self.sample, self.x[entries], rows, self.total[entries], spread, index, weights)
 
     @property
     def kind(self) -> Kind:
@@ -78,6 +79,12 @@ class Tally:
     @property
     def by_row(self) -> bool:
         return self.index is not None
+
+    @property
+    def time(self) -> Array:
+        """Each row's follow-up, for an outcome that has it."""
+        assert self.sample.outcome.time is not None
+        return self.sample.outcome.time[self.index]
 
     # Head counts
 
@@ -139,7 +146,7 @@ class Tally:
         return self.weights is not None or self.sample.cluster is not None
 
     def sandwich(self, fitted: Fitted, scores: Array) -> Fitted:
-        return sandwich(fitted, scores, self.cluster)
+        return sandwich(fitted, scores, self.cluster, sampled=self.sample.weights is not None)
 
     def likelihood_scale(self) -> float:
         """A likelihood has no sandwich. Times this, the weights add up to as many independent people as they equal."""

@@ -15,6 +15,8 @@ from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, wald
 
 TOO_FEW_ROWS = "There are too few rows to estimate this."
+ENDLESS = "It has no finite estimate: it parts the outcomes completely, as where one group has no events."
+NO_EFFECT = Effect(*[math.nan] * 5)
 
 
 class NotEstimable(Exception):
@@ -25,7 +27,7 @@ class Separated(NotEstimable):
     """The likelihood rises without end."""
 
     def __str__(self) -> str:
-        return "It parts the outcomes completely, so its effect has no finite estimate."
+        return ENDLESS
 
 
 class Fitted(NamedTuple):
@@ -33,13 +35,26 @@ class Fitted(NamedTuple):
     covariance: Array
     df: float = math.inf
     """Degrees of freedom of Student's t. Infinite for normal intervals."""
+    endless: tuple[int, ...] = ()
+    """Terms that have no finite estimate. The others' estimates are their limits as these run away."""
 
     def effects(self, terms: Sequence[int]) -> list[Effect]:
+        """NaN for an endless term, unless all are."""
+        if all(term in self.endless for term in terms):
+            raise Separated
         covariance = self.covariance.take(terms, axis=0).take(terms, axis=1).tolist()
         return [
-            wald(self.coef[term], row[i], self.df)._replace(covariances=tuple(row))
+            NO_EFFECT
+            if term in self.endless
+            else wald(self.coef[term], row[i], self.df)._replace(covariances=tuple(row))
             for i, (term, row) in enumerate(zip(terms, covariance, strict=True))
         ]
+
+    def with_idle_intercept(self) -> Fitted:
+        """For a model that has no intercept: a first coefficient of 0, so that the rest line up with the design."""
+        covariance = np.zeros((len(self.coef) + 1,) * 2)
+        covariance[1:, 1:] = self.covariance
+        return Fitted(np.append(0.0, self.coef), covariance, self.df, tuple(term + 1 for term in self.endless))
 
 
 class Family(NamedTuple):
@@ -61,8 +76,13 @@ LOGISTIC = Family(lambda risk: math.log(risk / (1 - risk)), expit, lambda risk: 
 POISSON = Family(math.log, lambda eta: np.exp(np.minimum(eta, 300)), lambda mean: mean)
 
 
-def newton(slopes: Callable[[Array], tuple[Array, Array]], coef: Array, steps: int = 30) -> Fitted:
-    """The maximum of a concave log likelihood. `slopes` gives its score and information at some coefficients."""
+def newton(
+    slopes: Callable[[Array], tuple[Array, Array]], coef: Array, steps: int = 30, partly: bool = False
+) -> Fitted:
+    """The maximum of a concave log likelihood. `slopes` gives its score and information at some coefficients.
+
+    Where there is none it raises Separated, or with `partly` names the terms that run away.
+    """
     step, gain = np.zeros(len(coef)), 0.0
     for _ in range(steps):
         score, information = slopes(coef)
@@ -76,14 +96,27 @@ def newton(slopes: Callable[[Array], tuple[Array, Array]], coef: Array, steps: i
         except np.linalg.LinAlgError:
             break
         step = covariance @ score
+        size = np.abs(step).max()
+        if partly and size > 3:  # a leap could land where the likelihood is flat to the last digit
+            step *= min(1, max(3, np.abs(coef).max()) / size)
         coef, gain = coef + step, score @ step
-        if np.abs(step).max() < 1e-7:
+        if not covariance.diagonal().min() > 0:
+            break
+        if size < 1e-7:
             return Fitted(coef, covariance)
+        if partly and gain < 1e-9 and size > 0.01:  # some terms still stride on, for nothing
+            return Fitted(coef, covariance, endless=tuple(np.flatnonzero(np.abs(step) > 1e-3).tolist()))
     raise Separated
 
 
 def glm(
-    family: Family, design: Array, total: Array, weight: Array, start: Array | None = None, steps: int = 30
+    family: Family,
+    design: Array,
+    total: Array,
+    weight: Array,
+    start: Array | None = None,
+    steps: int = 30,
+    partly: bool = False,
 ) -> Fitted:
     """Maximum likelihood. The first term is the intercept, and the others should be about centred and of unit size."""
     total, weight = total.astype(float, copy=False), weight.astype(float, copy=False)
@@ -96,7 +129,7 @@ def glm(
         mean = family.mean(coef @ design)
         return observed - design @ (weight * mean), (design * (weight * family.variance(mean))) @ design.T
 
-    return newton(slopes, start, steps)
+    return newton(slopes, start, steps, partly)
 
 
 def weighted_least_squares(design: Array, total: Array, weight: Array) -> Fitted:
@@ -118,10 +151,11 @@ def linear(design: Array, total: Array, rows: Array, within: float = 0.0) -> Fit
     return Fitted(fitted.coef, fitted.covariance * (within + (residuals**2 / rows).sum()) / df, df)
 
 
-def sandwich(fitted: Fitted, scores: Array, cluster: Array | None) -> Fitted:
-    """Errors that hold whatever the rows' variances, from each row's share of the score, with Stata's correction.
+def sandwich(fitted: Fitted, scores: Array, cluster: Array | None, sampled: bool = False) -> Fitted:
+    """Errors that hold whatever the rows' variances, from each row's share of the score.
 
-    With clusters, intervals use t on one degree of freedom fewer than there are clusters.
+    With clusters, intervals use t on one degree of freedom fewer than there are clusters. The correction for small
+    samples is HC1's, or for rows that were `sampled` with weights, that of survey statistics.
     """
     terms, rows = scores.shape
     clusters = rows if cluster is None else np.count_nonzero(np.bincount(cluster))
@@ -129,7 +163,7 @@ def sandwich(fitted: Fitted, scores: Array, cluster: Array | None) -> Fitted:
         raise NotEstimable("There are too few independent people or clusters to estimate this.")
     if cluster is not None:
         scores = np.array([np.bincount(cluster, score) for score in scores])
-    correction = clusters / (clusters - 1) * (rows - 1) / (rows - terms)
+    correction = clusters / (clusters - 1) * (1 if sampled else (rows - 1) / (rows - terms))
     covariance = fitted.covariance @ (scores @ scores.T) @ fitted.covariance * correction
     return fitted._replace(covariance=covariance, df=math.inf if cluster is None else clusters - 1)
 

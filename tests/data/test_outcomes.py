@@ -61,7 +61,7 @@ def test_an_untidy_sweep_keeps_the_outcomes_that_vary(read, refusal, decoded):
 
 def test_an_outcome_of_a_few_whole_numbers_is_pointed_out_until_it_is_settled(read):
     content = "x,y\n" + "".join(f"{i / 7},{i % 3}\n" for i in range(30))
-    assert "If they are classes, set event" in read(content).reading.notices[0].text
+    assert 'set type to "ordinal", "classes" or "count"' in read(content).reading.notices[0].text
     assert not read(content, features={"y": {"type": "number"}}).reading.notices
     assert not read(content, outcome={"event": 2}).reading.notices
 

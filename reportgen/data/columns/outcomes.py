@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
 from reportgen.data.columns.features import sentinel_notices
+from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.suspects import glance
 from reportgen.data.dataset import ColumnReading, Notice, Outcome
 from reportgen.data.numbers import is_numeral
 from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import feature_table, toml_value, typed_value
-from reportgen.errors import InputError, quoted
-from reportgen.outcomes.binary import KIND as BINARY
-from reportgen.outcomes.continuous import KIND as CONTINUOUS
+from reportgen.errors import InputError, quoted, suggest
+from reportgen.outcomes import KINDS, kind_named
+from reportgen.outcomes.kind import Kind
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study
+from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study, Value
 
 _NO_EVENT = re.compile(
     r"(?:0|n|no|not|non|none|nein|nee|nej|nei|nie|ne|não|nao|ei|hayır|нет|否|falsch|faux|falso|kein\w*|neg\w*|absent"
@@ -39,79 +42,143 @@ class UnclearEventError(InputError):
 
 def read_outcomes(study: Study, table: RawTable) -> tuple[list[Outcome], list[ColumnReading], list[Notice]]:
     """In a sweep, an outcome that never varies is a finding, so it is left out while another remains."""
-    outcomes, readings, notices, faults = [], [], [], []
+    outcomes, notices, faults = list[Outcome](), list[Notice](), list[str]()
+    readings = {
+        spec.time: ColumnReading(spec.time, "outcome", "follow-up time") for spec in study.outcomes if spec.time
+    }
     for spec in study.outcomes:
-        name = spec.column
-        outcome, noticed = _outcome(study, table, spec)
-        if fault := _flat(outcome, study.factorial):
+        name, source = spec.column, _Source(study, table, spec)
+        kind = source.kind()
+        read = kind.read(source)
+        if flaw := "has no values" if np.isnan(read[0].values).all() else kind.flaw(read[0], study.factorial):
             faults.append(
-                f'{table.source}: outcome "{name}" {fault}, so there is nothing to explain. '
+                f'{table.source}: outcome "{name}" {flaw}, so there is nothing to explain. '
                 "Check its column and event, data.keep and data.missing."
             )
-            text = f'The outcome "{name}" {fault}, so it is left out. Widen the sweep, or remove it from [[outcomes]].'
+            text = f'The outcome "{name}" {flaw}, so it is left out. Widen the sweep, or remove it from [[outcomes]].'
             notices.append(Notice(text))
-            readings.append(ColumnReading(name, "left_out", "outcome", f"It {fault}."))
+            readings[name] = ColumnReading(name, "left_out", "outcome", f"It {flaw}.")
             continue
-        outcomes.append(outcome)
-        notices += noticed
-        readings.append(ColumnReading(name, "outcome", outcome.kind.read_as))
+        outcomes += read
+        notices += source.notices
+        readings[name] = ColumnReading(name, "outcome", kind.read_as)
     if faults and not (study.factorial and outcomes):
         raise InputError(faults[0])
-    return outcomes, readings, notices
+    return outcomes, list(readings.values()), list(dict.fromkeys(notices))
 
 
-def _flat(outcome: Outcome, factorial: bool) -> str | None:
-    low, high = extremes(outcome.values)
-    if low > high:
-        return "has no values"
-    # Whether a run reaches a time at all varies, even if the time does not.
-    reached_or_not = factorial and not outcome.kind.has_events and np.isnan(outcome.values).any()
-    return "has only one value" if low == high and not reached_or_not else None
+@dataclass
+class _Source:
+    """One outcome's columns, for its kind to read."""
 
+    study: Study
+    table: RawTable
+    spec: OutcomeSpec
+    notices: list[Notice] = field(default_factory=list)
 
-def _outcome(study: Study, table: RawTable, spec: OutcomeSpec) -> tuple[Outcome, list[Notice]]:
-    name = spec.column
-    column = read_column(study, table, name)
-    if column.kind in ("date", "text"):
-        holds = "dates" if column.kind == "date" else "free text"
-        raise InputError(
-            f'{table.source}: outcome "{name}" holds {holds}. Choose a column of numbers, or of yes and no.'
-        )
-    if spec.event is not None:
-        if column.levels and len(column.levels) < 2:
-            return Outcome(name, BINARY, column.values), []
-        is_event, texts = rows_with(column, spec.event, f'Outcome "{name}": event')
-        notices = _sentinels(column) + _unknown_as_no_event(column, is_event)
-        return Outcome(name, BINARY, np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts)), notices
-    options = study.features.get(name, NO_OPTIONS)
-    labelled = options.type == "category" or table.columns[name].value_labels
-    if column.levels and all(is_numeral(level.text) for level in column.levels) and not labelled:
-        column = read_column(study, table, name, "number")
-    if column.kind == "number":
-        values = column.values
-        low, high = extremes(values)
-        quantity = (study.factorial and (low, high) != (0, 1)) or options.type == "number"
-        if quantity or low >= high or ((values > low) & (values < high)).any():
-            return Outcome(name, CONTINUOUS, values), [] if study.factorial else _sentinels(column) + _classes(
-                column, options
+    def kind(self) -> Kind:
+        spec = self.spec
+        if spec.type is not None and spec.type not in KINDS:
+            raise InputError(f'Outcome "{spec.column}": type = "{spec.type}" is unknown. {suggest(spec.type, KINDS)}')
+        kind = kind_named(spec.type or ("survival" if spec.time else "continuous" if self._is_quantity() else "binary"))
+        for key in ("time", "event", "competing", "censored", "horizon", "levels"):
+            if getattr(spec, key) and key not in kind.keys:
+                takers = {"levels": 'type = "ordinal"', "event": "a yes/no outcome, or a time to event"}
+                raise InputError(
+                    f'Outcome "{spec.column}" is read as "{kind.read_as}", and {key} is for '
+                    f"{takers.get(key, 'a time to event, which has time')}. Remove {key}, or change the outcome."
+                )
+        if spec.time == spec.column:
+            raise InputError(
+                f'Outcome "{spec.column}" is also its own time. As column, name the one that holds the event.'
             )
-        column = as_levels(column)
-    if len(column.levels) < 2:
-        return Outcome(name, BINARY, column.values), []
-    truths = [level.truth for level in column.levels]
-    if set(truths) != {True, False}:
-        raise UnclearEventError(name, [level.text for level in column.levels])
-    events = [i for i, truth in enumerate(truths) if truth]
-    values = np.where(np.isnan(column.values), np.nan, np.isin(column.values, events))
-    return Outcome(name, BINARY, values, ", ".join(column.levels[i].text for i in events)), _sentinels(column)
+        if self.study.factorial and not kind.summable:
+            raise InputError(f'Outcome "{spec.column}": a factorial design compares means. Remove its type and time.')
+        return kind
+
+    def _is_quantity(self) -> bool:
+        if self.spec.event is not None or self._bare.kind != "number":
+            return False
+        values, options = self._bare.values, self.study.features.get(self.spec.column, NO_OPTIONS)
+        low, high = extremes(values)
+        declared = (self.study.factorial and (low, high) != (0, 1)) or options.type == "number"
+        quantity = bool(declared or low >= high or ((values > low) & (values < high)).any())
+        if quantity and not self.study.factorial:
+            self.notices += _classes(self._bare, options)
+        return quantity
+
+    @cached_property
+    def _column(self) -> Column:
+        column = read_column(self.study, self.table, self.spec.column)
+        if column.kind in ("date", "text"):
+            holds = "dates" if column.kind == "date" else "free text"
+            raise self.error(f'outcome "{column.name}" holds {holds}. Choose a column of numbers, or of yes and no.')
+        self.notices += _passed_on(column)
+        return column
+
+    @cached_property
+    def _bare(self) -> Column:
+        """As numbers, if its levels are numerals with no labels."""
+        column, name = self._column, self.spec.column
+        labelled = self.study.features.get(name, NO_OPTIONS).type == "category" or self.table.columns[name].value_labels
+        if column.levels and all(is_numeral(level.text) for level in column.levels) and not labelled:
+            return read_column(self.study, self.table, name, "number")
+        return column
+
+    @cached_property
+    def _levelled(self) -> Column:
+        return as_levels(self._bare)
+
+    def numbers(self, column: str) -> Array:
+        own = column == self.spec.column and self._bare.kind == "number"
+        read = self._bare if own else read_column(self.study, self.table, column, "number")
+        self.notices += _passed_on(read)
+        self.notices += [] if self.study.factorial else _sentinels(read)
+        return read.values
+
+    def levels(self) -> tuple[Array, list[str]]:
+        return self._levelled.values, [level.text for level in self._levelled.levels]
+
+    def stored_levels(self) -> list[Value]:
+        return [level.text if level.code is None else level.code for level in self._levelled.levels]
+
+    def level_of(self, value: Value) -> int | None:
+        return find_level(self._levelled.levels, value)
+
+    def rows_with(self, key: str, values: Sequence[Value]) -> Array:
+        return rows_with(self._column, values, f'Outcome "{self.spec.column}": {key}')[0]
+
+    def events(self) -> tuple[Array, str | None]:
+        name, column = self.spec.column, self._column
+        if self.spec.event is not None and (len(column.levels) != 1 or self.spec.time):
+            is_event, texts = rows_with(column, self.spec.event, f'Outcome "{name}": event')
+            self.notices += _sentinels(column) + _unknown_as_no_event(column, is_event)
+        else:
+            levels = self._levelled.levels
+            if len(levels) > 1 and {level.truth for level in levels} != {True, False}:
+                raise UnclearEventError(name, [level.text for level in levels])
+            events = [i for i, level in enumerate(levels) if level.truth]
+            is_event, texts = np.isin(self._levelled.values, events), [levels[i].text for i in events]
+        return np.where(np.isnan(column.values), np.nan, is_event), ", ".join(texts) or None
+
+    def error(self, text: str, rows: Array | None = None) -> InputError:
+        if rows is None:
+            return InputError(f"{self.table.source}: {text}")
+        others = int(rows.sum()) - 1
+        also = f" (and {others:,} more {'rows' if others > 1 else 'row'})" if others else ""
+        return InputError(f"{self.table.where(int(rows.argmax()))}{also}: {text}")
+
+
+def _passed_on(column: Column) -> list[Notice]:
+    return [replace(notice, feature=None) for notice in column.notices]
 
 
 def _sentinels(column: Column) -> list[Notice]:
     if column.kind != "number":
-        return [replace(notice, feature=None) for notice in column.notices]
+        return []
     low, high = extremes(column.values)
     notices = sentinel_notices(column.name, column.values, low, high) if low < high else []
-    return [Notice(notice.text, people=notice.people) for notice in (*column.notices, *notices)]
+    return [Notice(notice.text, people=notice.people) for notice in notices]
 
 
 def _classes(column: Column, options: FeatureSpec) -> list[Notice]:
@@ -119,8 +186,9 @@ def _classes(column: Column, options: FeatureSpec) -> list[Notice]:
     if options.type or not 3 <= len(seen) <= 5 or (seen % 1).any():
         return []
     text = (
-        f'The outcome "{column.name}" has only a few whole numbers, and is read as a quantity. If they are classes, '
-        f'set event under [[outcomes]] to those that count; if not, type = "number" under {feature_table(column.name)}.'
+        f'The outcome "{column.name}" has only a few whole numbers, and is read as a quantity. Under [[outcomes]], '
+        'set type to "ordinal", "classes" or "count", or event to the values that count; '
+        f'or if it is a quantity, set type = "number" under {feature_table(column.name)}.'
     )
     return [Notice(text)]
 

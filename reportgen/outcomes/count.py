@@ -1,0 +1,110 @@
+"""A count, with or without person-time: rates, and Poisson regression with errors that allow for overdispersion."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from reportgen.outcomes.kind import Kind
+from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.reading import Source
+from reportgen.outcomes.tally import Sums, Tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.inference import LEVEL, critical
+from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm
+
+
+class Count(Kind):
+    name = "count"
+    read_as = "count"
+    effects_table = "rate_ratios"
+    keys = ("time",)
+    ratios = True
+    bounds = (0.0, math.inf)
+
+    def read(self, source: Source) -> list[Outcome]:
+        spec = source.spec
+        values, time = source.numbers(spec.column), None
+        known = ~np.isnan(values)
+        if (wrong := known & ((values < 0) | (values % 1 != 0))).any():
+            raise source.error(
+                f'the count "{spec.column}" is {values[wrong][0]:g}, which is not a whole number from 0. '
+                'Correct it, or list it in data.missing. If this is a measurement or a rate, remove type = "count".',
+                wrong,
+            )
+        if spec.time is not None:
+            time = np.where(known, source.numbers(spec.time), np.nan)
+            if (wrong := known & ~(time > 0)).any():
+                raise source.error(
+                    f'the person-time "{spec.time}" is missing, 0 or negative, so "{spec.column}" has no rate. '
+                    f'Correct it, or leave such rows out with keep = [{{ column = "{spec.time}", min = 1e-9 }}] '
+                    "under [data].",
+                    wrong,
+                )
+        return [Outcome(spec.column, self, values, time=time)]
+
+    def describe(self, outcome: Outcome, rows: str) -> str:
+        values = outcome.values
+        over = "" if outcome.time is None else f", over a person-time of {outcome.time.sum():,.6g}"
+        return f"a count, {values.min():,.0f} to {values.max():,.0f}, {values.sum():,.0f} in all, in {rows}{over}"
+
+    def classes(self, outcome: Outcome) -> dict[str, Array]:
+        """Where most counts are 0, a group's total nearly counts the people who have any."""
+        some, none = outcome.values > 0, outcome.values == 0
+        return {"event": some, "no event": none} if some.sum() < none.sum() else {}
+
+    def strata(self, outcome: Outcome) -> Array | None:
+        return (outcome.values > 0).astype(np.intp)
+
+    def averaged(self, rows: Tally) -> Tally:
+        """Each row's rate, weighted by its person-time."""
+        time = 1.0 if rows.sample.outcome.time is None else rows.time
+        return replace(rows, total=rows.total / time, weights=rows.weight * time)
+
+    def intervals(self, groups: Sequence[Sums]) -> Array:
+        """Symmetric in the log of the rate, and never narrower than if the counts were Poisson."""
+        limits = np.zeros((len(groups), 2))
+        for each, group in zip(limits, groups, strict=True):
+            if group.total:
+                variance = max(group.variance / group.effective / group.mean**2, 1 / group.total)
+                widening = math.exp(critical(min(group.df, max(group.people - 1, 1))) * math.sqrt(variance))
+                each[:] = group.mean / widening, group.mean * widening
+            else:
+                each[1] = -math.log(LEVEL / 2) / (group.weight * group.effective / group.rows)
+        return limits
+
+    def information(self, rows: Tally) -> float:
+        return rows.people(rows.total > 0)
+
+    def fit_curve(self, design: Array, cells: Tally) -> Fitted:
+        # With half an event spread over the range, a stretch without any has a finite fit.
+        return glm(
+            POISSON, design, cells.total + cells.rows / cells.rows.sum() / 2 * min(cells.total.sum(), 1), cells.rows
+        )
+
+    def inverse_link(self, eta: Array) -> Array:
+        return POISSON.mean(eta)
+
+    def variance(self, mean: Array) -> Array:
+        return mean
+
+    def informative(self, low: Array, high: Array) -> Array:
+        return high - low < 8
+
+    def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        if not rows.total.any():
+            raise NotEstimable("Everyone with a value has a count of 0.")
+        counts, exposure = rows.weighted_total, self.averaged(rows).weight
+        fitted = glm(POISSON, design, counts, exposure, start, steps=60, partly=True)
+        return rows.sandwich(fitted, design * (counts - exposure * POISSON.mean(fitted.coef @ design)))
+
+    def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
+        expected = self.averaged(rows).weight * POISSON.mean(fitted.coef @ design)
+        return float((special.xlogy(rows.weighted_total, expected) - expected).sum())
+
+
+KIND = Count()

@@ -1,0 +1,235 @@
+"""Time to event, with competing events: the risk by a horizon, and Cox regression of the event's own hazard."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from reportgen.errors import quoted
+from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.reading import Source
+from reportgen.outcomes.risk import Risk
+from reportgen.outcomes.tally import Sums, Tally
+from reportgen.stats.arrays import Array
+from reportgen.stats.cox import Cox, Drift
+from reportgen.stats.inference import critical, wilson
+from reportgen.stats.regression import Fitted, NotEstimable
+from reportgen.stats.survival import CumulativeRisk, log_log_limits
+
+ROUND_TIMES = {
+    "day": (1, 2, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 5475, 7300),
+    "week": (1, 2, 4, 8, 12, 26, 52, 104, 156, 260, 520),
+    "month": (1, 3, 6, 12, 24, 36, 60, 120, 180, 240, 360),
+    "hour": (1, 2, 3, 6, 12, 24, 48, 72, 168, 336, 720),
+}
+FOLLOWED_SHARE = 0.25
+"""By default, the horizon is the last round time to which this share of the rows is followed."""
+ROWS_TO_COMPILE = 2000
+"""Below this, the compiled fit saves less than it takes to load."""
+
+
+class Survival(Risk):
+    name = "survival"
+    read_as = "time to event"
+    effects_table = "hazard_ratios"
+    keys = ("event", "time", "competing", "censored", "horizon")
+
+    def read(self, source: Source) -> list[Outcome]:
+        spec = source.spec
+        if spec.time is None:
+            raise source.error(f'outcome "{spec.column}" needs time, the column of follow-up time. Add it.')
+        values, event = source.events()
+        competing = _competing(source, values)
+        time, known = source.numbers(spec.time), ~np.isnan(values)
+        leave_out = f'To leave such rows out, add keep = [{{ column = "{spec.time}", min = 0 }}] under [data].'
+        if (lacking := known & np.isnan(time)).any():
+            raise source.error(
+                f'"{spec.column}" has a value, but "{spec.time}" has none. Fill it in. {leave_out}', lacking
+            )
+        if (negative := known & (time < 0)).any():
+            fix = "Correct it, or the dates that it comes from."
+            raise source.error(f'the follow-up time "{spec.time}" is negative. {fix} {leave_out}', negative)
+        if not (values == 1).any():
+            raise source.error(
+                f'no one has the event in "{spec.column}". Check event under [[outcomes]], and data.keep.'
+            )
+        first, longest = time[values == 1].min(), time[known].max()
+        if not longest:
+            raise source.error(f'the follow-up time "{spec.time}" is 0 for everyone. Check time under [[outcomes]].')
+        horizon = spec.horizon or default_horizon(time[known], first, spec.unit or spec.time)
+        if not first <= horizon <= longest:
+            cause = "beyond everyone's follow-up" if horizon > longest else "before the first event"
+            raise source.error(
+                f'the horizon of "{spec.column}", {horizon:g}, is {cause}. Give one from {first:g} to {longest:g}, '
+                f'in the units of "{spec.time}", or remove horizon.'
+            )
+        return [Outcome(spec.column, self, values, event, np.where(known, time, np.nan), competing, float(horizon))]
+
+    def flaw(self, outcome: Outcome, factorial: bool) -> str | None:
+        """Everyone may have the event, since the times still differ."""
+        assert outcome.time is not None
+        return "has only one time" if np.nanmin(outcome.time) == np.nanmax(outcome.time) else None
+
+    def describe(self, outcome: Outcome, rows: str) -> str:
+        others = "" if outcome.competing is None else f" and {outcome.competing.sum():,} competing events"
+        return (
+            f"{outcome.values.sum():,.0f} events{others} in {rows}, followed for up to {np.max(outcome.time):g}; "
+            f"the event is {outcome.event}, and risks are given at {outcome.horizon:g}"
+        )
+
+    def classes(self, outcome: Outcome) -> dict[str, Array]:
+        """Risks are published at the horizon, so these are the events by then, and everyone else."""
+        assert outcome.time is not None
+        by_horizon = (outcome.values == 1) & (outcome.time <= outcome.horizon)
+        return {"event": by_horizon, "no event": ~by_horizon & ~np.isnan(outcome.values)}
+
+    def strata(self, outcome: Outcome) -> Array | None:
+        return outcome.values.astype(np.intp) + outcome.classes["event"]
+
+    def cumulative_risk(self, rows: Tally) -> tuple[CumulativeRisk, Tally]:
+        """With the rows in its order."""
+        outcome, rows = rows.sample.outcome, rows[_time_order(rows)]
+        competing = None if outcome.competing is None else outcome.competing[rows.index]
+        return CumulativeRisk(rows.time, rows.total > 0, competing, rows.weights), rows
+
+    def sums(self, rows: Tally) -> Sums:
+        assert rows.sample.outcome.horizon is not None
+        return self.sums_at(rows, [rows.sample.outcome.horizon])[0]
+
+    def sums_at(self, rows: Tally, times: Sequence[float]) -> list[Sums]:
+        """The risk by each time, with the events so far. Its weight is 0 past the end of follow-up."""
+        curve, rows = self.cumulative_risk(rows)
+        people, weight, summaries = rows.people(), float(curve.at_risk[0]), []
+        for time, (risk, influence) in zip(times, curve.at(times), strict=True):
+            passed = curve.passed(time)
+            events = rows.people(np.flatnonzero(curve.event[:passed]))
+            if not curve.reaches(time):
+                summaries.append(Sums(len(rows), people, events, 0.0, 0.0, 0.0, 0.0))
+                continue
+            risk = 1.0 if risk > 1 - 1e-12 else risk
+            effective, df = rows.effective(influence if 0 < risk < 1 else np.zeros(len(rows)), risk * (1 - risk))
+            if risk in (0, 1):  # those who were lost earlier say nothing
+                effective *= 1 - np.count_nonzero(~curve.ended[: curve.time.searchsorted(time)]) / len(rows)
+            summaries.append(
+                Sums(len(rows), people, events, weight, weight * risk, weight * risk * (1 - risk), effective, df)
+            )
+        return summaries
+
+    def intervals(self, groups: Sequence[Sums]) -> Array:
+        """Log-log limits, or Wilson's where none or all have the event."""
+        limits = np.full((len(groups), 2), np.nan)
+        for each, group in zip(limits, groups, strict=True):
+            risk = group.mean
+            if 0 < risk < 1:
+                se = math.sqrt(risk * (1 - risk) / group.effective)
+                each[:] = log_log_limits(np.array(risk), np.array(se), critical(group.df))
+            elif group.weight:
+                each[:] = wilson(risk, group.effective, group.df)
+        return limits
+
+    def information(self, rows: Tally) -> float:
+        return min(rows.class_sizes())
+
+    def averaged(self, rows: Tally) -> Tally:
+        """Pseudo-values of the risk by the horizon (Andersen and Perme 2010).
+
+        They are made within stretches of the feature, since the length of follow-up may change along it.
+        """
+        horizon, values, told = rows.sample.outcome.horizon or 0.0, np.zeros(len(rows)), np.ones(len(rows), bool)
+        for start, stop in pairwise([*rows.coarse(min(max(len(rows) // 100, 1), 10)).tolist(), len(rows)]):
+            stretch = rows[start:stop]
+            curve, order = self.cumulative_risk(stretch)[0], _time_order(stretch)
+            risk, influence = next(curve.at([horizon]))
+            values[start + order] = risk + influence / curve.weights * curve.at_risk[0]
+            told[start:stop] = curve.reaches(horizon)
+        weighted = replace(rows, total=values, weights=rows.weight.astype(float))
+        return weighted if told.all() else weighted[np.flatnonzero(told)]
+
+    def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        if not rows.total.any():
+            raise NotEstimable("No one with a value has the event.")
+        if len(design) == 1:
+            return Fitted(np.zeros(1), np.zeros((1, 1)))
+        if len(design) == 2 and not rows.robust and len(rows) >= ROWS_TO_COMPILE:
+            from reportgen.stats.cox_one_term import cox_one_term
+
+            order = _time_order(rows)
+            index = rows.index.take(order)  # type: ignore[union-attr]
+            time = rows.sample.outcome.time.take(index)  # type: ignore[union-attr]
+            return cox_one_term(design[1].take(order), time, rows.total.take(order)).with_idle_intercept()
+        model, rows = _cox(design, rows)
+        fitted = model.fit(None if start is None else start[1:])
+        return (
+            rows.sandwich(fitted, model.score_residuals(fitted.coef)) if rows.robust else fitted
+        ).with_idle_intercept()
+
+    def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
+        return _cox(design, rows)[0].log_likelihood(fitted.coef[1:])
+
+    def drift(self, design: Array, rows: Tally, fitted: Fitted, terms: Sequence[int]) -> Drift:
+        """The test that these terms' hazard ratios stay the same over time."""
+        model, rows = _cox(design, rows)
+        independent = rows.cluster if rows.sample.cluster is not None else np.arange(len(rows)) if rows.robust else None
+        return model.drift(fitted.coef[1:], [term - 1 for term in terms], independent)
+
+
+def _cox(design: Array, rows: Tally) -> tuple[Cox, Tally]:
+    order = _time_order(rows)
+    rows = rows[order]
+    return Cox(design[1:].take(order, axis=1), rows.time, rows.total > 0, rows.weights), rows
+
+
+def _time_order(rows: Tally) -> Array:
+    """The entries in order of time. The outcome is sorted once, so most features need no sort of their own."""
+    all_ranks = rows.sample.outcome.time_ranks
+    ranks = all_ranks.take(rows.index)  # type: ignore[arg-type]
+    if 4 * len(ranks) > len(all_ranks):
+        entries = np.full(len(all_ranks), -1)
+        entries[ranks] = np.arange(len(ranks))
+        if len(entries := entries.compress(entries >= 0)) == len(ranks):  # unless a row was drawn twice
+            return entries
+    return ranks.argsort()
+
+
+def _competing(source: Source, values: Array) -> Array | None:
+    """The rows with a competing event, once every value of the status is accounted for."""
+    spec = source.spec
+    listed = {key: source.rows_with(key, given) for key in ("competing", "censored") if (given := getattr(spec, key))}
+    times_listed = (values == 1).astype(int) + sum(listed.values())
+    if (times_listed > 1).any():
+        raise source.error(
+            f'this value of "{spec.column}" is in more than one of event, competing and censored. Keep one.',
+            times_listed > 1,
+        )
+    codes, texts = source.levels()
+    unlisted = (times_listed == 0) & ~np.isnan(values)
+    remaining, sizes = np.unique(codes[unlisted].astype(int), return_counts=True)
+    if len(remaining) > (0 if spec.censored else 1):
+        raise source.error(
+            f'the status "{spec.column}" also has the values {quoted([texts[code] for code in remaining])}, and '
+            "the study does not say what they mean. Under [[outcomes]], list each in censored (follow-up ended with "
+            "no event), competing (another event, which rules this one out) or event.",
+            codes == remaining[sizes.argmin()],
+        )
+    return listed.get("competing")
+
+
+def default_horizon(time: Array, first_event: float, unit: str) -> float:
+    """`unit` is any text that may name the unit of time."""
+    longest = float(time.max())
+    enough = float(np.quantile(time, 1 - FOLLOWED_SHARE, method="lower"))
+    if enough == longest:  # the study's own end
+        return longest
+    powers = [float(f"{digit}e{power}") for power in range(-6, 12) for digit in (1, 2, 3, 5)]
+    for times in (*(times for name, times in ROUND_TIMES.items() if name in unit.lower()), powers):
+        usable = [each for each in times if first_event <= each <= longest]
+        if usable:
+            return float(max((each for each in usable if each <= enough), default=usable[0]))
+    return longest
+
+
+KIND = Survival()
