@@ -13,6 +13,8 @@ from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.tally import Sums, Tally
+from reportgen.outcomes.words import Quantity, Score, Words
+from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, critical
 from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm
@@ -25,6 +27,34 @@ class Count(Kind):
     keys = ("time",)
     ratios = True
     bounds = (0.0, math.inf)
+    words = Words(
+        kind="A count",
+        summary="mean",
+        observed=Quantity("{label}", unit="{unit}"),
+        predicted=Quantity("{label}", unit="{unit}"),
+        effect="Rate ratio",
+        effects_table="rate_ratios",
+        compared="counts",
+        ratio=True,
+        score=Score(
+            "deviance_explained",
+            "Deviance explained",
+            chance=0.0,
+            grades=(0.2, 0.5, 0.8),
+            meaning="Deviance explained is the share of the counts’ variation that a model predicts: 0 is guessing.",
+        ),
+        loss="deviance",
+    )
+
+    def words_for(self, outcome: Variable) -> Words:
+        if not outcome.timed:
+            return self.words
+        per = (outcome.time_unit or "unit of time").removesuffix("s").replace("{", "{{").replace("}", "}}")
+        rate = Quantity("rate of {label}", unit=f"per {per}")
+        meaning = "the total count divided by the total time"
+        return replace(
+            self.words, summary="rate", observed=rate, predicted=rate, compared="rates", summary_meaning=meaning
+        )
 
     def read(self, source: Source) -> list[Outcome]:
         spec = source.spec

@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.outcomes.outcome import Outcome
-from reportgen.outcomes.scoring import Scoring
 from reportgen.outcomes.reading import Source
+from reportgen.outcomes.scoring import Scoring
 from reportgen.outcomes.tally import Sums, Tally, end_to_end
 from reportgen.outcomes.words import Words
+from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, critical
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, standardised
@@ -55,6 +56,9 @@ class Kind(ABC):
 
     def __repr__(self) -> str:
         return f"<kind {self.name}>"
+
+    def words_for(self, outcome: Variable) -> Words:
+        return self.words
 
     # Reading
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.errors import quoted
+from reportgen.outcomes.continuous import Continuous
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
@@ -25,6 +28,14 @@ class Ordinal(Kind):
     effects_table = "odds_ratios"
     keys = ("levels",)
     ratios = True
+    words = replace(
+        Continuous.words,
+        kind="An ordered scale",
+        effect="Odds ratio",
+        effects_table="odds_ratios",
+        compared="odds of being further up the scale",
+        ratio=True,
+    )
 
     def read(self, source: Source) -> list[Outcome]:
         spec, (codes, texts) = source.spec, source.levels()

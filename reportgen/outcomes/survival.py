@@ -14,18 +14,15 @@ from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.risk import Risk
 from reportgen.outcomes.tally import Sums, Tally
+from reportgen.outcomes.words import Quantity, Score, Words
+from reportgen.results.report import Variable
+from reportgen.results.times import horizons, unit_of_time
 from reportgen.stats.arrays import Array
 from reportgen.stats.cox import Cox, Drift
 from reportgen.stats.inference import critical, wilson
 from reportgen.stats.regression import Fitted, NotEstimable
 from reportgen.stats.survival import CumulativeRisk, log_log_limits
 
-ROUND_TIMES = {
-    "day": (1, 2, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650, 5475, 7300),
-    "week": (1, 2, 4, 8, 12, 26, 52, 104, 156, 260, 520),
-    "month": (1, 3, 6, 12, 24, 36, 60, 120, 180, 240, 360),
-    "hour": (1, 2, 3, 6, 12, 24, 48, 72, 168, 336, 720),
-}
 FOLLOWED_SHARE = 0.25
 """By default, the horizon is the last round time to which this share of the rows is followed."""
 ROWS_TO_COMPILE = 2000
@@ -37,6 +34,33 @@ class Survival(Risk):
     read_as = "time to event"
     effects_table = "hazard_ratios"
     keys = ("event", "time", "competing", "censored", "horizon")
+    words = Words(
+        kind="Time to event",
+        summary="{chance} at {horizon}",
+        observed=Quantity("{chance}", percent=True),
+        predicted=Quantity("{chance} at {horizon}", percent=True),
+        effect="Hazard ratio",
+        effects_table="hazard_ratios",
+        compared="hazard",
+        ratio=True,
+        score=Score(
+            "c_index",
+            "C-index",
+            chance=0.5,
+            grades=(0.7, 0.8, 0.9),
+            meaning="The C-index is how often a model picks, of two people, the one who has the event first: "
+            "0.5 is guessing.",
+        ),
+        loss="deviance",
+        summary_meaning="the share who have had the event by then, allowing for shorter follow-up",
+        effect_caveat="The hazard is the rate of the event among those still at risk.",
+    )
+
+    def words_for(self, outcome: Variable) -> Words:
+        if not outcome.competing:
+            return self.words
+        caveat = f"{self.words.effect_caveat} With competing events, a higher hazard need not mean a higher {{chance}}."
+        return replace(self.words, effect_on="hazard", effect_caveat=caveat)
 
     def read(self, source: Source) -> list[Outcome]:
         spec = source.spec
@@ -224,8 +248,7 @@ def default_horizon(time: Array, first_event: float, unit: str) -> float:
     enough = float(np.quantile(time, 1 - FOLLOWED_SHARE, method="lower"))
     if enough == longest:  # the study's own end
         return longest
-    powers = [float(f"{digit}e{power}") for power in range(-6, 12) for digit in (1, 2, 3, 5)]
-    for times in (*(times for name, times in ROUND_TIMES.items() if name in unit.lower()), powers):
+    for times in horizons(unit_of_time(unit)):
         usable = [each for each in times if first_event <= each <= longest]
         if usable:
             return float(max((each for each in usable if each <= enough), default=usable[0]))

@@ -59,6 +59,9 @@ class Words:
     summary_meaning: str = ""
     two_groups: bool = False
     """Whether people fall into those with the event and the rest, so that either can be too few."""
+    effect_on: str = ""
+    """What the effect is on, where that can rise while `observed` falls: a hazard, with competing events."""
+    effect_caveat: str = ""
 
     @property
     def no_effect(self) -> int:

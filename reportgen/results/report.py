@@ -100,12 +100,19 @@ class Variable:
     label: str
     unit: str | None
     kind: str
-    """number, binary or category for a feature; binary or continuous for an outcome."""
+    """number, binary or category for a feature; the name of its Kind for an outcome."""
     slug: str
     also: str = ""
     """Its other names, such as its column's."""
     chance: str = "risk"
     """What the probability of an outcome's event is called."""
+    timed: bool = False
+    """The outcome has a column of follow-up time."""
+    time_unit: str | None = None
+    horizon: str = ""
+    """When its risks are given, such as "5 years"."""
+    competing: bool = False
+    """Other events can rule it out."""
 
     @property
     def title(self) -> str:

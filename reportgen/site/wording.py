@@ -16,7 +16,7 @@ from reportgen.site import formats
 @lru_cache(maxsize=256)
 def words(outcome: Variable) -> Words:
     blanks = {name: value or "" for name, value in vars(outcome).items()} | {"title": outcome.title}
-    return _filled(kind_named(outcome.kind).words, blanks)
+    return _filled(kind_named(outcome.kind).words_for(outcome), blanks)
 
 
 def _filled(value: Any, blanks: dict[str, Any]) -> Any:
@@ -28,8 +28,9 @@ def _filled(value: Any, blanks: dict[str, Any]) -> Any:
 def subject(outcome: Variable) -> str:
     """How a sentence about groups of people opens: "Risk", or "Mean length of stay"."""
     said = words(outcome)
-    named = said.summary.startswith(said.observed.name)
-    return formats.capital(said.summary if named else f"{said.summary} {said.observed.name}")
+    shorter, longer = sorted((said.summary, said.observed.name), key=len)
+    repeats = f"{longer} ".startswith(f"{shorter} ")
+    return formats.capital(longer if repeats else f"{said.summary} {said.observed.name}")
 
 
 def summary_title(outcome: Variable) -> str:
@@ -48,7 +49,8 @@ def effect_title(outcome: Variable, step: str = "") -> str:
 
 def effect_meaning(outcome: Variable) -> str:
     said = words(outcome)
-    return f"{said.effect}s above 1 mean higher {said.compared}, and below 1 lower." if said.ratio else ""
+    meaning = f"{said.effect}s above 1 mean higher {said.compared}, and below 1 lower."
+    return formats.sentences(said.ratio and meaning, said.effect_caveat)
 
 
 def marked(row: Row, text: str) -> str:
