@@ -8,9 +8,11 @@ from pathlib import Path
 
 from reportgen.errors import InputError, printable
 from reportgen.pipeline.selection import check_methods
-from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, listed
+from reportgen.privacy.earlier import as_published
+from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, comparable_tables, listed
 from reportgen.releases.store.archive import Release, open_release
 from reportgen.releases.store.manifest import MANIFEST, DamagedError, table_path
+from reportgen.releases.store.migration import declared
 from reportgen.results.gated import Results
 from reportgen.study.file import load_study
 
@@ -45,8 +47,9 @@ def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = F
 
     from reportgen.pipeline.analysis import analyze_study
 
-    passed, found = _compare(published, analyze_study(chosen, cache=False, trust_pickle=trust_pickle))
-    return Verdict(passed, printable(lines + found))
+    again = declared(analyze_study(chosen, cache=False, trust_pickle=trust_pickle))
+    passed, comparison = _compare(published, as_published(again, published))
+    return Verdict(passed, printable(lines + comparison))
 
 
 def _faults(release: Release) -> list[str]:
@@ -62,8 +65,10 @@ def _faults(release: Release) -> list[str]:
 
 def _compare(published: Results, again: Results) -> tuple[bool, list[str]]:
     old, new = published.about, again.about
-    tables = changed_tables(published.tables, again.tables)
+    tables = changed_tables(*comparable_tables(published, again))
+    rounded = f"Figures that were rounded beside release {', '.join(old.coarsened)} are checked as roundings."
     lines = [
+        *([rounded] if old.coarsened else []),
         "The data are the same."
         if old.data_sha256 == new.data_sha256
         else f"The data differ: their SHA-256 was {old.data_sha256[:12]}, and is now {new.data_sha256[:12]}.",
@@ -72,6 +77,6 @@ def _compare(published: Results, again: Results) -> tuple[bool, list[str]]:
         *listed("Numbers that differ (release -> now)", [f"{name}: {how}" for name, how in tables.items()], 100),
         f"The study does not reproduce this release: {len(tables)} of its tables differ."
         if tables
-        else f"The study reproduces this release: all {len(again.tables)} tables agree to {TOLERANCE:g}.",
+        else f"The study reproduces this release: all {len(published.tables)} tables agree to {TOLERANCE:g}.",
     ]
     return not tables, lines

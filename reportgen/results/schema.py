@@ -59,13 +59,16 @@ class Schema:
     def names(self, role: Role) -> list[str]:
         return [name for name, column in self.columns.items() if column.role == role]
 
+    def declares(self, name: str) -> bool:
+        return name in self.columns or bool(self.numbered and re.fullmatch(rf"{self.numbered}_\d+", name))
+
     def frame(self, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
         return self.conform(pd.DataFrame(list(rows)))
 
     def conform(self, table: pd.DataFrame) -> pd.DataFrame:
         """With every declared column, in order and of its type. What the table lacks is null."""
-        numbered = [name for name in table if self.numbered and re.fullmatch(rf"{self.numbered}_\d+", name)]
-        if unknown := [name for name in table if name not in self.columns and name not in numbered]:
+        numbered = [name for name in table if name not in self.columns]
+        if unknown := [name for name in numbered if not self.declares(name)]:
             raise UnknownColumnError(f"a table of {self.row!r} does not declare the columns {unknown}")
         dtypes = dict.fromkeys(self.names("key")[:-2] + numbered, "str")
         dtypes |= {name: column.dtype for name, column in self.columns.items()}

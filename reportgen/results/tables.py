@@ -55,10 +55,15 @@ DESCRIPTIVE = {
     "leaks": Schema("a feature that alone predicts almost perfectly", "outcome feature metric", "estimate"),
 }
 
-REGRESSION = {
+EFFECTS = {
     "odds_ratios": _effects("an odds ratio per `per` units, or against the reference level"),
     "slopes": _effects("a difference per `per` units, or against the reference level"),
 }
+"""One for each kind of outcome. Pooling and comparing releases treat them all alike."""
+COVARIANCE = Schema(
+    "the covariance of two levels' coefficients", "outcome feature adjusted:flag level other", "estimate"
+)
+REGRESSION = EFFECTS | {f"{table}_covariance": COVARIANCE for table in EFFECTS}
 
 MODELS = {
     "performance": Schema("a model's score on one `metric`", f"{MODEL} metric", f"{INTERVAL} chance", "n"),
@@ -151,14 +156,10 @@ def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:
     return replace(schema, keys=f"{schema.keys} {keys}", statistics=f"{schema.statistics} {statistics}")
 
 
-def _pooled_effects(table: str) -> Schema:
-    return _pooled(SCHEMAS[table], "site", "weight tau2 i2 sites:integer")
-
-
+META_ANALYSIS = "prediction_low prediction_high weight tau2 i2 sites:integer"
 POOLED = {
-    "odds_ratios": _pooled_effects("odds_ratios"),
-    "slopes": _pooled_effects("slopes"),
-    "performance": _pooled(SCHEMAS["performance"], "site kind validation"),
+    **{table: _pooled(schema, "site", META_ANALYSIS) for table, schema in EFFECTS.items()},
+    "performance": _pooled(SCHEMAS["performance"], "site kind validation", META_ANALYSIS),
     "sites": _pooled(SCHEMAS["outcomes"], "site study release date min_cell:integer data_sha256"),
     "agreement": _pooled(SCHEMAS["agreement"], "site used:flag"),
     "agreement_sites": Schema("two sites' rankings", "outcome metric site other", "estimate features:integer"),

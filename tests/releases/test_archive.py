@@ -19,6 +19,11 @@ def bare(results, tmp_path):
     return stored(results, tmp_path / "bare")
 
 
+def edit_table(release, name, edit):
+    path = f"results/{name}.parquet"
+    forge(release, path, edit(pd.read_parquet(release / path)).to_parquet())
+
+
 def zipped(folder):
     return shutil.make_archive(str(folder), "zip", folder.parent, folder.name)
 
@@ -35,7 +40,16 @@ def test_results_come_back_exactly(results, bare, form):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_manifest(folder, format=2), "format 2.*Upgrade"),
+        (lambda folder: edit_manifest(folder, format=99), "format 99.*Upgrade"),
+        (lambda folder: edit_manifest(folder, tables=[]), "damaged.*does not list the table 'outcomes'"),
+        (lambda folder: edit_manifest(folder, tables=[], files={}), "damaged.*does not list"),
+        (lambda folder: edit_manifest(folder, tables=["outcomes", "columns"]), "damaged.*does not list"),
+        (lambda folder: edit_table(folder, "outcomes", lambda table: table[:0]), "damaged.*outcomes"),
+        (lambda folder: edit_table(folder, "outcomes", lambda table: table.assign(kind="odd")), "'odd'.*Upgrade"),
+        (lambda folder: edit_table(folder, "columns", lambda table: table.drop(columns="role")), "damaged.*columns"),
+        (lambda folder: edit_table(folder, "summary", lambda table: table.drop(columns="outcome")), "no column"),
+        (lambda folder: edit_table(folder, "summary", lambda table: table.assign(outcome="x")), "damaged.*'x'"),
+        (lambda folder: edit_table(folder, "summary", lambda table: table.assign(sd="wide")), "wrong type"),
         (lambda folder: edit_manifest(folder, format="1"), "no format version"),
         (lambda folder: edit_manifest(folder, name="../up"), "cannot name a folder"),
         (lambda folder: edit_manifest(folder, tables=["../x"]), "damaged"),

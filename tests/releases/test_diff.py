@@ -1,11 +1,17 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import reportgen
 from reportgen.releases.diff.differences import changed_tables
+from reportgen.results.report import Report, Row
 from reportgen.site import formats
+from reportgen.site.changes.numbers import shift
+from reportgen.site.changes.opening import opening
+from reportgen.site.findings.effects import step_of
 from tests.releases.cohorts import analysed, command, patients, stored
-from tests.studies_on_disk import WITHOUT_MODELS, cohort
 
 
 @pytest.fixture
@@ -18,9 +24,9 @@ def diff(results, tmp_path, capsys):
     return run
 
 
-def lactate(results):
+def lactate(results, step=1):
     row = results.table("odds_ratios").query("feature == 'lactate'").iloc[0]
-    return formats.ratio(row["estimate"], row["ci_low"], row["ci_high"])
+    return formats.ratio(*row[["estimate", "ci_low", "ci_high"]].astype(float) ** step)
 
 
 def test_equal_releases_show_no_change(results, diff):
@@ -28,30 +34,51 @@ def test_equal_releases_show_no_change(results, diff):
         assert "Nothing changed" in text
 
 
-def test_changed_findings_come_first(results, diff):
+def test_changed_conclusions_come_first(results, diff):
     new = analysed(patients(900, seed=1, lactate=-1.5).drop(columns="sex"), seed=3)
     said, page = diff(new)
-    assert f"{lactate(results)} -> {lactate(new)}" in said
+    assert said.startswith("500 more people. 1 conclusion changed: lactate has reversed its direction.\n")
+    step = step_of(Report(new), "lactate")
+    assert f"{lactate(results, step)} -> {lactate(new, step)}" in said
     assert "400 -> 900" in said and "seed: not set -> 3" in said and "Features removed: sex" in said
     places = [page.index(f"<h2>{title}</h2>") for title in ("Findings", "Data", "Settings", "Estimates")]
-    assert places == sorted(places)
-    assert "lactate" in page[page.index(">Changed<") : places[1]] and "Reversed" in page
+    assert places == sorted(places) and "Reversed" in page
 
 
-def test_a_cutoff_is_paired_with_itself_when_its_feature_joins_the_findings(tmp_path):
-    settings = {"outcome": "died", "features": {"noise": {"cutoffs": [0]}}, "methods": WITHOUT_MODELS}
-    tables = {"old": cohort(900), "new": cohort(1200, seed=1).assign(noise=lambda t: t.noise + t.died)}
-    releases = [stored(reportgen.analyze(data=table, **settings), tmp_path / name) for name, table in tables.items()]
-    assert command("diff", *releases, "--out", tmp_path / "changes.html") == 0
-    page = (tmp_path / "changes.html").read_text(encoding="utf-8")
-    changed = page[page.index(">Changed<") :].partition("</table>")[0]
-    assert changed.count("noise: the cutoff at 0") == page.count("noise: the cutoff at 0") == 2
+def test_another_order_step_or_reference_changes_no_conclusion(results, diff):
+    rows = pd.concat([patients(), patients(601, seed=2, lactate=3)], ignore_index=True)
+    new = analysed(rows, features={"age": {"per": 7}, "sex": {"reference": "F"}})
+    assert diff(new)[0].startswith("601 more people. No conclusion changed.\n")
 
 
-def test_releases_a_few_people_apart_show_no_numbers(results, diff):
-    for text in diff(analysed(patients()[1:])):
-        assert "a few people apart" in text
-        assert ">399<" not in text and "-> 399" not in text and lactate(results) not in text
+def test_the_opening_gives_the_best_models_score():
+    kept = reportgen.load(Path(__file__).with_name("format1"))
+    scores = kept.table("performance")
+    old, new = (
+        Report(replace(kept, tables=kept.tables | {"performance": scores.assign(estimate=auc)})) for auc in (0.8, 0.76)
+    )
+    assert opening(old, new, []) == "The same number of people. No conclusion changed. AUC fell from 0.80 to 0.76."
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "name"),
+    [
+        ((0.1, 0.5), (-0.15, 0.4), "The other way, but not clear"),
+        ((0.1, 0.5), (-0.4, 0.01), "Now clear, and the other way"),
+        ((0.3, 0.01), (-0.4, 0.01), "Reversed"),
+        ((0.3, 0.01), (0.4, 0.01), "Stronger"),
+    ],
+)
+def test_a_flipped_sign_is_not_stronger(before, now, name):
+    rows = (Row(coef=coef, q_value=q, se=0.1, per=1, reference=None) for coef, q in (before, now))
+    assert shift(*rows).name == name
+
+
+def test_releases_a_few_people_apart_are_shown_rounded(results, diff):
+    new = analysed(patients()[1:])
+    for text in diff(new):
+        assert "a few people apart" in text and "About the same number of people" in text
+        assert ">399<" not in text and "-> 399" not in text and lactate(new) not in text
 
 
 def test_tables_agree_to_one_part_in_a_million_whatever_their_order_or_wording():

@@ -67,6 +67,7 @@ def test_the_workbook_holds_every_row_and_no_formula(results, tmp_path, monkeypa
     monkeypatch.setattr(workbook, "SHEET_ROWS", 100)
     words = ["=1+1", "{=1+1}", "007", "<r><t>x</t></r>", "https://example.org", "年龄"]
     tables = {
+        **{name: results.tables[name] for name in ("outcomes", "columns")},
         "odds_ratios": results.tables["odds_ratios"],
         "words": pd.DataFrame({"level": words, "x": [np.inf, np.nan, 1, 2, 3, 4]}),
         "a_table_with_a_name_past_the_limit": pd.DataFrame({"n": range(150)}),
@@ -76,7 +77,7 @@ def test_the_workbook_holds_every_row_and_no_formula(results, tmp_path, monkeypa
     assert [(cell.value, cell.data_type) for cell in book["words"]["A"][1:]] == [(word, "s") for word in words]
     sheets = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None, engine="openpyxl")
     assert list(sheets["odds_ratios"]["estimate"]) == pytest.approx(list(tables["odds_ratios"]["estimate"]), rel=1e-14)
-    assert [n for sheet in sheets["Contents"]["sheet"][2:] for n in sheets[sheet]["n"]] == list(range(150))
+    assert [n for sheet in sheets["Contents"]["sheet"][-2:] for n in sheets[sheet]["n"]] == list(range(150))
 
 
 def test_figures_come_as_svg_and_pdf_and_spare_the_users_files(tiny, tmp_path):
@@ -86,7 +87,8 @@ def test_figures_come_as_svg_and_pdf_and_spare_the_users_files(tiny, tmp_path):
     assert "overview.odds_ratios" in list(pd.read_csv(tmp_path / "captions.csv")["figure"])
     assert (tmp_path / "overview.odds_ratios.pdf").read_bytes().startswith(b"%PDF")
     figure = tmp_path / "overview.odds_ratios.svg"
-    assert {"lactate", "Odds ratio (log scale)"} <= set(ElementTree.parse(figure).getroot().itertext())
+    text = " ".join(ElementTree.parse(figure).getroot().itertext())
+    assert "lactate" in text and "Odds ratio (log scale)" in text
 
     figure.write_bytes(b"<svg>retouched</svg>")
     before = snapshot(tmp_path)

@@ -9,7 +9,7 @@ from reportgen.releases.export import single
 from reportgen.releases.pool.study import pool_releases
 from reportgen.releases.store.publish import publish
 from tests.browsing import draw_all
-from tests.releases.cohorts import analysed, command, patients, stored
+from tests.releases.cohorts import analysed, command, patients, snapshot, stored
 
 HOSTILE = '</script><img src=x onerror=alert(1)><a href="x">'
 
@@ -76,6 +76,23 @@ def test_text_stays_text_when_pooled_exported_and_compared(tmp_path, visit):
     assert command("diff", *sites, "--out", tmp_path / "changes.html") == 0
     page = visit(tmp_path / "changes.html")
     assert min(draw_all(page)) > 0 and HOSTILE in page.locator("#estimates").inner_text()
+
+
+def test_every_page_of_an_older_release_says_so_though_none_of_its_files_change(results, tmp_path, visit):
+    first = publish(results, tmp_path / "site", "v 9#é").parent
+    archived = snapshot(first)
+    publish(results, tmp_path / "site")
+    assert visit(first / "index.html").locator(".superseded").count() == 0
+
+    newest = publish(analysed(patients(600, 1)), tmp_path / "site", "v10")
+    assert snapshot(first) == archived
+    assert visit(newest).locator(".superseded").count() == 0
+    for name in ("index.html", "features/age.html"):
+        page = visit(first / name)
+        page.locator(".superseded").get_by_role("link", name="release v10").click()
+        page.wait_for_url(newest.as_uri() + "*")
+    moved = shutil.copytree(first, tmp_path / "elsewhere" / first.name)
+    assert visit(moved / "index.html").locator(".superseded").count() == 0
 
 
 def test_the_site_works_under_a_sub_path(results, tmp_path, visit):

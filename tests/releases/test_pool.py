@@ -4,16 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
-from scipy.stats import spearmanr
+from scipy.special import expit, logit
+from scipy.stats import spearmanr, t
 from statsmodels.stats.meta_analysis import combine_effects
 
 import reportgen
 from reportgen.errors import InputError
+from reportgen.privacy.earlier import held_against
 from reportgen.releases.pool.random_effects import random_effects
 from reportgen.releases.pool.study import pool_releases
-from reportgen.releases.store.publish import publish
 from reportgen.site.pages import render
 from tests.releases.cohorts import QUICK, analysed, command, patients, snapshot, stored
 
@@ -52,6 +53,31 @@ def test_estimates_equal_statsmodels_on_any_scale(seed, scale):
             assert found == pytest.approx((*mean, max(theirs.tau2, 0), max(theirs.i2, 0)), abs=within)
 
 
+@given(st.integers(0, 10_000), st.integers(2, 9))
+def test_intervals_are_the_wider_of_hartung_knapps_and_walds(seed, sites):
+    rng = np.random.default_rng(seed)
+    effect, se = rng.normal(0, 1, sites), rng.uniform(0.05, 0.4, sites)
+    with np.errstate(invalid="ignore"):
+        theirs = combine_effects(effect, se**2, method_re="dl")
+    assume(theirs.tau2 > 0)
+    ours = random_effects(np.zeros(sites, dtype=int), effect, se, "dersimonian-laird").iloc[0]
+    wald, knapp = theirs.conf_int(use_t=False)[1], theirs.conf_int(use_t=True)[3]
+    assert [ours["ci_low"], ours["ci_high"]] == pytest.approx([min(wald[0], knapp[0]), max(wald[1], knapp[1])])
+    assert (ours["p_value"] < 0.05) == (ours["ci_low"] * ours["ci_high"] > 0)
+    error = max(theirs.sd_eff_w_re, theirs.sd_eff_w_re_hksj)
+    reach = t.ppf(0.975, sites - 2) * np.sqrt(theirs.tau2 + error**2) if sites >= 5 else np.nan
+    assert ours["prediction_high"] == pytest.approx(theirs.mean_effect_re + reach, nan_ok=True)
+
+
+@pytest.mark.parametrize("sites", [2, 3, 4, 5, 10])
+@pytest.mark.parametrize("tau", [0, 0.2, 0.5])
+def test_intervals_cover_the_truth_with_few_sites(sites, tau):
+    rng, group = np.random.default_rng(sites), np.repeat(np.arange(4000), sites)
+    se = rng.uniform(0.1, 0.4, len(group))
+    fit = random_effects(group, rng.normal(0, np.hypot(se, tau)), se, "paule-mandel")
+    assert (fit["ci_low"] * fit["ci_high"] < 0).mean() > 0.93
+
+
 def test_each_sites_own_estimate_stands_beside_the_pooled_one(sites):
     found = rows_of(pool_releases(sites, "network"), "lactate")
     own = pd.concat([reportgen.load(path).table("odds_ratios").query("feature == 'lactate'") for path in sites])
@@ -85,8 +111,6 @@ def test_a_withheld_value_stays_withheld_and_its_site_is_named(sites, site):
     ("settings", "message"),
     [
         ({"features": {"lactate": {"unit": "mg/dL"}}}, 'unit of "lactate" is "mg/dL" at "east", but not set'),
-        ({"features": {"age": {"per": 10}}}, 'per of "age" is 10 at "east", but 1 at'),
-        ({"features": {"unit": {"reference": "cardiac"}}}, 'reference of "unit" is "cardiac" at "east"'),
         ({"event": 0}, 'event of "died" is "0" at "east"'),
     ],
 )
@@ -94,6 +118,41 @@ def test_sites_that_define_things_differently_are_refused(sites, site, tmp_path,
     assert command("pool", *sites, site(patients(300, 4), **settings), "--name", "n", "--out", tmp_path / "out") == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("table", ["odds_ratios", "slopes"])
+def test_another_step_or_reference_gives_the_same_pooled_estimates(site, table):
+    def pooled(features):
+        paths = []
+        for name, rows in ROWS.items():
+            rows = rows.assign(died=rows["died"] + (rows["age"] / 9 if table == "slopes" else 0))
+            own = features if name == "west" else {"age": {"per": 10}, "unit": {"reference": "medical"}}
+            paths.append(site(rows, f"{name}{len(features)}", features=own))
+        return pool_releases(paths, "network").table(table).query("site.isna()").sort_values(["feature", "level"])
+
+    alike = pooled({"age": {"per": 10}, "unit": {"reference": "medical"}})
+    converted = pooled({"age": {"per": 3}, "unit": {"reference": "cardiac"}, "sex": {"reference": "F"}})
+    assert (converted["sites"] == 3).all()
+    columns = ["feature", "level", "reference", "per", "step", "estimate", "ci_low", "ci_high", "tau2"]
+    pd.testing.assert_frame_equal(*(each[columns].reset_index(drop=True) for each in (alike, converted)), rtol=1e-6)
+
+
+def test_aucs_are_pooled_as_logits(sites, tmp_path):
+    aucs, errors = np.array([0.97, 0.8, 0.9]), np.array([0.3, 0.1, 0.2])
+    paths = []
+    for path, auc, error in zip(sites, aucs, errors, strict=True):
+        results, about = reportgen.load(path), {"outcome": "died", "model": path.name}
+        low, high = expit(logit(auc) + 1.959964 * np.array([-error, error]))
+        score = about | {"metric": "auc", "estimate": auc, "ci_low": low, "ci_high": high}
+        tables = {"performance": pd.DataFrame([score]), "models": pd.DataFrame([about | {"scale": "probability"}])}
+        paths.append(stored(replace(results, tables=results.tables | tables), tmp_path / path.name))
+    pooled = pool_releases(paths, "network")
+    row = pooled.table("performance").query("site.isna()").iloc[0]
+    theirs = combine_effects(logit(aucs), errors**2, atol=1e-6)
+    assert [row["estimate"], row["ci_high"]] == pytest.approx(
+        expit([theirs.mean_effect_re, theirs.conf_int(use_t=True)[3][1]]), abs=1e-5
+    )
+    assert f"Pooled, it is {row['estimate']:.2f}".encode() in dict(render(pooled))["index.html"]
 
 
 def test_spelling_is_no_conflict(sites, site):
@@ -153,12 +212,10 @@ def test_sites_with_one_study_name_are_told_apart(tmp_path):
     assert pool_releases(paths, "network").table("sites")["site"].tolist() == ["study (1)", "study (2)", "study (3)"]
 
 
-@pytest.mark.usefixtures("plain_pages")
-def test_pooled_releases_a_few_people_apart_do_not_share_a_site(sites, site, tmp_path):
-    publish(pool_releases(sites, "network"), tmp_path / "out", "v1")
-    publish(pool_releases(sites[1:], "network"), tmp_path / "out", "v2")
-    with pytest.raises(InputError, match="fewer than 5"):
-        publish(pool_releases([site(ROWS["north"][1:], "north"), *sites[1:]], "network"), tmp_path / "out", "v3")
+def test_a_pooled_release_one_person_from_another_is_rounded(sites, site):
+    earlier = pool_releases(sites, "network")
+    later = pool_releases([site(ROWS["north"][1:], "north"), *sites[1:]], "network")
+    assert held_against(later, [earlier]).table("sites")["n"].tolist() == [400, 500, 450]
 
 
 def test_agreement_is_spearmans_and_cost_comes_from_the_timings(sites, tmp_path):
@@ -217,6 +274,7 @@ def test_many_sites_with_several_outcomes_draw(site):
         )
     pooled = pool_releases(paths, "network")
     assert rows_of(pooled, "age")["sites"]["all"] == 9 and rows_of(pooled, "age", "slopes")["sites"]["all"] == 8
+    assert b"At a new site" in dict(render(pooled))["features/age.html"]
     assert b'data-name="agreement_sites"' in dict(render(pooled))["agreement.html"]
 
 

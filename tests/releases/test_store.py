@@ -124,7 +124,7 @@ def failing_at(step, fail, patch):
 
 @pytest.fixture
 def small(results):
-    return replace(results, tables={"outcomes": results.tables["outcomes"]})
+    return replace(results, tables={name: results.tables[name] for name in ("outcomes", "columns")})
 
 
 @posix

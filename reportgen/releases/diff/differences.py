@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.results.gated import Results
+
 TOLERANCE = 1e-6
 # Wording is not a result: it changes with the author's labels and with reportgen's version.
-WORDING = ("label", "unit", "note", "read_as", "settings")
+WORDING = ("label", "unit", "note", "read_as", "settings", "validation")
 KEYS = ("outcome", "model", "site", "feature", "level", "metric")
 
 
@@ -46,15 +48,30 @@ def _flat(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, json.dumps(value, ensure_ascii=False)
 
 
+def comparable_tables(old: Results, new: Results) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
+    """Their tables, without any table or column that just one version of reportgen has. That is no change."""
+    if old.about.versions.get("reportgen") == new.about.versions.get("reportgen"):
+        return old.tables, new.tables
+    same_methods = {each.name for each in old.about.methods} & {each.name for each in new.about.methods}
+    of_new_methods = {table for each in new.about.methods if each.name not in same_methods for table in each.tables}
+    before, now = {}, {name: table for name, table in new.tables.items() if name in of_new_methods}
+    for name, table in old.tables.items():
+        before[name] = table
+        if (other := new.tables.get(name)) is not None:
+            shared = [column for column in table if column in other and (table.empty or table[column].notna().any())]
+            before[name], now[name] = table[shared], other[shared]
+    return before, now
+
+
 def changed_tables(old: Mapping[str, pd.DataFrame], new: Mapping[str, pd.DataFrame]) -> dict[str, str]:
     """For each table whose numbers differ by more than the tolerance, a sentence that says how."""
-    found = {}
+    changes = {}
     for name in {**old, **new}:
         if name not in old or name not in new:
-            found[name] = "no longer computed" if name in old else "newly computed"
+            changes[name] = "no longer computed" if name in old else "newly computed"
         elif how := _table_change(old[name], new[name]):
-            found[name] = how
-    return found
+            changes[name] = how
+    return changes
 
 
 def _table_change(old: pd.DataFrame, new: pd.DataFrame) -> str | None:

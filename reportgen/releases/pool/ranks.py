@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.releases.pool.sites import IMPORTANCES, Site, stacked
+from reportgen.results.tables import EFFECTS
 
 FEWEST_FEATURES = 3
-EFFECTS = ("odds_ratios", "slopes")
 
 
 def rank_tables(sites: list[Site], shared: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -35,20 +35,20 @@ def rank_tables(sites: list[Site], shared: pd.DataFrame) -> dict[str, pd.DataFra
 
 def _one_model_each(sites: list[Site]) -> pd.DataFrame:
     """For each outcome and site, the model whose name most other sites have too."""
-    models = stacked(sites, "models", "outcome model scale").dropna(subset="scale")
+    models = stacked(sites, "models").dropna(subset="scale")
     models["uses"] = models.groupby(["outcome", "model"])["site"].transform("size")
     chosen = models.sort_values(["uses", "model"], ascending=[False, True], kind="stable")
     return chosen.drop_duplicates(["outcome", "site"])[["outcome", "site", "model"]]
 
 
 def _z(sites: list[Site], table: str) -> pd.DataFrame:
-    rows = stacked(sites, table, "outcome feature", "adjusted coef se rounded_coef rounded_se").query("adjusted != 1")
-    rows["score"] = abs(rows["coef"].fillna(rows["rounded_coef"]) / rows["se"].fillna(rows["rounded_se"]))
+    rows = stacked(sites, table)
+    rows = rows[rows["adjusted"].eq(False)].assign(score=lambda rows: abs(rows["coef"] / rows["se"]))
     return rows.groupby(["outcome", "site", "feature"], sort=False)["score"].max().reset_index().assign(metric=table)
 
 
 def _importance(sites: list[Site], table: str, models: pd.DataFrame) -> pd.DataFrame:
-    rows = stacked(sites, table, "outcome model feature metric", "estimate").merge(models).fillna({"metric": ""})
+    rows = stacked(sites, table).merge(models).fillna({"metric": ""})
     rows = rows[rows["metric"] == rows.groupby(["outcome", "site"])["metric"].transform("first")]
     return rows.rename(columns={"estimate": "score"}).assign(metric=table)
 

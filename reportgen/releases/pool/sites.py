@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
 from reportgen.errors import InputError, printable, quoted
-from reportgen.releases.store import closeness
 from reportgen.releases.store.archive import open_release
-from reportgen.releases.store.manifest import DamagedError, table_path
+from reportgen.releases.store.manifest import table_path
 from reportgen.results.gated import Results
-from reportgen.results.report import Report
+from reportgen.results.tables import EFFECTS, SCHEMAS
+from reportgen.site.catalogue import natural_order
 
 IMPORTANCES = ("native_importance", "permutation", "shap", "loco")
-TABLES = (*closeness.TABLES, "models", "performance", *IMPORTANCES)
+COVARIANCES = tuple(f"{table}_covariance" for table in EFFECTS)
+TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *EFFECTS, *COVARIANCES, *IMPORTANCES)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_sites(paths: Sequence[Path]) -> list[Site]:
                 "Give each site's own release of an observational study."
             )
         sites.append(Site(results.about.name, path, results))
-    return sorted(_distinct(sites), key=lambda site: (site.name.casefold(), site.name))
+    return _one_spelling(sorted(_distinct(sites), key=lambda site: natural_order(site.name)))
 
 
 def _distinct(sites: list[Site]) -> list[Site]:
@@ -65,27 +65,31 @@ def _distinct(sites: list[Site]) -> list[Site]:
     return [replace(site, name=name) for site, name in zip(sites, names, strict=True)]
 
 
-def refuse_repeats(sites: list[Site]) -> None:
-    reports = [Report(site.results) for site in sites]
-    for (a, first), (b, second) in combinations(zip(sites, reports, strict=True), 2):
-        if (found := closeness.distance(first, second, max(first.about.min_cell, second.about.min_cell))) != "apart":
-            raise InputError(
-                f"{a.path} and {b.path} hold the same people{' but for a few' if found == 'near' else ''}, who would "
-                "be counted twice. Give one release for each site."
-            )
+def _one_spelling(sites: list[Site]) -> list[Site]:
+    """Levels that differ only in case are one level, spelt as the first site spells it."""
+    spellings: dict[tuple[str, str], str] = {}
+
+    def respelt(table: pd.DataFrame) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for column in table.filter(("level", "reference", "other") if "level" in table else ()):
+            named = table.loc[table[column].notna(), ["feature", column]]
+            table.loc[named.index, column] = [
+                spellings.setdefault((feature, level.casefold()), level) for feature, level in named.to_numpy()
+            ]
+        return table
+
+    def alike(results: Results) -> Results:
+        return replace(results, tables={name: respelt(table) for name, table in results.tables.items()})
+
+    return [replace(site, results=alike(site.results)) for site in sites]
 
 
-def stacked(sites: list[Site], table: str, text: str = "", numbers: str = "") -> pd.DataFrame:
-    """These columns of all sites' table, with `site`. A column or table that a site lacks is null or empty."""
-    types = dict.fromkeys(text.split(), "str") | dict.fromkeys(numbers.split(), "float")
-    parts = []
-    for site in sites:
-        try:
-            found = site.results.tables.get(table, pd.DataFrame()).reindex(columns=list(types))
-            parts.append(found.astype(types).assign(site=site.name))
-        except (TypeError, ValueError):
-            raise DamagedError(site.path, f'its table "{table}" has text where numbers belong') from None
-    return pd.concat(parts, ignore_index=True).astype({"site": "str"})
+def stacked(sites: list[Site], table: str) -> pd.DataFrame:
+    """All sites' rows of a table, with `site`. Counts are floats."""
+    schema = SCHEMAS[table]
+    parts = [site.results.tables[table].assign(site=site.name) for site in sites if table in site.results.tables]
+    rows = pd.concat(parts or [schema.frame([]).assign(site="")], ignore_index=True)[[*schema.columns, "site"]]
+    return rows.astype(dict.fromkeys(schema.names("count"), "float") | {"site": "str"})
 
 
 def conflict(subject: str, what: str, by_site: Mapping[str, object]) -> str | None:
@@ -98,7 +102,7 @@ def conflict(subject: str, what: str, by_site: Mapping[str, object]) -> str | No
     return f'the {what} of "{subject}" is {", but ".join(sides[:4])}' if len(sides) > 1 else None
 
 
-def refuse_conflicts(found: Sequence[str | None], fix: str) -> None:
-    if conflicts := list(dict.fromkeys(filter(None, found))):
+def refuse_conflicts(sentences: Sequence[str | None], fix: str) -> None:
+    if conflicts := list(dict.fromkeys(filter(None, sentences))):
         more = f"; and {len(conflicts) - 8:,} more" if len(conflicts) > 8 else ""
         raise InputError(printable([f"These sites cannot be pooled: {'; '.join(conflicts[:8])}{more}. {fix}"]))

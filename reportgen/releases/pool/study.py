@@ -5,47 +5,48 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from reportgen.errors import InputError, printable, quoted
 from reportgen.pipeline.versions import versions
 from reportgen.releases.pool.effects import adjusters, pooled_effects
-from reportgen.releases.pool.random_effects import ESTIMATORS
-from reportgen.releases.pool.ranks import EFFECTS, rank_tables
-from reportgen.releases.pool.sites import Site, conflict, read_sites, refuse_conflicts, refuse_repeats, stacked
-from reportgen.results.gated import About, MethodRecord, Results
+from reportgen.releases.pool.paragraphs import method_records
+from reportgen.releases.pool.ranks import rank_tables
+from reportgen.releases.pool.repeats import refuse_repeats
+from reportgen.releases.pool.scores import pooled_scores
+from reportgen.releases.pool.sites import Site, conflict, read_sites, refuse_conflicts, stacked
+from reportgen.results.gated import About, Results
+from reportgen.results.report import Report
+from reportgen.results.tables import POOLED, SCHEMAS
 from reportgen.site.formats import counted, listed
-
-CITATIONS = {
-    "paule-mandel": "Paule RC, Mandel J (1982). Consensus values and weighting factors. "
-    "Journal of Research of the National Bureau of Standards 87, 377-385.",
-    "dersimonian-laird": "DerSimonian R, Laird N (1986). Meta-analysis in clinical trials. "
-    "Controlled Clinical Trials 7, 177-188.",
-}
+from reportgen.site.wording import words
 
 
 def pool_releases(paths: Sequence[Path], name: str, estimator: str = "paule-mandel") -> Results:
     sites = read_sites(paths)
     by_site = _sites_table(sites)
-    features = stacked(sites, "columns", "feature role kind label unit").query("role == 'feature'")
+    features = stacked(sites, "columns").query("role == 'feature'")
     features = features.drop_duplicates(["site", "feature"]).assign(unit=lambda rows: rows["unit"].str.strip())
     uses = features.groupby("feature")["site"].transform("size")
     if not (uses > 1).any():
         raise InputError("No feature is in more than one of these releases. Sites must use the same column names.")
 
-    tables = {table: pooled_effects(sites, table, features, estimator) for table in EFFECTS}
+    outcomes = {name: each for site in sites for name, each in Report(site.results).outcomes.items()}
+    said = {name: words(outcomes[name]) for name in by_site["outcome"]}
+    ratios = {name: each.ratio for name, each in said.items()}
+    effects = {each.effects_table: each.effect for each in said.values()}
+    tables = {table: pooled_effects(sites, table, features, ratios, estimator) for table in effects}
     if not any(map(len, tables.values())):
         raise InputError(
-            "These releases share no estimate. Each site must run odds_ratios, or slopes, and build again."
+            f"These releases share no estimate. Each site must run {listed(list(effects))}, and build again."
         )
-    refuse_repeats(sites)
-    tables["performance"] = _performance(sites).merge(by_site[["outcome", "site"]])
+    refuse_repeats(sites, effects)
+    tables["performance"] = pooled_scores(sites, list(said), estimator)
     tables["columns"] = _columns(features[uses > 1])
     tables |= rank_tables(sites, by_site[["outcome"]].drop_duplicates().merge(tables["columns"]["feature"], "cross"))
     tables |= {"sites": by_site, "outcomes": _outcomes(by_site)}
-    tables = {key: table for key, table in sorted(tables.items()) if len(table)}
+    tables = {key: _declared(key, table) for key, table in sorted(tables.items()) if len(table)}
 
     label = listed(list(tables["outcomes"]["label"]), 3)
     about = About(
@@ -55,16 +56,20 @@ def pool_releases(paths: Sequence[Path], name: str, estimator: str = "paule-mand
         min_cell=min(site.results.about.min_cell for site in sites),
         date=max(site.results.about.date for site in sites),
         versions=versions(frozenset()),
-        methods=_methods(sites, list(tables), estimator),
-        notices=_notices(sites, by_site, list(features.loc[uses == 1, "feature"])),
+        methods=method_records(sites, list(tables), effects, estimator),
+        notices=_notices(sites, list(effects), list(features.loc[uses == 1, "feature"])),
     )
     renamed = [f'"{site.name}" is {site.path}.' for site in sites if site.name != site.results.about.name]
     return Results(about, tables, private_notices=tuple(renamed))
 
 
+def _declared(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    return (SCHEMAS | POOLED)[name].conform(table).fillna({"status": "exact"})
+
+
 def _sites_table(sites: list[Site]) -> pd.DataFrame:
     """One row for each shared outcome at each site."""
-    every = stacked(sites, "outcomes", "outcome label unit kind event", "n rows events estimate")
+    every = stacked(sites, "outcomes")
     rows = every[every.duplicated("outcome", keep=False)].drop_duplicates(["outcome", "site"])
     if lonely := [site.name for site in sites if site.name not in set(rows["site"])]:
         own = quoted(every.loc[every["site"] == lonely[0], "outcome"])
@@ -72,9 +77,9 @@ def _sites_table(sites: list[Site]) -> pd.DataFrame:
             f'The outcome of "{lonely[0]}", {own}, is at no other site. Sites must give the outcome one column name.'
         )
         raise InputError(printable([message]))
-    by_name, found = {site.name: site for site in sites}, []
+    by_name, conflicts = {site.name: site for site in sites}, []
     for outcome, part in rows.groupby("outcome", sort=False):
-        found += [
+        conflicts += [
             conflict(str(outcome), key, dict(zip(part["site"], part[key], strict=True))) for key in ("kind", "unit")
         ]
         events = dict(zip(part["site"], part["event"], strict=True))
@@ -82,15 +87,14 @@ def _sites_table(sites: list[Site]) -> pd.DataFrame:
         declared = {_declared_event(by_name[site], str(outcome)) for site in events}
         spelt = {"1" if (text := str(event).casefold()) in ("true", "yes") else text for event in events.values()}
         if len(spelt) > 1 and (len(declared) > 1 or None in declared):
-            found.append(conflict(str(outcome), "event", events))
-    refuse_conflicts(found, "Each site must define the outcome alike in its study file, and build again.")
+            conflicts.append(conflict(str(outcome), "event", events))
+    refuse_conflicts(conflicts, "Each site must define the outcome alike in its study file, and build again.")
     abouts = [site.results.about for site in sites]
     origins = pd.DataFrame(
         [(each.name, each.release, each.date, each.min_cell, each.data_sha256) for each in abouts],
         columns=["study", "release", "date", "min_cell", "data_sha256"],
     ).assign(site=list(by_name))
-    rows = rows.merge(origins, on="site").astype(dict.fromkeys(["n", "rows", "events"], "Int64"))
-    return rows[["outcome", "site", *rows.columns.drop(["outcome", "site"])]]
+    return rows.merge(origins, on="site")
 
 
 def _declared_event(site: Site, outcome: str) -> str | None:
@@ -101,7 +105,10 @@ def _declared_event(site: Site, outcome: str) -> str | None:
 
 def _outcomes(by_site: pd.DataFrame) -> pd.DataFrame:
     groups = by_site.assign(total=by_site["estimate"] * by_site["rows"]).groupby("outcome", sort=False)
-    table = groups[["label", "unit", "kind", "event"]].first().join(groups[["n", "rows", "events"]].sum(skipna=False))
+    schema = SCHEMAS["outcomes"]
+    keys = [key for key in schema.names("key") if key not in ("outcome", "note")]
+    table = groups[keys].first().join(groups[schema.names("count")].sum(skipna=False))
+    table["status"] = groups["status"].max()  # exact < rounded < withheld
     table["estimate"] = (groups["total"].sum(skipna=False) / table["rows"]).astype(float)
     return table.reset_index()
 
@@ -114,14 +121,7 @@ def _columns(features: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index().assign(label=lambda rows: rows["label"].fillna(rows["feature"]))
 
 
-def _performance(sites: list[Site]) -> pd.DataFrame:
-    rows = stacked(sites, "performance", "outcome model metric note", "estimate ci_low ci_high n")
-    rows = rows.merge(stacked(sites, "models", "outcome model kind validation"), how="left")
-    columns = ["outcome", "site", "model", "kind", "validation", "metric", "estimate", "ci_low", "ci_high", "n", "note"]
-    return rows[columns].astype({"n": "Int64"})
-
-
-def _notices(sites: list[Site], by_site: pd.DataFrame, lonely: list[str]) -> list[str]:
+def _notices(sites: list[Site], tables: list[str], lonely: list[str]) -> list[str]:
     notices = []
     if lonely:
         verb = "is" if len(lonely) == 1 else "are"
@@ -129,7 +129,7 @@ def _notices(sites: list[Site], by_site: pd.DataFrame, lonely: list[str]) -> lis
             f"{counted(len(lonely), 'feature')} {verb} at one site only, and so left out: {listed(lonely, 8)}. "
             "To pool a feature, give it the same column name at each site."
         )
-    for table in EFFECTS:
+    for table in tables:
         alike = adjusters(sites, table)[1]
         adjusting = [site.name for site in sites if adjusters([site, site], table)[0]]
         if odd := [name for name in adjusting if name not in alike]:
@@ -138,41 +138,3 @@ def _notices(sites: list[Site], by_site: pd.DataFrame, lonely: list[str]) -> lis
                 "the other sites’. To pool them, set the same adjust at each site."
             )
     return notices
-
-
-def _methods(sites: list[Site], tables: list[str], estimator: str) -> list[MethodRecord]:
-    def effects(table: str, title: str, what: str) -> MethodRecord:
-        adjust = adjusters(sites, table)[0]
-        paragraph = (
-            f"Each site’s {what} and their standard errors were combined by inverse-variance random-effects "
-            f"meta-analysis, with the {ESTIMATORS[estimator]} estimate of the variance between sites (τ²), floored at "
-            "zero, and 95% Wald intervals. I² came from Cochran’s Q. Estimates that a site had withheld were left out, "
-            "and those that it had rounded were used as rounded. The q-values control the false discovery rate across "
-            "comparisons (Benjamini-Hochberg)."
-        ) + (f" Adjusted estimates allowed for {quoted(adjust, 100)}." if adjust else "")
-        options = {"estimator": estimator, "adjust": adjust}
-        return record(table, title, paragraph, CITATIONS[estimator], options=options)
-
-    def record(name: str, title: str, paragraph: str, citation: str = "", **more: Any) -> MethodRecord:
-        own = {table: "other" for table in tables if table.startswith(name)}
-        return MethodRecord(name=name, title=title, paragraph=paragraph, citation=citation, tables=own, **more)
-
-    records = [
-        effects("odds_ratios", "Pooled odds ratios", "log odds ratios"),
-        effects("slopes", "Pooled slopes", "slopes"),
-        record(
-            "performance",
-            "Performance by site",
-            "Each site assessed its models on its own rows. The scores are set side by side, and are not pooled.",
-        ),
-        record(
-            "agreement",
-            "Agreement and cost",
-            "At each site, the shared features were ranked by the size of their test statistic, and by each measure of "
-            "importance for one model, chosen as the one that most sites had. Agreement is Spearman’s correlation over "
-            "the features that both rankings hold. Cost is the processor time that each site recorded.",
-            "Spearman C (1904). The proof and measurement of association between two things. "
-            "American Journal of Psychology 15, 72-101.",
-        ),
-    ]
-    return [each for each in records if each.name in tables]

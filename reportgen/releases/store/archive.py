@@ -18,17 +18,20 @@ import pyarrow.parquet as pq
 from pydantic import ConfigDict, Field, ValidationError
 
 from reportgen.errors import InputError
+from reportgen.outcomes import KINDS
 from reportgen.releases.store.manifest import CONTENT, MANIFEST, RUN, DamagedError, Manifest, parse_manifest, table_path
+from reportgen.releases.store.migration import ROUNDED, current
 from reportgen.releases.store.names import LATEST, stays_inside
 from reportgen.releases.store.swap import entries, recover
 from reportgen.results.gated import Record, Results
+from reportgen.results.schema import Schema
+from reportgen.results.tables import SHARED, schema_of
 
 MOST_JSON_BYTES = 64 * 2**20
 MOST_FILE_BYTES = 2 * 2**30
 MOST_ZIP_BYTES = 8 * 2**30
 MOST_CONTENT_BYTES = 2**29
 MOST_CELLS = 500_000_000
-NUMBERS = ("estimate", "ci_low", "ci_high", "n", "events", "coef", "se", "p_value", "q_value", "x")
 # Files that desktops leave in any folder that someone has looked at.
 LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 _UNREADABLE = (OSError, EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
@@ -97,16 +100,18 @@ class Release:
 
     def table(self, name: str) -> pd.DataFrame:
         path = table_path(name)
-        content = self.checked(path)
+        content, schema = self.checked(path), schema_of(name, self.manifest.kind)
         try:
             file = pq.ParquetFile(pa.BufferReader(content))
             groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
             cells = file.metadata.num_rows * file.metadata.num_columns
             if cells > MOST_CELLS or sum(group.total_byte_size for group in groups) > MOST_ZIP_BYTES:
                 raise ValueError("it is too large")
-            if odd := [column.name for column in file.schema_arrow if not _plausible(column)]:
+            if odd := [column.name for column in file.schema_arrow if not _plausible(column, schema)]:
                 raise ValueError(f"its column {odd[0]!r} has the wrong type")
-            return file.read().to_pandas()
+            if schema and (subject := schema.names("key")[0]) not in file.schema_arrow.names:
+                raise ValueError(f"it has no column {subject!r}")
+            return current(file.read().to_pandas().reset_index(drop=True), schema)
         except (pa.ArrowException, OSError, ValueError, TypeError, LookupError) as error:
             raise DamagedError(self.path, f"{path} is not a table of results ({error})") from None
 
@@ -122,11 +127,15 @@ class Release:
         """Everything, or `only` some tables and none of the author's files."""
         manifest = self.manifest
         tables = {name: self.table(name) for name in manifest.tables if only is None or name in only}
+        if fault := _inconsistency(tables):
+            raise DamagedError(self.path, fault)
+        if "outcomes" in tables and (unknown := set(tables["outcomes"]["kind"]) - set(KINDS)):
+            raise InputError(f"{self.path} has an outcome of the unknown kind {min(unknown)!r}. Upgrade reportgen.")
         content = [path for path in manifest.files if path.startswith(CONTENT) and only is None]
         files, room = {}, MOST_CONTENT_BYTES
         for path in content:
-            files[path.removeprefix(CONTENT)] = found = self.checked(path, room)
-            room -= len(found)
+            files[path.removeprefix(CONTENT)] = text = self.checked(path, room)
+            room -= len(text)
         return Results(manifest.about, tables, files, self.timings())
 
 
@@ -166,10 +175,23 @@ class ZippedRelease(Release):
             return file.read(size)
 
 
-def _plausible(column: pa.Field) -> bool:
-    if column.name.removeprefix("rounded_") in NUMBERS:
+def _plausible(column: pa.Field, schema: Schema | None) -> bool:
+    declared = (SHARED.columns | (schema.columns if schema else {})).get(column.name.removeprefix(ROUNDED))
+    if declared and declared.dtype in ("float64", "Int64"):
         return pa.types.is_floating(column.type) or pa.types.is_integer(column.type) or pa.types.is_null(column.type)
     return not pa.types.is_nested(column.type)
+
+
+def _inconsistency(tables: dict[str, pd.DataFrame]) -> str | None:
+    """Pages rely on the study's outcomes and columns being named, and on every table being about those outcomes."""
+    for name, keys in (("outcomes", ["outcome", "kind"]), ("columns", ["feature", "role"])):
+        if name in tables and (tables[name].empty or tables[name][keys].isna().any(axis=None)):
+            return f"{table_path(name)} does not name the study's {name}"
+    for name, table in tables.items():
+        about = set(table["outcome"].dropna().unique()) if "outcome" in table and "outcomes" in tables else set()
+        if about and (unknown := about - set(tables["outcomes"]["outcome"])):
+            return f"{table_path(name)} is about {min(unknown)!r}, which is not among the study's outcomes"
+    return None
 
 
 def _litter(path: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, field_validator
@@ -11,7 +12,7 @@ from reportgen.errors import InputError, printable
 from reportgen.releases.store.names import name_fault, stays_inside
 from reportgen.results.gated import About, Record
 
-FORMAT = 1
+FORMAT = 2
 GENERATOR = "reportgen"
 MANIFEST = "manifest.json"
 RUN = "run.json"
@@ -59,6 +60,11 @@ class Manifest(About):
             raise ValueError(f"{name!r} cannot name a folder: {fault}")
         return name
 
+    def unlisted_tables(self) -> list[str]:
+        """Those that every release has, or whose file this one has, and that it does not list."""
+        stored = [match[1] for path in self.files if (match := re.fullmatch(r"results/(\w+)\.parquet", path))]
+        return [name for name in dict.fromkeys(["outcomes", "columns", *stored]) if name not in self.tables]
+
     @property
     def about(self) -> About:
         return About(**{key: getattr(self, key) for key in About.model_fields})
@@ -98,8 +104,11 @@ def parse_manifest(content: bytes, source: object) -> Manifest:
             "Upgrade reportgen."
         )
     try:
-        return Manifest.model_validate(given)
+        manifest = Manifest.model_validate(given)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         raise DamagedError(source, f"{MANIFEST}, {key!r}: {problem['msg'].removeprefix('Value error, ')}") from None
+    if unlisted := manifest.unlisted_tables():
+        raise DamagedError(source, f"{MANIFEST} does not list the table {unlisted[0]!r}")
+    return manifest

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, printable
+from reportgen.privacy.earlier import held_against, is_close
 from reportgen.releases.store.archive import Release
-from reportgen.releases.store.closeness import refuse_near_twins
 from reportgen.releases.store.contents import write_files, write_manifest, write_results
 from reportgen.releases.store.listing import check_replaceable, listing, site_releases
 from reportgen.releases.store.manifest import MANIFEST
+from reportgen.releases.store.migration import declared
 from reportgen.releases.store.names import CATALOGUE, LATEST, NEWS, check_release_name, check_study_name, folded
 from reportgen.releases.store.swap import NEW, entries, swap_in, workspace, writing_to
 from reportgen.results.gated import Results
@@ -37,10 +38,9 @@ def publish_all(
             check_target(out, home.name, release)  # another build may have finished while this one waited
         replaced = [home / LATEST for home in homes]
         staying = [each for each in site_releases(out) if each.path not in replaced]
-        refuse_near_twins(studies, staying)
-
         for results, home in zip(studies, homes, strict=True):
-            _write_editions(results, [work / NEW / home.name / name for name in names], jobs)
+            safe = _beside(results, [each for each in staying if each.path.parent == home])
+            _write_editions(safe, [work / NEW / home.name / name for name in names], jobs)
             _carry_over(home / LATEST, work / NEW / home.name / LATEST)
         files = listing([*staying, *site_releases(work / NEW)])
         news = [path for home in homes if (path := f"{home.name}/{NEWS}") in files]
@@ -50,6 +50,16 @@ def publish_all(
             swap_in(out, home.name)
         (work / NEW / CATALOGUE).replace(out / CATALOGUE)
     return [home / names[-1] / "index.html" for home in homes]
+
+
+def _beside(results: Results, releases: list[Release]) -> Results:
+    """The results as they may stand beside their study's named releases. Says so if that changes them."""
+    results = declared(results)
+    close = [each for each in releases if is_close(results, each.results(["outcomes"]))]
+    safe = held_against(results, [each.results(each.manifest.tables) for each in close])
+    for notice in safe.about.notices[len(results.about.notices) :]:
+        print(printable([f"Warning: {notice}"]))
+    return safe
 
 
 def _write_editions(results: Results, folders: list[Path], jobs: int | None) -> None:

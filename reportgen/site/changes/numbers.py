@@ -5,22 +5,17 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.forest import effect_domain
-from reportgen.site.findings.evidence import (
-    FALSE_DISCOVERY_RATE,
-    contrast,
-    effect_name,
-    effect_rows,
-    effect_text,
-    per_iqr,
-)
+from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step, step_of
 from reportgen.site.findings.models import metric_name, ranking_name
+from reportgen.site.findings.verdicts import LEVEL, is_clear
+from reportgen.site.wording import effect_title, marked, words
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000
@@ -38,14 +33,14 @@ def _paired(old: Rows, new: Rows, *keys: str) -> Iterator[tuple[Row, Row, Row]]:
 
 def _where(report: Report, row: Row, model: bool = True) -> str | None:
     outcome = report.outcomes.get(row.outcome) if len(report.outcomes) > 1 else None
-    parts = [outcome and outcome.label, row.site, model and row.model and report.model_label(row.model)]
+    parts = [outcome and outcome.label, row.get("site"), model and row.model and report.model_label(row.model)]
     return ", ".join(part for part in parts if part) or None
 
 
 def performance(old: Report, new: Report) -> Table:
     rows = []
     for *both, row in _paired(old.rows("performance"), new.rows("performance"), "outcome", "site", "model", "metric"):
-        texts = [formats.interval(each.estimate, each.ci_low, each.ci_high) for each in both]
+        texts = [marked(each, formats.interval(each.estimate, each.ci_low, each.ci_high)) for each in both]
         if texts[0] != texts[1]:
             rows.append([Cell(metric_name(row.metric), note=_where(new, row)), *map(stacked, texts)])
     return Table(["Measure", "Before (95% CI)", "Now (95% CI)"], rows)
@@ -58,71 +53,84 @@ def estimates(old: Report, new: Report) -> list[Figure | Table | None]:
     return [*(block for outcome in shared for block in _effects(old, new, outcome)), _sensitivity(old, new)]
 
 
-def _clear(row: Row) -> bool:
-    return row.q_value is not None and row.q_value < FALSE_DISCOVERY_RATE
+class Shift(NamedTuple):
+    weight: int
+    """How much a change of this kind matters."""
+    errors: float
+    """Its size, in standard errors."""
+    name: str
 
 
-def _change(before: Row, now: Row) -> tuple[int, float, str]:
-    """How much it matters, the shift in standard errors, and the change in words."""
+def shift(before: Row, now: Row) -> Shift:
     if before.coef is None or now.coef is None:
-        return 1, 0, "Newly given" if before.coef is None else "No longer given"
-    if (before.per, before.reference) != (now.per, now.reference):
-        return 1, 0, "A different comparison"
-    shift = abs(now.coef - before.coef) / max(now.se or 0, before.se or 0, 1e-300)
-    if _clear(before) != _clear(now):
-        return 2, shift, "Now clear" if _clear(now) else "No longer clear"
-    if _clear(now) and before.coef * now.coef < 0:
-        return 3, shift, "Reversed"
-    return 0, shift, "Much the same" if shift < 0.5 else "Stronger" if abs(now.coef) > abs(before.coef) else "Weaker"
+        return Shift(1, 0, "Newly given" if before.coef is None else "No longer given")
+    if before.reference != now.reference:
+        return Shift(1, 0, "A different comparison")
+    (old, old_error), (new, new_error) = (
+        (row.coef / (row.per or 1), (row.se or 0) / (row.per or 1)) for row in (before, now)
+    )
+    errors = abs(new - old) / max(old_error, new_error, 1e-300)
+    was_clear, clear, flipped = is_clear(before.q_value), is_clear(now.q_value), old * new < 0
+    if was_clear and clear and flipped:
+        return Shift(3, errors, "Reversed")
+    if was_clear != clear:
+        return Shift(2, errors, ("Now clear" if clear else "No longer clear") + ", and the other way" * flipped)
+    if errors < 0.5:
+        return Shift(0, errors, "Much the same")
+    if flipped:
+        return Shift(0, errors, "The other way, but not clear")
+    return Shift(0, errors, "Stronger" if abs(new) > abs(old) else "Weaker")
 
 
 def _effects(old: Report, new: Report, outcome: Variable) -> list[Figure | Table | None]:
+    changed = []
     keys = ("feature", "level", "adjusted", "site")
-    changed = [
-        (_change(before, now), before, now, row)
-        for before, now, row in _paired(effect_rows(old, outcome), effect_rows(new, outcome), *keys)
-        if row.site is None and effect_text(before, outcome) != effect_text(now, outcome)
-    ]
+    for before, now, row in _paired(effect_rows(old, outcome), effect_rows(new, outcome), *keys):
+        step = step_of(new, row.feature) or step_of(old, row.feature)
+        texts = [effect_text(each, outcome, step) for each in (before, now)]
+        if row.get("site") is None and texts[0] != texts[1]:
+            changed.append((shift(before, now), before, now, step, texts))
     changed.sort(key=lambda each: each[0], reverse=True)
     rows, drawn = [], []
-    for (_, shift, words), before, now, row in changed[:MOST_LISTED]:
+    for change, before, now, step, texts in changed[:MOST_LISTED]:
+        row = now or before
         feature = new.features.get(row.feature) or old.features[row.feature]
-        adjusted = ", adjusted" if row.adjusted else ""
-        steps = dict.fromkeys(contrast(each, feature) for each in (before, now) if each.coef is not None)
-        name = Cell(feature.label, note="; now ".join(steps) + adjusted)
-        rows.append([name, *(stacked(effect_text(each, outcome)) for each in (before, now)), Cell(words)])
-        if shift:
-            label = feature.label if row.level is None else f"{feature.label}: {contrast(row, feature)}"
-            drawn.append((label + adjusted, Row(before, iqr=now.iqr) if before else before, now))
-    about = f"{effect_name(outcome)}s for {outcome.label}"
-    note = "Clear means a q-value under 0.05. Much the same means a shift of less than half a standard error."
+        steps = dict.fromkeys(contrast(each, feature, step) for each in (before, now) if each.coef is not None)
+        comparison = "; now ".join(steps) + (", adjusted" if row.adjusted else "")
+        rows.append([Cell(feature.label, note=comparison), *map(stacked, texts), Cell(change.name)])
+        if change.errors:
+            drawn.append(
+                (f"{feature.label}, {comparison}", [per_step(each, outcome, step) for each in (before, now)], texts)
+            )
+    about = f"{words(outcome).effect}s for {outcome.label}"
+    note = f"Clear means a q-value under {LEVEL}. Much the same means a shift of less than half a standard error."
     note += f" These are the first {MOST_LISTED:,} of {len(changed):,}." if len(changed) > MOST_LISTED else ""
     columns = ["Feature", "Before (95% CI)", "Now (95% CI)", "Change"]
     table = Table(columns, rows, f"{about} that changed, the most telling first", note, [3], len(rows) > MOST_DRAWN)
     return [_figure(outcome, drawn[:MOST_DRAWN], about), table]
 
 
-def _figure(outcome: Variable, drawn: list[tuple[str, Row, Row]], about: str) -> Figure | None:
+def _figure(outcome: Variable, drawn: list[tuple[str, list[Any], list[str]]], about: str) -> Figure | None:
+    """`drawn` has each row's label, and its two estimates with their intervals, as numbers and as text."""
     if not drawn:
         return None
-    series = ["Before", "Now"]
-    rows = [[label, *(effect_text(row, outcome, by_iqr=True) for row in both)] for label, *both in drawn]
+    series, said = ["Before", "Now"], words(outcome)
     marks = [
-        Mark(i, *per_iqr(row, outcome), tip=f"{label}\n{series[j]}: {rows[i][j + 1]}", series=j)
-        for i, (label, before, now) in enumerate(drawn)
-        for j, row in enumerate((before, now))
+        Mark(i, *values[j], tip=f"{label}\n{when}: {texts[j]}", series=j)  # type: ignore[misc]
+        for i, (label, values, texts) in enumerate(drawn)
+        for j, when in enumerate(series)
     ]
     chart = ranking(
-        [row[0] for row in rows],
+        [label for label, _, _ in drawn],
         marks,
-        "Odds ratio (log scale)" if outcome.binary else f"Difference in {outcome.title}",
-        log=outcome.binary,
-        reference=int(outcome.binary),
+        effect_title(outcome),
+        log=said.ratio,
+        reference=said.no_effect,
         series=series,
-        domain=effect_domain(marks, outcome.binary),
+        domain=effect_domain(marks, said.ratio),
     )
-    guide = "Bars are 95% intervals. Numbers are compared over their interquartile range, as it is now."
-    return Figure(f"{about} that changed most", chart, guide, Table(["Feature", *series], rows), "changes")
+    table = Table(["Feature", *series], [[label, *texts] for label, _, texts in drawn])
+    return Figure(f"{about} that changed most", chart, "Bars are 95% intervals.", table, "changes")
 
 
 def _sensitivity(old: Report, new: Report) -> Table:
@@ -130,8 +138,8 @@ def _sensitivity(old: Report, new: Report) -> Table:
     for before, now, row in _paired(old.rows("sensitivity"), new.rows("sensitivity"), "outcome", "feature"):
         texts = [formats.percent(each.get(key), 1) for key in ("first_order", "total") for each in (before, now)]
         if texts[0::2] != texts[1::2]:
-            shift = abs((now.total or 0) - (before.total or 0))
-            rows.append((shift, [Cell(new.label(row.feature), note=_where(new, row)), *texts]))
+            size = abs((now.total or 0) - (before.total or 0))
+            rows.append((size, [Cell(new.label(row.feature), note=_where(new, row)), *texts]))
     return Table(
         ["Factor", "Before", "Now", "Before", "Now"],
         [cells for _, cells in sorted(rows, key=lambda each: -each[0])],
@@ -157,20 +165,16 @@ def ranks(old: Report, new: Report) -> list[Table]:
 
 def _places(report: Report) -> dict[tuple[Any, ...], Places]:
     """By outcome, site, model and method. Features of no importance share the last place, and are left out."""
-    rows, found = report.rows("agreement").estimated, defaultdict[tuple[Any, ...], Places](dict)
-    keys = (
-        "outcome",
-        "site",
-        "model",
-        "metric",
-        "feature",
-        "estimate",
-        "used" if report.about.kind == "pooled" else "share",
-    )
-    for *column, feature, rank, used in zip(*(rows[key].tolist() for key in keys), strict=True):
+    rows, pooled = report.rows("agreement").estimated, report.about.kind == "pooled"
+    sites = rows["site"].tolist() if pooled else [None] * len(rows)
+    others = (rows[key].tolist() for key in ("outcome", "model", "metric", "feature", "estimate"))
+    places = defaultdict[tuple[Any, ...], Places](dict)
+    for used, site, outcome, model, method, feature, rank in zip(
+        rows["used" if pooled else "share"], sites, *others, strict=True
+    ):
         if used:
-            found[tuple(key if isinstance(key, str) else None for key in column)][feature] = rank
-    return found
+            places[outcome, site, model if isinstance(model, str) else None, method][feature] = rank
+    return places
 
 
 def _moves(report: Report, moves: dict[str, tuple[Places, Places]], where: str | None) -> Table:

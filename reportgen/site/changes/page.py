@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.results.report import Report
+from reportgen.results.report import Report, Row
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
+from reportgen.site.changes.conclusions import Change, Conclusion, changed_conclusions
 from reportgen.site.changes.numbers import estimates, performance, ranks
+from reportgen.site.changes.opening import opening
 from reportgen.site.findings.finding import Finding
 from reportgen.site.pages import outline
+from reportgen.site.wording import marked, value_text, words
 
 NEAR = Finding(
-    "These releases are only a few people apart.",
-    "Side by side, their numbers would reveal those people, so none are shown. Never share both releases.",
+    "These releases may be only a few people apart.",
+    "Side by side, their exact figures could reveal those people, so the newer one’s are rounded here. "
+    "Never share both releases.",
 )
 LONGEST_SETTING = 300
 Changed = Sequence[tuple[str, str, str]]
@@ -29,26 +34,29 @@ class Differences:
     near: bool
 
 
-def changes_page(old: Report, new: Report, found: Differences) -> Page:
-    opening = Section("", [Text(_verdict(old, new, found), "lead"), Findings([NEAR] * found.near, "cautions")])
-    settings = Section("Settings", [_before_and_now("Setting", found.settings)])
-    software = Section("Software", [_before_and_now("Library", found.versions)])
-    subtitle = f"Before: {_which(old)}. Now: {_which(new)}."
-    if found.near:
-        return Page("index.html", "What changed", [opening, settings, software], subtitle)
-    tables = f"The tables that changed are {formats.listed(found.tables, 100)}." if found.tables else ""
+def changes_page(old: Report, new: Report, differences: Differences) -> Page:
+    changes = changed_conclusions(old, new) if differences.tables else []
+    causes = _causes(old, new, differences)
+    if differences.tables:
+        lead = opening(old, new, changes)
+    else:
+        lead = (
+            "No number changed." if causes else "Nothing changed: the data, the settings and every number are the same."
+        )
+    top: list[Block] = [Text(lead, "lead"), Findings([NEAR] * differences.near, "cautions"), Text(causes)]
+    tables = f"The tables that changed are {formats.listed(differences.tables, 100)}." if differences.tables else ""
     sections = [
-        opening,
-        Section("Findings", _findings(old, new)),
+        Section("", top),
+        Section("Findings", [_conclusions(changes), *_cautions(old, new)]),
         Section("Data", _data(old, new)),
-        settings,
+        Section("Settings", [_before_and_now("Setting", differences.settings)]),
         Section("Performance", [performance(old, new)]),
         Section("Estimates", estimates(old, new)),
         Section("Ranks", ranks(old, new)),
-        software,
+        Section("Software", [_before_and_now("Library", differences.versions)]),
         Section("", [Text(tables, "note")]),
     ]
-    return Page("index.html", "What changed", sections, subtitle)
+    return Page("index.html", "What changed", sections, f"Before: {_which(old)}. Now: {_which(new)}.")
 
 
 def _which(report: Report) -> str:
@@ -56,73 +64,57 @@ def _which(report: Report) -> str:
     return f"{about.name}, {'latest build' if about.release == 'latest' else f'release {about.release}'}, {about.date}"
 
 
-def _verdict(old: Report, new: Report, found: Differences) -> str:
+def _causes(old: Report, new: Report, differences: Differences) -> str:
     parts = {
         "the data": old.about.data_sha256 != new.about.data_sha256,
-        "the settings": found.settings,
+        "the settings": differences.settings,
         "the author’s text or images": old.results.files != new.results.files,
-        "the software": found.versions,
+        "the software": differences.versions,
     }
     causes = formats.listed([name for name, changed in parts.items() if changed])
-    if not (causes or found.tables):
-        return "Nothing changed: the data, the settings and every number are the same."
-    numbers = (
-        "Numbers changed in " + formats.counted(len(found.tables), "table") if found.tables else "No number changed"
-    )
-    return f"{numbers}. The releases differ in {causes}." if causes else f"{numbers}."
+    return causes and f"The releases differ in {causes}."
 
 
-def _opening_findings(report: Report) -> dict[tuple[str, str], Finding]:
-    """The overview's findings and warnings, by outcome and by the feature that each is about, or else its claim."""
-    found: dict[tuple[str, str], Finding] = {}
-    for block, outcome, _ in outline(report).menu[0][1].blocks():
-        if not isinstance(block, Findings):
-            continue
-        about = f"{report.outcomes[outcome].label}: " if outcome and len(report.outcomes) > 1 else ""
-        for item in block.items:
-            key = (outcome or "", f"{block.style} {item.topic} {item.href or item.headline or item.detail}")
-            found[(outcome or "", item.headline or item.detail) if key in found else key] = Finding(
-                about + item.headline, item.detail
-            )
-    return found
+def _conclusions(changes: Sequence[Change]) -> Table:
+    def cell(conclusion: Conclusion | None) -> Cell:
+        return Cell(formats.capital(conclusion.verdict), note=conclusion.figure) if conclusion else Cell("Not assessed")
+
+    rows = [[Cell(each.clause), cell(each.before), cell(each.now)] for each in changes]
+    return Table(["Conclusion", "Before", "Now"], rows, "Conclusions that changed", text=[1, 2], style="verdicts")
 
 
-def _findings(old: Report, new: Report) -> list[Block]:
-    before, now = _opening_findings(old), _opening_findings(new)
-    kept = [(before[key], now[key]) for key in now if key in before]
+def _cautions(old: Report, new: Report) -> list[Findings]:
+    def on_overview(report: Report) -> dict[tuple[str | None, str], Finding]:
+        """By outcome and by what each says, whatever its numbers."""
+        return {
+            (outcome, re.sub(r"[\d.,]+", "", item.headline or item.detail)): Finding(item.headline, item.detail)
+            for block, outcome, _ in outline(report).menu[0][1].blocks()
+            if isinstance(block, Findings) and block.style == "cautions"
+            for item in block.items
+        }
 
-    def side_by_side(title: str, pairs: list[tuple[Finding, Finding]]) -> Table:
-        rows = [[Cell(each.headline, note=each.detail) for each in pair] for pair in pairs]
-        return Table(["Before", "Now"], rows, title, text=[1])
-
-    def alone(title: str, items: list[Finding]) -> Table:
-        return Table(["Finding"], [[Cell(each.headline, note=each.detail)] for each in items], title)
-
-    same = sum(a == b for a, b in kept)
+    before, now = on_overview(old), on_overview(new)
     return [
-        side_by_side("Changed", [(a, b) for a, b in kept if a.headline != b.headline]),
-        alone("New on the overview", [now[key] for key in now if key not in before]),
-        alone("No longer on the overview", [before[key] for key in before if key not in now]),
-        side_by_side(
-            "The same claim, with new details", [(a, b) for a, b in kept if a.headline == b.headline and a != b]
-        ),
-        Text(f"{formats.counted(same, 'finding')} did not change." if same else ""),
+        Findings(list(dict.fromkeys(has[key] for key in has if key not in lacks)), "plain", title)
+        for title, has, lacks in (("New cautions", now, before), ("Cautions that no longer apply", before, now))
     ]
 
 
 def _data(old: Report, new: Report) -> list[Table | Text]:
     def facts(report: Report) -> dict[str, str]:
-        found = {f"Rows: {row.step[:1].lower()}{row.step[1:]}": formats.count(row.n) for row in report.rows("rows")}
-        for row in report.rows("sites"):
-            found[f"{row.label}: people at {row.site}"] = formats.count(row.n)
+        def count(row: Row, column: str = "n") -> str:
+            return marked(row, formats.count(row[column]))
+
+        known = {f"Rows: {row.step[:1].lower()}{row.step[1:]}": count(row) for row in report.rows("rows")}
+        for row in report.rows("sites") if report.about.kind == "pooled" else ():
+            known[f"{row.label}: people at {row.site}"] = count(row)
         for row in report.rows("outcomes"):
-            name = new.outcomes[row.outcome].label if row.outcome in new.outcomes else row.label
-            found[f"{name}: {'runs' if report.about.kind == 'factorial' else 'people'}"] = formats.count(row.n)
-            if row.kind == "binary":
-                found[f"{name}: events"] = f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})"
-            else:
-                found[f"{name}: mean"] = formats.number(row.estimate, 4)
-        return found | {
+            outcome = report.outcomes[row.outcome]
+            name, said = new.outcomes.get(row.outcome, outcome).label, words(outcome)
+            known[f"{name}: {'runs' if report.about.kind == 'factorial' else 'people'}"] = count(row)
+            known |= {f"{name}: events": count(row, "events")} if row.events is not None else {}
+            known[f"{name}: {said.summary}"] = marked(row, value_text(said.observed, row.estimate, 1))
+        return known | {
             "Features": formats.count(len(report.features)),
             "SHA-256 of the data": report.about.data_sha256[:8],
         }

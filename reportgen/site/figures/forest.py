@@ -11,7 +11,6 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.findings.effects import Q_VALUE as Q_VALUE
 from reportgen.site.findings.effects import (
     adjusted_effect,
     adjusted_for,

@@ -7,12 +7,10 @@ from functools import cached_property
 
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
-from reportgen.site.findings import effects as stepped
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_rows, per_step, step_of, z_of
 from reportgen.site.findings.groups import risk_rows
 from reportgen.site.findings.verdicts import exceeds, is_clear
-from reportgen.site.wording import words
 
 RELATED = 0.65
 """From this correlation, a feature mostly repeats a stronger one."""
@@ -208,28 +206,3 @@ def any_clear(report: Report, outcome: Variable) -> bool:
 def twins(report: Report, feature: str) -> list[str]:
     group = report.rows("correlations_groups", feature=feature).first.group
     return [name for name in report.rows("correlations_groups", group=group)["feature"] if name != feature]
-
-
-# For the pooled and changes pages, until they take a step.
-FALSE_DISCOVERY_RATE = verdicts.LEVEL
-adjusted_for = stepped.adjusted_for
-
-
-def effects_table(outcome: Variable) -> str:
-    return words(outcome).effects_table
-
-
-def effect_name(outcome: Variable) -> str:
-    return words(outcome).effect
-
-
-def per_iqr(effect: Row, outcome: Variable) -> tuple[float | None, float | None, float | None]:
-    return per_step(effect, outcome, effect.iqr)
-
-
-def effect_text(effect: Row, outcome: Variable, by_iqr: bool = False) -> str:
-    return stepped.effect_text(effect, outcome, effect.iqr if by_iqr else None)
-
-
-def contrast(effect: Row, feature: Variable, by_iqr: bool = False) -> str:
-    return stepped.contrast(effect, feature, effect.iqr if by_iqr else None)

@@ -17,7 +17,6 @@ from reportgen.site.wording import words
 
 FEWEST, MOST = 5, 8
 MOST_FEATURES = 6
-ODDS_RATIO = "An odds ratio above 1 means higher odds of the outcome, and below 1 lower."
 NOT_CAUSE = "These are associations, not proof of cause. Brackets hold 95% confidence intervals."
 
 

@@ -9,25 +9,31 @@ from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
 from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.figures.forest import MOST_ROWS, Q_VALUE, effect_domain
-from reportgen.site.findings.evidence import adjusted_for, effect_name, effect_text, effects_table, per_iqr
+from reportgen.site.figures.forest import MOST_ROWS, effect_domain
+from reportgen.site.findings.effects import Q_VALUE, adjusted_for, contrast, per_step
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import Blocks, feature_pages_of, per_outcome
 from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding
+from reportgen.site.wording import effect_title, marked, words
 
 MOST_PLOTS = 12
 POOLED = "Pooled"
+NEW_SITE = "At a new site"
 
 
 def _axis(outcome: Variable, marks: list[Mark], step: str = "") -> dict[str, Any]:
-    title = f"Odds ratio {step} (log scale)" if outcome.binary else f"Difference in {outcome.title} {step}"
-    scale = {"log": outcome.binary, "reference": int(outcome.binary), "domain": effect_domain(marks, outcome.binary)}
-    return scale | {"title": " ".join(title.split())}
+    said = words(outcome)
+    domain = effect_domain(marks, said.ratio)
+    return {"title": effect_title(outcome, step), "log": said.ratio, "reference": said.no_effect, "domain": domain}
 
 
 def _right_of_line(outcome: Variable) -> str:
-    higher = "higher odds" if outcome.binary else "a higher outcome"
-    return f"Right of the dashed line means {higher}; bars are 95% intervals."
+    return f"Right of the dashed line means higher {words(outcome).compared}; bars are 95% intervals."
+
+
+def _mark(place: int, each: Comparison, row: Row, **look: Any) -> Mark:
+    estimate, low, high = per_step(row, each.outcome, each.step)
+    return Mark(place, estimate, low, high, summary=row.site is None, **look)
 
 
 def _i2(pooled: Row) -> str:
@@ -41,25 +47,24 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     marks, texts = [], []
     rows: list[list[Cell | str]] = []
     for i, each in enumerate(shown):
-        text, link = effect_text(each.pooled, outcome, by_iqr=True), report.href(each.feature.name)
+        text, link = each.text(each.pooled), report.href(each.feature.name)
         sites = f"{len(each.given)} of {len(each.sites)}"
-        tip = f"{each.feature.label}, {each.step(by_iqr=True)}\n{text}\n{sites} sites, I² {_i2(each.pooled)}"
-        marks.append(Mark(i, *per_iqr(each.pooled, outcome), tip=tip, link=link, summary=True))
+        tip = f"{each.feature.label}, {each.contrast}\n{text}\n{sites} sites, I² {_i2(each.pooled)}"
+        marks.append(_mark(i, each, each.pooled, tip=tip, link=link))
         texts.append(f"{text}, {len(each.given)} sites, I² {_i2(each.pooled)}")
-        rows.append([Cell(each.feature.label, link), each.step(by_iqr=True), text, _i2(each.pooled), sites])
+        rows.append([Cell(each.feature.label, link), each.contrast, text, _i2(each.pooled), sites])
     title = (
         f"{shown[0].feature.label} has the clearest association across the sites"
         if shown[0].clear
         else "No association stands out"
     )
     title += f" (the top {len(shown)} of {len(every):,} comparisons)" if len(shown) < len(every) else ""
-    guide = (
-        f"Each diamond pools the sites. {_right_of_line(outcome)} Numbers are compared over their interquartile range "
-        "(a typical high value against a typical low one) at a typical site."
+    guide = f"Each diamond pools the sites. {_right_of_line(outcome)}"
+    table = Table(["Feature", "Comparison", f"{words(outcome).effect} (95% CI)", "I²", "Sites"], rows, text=[1])
+    chart = ranking(
+        [f"{each.feature.label}, {each.contrast}" for each in shown], marks, texts=texts, **_axis(outcome, marks)
     )
-    table = Table(["Feature", "Comparison", f"{effect_name(outcome)} (95% CI)", "I²", "Sites"], rows, text=[1])
-    chart = ranking([each.name for each in shown], marks, texts=texts, **_axis(outcome, marks))
-    return Figure(title, chart, guide, table, effects_table(outcome))
+    return Figure(title, chart, guide, table, words(outcome).effects_table)
 
 
 def features_page(report: Report) -> Page:
@@ -75,8 +80,8 @@ def features_page(report: Report) -> Page:
             rows.append(
                 [
                     Cell(each.feature.label, report.href(name) if name in report.paged else None, anchor=anchor),
-                    each.step(),
-                    Cell(effect_text(pooled, outcome), sort=pooled.coef),
+                    each.contrast,
+                    Cell(each.text(pooled), sort=per_step(pooled, outcome, each.step)[0]),
                     Cell(formats.p_value(pooled.q_value), sort=pooled.q_value),
                     _i2(pooled),
                     f"{len(each.given)} of {len(each.sites)}",
@@ -86,7 +91,7 @@ def features_page(report: Report) -> Page:
         columns = [
             "Feature",
             "Comparison",
-            f"{effect_name(outcome)} (95% CI)",
+            f"{words(outcome).effect} (95% CI)",
             "q-value",
             "I²",
             "Sites",
@@ -106,10 +111,10 @@ def feature_pages(report: Report) -> list[Callable[[], Page]]:
 
 @per_report
 def _by_feature(report: Report, outcome: Variable, adjusted: bool) -> dict[str, list[Comparison]]:
-    found: dict[str, list[Comparison]] = {}
+    grouped: dict[str, list[Comparison]] = {}
     for each in comparisons(report, outcome, adjusted):
-        found.setdefault(each.feature.name, []).append(each)
-    return found
+        grouped.setdefault(each.feature.name, []).append(each)
+    return grouped
 
 
 def _sections(report: Report, feature: Variable) -> list[Section]:
@@ -120,16 +125,16 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
         ]
 
     def plots(outcome: Variable, adjusted: bool) -> Blocks:
-        found = _by_feature(report, outcome, adjusted).get(feature.name, [])
-        drawn = [(each, _marks(each)) for each in found[:MOST_PLOTS]]
+        levels = _by_feature(report, outcome, adjusted).get(feature.name, [])
+        drawn = [(each, _marks(each)) for each in levels[:MOST_PLOTS]]
         every = [mark for _, marks in drawn for mark in marks]
         blocks = [block for each, marks in drawn for block in (_by_site(each, marks, every), _absent(each))]
         note = formats.sentences(
             adjusted and adjusted_for(report, outcome),
             HETEROGENEITY,
-            len(found) > MOST_PLOTS and "The other levels are in the table of features.",
+            len(levels) > MOST_PLOTS and "The other levels are in the table of features.",
         )
-        return [*blocks, Text(note, "note") if any(each.pooled.coef for each in found) else None]
+        return [*blocks, Text(note, "note") if any(each.pooled.coef for each in levels) else None]
 
     return [
         Section("", per_outcome(report, lead)),
@@ -138,37 +143,42 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     ]
 
 
+def _lines(each: Comparison) -> list[tuple[str, Row]]:
+    """A forest plot's rows, with their labels."""
+    return [(row.site or POOLED, row) for row in each.shown] + [(NEW_SITE, each.prediction)] * bool(each.prediction)
+
+
 def _marks(each: Comparison) -> list[Mark]:
-    return [
-        Mark(i, *per_iqr(row, each.outcome), tip=f"{row.site or POOLED}\n{text}", summary=row.site is None)
-        for i, (row, text) in enumerate(zip(each.shown, each.texts, strict=True))
-    ]
+    return [_mark(i, each, row, tip=f"{label}\n{each.text(row)}") for i, (label, row) in enumerate(_lines(each))]
 
 
 def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark]) -> Figure | None:
     """A feature's levels share one axis, which spans `all_marks`."""
-    outcome, effects, texts, step = each.outcome, each.shown, each.texts, each.step(by_iqr=True)
-    if not effects:
+    if not (lines := _lines(each)):
         return None
-    labels = [row.site or POOLED for row in effects]
-    own = [f"{effect_name(outcome)} {each.step()}"] if each.step() != step else []
+    said, texts = words(each.outcome), [each.text(row) for _, row in lines]
     rows = [
-        [label, text, *(effect_text(row, outcome) for _ in own), formats.count(row.n), formats.percent(row.weight)]
-        for label, text, row in zip(labels, texts, effects, strict=True)
+        [label, text, "" if label == NEW_SITE else marked(row, formats.count(row.n)), formats.percent(row.weight)]
+        for (label, row), text in zip(lines, texts, strict=True)
     ]
-    table = Table(["Site", f"{effect_name(outcome)} {step} (95% CI)", *own, "n", "Weight"], rows)
-    result = "could not be pooled" if each.pooled.coef is None else f"pooled {effect_name(outcome).lower()} {texts[-1]}"
-    chart = ranking(labels, marks, texts=texts, **_axis(outcome, all_marks, step))
-    return Figure(f"{each.feature.label}, {step}: {result}", chart, _guide(each), table, effects_table(outcome))
+    table = Table(["Site", f"{said.effect} {each.contrast} (95% CI)", "n", "Weight"], rows)
+    pooled = each.pooled
+    result = "could not be pooled" if pooled.coef is None else f"pooled {said.effect.lower()} {each.text(pooled)}"
+    chart = ranking([label for label, _ in lines], marks, texts=texts, **_axis(each.outcome, all_marks, each.contrast))
+    return Figure(f"{each.feature.label}, {each.contrast}: {result}", chart, _guide(each), table, said.effects_table)
 
 
 def _guide(each: Comparison) -> str:
     pooled, sentences = each.pooled, [_right_of_line(each.outcome)]
     if pooled.coef is not None:
-        scale = f" {each.step()}" if pooled.level is None else ""
+        scale = f" {contrast(pooled, each.feature)}" if pooled.level is None else ""
         variance = f"the variance of the coefficient{scale} between sites (τ²) is {formats.number(pooled.tau2, 2)}"
         sentences.append(f"The diamond is the random-effects estimate. I² is {_i2(pooled)}, and {variance}.")
-    if any(row.approximate for row in each.given):
+    if each.prediction:
+        sentences.append(
+            f"“{NEW_SITE}” is the 95% prediction interval: the range of the true effect across such sites."
+        )
+    if any(row.status == "rounded" for row in each.given):
         sentences.append("≈ marks a figure that the site rounded to protect a few people.")
     if fragile := [row.site for row in each.given if row.fragile]:
         sentences.append(f"A few extreme values drive the estimate at {formats.listed(fragile)}.")
@@ -179,7 +189,7 @@ def _absent(each: Comparison) -> Findings:
     by_reason: dict[str, list[str]] = {}
     for row in each.absent:
         by_reason.setdefault(row.note, []).append(row.site)
-    level = "" if each.given or each.pooled.level is None else f" to {each.step()}"
+    level = "" if each.given or each.pooled.level is None else f" to {each.contrast}"
     items = [
         Finding(f"{formats.listed(sites, len(sites))} did not contribute{level}.", why)
         for why, sites in by_reason.items()

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from reportgen.results.report import Report, Variable
+from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.authored import byline
 from reportgen.site.blocks import Facts, Findings, Page, Section, Table, Text
 from reportgen.site.drawing import Outline
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.overview import NOT_CAUSE, ODDS_RATIO
+from reportgen.site.findings.overview import NOT_CAUSE
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import feature_pages, features_page, pooled_forest
 from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings
 from reportgen.site.pooled.sites import agreement_page, performance_page
 from reportgen.site.shared.methods_page import methods_page
+from reportgen.site.wording import effect_meaning, marked, summary_title, value_text, words
 
 
 def outline(report: Report) -> Outline:
@@ -34,13 +35,13 @@ def outline(report: Report) -> Outline:
 
 def _overview(report: Report) -> Page:
     def opening(outcome: Variable) -> Blocks:
-        found = [*cautions(report, outcome), *(Finding("", notice) for notice in report.about.notices)]
-        return [_facts(report, outcome), Findings(found, "cautions", "Read with care")]
+        items = [*cautions(report, outcome), *(Finding("", notice) for notice in report.about.notices)]
+        return [_facts(report, outcome), Findings(items, "cautions", "Read with care")]
 
     def main_findings(outcome: Variable) -> Blocks:
-        terms = formats.sentences(NOT_CAUSE, outcome.binary and ODDS_RATIO, HETEROGENEITY)
-        found = findings(report, outcome)
-        return [Findings(found), Text(terms, "note") if found else None]
+        terms = formats.sentences(NOT_CAUSE, effect_meaning(outcome), HETEROGENEITY)
+        items = findings(report, outcome)
+        return [Findings(items), Text(terms, "note") if items else None]
 
     sections = [
         Section("", per_outcome(report, opening)),
@@ -51,16 +52,19 @@ def _overview(report: Report) -> Page:
     return Page("index.html", report.title, sections, byline(report))
 
 
+def _observed(outcome: Variable, totals: Row) -> str:
+    value = value_text(words(outcome).observed, totals.estimate, 1)
+    return marked(totals, value if totals.events is None else f"{value} ({formats.counted(totals.events, 'event')})")
+
+
 def _facts(report: Report, outcome: Variable) -> Facts:
     row = report.rows("outcomes", outcome=outcome.name).first
     pooled = {each.feature.name for each in comparisons(report, outcome) if each.pooled.coef is not None}
-    events = f"{formats.count(row.events)} ({formats.percent(row.estimate, 1)})", outcome.label
-    mean = outcome.with_unit(formats.number(row.estimate)), f"mean {outcome.label}"
     return Facts(
         [
             (formats.count(len(report.rows("sites", outcome=outcome.name))), "sites"),
-            (formats.count(row.n), "people"),
-            events if outcome.binary else mean,
+            (marked(row, formats.count(row.n)), "people"),
+            (_observed(outcome, row), summary_title(outcome)),
             (formats.count(len(pooled)), "features pooled"),
         ]
     )
@@ -74,10 +78,8 @@ def _sites(report: Report, outcome: Variable) -> Table:
     rows = [
         [
             row.site,
-            formats.count(row.n),
-            f"{formats.count(row.events)} ({formats.percent(row.estimate)})"
-            if outcome.binary
-            else formats.number(row.estimate),
+            marked(row, formats.count(row.n)),
+            _observed(outcome, row),
             f"{len(given.get(row.site, ())):,} of {len(report.features):,}",
             f"{row.release}, {row.date}",
         ]
@@ -86,7 +88,7 @@ def _sites(report: Report, outcome: Variable) -> Table:
     columns = [
         "Site",
         "People",
-        outcome.label if outcome.binary else f"Mean {outcome.title}",
+        summary_title(outcome),
         "Features given",
         "Release",
     ]

@@ -6,15 +6,16 @@ import numpy as np
 
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
-from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text
-from reportgen.site.changes.numbers import stacked
+from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text, stacked
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.charts.surface import surface
 from reportgen.site.figures.performance import score_terms
 from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
 from reportgen.site.findings.models import RANKINGS, metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
+from reportgen.site.pooled.effects import NEW_SITE, POOLED
 from reportgen.site.pooled.findings import scores
+from reportgen.site.wording import words
 
 MOST_COLUMNS = 8
 RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."
@@ -26,44 +27,62 @@ def _method(name: str) -> str:
 
 def performance_page(report: Report) -> Page:
     def blocks(outcome: Variable) -> Blocks:
-        found = list(scores(report, outcome))
-        if not found:
+        rows = list(scores(report, outcome))
+        if not rows:
             return []
-        absent = set(report.rows("sites", outcome=outcome.name)["site"]) - {row.site for row in found}
+        absent = set(report.rows("sites", outcome=outcome.name)["site"]) - {row.site for row in rows}
         note = f"No tested model at {formats.listed(sorted(absent), len(absent))}." if absent else ""
-        return [_scores(outcome, found), Text(note, "note"), _metrics(report, outcome)]
+        return [_scores(outcome, rows), Text(note, "note"), _metrics(report, outcome)]
 
     intro = "Each site tested a model on its own people. This does not show how one site’s model would do at another."
     return Page("performance.html", "Performance by site", [Section("", per_outcome(report, blocks), intro)])
 
 
-def _scores(outcome: Variable, found: list[Row]) -> Figure:
-    several = len({row.model for row in found}) > 1
-    labels = [f"{row.site}: {row.model}" if several else row.site for row in found]
-    texts, name = [quality_text(row) for row in found], metric_name(found[0].metric)
-    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}\n{texts[i]}") for i, row in enumerate(found)]
-    ends = [formats.fixed(pick(row.estimate for row in found), 2) for pick in (min, max)]
-    return Figure(
-        f"{name} runs from {ends[0]} to {ends[1]}",
-        ranking(labels, marks, name, reference=0.5 if outcome.binary else 0, texts=texts),
+def _scores(outcome: Variable, rows: list[Row]) -> Figure:
+    several, score = len({row.model for row in rows}) > 1, words(outcome).score
+    lines = [(row.site or POOLED, row) for row in rows]
+    lines += [
+        (NEW_SITE, Row(row, ci_low=row.prediction_low, ci_high=row.prediction_high))
+        for row in rows
+        if row.prediction_low is not None
+    ]
+    labels = [f"{name}: {_model(row)}" if several and row.model else name for name, row in lines]
+    texts = [quality_text(row) for _, row in lines]
+    marks = [
+        Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}\n{texts[i]}", summary=row.site is None)
+        for i, (_, row) in enumerate(lines)
+    ]
+    ends = [formats.fixed(pick(row.estimate for row in rows), 2) for pick in (min, max)]
+    guide = formats.sentences(
         "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
-        Table(["Site", f"{name} (95% CI)"], [list(pair) for pair in zip(labels, texts, strict=True)]),
+        any(row.site is None for row in rows) and "A diamond pools the sites.",
+    )
+    return Figure(
+        f"{score.name} runs from {ends[0]} to {ends[1]}",
+        ranking(labels, marks, score.name, reference=score.chance, texts=texts),
+        guide,
+        Table(["Site", f"{score.name} (95% CI)"], [list(pair) for pair in zip(labels, texts, strict=True)]),
         "performance",
     )
+
+
+def _model(row: Row) -> str:
+    return row.model.replace("_", " ")
 
 
 def _metrics(report: Report, outcome: Variable) -> Table:
     by_model: dict[tuple[str, str], dict[str, Row]] = {}
     for row in report.rows("performance", outcome=outcome.name).estimated:
-        by_model.setdefault((row.site, row.model), {})[row.metric] = row
-    metrics = list(dict.fromkeys(metric for found in by_model.values() for metric in found))
+        if row.site is not None:
+            by_model.setdefault((row.site, _model(row)), {})[row.metric] = row
+    metrics = list(dict.fromkeys(metric for by_metric in by_model.values() for metric in by_metric))
     rows = []
-    for (site, model), found in by_model.items():
+    for (site, model), by_metric in by_model.items():
         cells = [
             formats.interval(row.estimate, row.ci_low, row.ci_high)
-            for row in (found.get(metric, Row()) for metric in metrics)
+            for row in (by_metric.get(metric, Row()) for metric in metrics)
         ]
-        rows.append([Cell(site, note=model.replace("_", " ")), *map(stacked, cells)])
+        rows.append([Cell(site, note=model), *map(stacked, cells)])
     return Table(["Site", *map(metric_name, metrics)], rows, note=score_terms(report, outcome))
 
 
@@ -98,8 +117,8 @@ def _pairs(title: str, pairs: dict[tuple[str, str], float], guide: str, noun: st
         cell = {pair: Cell(formats.fixed(rho, 2), shade=max(rho, 0)) for pair, rho in both.items()}
         matrix: list[list[Cell | str]] = [[a, *(cell.get((a, b), "") for b in labels)] for a in labels]
         return Table([noun, *labels], matrix, title, f"{guide} {RHO}", style="matrix")
-    found = [(labels[a], labels[b], rho, f"{a} and {b}\n{formats.fixed(rho, 2)}") for (a, b), rho in both.items()]
-    cells = dict(zip(("x", "y", "value", "tip"), zip(*found, strict=True), strict=True))
+    squares = [(labels[a], labels[b], rho, f"{a} and {b}\n{formats.fixed(rho, 2)}") for (a, b), rho in both.items()]
+    cells = dict(zip(("x", "y", "value", "tip"), zip(*squares, strict=True), strict=True))
     chart = surface(list(labels), list(labels), cells, "", "", "Agreement", diverging=1)
     rows = [[a, b, formats.fixed(rho, 2)] for (a, b), rho in pairs.items()]
     table = Table([noun, f"Other {noun.lower()}", "Agreement"], rows, text=[1])
@@ -119,19 +138,19 @@ def _between_sites(report: Report, outcome: Variable, method: str) -> Figure | T
 
 def _ranks(report: Report, outcome: Variable, method: str) -> Table:
     rows = report.rows("agreement", outcome=outcome.name, metric=method)
-    found: dict[str, dict[str, Row]] = {}
+    ranked: dict[str, dict[str, Row]] = {}
     for site, feature, rank, used in zip(
         *(rows[key].tolist() for key in ("site", "feature", "estimate", "used")), strict=True
     ):
-        found.setdefault(feature, {})[site] = Row(rank=rank, share=used)
-    score = {name: sum(row.share / (row.rank + 2) for row in ranks.values()) for name, ranks in found.items()}
+        ranked.setdefault(feature, {})[site] = Row(rank=rank, share=used)
+    score = {name: sum(row.share / (row.rank + 2) for row in ranks.values()) for name, ranks in ranked.items()}
     leading = sorted(filter(score.get, score), key=lambda name: -score[name])
     sites = list(dict.fromkeys(rows["site"]))
     absent = [site for site in report.rows("sites", outcome=outcome.name)["site"] if site not in sites]
     return Table(
         ["Feature", *sites],
         [
-            [Cell(report.label(name), report.href(name)), *(rank_cell(found[name].get(site)) for site in sites)]
+            [Cell(report.label(name), report.href(name)), *(rank_cell(ranked[name].get(site)) for site in sites)]
             for name in leading[:MOST_ROWS]
         ],
         f"Rank at each site by “{_method(method)}” (1 is the most important)",
@@ -167,12 +186,12 @@ def _costs(report: Report, outcome: Variable) -> Table:
 
 
 def _between_methods(report: Report, outcome: Variable) -> Figure | Table | None:
-    found: dict[tuple[str, str], list[float]] = {}
+    by_pair: dict[tuple[str, str], list[float]] = {}
     for row in report.rows("agreement_methods", outcome=outcome.name).estimated:
-        found.setdefault((_method(row.metric), _method(row.other)), []).append(row.estimate)
-    if len(found) < 2:
+        by_pair.setdefault((_method(row.metric), _method(row.other)), []).append(row.estimate)
+    if len(by_pair) < 2:
         return None
-    pairs = {pair: float(np.mean(values)) for pair, values in found.items()}
+    pairs = {pair: float(np.mean(values)) for pair, values in by_pair.items()}
     best = max(pairs, key=lambda pair: pairs[pair])
     title = f"“{best[0]}” and “{best[1]}” agree best ({formats.fixed(pairs[best], 2)})"
     guide = "Each cell compares two methods within a site, averaged over the sites."
