@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from reportgen.site.charts.chart import Chart
 from reportgen.site.findings.finding import Finding
@@ -147,6 +147,8 @@ class Section:
     title: str
     blocks: Sequence[Block | None]
     intro: str = ""
+    paper: Literal["cohort", "results", "supplement", "none"] | None = None
+    """Its place in the Word file. By default, the first page's sections are results and the others' a supplement."""
 
     def __bool__(self) -> bool:
         return any(self.blocks)

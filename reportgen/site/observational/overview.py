@@ -33,7 +33,11 @@ def overview_page(report: Report) -> Page:
         Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
         Section("Main findings", per_outcome(report, main_findings)),
         Section("Each feature on its own", per_outcome(report, lambda outcome: [forest(report, outcome)])),
-        Section("Do the methods agree?", per_model(report, lambda *about: [evidence_matrix(report, *about)])),
+        Section(
+            "Do the methods agree?",
+            per_model(report, lambda *about: [evidence_matrix(report, *about)]),
+            paper="supplement",
+        ),
         *other_sections(report),
         *narrative(report),
     ]

@@ -34,13 +34,15 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
     """`design` is what a kind of study adds after the count of rows."""
     notices = Findings([Finding("", text) for text in report.about.notices], "cautions", "Noticed while reading")
     data_format = Text(f"Format: {report.about.data_format}.") if report.about.data_format else None
+    baseline = per_outcome(report, lambda outcome: [baseline_table(report, outcome)])
     sections = [
         Section("Rows", [_rows(report), _outcomes(report), notices]),
         *design,
-        Section("Baseline table", per_outcome(report, lambda outcome: [baseline_table(report, outcome)])),
+        # A study with an exposure opens on its own Table 1.
+        Section("Baseline table", baseline, paper="supplement" if report.study.get("exposure") else "cohort"),
         Section("Missing values", per_outcome(report, lambda outcome: [_missingness(report, outcome)])),
         Section("Correlations", [correlations(report), _groups(report)]),
-        Section("Columns", [data_format, _left_out(report), _columns(report)]),
+        Section("Columns", [data_format, _left_out(report), _columns(report)], paper="none"),
     ]
     return Page("data.html", "Data", sections, contents=True)
 

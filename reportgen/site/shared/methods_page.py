@@ -30,9 +30,16 @@ def methods_page(report: Report) -> Page:
         Section("Analyses", analyses),
         Section("Privacy", [Text(_privacy(about.min_cell, about.kind == "factorial"))]),
         Section("Software", [Text(facts), checksum]),
-        Section("Study file", [Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})]),
         Section(
-            "Downloads", [_downloads(report)], "Every number in this report, as CSV. Parquet files stand beside them."
+            "Study file",
+            [Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})],
+            paper="none",
+        ),
+        Section(
+            "Downloads",
+            [_downloads(report)],
+            "Every number in this report, as CSV. Parquet files stand beside them.",
+            paper="none",
         ),
     ]
     return Page("methods.html", "Methods", sections, contents=True)

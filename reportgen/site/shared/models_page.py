@@ -27,8 +27,8 @@ def models_page(report: Report) -> Page:
         return [Findings([disagreement(report, row) for row in reasons], "plain")]
 
     sections = [
-        Section("", per_outcome(report, opening)),
-        Section("Performance", per_outcome(report, lambda outcome: scores(report, outcome))),
+        Section("", per_outcome(report, opening), paper="none"),
+        Section("Performance", per_outcome(report, lambda outcome: scores(report, outcome)), paper="results"),
         Section("Across models", per_outcome(report, lambda outcome: [models_matrix(report, outcome)])),
         Section("Predicted against observed", performance_curves(report)),
         Section("At a threshold", per_model(report, lambda *about: [threshold(report, *about)])),
