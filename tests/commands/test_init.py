@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
+from typer.testing import CliRunner
 
 from reportgen.commands.check import print_checkup
+from reportgen.commands.cli import app
 from reportgen.commands.init import write_starter
 from reportgen.data import read_dataset
 from reportgen.errors import InputError
@@ -116,3 +118,40 @@ def test_the_checkup_of_a_wide_table_is_short(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 500))).add_prefix("g").assign(died=[0, 1] * 30)
     text = checkup(start(tmp_path, frame))
     assert "and 492 more" in text and len(text.splitlines()) < 20
+
+
+def test_the_terminal_tells_what_became_of_each_column_that_is_left_out(tmp_path, cohort):
+    cohort.assign(seen="2020-01-01").to_csv(tmp_path / "t.csv", index=False)
+    write_starter(tmp_path / "t.csv", ["died"], False, tmp_path, say=(said := []).append)
+    assert all(f'Left out "{name}": ' in said[0] for name in ("visit_id", "patient_id", "crp", "seen"))
+
+
+def init(folder, *options):
+    command = ["init", str(folder / "t.csv"), "--out", str(folder / "s.toml"), *options]
+    result = CliRunner().invoke(app, command)
+    return (
+        read_dataset(load_study(folder / "s.toml")) if result.exit_code == 0 else f"{result.output}{result.exception}"
+    )
+
+
+ROWS = "".join(f"{20 + i % 9};{i / 4};{i % 2}\n" for i in range(30))
+
+
+@pytest.mark.parametrize(
+    ("content", "advice", "options"),
+    [
+        (ROWS.encode(), "--outcome 3", ["--outcome", "3"]),
+        (ROWS.encode(), "--columns", ["--outcome", "died", "--columns", "age, dose,died"]),
+        (f"âge;dose;died\n{ROWS}".encode("cp1252"), "--encoding", ["--outcome", "died", "--encoding", "cp1252"]),
+        (
+            f"age;dose;died\n{ROWS}".replace(";0\n", ";Nein\n").replace(";1\n", ";Ja\n").encode(),
+            'for example, --event "Ja".',
+            ["--outcome", "died", "--event", "Ja"],
+        ),
+    ],
+)
+def test_init_s_advice_works(tmp_path, content, advice, options):
+    (tmp_path / "t.csv").write_bytes(content)
+    assert advice in init(tmp_path, "--outcome", "died")
+    dataset = init(tmp_path, *options)
+    assert (len(dataset), len(dataset.features), dataset.outcome.values[:2].tolist()) == (30, 2, [0, 1])

@@ -9,6 +9,8 @@ import numpy as np
 from reportgen.data.columns import suspects
 from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels
 from reportgen.data.columns.levels import find_level, reordered
+from reportgen.data.columns.personal import are_personal
+from reportgen.data.columns.sentinels import possible_sentinels
 from reportgen.data.dataset import ColumnReading, Feature, Notice
 from reportgen.data.readers import limits
 from reportgen.data.readers.table import extremes
@@ -22,6 +24,7 @@ CONSTANT = "It has only one value."
 EMPTY = "It has no values."
 _DATE = "It holds dates or times."
 COUNTER = "It counts runs or replicates."
+_PERSONAL = "It holds people's names or contact details."
 _UNKNOWN = {"?", ".", "-", "--"}
 
 
@@ -44,10 +47,24 @@ def id_like(name: str, *notices: Notice) -> Verdict:
     return left_out(name, "id", ID_LIKE, *notices)
 
 
+def id_as_numbers(name: str) -> Verdict:
+    return id_like(name, _id_notice(name))
+
+
+def dates_as_numbers(name: str) -> Verdict:
+    text = (
+        f'"{name}" looks like dates stored as numbers, so it is left out. '
+        f'If it is a quantity, set type = "number" under {feature_table(name)}.'
+    )
+    return left_out(name, "date", _DATE, Notice(text, name))
+
+
 def judge(study: Study, column: Column, forced: bool) -> Verdict:
     """`forced` columns stay however much they look like an id or a counter."""
     name, spec = column.name, study.features.get(column.name, NO_OPTIONS)
     forced = forced or bool(spec.type or spec.levels)
+    if spec.absent and not study.data.long:
+        raise InputError(f"{feature_table(name)}: absent is for features in long form, under [data.long]. Remove it.")
     if column.kind == "date":
         return left_out(name, "date", _DATE)
     if column.kind == "text":
@@ -67,15 +84,11 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
     notices = list(column.notices)
     if not forced and len(seen):
         if suspects.are_day_numbers(name, seen) and not study.factorial:
-            text = (
-                f'"{name}" looks like dates stored as numbers, so it is left out. '
-                f'If it is a quantity, set type = "number" under {feature_table(name)}.'
-            )
-            return left_out(name, "date", _DATE, Notice(text, name))
+            return dates_as_numbers(name)
         whole = low.is_integer() and high.is_integer() and not (seen % 1).any()
         likeness = suspects.id_likeness(name, values, seen, study.factorial) if whole else None
         if likeness == "id":
-            return id_like(name, _id_notice(name))
+            return id_as_numbers(name)
         if likeness:
             text = (
                 f'"{name}" has a different whole number on every row, as an id or a row number would. If it is one, '
@@ -108,7 +121,7 @@ def sentinel_notices(name: str, values: Array, low: float, high: float) -> list[
             name,
             int((values == value).sum()),
         )
-        for value in suspects.sentinels(values, low, high)
+        for value in possible_sentinels(values, low, high)
     ]
 
 
@@ -120,10 +133,33 @@ def _id_notice(name: str) -> Notice:
     )
 
 
+def _filled_once(codes: Array, levels: int) -> bool:
+    """Whether each value stands once, at the top of a block of empty cells."""
+    if np.isnan(codes[0]) or not np.isnan(codes[1:2]).all():
+        return False
+    rows = np.flatnonzero(~np.isnan(codes))
+    blocks = np.diff(rows, append=len(codes))
+    return len(rows) == levels and len(codes) >= 20 and blocks.min() >= max(2, blocks.mean() / 5)
+
+
+def _merged_notice(name: str) -> Notice:
+    return Notice(
+        f'"{name}" has each value once, above empty cells, as when merged cells are saved as text. Fill in every '
+        "row, or use the .xlsx file itself.",
+        name,
+        headline=f'"{name}" is left out, since most of its cells are empty.',
+    )
+
+
 def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> Verdict:
     name, codes, levels = column.name, column.values, column.levels
     if len(levels) < 2:
-        return left_out(name, "text", CONSTANT) if levels else left_out(name, "empty", EMPTY)
+        return left_out(name, "text", CONSTANT, *column.notices) if levels else left_out(name, "empty", EMPTY)
+    if not (forced or study.factorial):
+        if are_personal(name, [level.text for level in levels]):
+            return left_out(name, "id", _PERSONAL)
+        if _filled_once(codes, len(levels)):
+            return left_out(name, "text", "It is filled in only where its value changes.", _merged_notice(name))
     if len(levels) > 2 and not forced:
         rows = int(np.count_nonzero(~np.isnan(codes)))
         if suspects.id_like_levels(name, len(levels), rows, study.factorial):
@@ -169,12 +205,12 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
 def _reference(column: Column, spec: FeatureSpec) -> int:
     levels = column.levels
     if spec.reference is not None:
-        if (found := find_level(levels, spec.reference)) is None:
+        if (chosen := find_level(levels, spec.reference)) is None:
             raise InputError(
                 f"{feature_table(column.name)}: reference = {toml_value(spec.reference)} is not a level of "
                 f'"{column.name}". {suggest(shown(spec.reference), (level.text for level in levels))}'
             )
-        return found
+        return chosen
     keys = [folded(level.text) for level in levels]
     if sorted(keys) == ["n", "y"]:
         return keys.index("n")

@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from reportgen.data.columns.sentinels import possible_sentinels as sentinels  # noqa: F401
 from reportgen.stats.arrays import Array
 
 _WHO = "patient|pat|pt|subject|subj|person|participant|respondent|user|customer"
@@ -34,7 +33,7 @@ _RECORD_NAME = re.compile(rf"(?:.* )?(?:(?:record|case|study|chart|account|hosp)
 _GROUP_NAME = re.compile(
     r"(?:.* )?(?:hospital|site|cent(?:er|re)|clinic|practice|ward|unit|school|class|household|hh|family|litter|village"
     r"|doctor|physician|surgeon|provider|cluster|psu|herd|farm|plot|block|batch|firm|store|country|state|county|city"
-    r"|region|district)(?: ?(?:id|code|key))?"
+    r"|region|district)(?: ?(?:id|code|key)|(?<!hospital) ?(?:no|nr|number))?"
 )
 _OCCASION_NAME = re.compile(r"\b(?:visit|wave|period|session|occasion|round|trial|date|timepoint|quarter|yr)s?\b")
 _QUANTITY_NAME = re.compile(
@@ -70,6 +69,10 @@ def is_id_name(name: str) -> bool:
 
 def is_person_name(name: str) -> bool:
     return bool(_PERSON_NAME.fullmatch(words(name)))
+
+
+def is_word_for_person(name: str) -> bool:
+    return bool(re.fullmatch(_WHO, words(name)))
 
 
 def is_record_name(name: str) -> bool:

@@ -63,13 +63,23 @@ def _by_values(columns: Mapping[str, Array], stated: Collection[str], outcomes: 
     depends = _dependence(seen)
     even = np.array([_is_balanced(column, whole=len(rows) == size) or _is_sampled(column) for column in seen])
 
-    def doubt(j: int) -> tuple[bool, bool, bool, int]:
+    def doubt(j: int) -> tuple[bool, bool, bool, bool, int]:
         cut = any(_cuts(seen[j], target) for target in targets)
-        return seen[j].name not in stated, not even[j], cut, int(depends[j, even | ~even[j]].sum())
+        sampled = bool(even[j]) and _has_many_values(seen[j])
+        return seen[j].name not in stated, not even[j], cut, sampled, int(depends[j, even | ~even[j]].sum())
+
+    def is_flag(j: int) -> bool:
+        others = [column for i, column in enumerate(seen) if i != j]
+        if seen[j].name in stated or not any(_cuts(seen[j], y) and _leaves_no_gap(seen[j], y) for y in targets):
+            return False
+        swept = [columns[each.name] for i, each in enumerate(seen) if i != j and even[i] and not _has_many_values(each)]
+        if swept and not any(map(_is_sampled, others)) and _is_crossed(columns[seen[j].name], swept):
+            return False
+        return any(abs(rank_correlation(seen[j].ranks, other.ranks)) * len(rows) ** 0.5 > 3 for other in others)
 
     factors: list[int] = []
-    names = []
-    for j in sorted(range(len(seen)), key=doubt):
+    names = [seen[j].name for j in range(len(seen)) if is_flag(j)]
+    for j in sorted((j for j, column in enumerate(seen) if column.name not in names), key=doubt):
         column, before, parents = seen[j], [seen[i] for i in factors], [seen[i] for i in factors if depends[j, i]]
         if column.name in stated or not before or any(_moves_with(column, other) for other in before):
             is_result = False
@@ -158,6 +168,22 @@ def _cuts(column: Seen, outcome: Array) -> bool:
         return False
     in_order = column.codes[np.argsort(outcome, kind="stable")][: np.count_nonzero(~np.isnan(outcome))]
     return bool(np.count_nonzero(np.diff(in_order)) < len(column.counts))
+
+
+def _leaves_no_gap(column: Seen, outcome: Array) -> bool:
+    """A threshold falls between close values. A factor that is strong enough to part them leaves room."""
+    order = np.argsort(outcome, kind="stable")[: np.count_nonzero(~np.isnan(outcome))]
+    gaps, cuts = np.diff(outcome[order]), np.flatnonzero(np.diff(column.codes[order]))
+    return len(np.unique(outcome)) > 20 and all(
+        gaps[i] <= 10 * np.mean(np.delete(gaps, i)[max(i - 10, 0) : i + 10]) for i in cuts
+    )
+
+
+def _is_crossed(values: Array, factors: list[Array]) -> bool:
+    """Whether a column is run evenly with each factor's levels, or moves with one."""
+    own = np.unique(values, return_inverse=True)[1]
+    pairs = [(codes := np.unique(factor, return_inverse=True)[1], _cells([own, codes])) for factor in factors]
+    return all(_evenness(cells) >= 0.9 or cells.max() == codes.max() for codes, cells in pairs)
 
 
 def _dependence(columns: list[Seen]) -> Array:

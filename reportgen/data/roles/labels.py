@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from reportgen.data.columns import suspects
-from reportgen.data.columns.features import Verdict, id_like, left_out
+from reportgen.data.columns.features import Verdict, dates_as_numbers, id_as_numbers
 from reportgen.data.roles.glimpse import is_flat, rank_correlation, seen_numbers
 from reportgen.stats.arrays import Array
 
@@ -26,9 +26,9 @@ def number_labels(numbers: Mapping[str, Array], names: Iterable[str], outcomes: 
         if len(known) < 20 or known.min() < 0 or (known % 1).any():
             continue
         if known.max() < _LAST_DAY and len(numbers) <= _MOST_COLUMNS and _follows_an_age(values, numbers):
-            verdicts[name] = left_out(name, "date", "It holds dates or times.")
+            verdicts[name] = dates_as_numbers(name)
         elif _drawn_as_ids(known) and not any(_related(values, outcome) for outcome in outcomes):
-            verdicts[name] = id_like(name)
+            verdicts[name] = id_as_numbers(name)
     return verdicts
 
 

@@ -11,17 +11,19 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.data.columns import suspects
-from reportgen.data.dataset import Notice
+from reportgen.data.dataset import Dataset, Notice
 from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
 from reportgen.data.spelling import MISSING, are_dates, tidy, toml_value
-from reportgen.errors import InputError
+from reportgen.errors import InputError, quoted
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
 _FEWEST_BLOCKS, _MOST_BLOCKS = 6, 50
 _FEWEST_ROWS = 2 * _FEWEST_BLOCKS
 _MOST_COLUMNS = 200
+_DRIFTING = 1 / 20
+"""A memory, as a share of the rows, at which even blocks are not independent."""
 _CALENDAR = re.compile(
     r"\b(?:date|datetime|timestamp|time|t|period|(?:year|yr|quarter|month|week|day|hour|minute)s?)\b"
 )
@@ -30,7 +32,7 @@ _NOT_THE_ROW_S_TIME = re.compile(r"\b(?:age|birth|born|dob|follow|followup|survi
 
 @dataclass(frozen=True)
 class TimeBlocks:
-    column: str
+    times: Array
     codes: Array
     notice: Notice
 
@@ -46,6 +48,28 @@ def time_blocks(study: Study, table: RawTable, outcomes: Sequence[Array]) -> Tim
         if any(_serially_correlated(outcome, times) for outcome in outcomes):
             return _blocks(name, times, max(_memory(outcome, times) for outcome in outcomes))
     return None
+
+
+def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
+    """Two series that drift are often correlated by chance, even in blocks. Their changes are not."""
+    order = np.argsort(times, kind="stable")
+    numbers = [(feature.name, j) for j, feature in enumerate(data.features[:_MOST_COLUMNS]) if feature.numeric]
+    for outcome in data.outcomes:
+        if _memory(outcome.values, times) < _DRIFTING:
+            continue
+        changes, names = seen_numbers("", np.diff(outcome.values[order])).ranks, []
+        for name, j in numbers:
+            own = seen_numbers("", np.diff(data.column(j)[order])).ranks
+            linked = abs(rank_correlation(own, changes)) * np.count_nonzero(~np.isnan(own + changes)) ** 0.5 > 3
+            if not linked and _memory(data.column(j), times) >= _DRIFTING:
+                names.append(name)
+        if names:
+            yield Notice(
+                f'From one time to the next, changes in {quoted(names)} do not go with changes in "{outcome.name}". '
+                "Any two things that drift can seem associated, so a finding about these may be no more than that.",
+                headline=f"{quoted(names, most=4)} {'drifts' if len(names) == 1 else 'drift'} over time, as the "
+                "outcome does.",
+            )
 
 
 def _declared_times(study: Study, table: RawTable, name: str) -> Array:
@@ -148,7 +172,7 @@ def _along(outcome: Array, times: Array) -> Array:
 def _serially_correlated(outcome: Array, times: Array) -> bool:
     ranks = _along(outcome, times)
     correlation = rank_correlation(ranks[:-1], ranks[1:])
-    return correlation > 0.15 and correlation * len(ranks) ** 0.5 > 2.6
+    return correlation > 0.15 and correlation * len(ranks) ** 0.5 > 3.2
 
 
 def _memory(outcome: Array, times: Array) -> float:
@@ -166,10 +190,9 @@ def _blocks(name: str, times: Array, memory: float) -> TimeBlocks:
     count = int(np.clip(1 / (10 * max(memory, 1 / len(times))), _FEWEST_BLOCKS, _MOST_BLOCKS))
     earlier = np.searchsorted(np.sort(times), times)
     codes = np.unique(earlier * count // len(times), return_inverse=True)[1]
-    drifts = " The outcome drifts slowly, so anything else that drifts can seem to go with it." * (memory > 1 / 30)
     text = (
         f'Along "{name}", a row is much like its neighbours, so intervals and folds rest on {codes.max() + 1} blocks '
-        f"of time, not on single rows.{drifts} Under [data], order = {toml_value(name)} confirms this, and "
+        f"of time, not on single rows. Under [data], order = {toml_value(name)} confirms this, and "
         "order = false turns it off."
     )
-    return TimeBlocks(name, codes, Notice(text, headline="The rows are a time series."))
+    return TimeBlocks(times, codes, Notice(text, headline="The rows are a time series."))

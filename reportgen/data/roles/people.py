@@ -33,6 +33,8 @@ class Units:
     cluster_column: str | None = None
     cluster: Array | None = None
     notices: tuple[Notice, ...] = ()
+    times: Array | None = None
+    """Each row's time, where the clusters are blocks of it."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
         shown = (described and measured) or (followed and signs.together)
     elif named:
         by_name = suspects.is_person_name(name) or (suspects.is_record_name(name) and groups > 20 and not worded)
+        by_name = by_name or (suspects.is_word_for_person(name) and not worded)
         shown = by_name or described or bool(signs.visits and (followed or signs.together))
         shown = shown or (groups > 20 and bool(traits or signs.alike or signs.together))
     elif not _shaped_as_ids(column):
@@ -177,8 +180,10 @@ def _shaped_as_ids(column: Seen) -> bool:
     low, high = column.distinct[[0, -1]]
     if low < 0 or high == np.inf or suspects.is_quantity_name(column.name) or 1900 <= low <= high <= 2100:
         return False
-    serial = len(column.distinct) > (high - low) / 2 and column.counts.std() < 0.8 * column.counts.mean()
-    return bool(serial or (low >= 100 and np.mean(column.distinct % 5 == 0) < 0.6))
+    dense = len(column.distinct) > min((high - low) / 2, 500)  # a glimpse shows few of a long register's numbers
+    serial = dense and column.counts.std() < 0.8 * column.counts.mean()
+    long = low >= 1000 or (low >= 100 and len(column.distinct) > 20)
+    return bool(serial or (long and np.mean(column.distinct % 5 == 0) < 0.6))
 
 
 def _check_filled_once(table: RawTable, column: Seen, seen: dict[str, Seen], declared: bool) -> None:

@@ -40,7 +40,7 @@ class Comparison:
         rng = np.random.default_rng(0)
         rows = np.flatnonzero(group.codes >= 0)
         in_file = group.codes[rows]
-        together = bool(np.count_nonzero(np.diff(in_file)) < 1.1 * len(group.distinct))
+        together = bool(np.count_nonzero(np.diff(in_file)) < 1.1 * len(group.distinct) < 0.8 * len(rows))
         if not self.columns:
             return Signs([], [], [], [], together)
         # In random order within each group, or a file sorted by outcome would look like one of people.
