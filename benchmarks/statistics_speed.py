@@ -76,7 +76,7 @@ def against_statsmodels(title: str, data: Dataset, names: tuple[str, ...], targe
 def main(wanted: list[str]) -> None:
     for case in wanted:
         if case == "dense":
-            against_statsmodels("20,000 x 2,000 numbers", synthetic(20_000, 2000), ("odds_ratios",), 10)
+            against_statsmodels("20,000 x 2,000 numbers", synthetic(20_000, 2000), ("odds_ratios",), 3)
         elif case == "sparse":
             against_statsmodels(
                 "100,000 x 10,000 sparse", synthetic(100_000, 10_000, 0.01), ("odds_ratios", "smd"), 100

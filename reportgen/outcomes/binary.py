@@ -54,7 +54,7 @@ class Binary(Risk):
         return f"{values.sum():,.0f} events in {rows} ({values.mean():.1%}); the event is {outcome.event}"
 
     def intervals(self, groups: Sequence[Sums]) -> Array:
-        return np.array([wilson(each.mean, each.effective, each.df) for each in groups]).reshape(-1, 2)
+        return wilson(*np.array([(each.mean, each.effective, each.df) for each in groups]).reshape(-1, 3).T)
 
     def regress(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
         _require_both(rows.total.sum(), rows.size)

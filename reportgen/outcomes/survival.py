@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -145,14 +144,12 @@ class Survival(Risk):
 
     def intervals(self, groups: Sequence[Sums]) -> Array:
         """Log-log limits, or Wilson's where none or all have the event."""
-        limits = np.full((len(groups), 2), np.nan)
-        for each, group in zip(limits, groups, strict=True):
-            risk = group.mean
-            if 0 < risk < 1:
-                se = math.sqrt(risk * (1 - risk) / group.effective)
-                each[:] = log_log_limits(np.array(risk), np.array(se), critical(group.df))
-            elif group.weight:
-                each[:] = wilson(risk, group.effective, group.df)
+        risk, n, df = np.array([(each.mean, each.effective, each.df) for each in groups]).reshape(-1, 3).T
+        limits, inner, ends = np.full((len(groups), 2), np.nan), (risk > 0) & (risk < 1), (risk == 0) | (risk == 1)
+        se = np.sqrt(risk[inner] * (1 - risk[inner]) / n[inner])
+        limits[inner] = np.transpose(log_log_limits(risk[inner], se, np.array([critical(each) for each in df[inner]])))
+        if ends.any():
+            limits[ends] = wilson(risk[ends], n[ends], df[ends])
         return limits
 
     def information(self, rows: Tally) -> float:

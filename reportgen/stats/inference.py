@@ -61,16 +61,19 @@ def against_one(effects: Sequence[Effect], shared: float) -> list[Effect]:
     ]
 
 
-def wilson(risk: float, n: float, df: float = math.inf) -> tuple[float, float]:
-    z = critical(df)
-    centre, half = risk + z**2 / (2 * n), z * math.sqrt(max(risk * (1 - risk), 0) / n + z**2 / (4 * n**2))
-    low, high = (centre - half) / (1 + z**2 / n), (centre + half) / (1 + z**2 / n)
-    return (low if risk > 0 else 0.0), (high if risk < 1 else 1.0)
+def wilson(risk: Array, n: Array, df: Array) -> Array:
+    """Rows of low and high. With clusters, Student's t on `df` stands in for the normal."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    alpha = 2 * special.ndtr([-critical(each) for each in df])
+    low, high = proportion_confint(risk * n, n, alpha, method="wilson")
+    return np.column_stack([np.where(risk > 0, low, 0), np.where(risk < 1, high, 1)])
 
 
 def q_values(p: Array) -> Array:
-    """Benjamini-Hochberg, over the p-values that are not NaN."""
-    order = np.argsort(p, kind="stable")[: np.count_nonzero(~np.isnan(p))]
-    q = np.full(len(p), np.nan)
-    q[order] = np.minimum.accumulate((p[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
+    """Benjamini and Hochberg's, over the p-values that are not NaN."""
+    from scipy.stats import false_discovery_control
+
+    q, known = np.full(len(p), np.nan), ~np.isnan(p)
+    q[known] = false_discovery_control(p[known].clip(0, 1))
     return q
