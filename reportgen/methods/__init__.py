@@ -26,6 +26,7 @@ REGISTRY: dict[str, str] = {
     "main_effects": "reportgen.methods.factorial.main_effects",
     "moderators": "reportgen.methods.factorial.moderators",
     "sensitivity": "reportgen.methods.factorial.sensitivity",
+    "regions": "reportgen.methods.factorial.regions",
     "explorer": "reportgen.methods.factorial.explorer",
     # from a model
     "performance": "reportgen.methods.model.performance",

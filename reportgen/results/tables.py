@@ -137,10 +137,31 @@ FACTORIAL = {
         "estimate swing flat traces:integer",
     ),
     "sensitivity": Schema(
-        "a factor's Sobol indices", f"{MODEL} feature group source", "first_order total first_order_uncorrected", "n"
+        "a factor's Sobol indices",
+        f"{MODEL} feature group source",
+        "first_order first_order_low first_order_high total total_low total_high first_order_uncorrected",
+        "n",
     ),
-    "sensitivity_pairs": Schema("the second-order index of two factors", f"{MODEL} feature other source", "estimate"),
-    "sensitivity_variance": Schema("the variance that no factor has", f"{MODEL} source", "noise unexplained filled"),
+    "sensitivity_pairs": Schema("the second-order index of two factors", f"{MODEL} feature other source", INTERVAL),
+    "sensitivity_variance": Schema(
+        "the variance that no factor has", f"{MODEL} source surrogate", "noise unexplained filled r2"
+    ),
+    "regions": Schema("one limit of a region", "outcome target region:integer feature level", "x_low x_high"),
+    "regions_summary": Schema(
+        "a region, scored on held-out runs; `_fitted` on all",
+        "outcome target region:integer",
+        "density coverage density_fitted coverage_fitted overall",
+        "n runs",
+    ),
+    "regions_tradeoff": Schema(
+        "a box on the search's way", "outcome target step:integer", "density coverage limits:integer"
+    ),
+    "regions_runs": Schema(
+        "the share of the runs at one spot that meet the target",
+        f"outcome target {POINT} other y:number other_level inside:flag",
+        "estimate",
+        "n",
+    ),
     "sensitivity_surface": Schema(
         "the mean outcome at two factors' levels",
         f"{MODEL} feature other feature_level other_level",

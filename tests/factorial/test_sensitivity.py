@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from scipy.stats import qmc
+from scipy.stats import qmc, sobol_indices
 
 from tests.factorial.sweeps import analysed, grid, random_grids
 
@@ -50,12 +50,80 @@ def test_ishigami_on_a_grid():
     assert tables["sensitivity_pairs"].iloc[0][["feature", "other"]].tolist() == ["a", "c"]
 
 
-def test_ishigami_on_a_latin_hypercube_comes_from_the_surrogate_and_says_so():
-    runs = pd.DataFrame(qmc.LatinHypercube(3, seed=0).random(3000) * 2 * np.pi - np.pi, columns=list("abc"))
-    table = analysed("sensitivity", runs, ishigami(runs))["sensitivity"]
-    assert table["first_order"].to_numpy() == pytest.approx(FIRST, abs=0.06)
-    assert table["total"].to_numpy() == pytest.approx(TOTAL, abs=0.08)
-    assert table["note"].str.contains("surrogate").all()
+def hypercube(runs, names, seed):
+    return pd.DataFrame(qmc.LatinHypercube(len(names), seed=seed).random(runs), columns=list(names))
+
+
+def covered(table, truth):
+    low, high = (np.r_[table[f"first_order_{end}"], table[f"total_{end}"]] for end in ("low", "high"))
+    return (low - 1e-4 <= truth) & (truth <= high + 1e-4)
+
+
+def interactions(tables):
+    pairs = tables["sensitivity_pairs"].query("ci_low > 0 and estimate >= 0.005")
+    return sorted(pairs["feature"] + pairs["other"])
+
+
+def test_ishigami_on_300_runs_of_a_hypercube():
+    runs = hypercube(300, "abc", seed=11) * 2 * np.pi - np.pi
+    tables = analysed("sensitivity", runs, ishigami(runs))
+    assert tables["sensitivity"]["first_order"].to_numpy() == pytest.approx(FIRST, abs=0.02)
+    assert tables["sensitivity"]["total"].to_numpy() == pytest.approx(TOTAL, abs=0.02)
+    assert covered(tables["sensitivity"], FIRST + TOTAL).sum() >= 5
+    assert interactions(tables) == ["ac"]
+    assert tables["sensitivity_variance"]["surrogate"][0] == "a Gaussian process"
+
+
+def test_a_noisy_step_on_a_log_scale_has_intervals_that_cover_and_no_interaction():
+    runs = hypercube(150, "abc", seed=12)
+    y = 2.0 * (runs["a"] > 0.5) + 12**0.5 * runs["b"] + np.random.default_rng(0).normal(0, 0.5**0.5, 150)
+    tables = analysed("sensitivity", runs.assign(b=10 ** (4 * runs["b"])), y)
+    assert covered(tables["sensitivity"], [0.4, 0.4, 0] * 2).all()
+    assert interactions(tables) == []
+
+
+def saltelli(blocks, seed, second_order):
+    a, b = np.hsplit(np.random.default_rng(seed).uniform(-np.pi, np.pi, (blocks, 6)), 2)
+    mixed = [np.where(np.eye(3)[j], *ends) for ends in [(b, a), (a, b)][: 1 + second_order] for j in range(3)]
+    return pd.DataFrame(np.vstack([a, b, *mixed]), columns=list("abc"))
+
+
+def test_a_shuffled_saltelli_sample_gives_scipys_indices():
+    runs = saltelli(256, 0, second_order=False)
+    y = ishigami(runs)
+    a, b, *mixed = y.to_numpy(copy=True).reshape(5, 1, 256)
+    expected = sobol_indices(func={"f_A": a, "f_B": b, "f_AB": np.array(mixed)}, n=256)
+    order = np.random.default_rng(0).permutation(len(runs))
+    table = analysed("sensitivity", runs.iloc[order], y.iloc[order])["sensitivity"]
+    assert set(table["source"]) == {"saltelli"}
+    assert table["first_order"].to_numpy() == pytest.approx(expected.first_order.clip(0), abs=1e-9)
+    assert table["total"].to_numpy() == pytest.approx(expected.total_order, abs=1e-9)
+
+
+@pytest.mark.parametrize("second_order", [False, True])
+def test_intervals_of_a_saltelli_sample_cover_though_a_run_failed(second_order):
+    hits, named = [], []
+    for seed in range(25):
+        runs = saltelli(300, seed, second_order)[1:]
+        tables = analysed("sensitivity", runs, ishigami(runs))
+        hits.append(covered(tables["sensitivity"], FIRST + TOTAL))
+        named += interactions(tables)
+    assert np.mean(hits) > 0.9
+    assert named.count("ac") == 25 * second_order
+    assert len(named) - named.count("ac") <= 3
+
+
+def test_intervals_on_a_grid_cover_with_uneven_noise():
+    runs, hits, named = grid(3, a=FIVE, b=[0, 1, 2], inert=[0, 1]), [], []
+    noise = np.sqrt(runs["a"] / 3)
+    truth = np.array([2, 2 / 3, 0] * 2) / (2 + 2 / 3 + 1)
+    for seed in range(40):
+        y = runs["a"] + runs["b"] + noise * np.random.default_rng(seed).normal(size=len(runs))
+        tables = analysed("sensitivity", runs, y)
+        hits.append(covered(tables["sensitivity"], truth))
+        named += interactions(tables)
+    assert np.mean(hits) > 0.93
+    assert len(named) <= 4
 
 
 def test_a_surrogate_that_cannot_predict_gives_no_indices_rather_than_zeros():

@@ -14,7 +14,9 @@ from reportgen.site.factorial.axis import outcome_title
 from reportgen.site.findings.factor_effects import (
     companions,
     group_label,
+    index_ends,
     index_rows,
+    index_text,
     level_text,
     share_text,
 )
@@ -24,6 +26,7 @@ from reportgen.site.wording import column_texts, words
 MOST_BARS, MOST_PAIRS = 20, 10
 SERIES = ["Alone", "With interactions"]
 NOTABLE_PAIR = 0.005
+VISIBLE_INTERVAL = 0.01
 
 
 def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
@@ -32,12 +35,15 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
     if not rows:
         return Text(whole.note, "note") if whole.note else None
     labels, marks, table = [group_label(report, row.feature) for row in rows], [], []
+    # A bar would hide half of its interval, so indices that have a visible one are dots.
+    uncertain = any(np.ptp(index_ends(row, "total")) >= VISIBLE_INTERVAL for row in rows)
     for i, row in enumerate(rows):
-        table.append([labels[i], share_text(row.first_order), share_text(row.total)])
-        for series, share in enumerate((row.first_order, row.total)):
-            tip = f"{labels[i]}\n{SERIES[series]}: {share_text(share)}"
-            marks.append(Mark(i, share, tip=tip, series=series, start=0, link=report.href(row.feature)))
-    texts = [f"{alone} / {total}" for _, alone, total in table]
+        table.append([labels[i], index_text(row, "first_order"), index_text(row, "total")])
+        for series, index in enumerate(("first_order", "total")):
+            tip, ends = f"{labels[i]}\n{SERIES[series]}: {index_text(row, index)}", index_ends(row, index)
+            start = None if uncertain else 0
+            marks.append(Mark(i, row[index], *ends, tip, series, start, report.href(row.feature)))
+    texts = [f"{share_text(row.first_order)} / {share_text(row.total)}" for row in rows]
     for label, share in (("Simulation noise", whole.noise), ("Not explained by the surrogate", whole.unexplained)):
         if share is not None:
             marks.append(Mark(len(labels), share, tip=f"{label}: {share_text(share)}", start=0))
@@ -47,15 +53,18 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
     guide = formats.sentences(
         "Sobol indices. “Alone” is the share of the variance that a factor accounts for by itself. “With interactions” "
         "adds all that it does together with others, so these overlap and need not add up to 100%.",
-        whole.note or "They are exact for this grid, with levels weighted equally.",
+        whole.note or "They are for this grid, with levels weighted equally.",
+        uncertain and "Lines are 95% intervals.",
         whole.noise is not None and "Noise between replicates has been taken out.",
     )
     several = len(companions(report)[rows[0].feature]) > 1
     title = f"{labels[0]} {'matter' if several else 'matters'} most for {outcome.label}"
-    if rows[0].total < 0.01:
+    if len(rows) > 1 and index_ends(rows[0], "total")[0] <= rows[1].total:
+        title = f"How much each factor matters for {outcome.label}"
+    if index_ends(rows[0], "total")[1] < 0.01:
         title = f"No factor accounts for much of {outcome.label}"
     axis = "Share of the variance" + (", estimated with the surrogate" if whole.source == "surrogate" else "")
-    reach = max(mark.estimate or 0 for mark in marks)
+    reach = max(mark.high or mark.estimate or 0 for mark in marks)
     chart = ranking(
         labels, marks, axis, series=SERIES, texts=texts, percent=True, domain=[0, min(1.05 * reach, 1) or 1]
     )
@@ -64,14 +73,15 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
 
 def pairs(report: Report, outcome: Variable) -> Blocks:
     found = index_rows(report, "sensitivity_pairs", outcome).largest(MOST_PAIRS)
-    notable = [row for row in found if row.estimate >= NOTABLE_PAIR]
+    notable = [row for row in found if row.estimate >= NOTABLE_PAIR and index_ends(row, "estimate")[0] > 0]
     if not notable:
-        return (
-            [Text(f"No pair of factors adds as much as {share_text(NOTABLE_PAIR)} to the variance.")] if found else []
-        )
+        most = max((index_ends(row, "estimate")[1] for row in found), default=None)
+        bound = f"None adds more than {share_text(max(most or 0, NOTABLE_PAIR))} to the variance."
+        return [] if most is None else [Text(f"No pair of factors clearly acts together. {bound}")]
     maps = [each for row in notable if (each := _heat_map(report, outcome, row))]
     rows = [
-        [group_label(report, row.feature), group_label(report, row.other), share_text(row.estimate)] for row in notable
+        [group_label(report, row.feature), group_label(report, row.other), index_text(row, "estimate")]
+        for row in notable
     ]
     note = "The share of the variance that two factors account for together, beyond what each does alone."
     note += " Estimated with the surrogate." if notable[0].source == "surrogate" else ""

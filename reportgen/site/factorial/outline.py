@@ -15,6 +15,7 @@ from reportgen.site.factorial.explorer import explorer
 from reportgen.site.factorial.factor import feature_pages
 from reportgen.site.factorial.indices import pairs, sobol_bars
 from reportgen.site.factorial.lines import Lines
+from reportgen.site.factorial.regions import regions
 from reportgen.site.factorial.tables import design_section, factors_page
 from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.findings.factor_effects import (
@@ -26,9 +27,8 @@ from reportgen.site.findings.factor_effects import (
     share_text,
     value_texts,
 )
-from reportgen.site.findings.factorial import brief, cautions, claim, condition, findings
+from reportgen.site.findings.factorial import brief, cautions, claim, condition, findings, surrogate_r2
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import best_model
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page
@@ -73,6 +73,7 @@ def overview_page(report: Report) -> Page:
                 Findings(cautions(report), "cautions", "Read with care"),
             ],
         ),
+        Section("Where the target is met", per_outcome(report, lambda outcome: regions(report, outcome))),
         Section("Every factor against every outcome", _panels(report)),
         Section("How much each factor matters", per_outcome(report, influence)),
         Section("Factors that act together", per_outcome(report, lambda outcome: pairs(report, outcome))),
@@ -91,10 +92,7 @@ def _facts(report: Report) -> Facts:
     if (design.most_replicates or 0) > 1:
         replicates = dict.fromkeys(map(formats.count, (design.fewest_replicates, design.most_replicates)))
         items += [(formats.count(design.combinations), "combinations"), (" to ".join(replicates), "replicates of each")]
-    scores = [
-        report.rows("performance", outcome=name, model=best_model(report, outcome), metric="r2").first.estimate
-        for name, outcome in report.outcomes.items()
-    ]
+    scores = [surrogate_r2(report, outcome) for outcome in report.outcomes.values()]
     if known := [score for score in scores if score is not None]:
         ends = dict.fromkeys(formats.fixed(score, 2) for score in (min(known), max(known)))
         items.append((" to ".join(ends), "R² of the surrogate model, on held-out combinations"))

@@ -8,7 +8,7 @@ from reportgen.results.report import Report, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.findings.design import design_sentences
-from reportgen.site.findings.factor_effects import Effect, companions, effects, level_text, share_text
+from reportgen.site.findings.factor_effects import Effect, companions, effects, index_text, level_text, share_text
 from reportgen.site.findings.factorial import short_condition
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
@@ -52,8 +52,8 @@ def _cells(effect: Effect) -> list[str | Cell]:
     note = ", ".join(notes) or None
     return [
         Cell(effect.summary[:1].upper() + effect.summary[1:], spark=_spark(effect)),
-        Cell(share_text(indices.first_order), sort=indices.first_order, note=note),
-        Cell(share_text(indices.total), sort=indices.total, note=note),
+        Cell(index_text(indices, "first_order"), sort=indices.first_order, note=note),
+        Cell(index_text(indices, "total"), sort=indices.total, note=note),
         Cell(share_text(flat), sort=flat),
         short_condition(effect),
     ]

@@ -14,7 +14,10 @@ from reportgen.site.wording import difference_text, words
 
 MATTERS = 0.01
 """A smaller share of the variance is no finding."""
+MINOR = 0.02
 WIGGLE = 0.1
+SHAPELESS = {"unknown": formats.ABSENT, "none": "no clear effect", "unclear": "shape unclear", "mixed": "either way"}
+"""The patterns that give no direction, each in a few words."""
 
 
 def level_text(factor: Variable, level: str | float) -> str:
@@ -27,6 +30,15 @@ def level_text(factor: Variable, level: str | float) -> str:
         return str(level)
     short = f"{value:.10g}"
     return short.replace("-", "−") if len(short) <= 7 else formats.number(value, 4)
+
+
+def typed_text(value: float) -> str:
+    return f"{value:.12g}".replace("-", "−")
+
+
+def setting(factor: Variable, levels: list[str], most: int = 4) -> str:
+    text = formats.listed(levels, most, "or")
+    return factor.with_unit(text) if text[-1:].isdigit() else text
 
 
 def value_texts(outcome: Variable, values: list[float]) -> list[str]:
@@ -42,6 +54,20 @@ def share_text(share: float | None) -> str:
     if share is None:
         return formats.ABSENT
     return "<0.1%" if 0 < share < 0.001 else formats.percent(share, 0 if share >= 0.0995 or share == 0 else 1)
+
+
+def index_ends(row: Row, index: str) -> tuple[float, float]:
+    """The interval of `first_order`, `total` or a pair's `estimate`. One that has none stands for both its ends."""
+    low, high = (row[f"{'ci' if index == 'estimate' else index}_{end}"] for end in ("low", "high"))
+    return (row[index], row[index]) if low is None else (low, high)
+
+
+def index_text(row: Row, index: str) -> str:
+    """With its interval, where that shows at this precision."""
+    if row[index] is None:
+        return formats.ABSENT
+    low, high = map(share_text, index_ends(row, index))
+    return share_text(row[index]) + (f" ({low} to {high})" if low != high else "")
 
 
 def index_rows(report: Report, table: str, outcome: Variable) -> Rows:
@@ -94,7 +120,31 @@ class Effect:
 
     @property
     def matters(self) -> bool:
-        return self.indices.total is None or max(self.indices.total, self.indices.first_order) >= MATTERS
+        if self.indices.total is None:
+            return True
+        return max(self.indices.total, self.indices.first_order) >= MATTERS and self.acts
+
+    @property
+    def acts_alone(self) -> bool:
+        """Whether the interval of its first-order index leaves out 0. Without indices, its means must tell."""
+        return self.indices.total is None or index_ends(self.indices, "first_order")[0] > 0
+
+    @property
+    def acts(self) -> bool:
+        return self.acts_alone or index_ends(self.indices, "total")[0] > 0
+
+    @property
+    def interacts(self) -> bool:
+        """Whether its total index lies clearly above its first-order one."""
+        if self.indices.total is None:
+            return False
+        apart = index_ends(self.indices, "total")[0] > index_ends(self.indices, "first_order")[1]
+        return apart and self.indices.total - self.indices.first_order >= MATTERS
+
+    @property
+    def negligible(self) -> bool:
+        """Whether even the upper end of its interval is small."""
+        return self.indices.total is not None and index_ends(self.indices, "total")[1] < MINOR
 
     @cached_property
     def spread(self) -> float:
@@ -107,14 +157,17 @@ class Effect:
 
     @cached_property
     def pattern(self) -> str:
-        """unknown, none, mixed (its effects cancel on average), rises, falls, peaks, dips or differs."""
+        """unknown, none, unclear (it acts, but how is not known), mixed (its effects cancel), or its means' shape."""
         y = np.array([row.estimate for row in self.means])
         if len(y) < 2:
             return "unknown"
         errors = [row.ci_high - row.ci_low for row in self.means if row.ci_low is not None]
         noise, first, total = float(np.median(errors or [0])), self.indices.first_order, self.indices.total
-        if np.ptp(y) <= max(noise, 1e-9 * np.abs(y).max()) or (total and first < 0.02 * total) or total == 0:
-            return "mixed" if total is not None and self.matters else "none"
+        level = np.ptp(y) <= max(noise, 1e-9 * np.abs(y).max())
+        if level or not self.acts_alone or (total and first < 0.02 * total) or total == 0:
+            if total is None or not self.matters:
+                return "none"
+            return "mixed" if self.interacts else "unclear"
         if any(row.x is None for row in self.means):
             return "differs"
         slack = max(WIGGLE * np.ptp(y), min(noise, 0.4 * np.ptp(y)))
@@ -142,10 +195,10 @@ class Effect:
     @property
     def summary(self) -> str:
         """The pattern in two or three words."""
-        if self.pattern == "none" and (self.indices.total or 0) >= 0.001:
+        if self.pattern == "none" and self.negligible and index_ends(self.indices, "total")[0] >= 0.001:
             return "slight"
-        if self.pattern in ("unknown", "none", "mixed"):
-            return {"unknown": formats.ABSENT, "none": "no clear effect", "mixed": "either way"}[self.pattern]
+        if self.pattern in SHAPELESS:
+            return SHAPELESS[self.pattern]
         if not self.matters:
             return "slight"
         if self.pattern == "differs":

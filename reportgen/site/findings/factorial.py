@@ -11,23 +11,27 @@ from reportgen.site import formats
 from reportgen.site.findings.cautions import data_cautions
 from reportgen.site.findings.design import untidy_sentences
 from reportgen.site.findings.factor_effects import (
+    SHAPELESS,
     Effect,
     amount,
     companions,
     effects,
     group_label,
+    index_ends,
     index_rows,
+    index_text,
     leading,
     level_text,
+    setting,
     share_text,
     value_texts,
 )
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, skill
+from reportgen.site.findings.regions import region_findings
 from reportgen.site.wording import with_unit, words
 
 MAIN_FINDINGS, SHARED_CONDITIONS = 5, 2
-MINOR = 0.02
 FEW_COMBINATIONS = 50
 
 
@@ -38,6 +42,8 @@ def claim(effect: Effect) -> str:
             return f"There is too little to show what {factor} does to {outcome}"
         case "none":
             return f"{factor} has no clear effect on {outcome}"
+        case "unclear":
+            return f"{factor} changes {outcome}, but there are too few runs to show how"
         case "mixed":
             return f"{factor} changes {outcome} only together with other factors"
         case _ if not effect.matters:
@@ -45,21 +51,16 @@ def claim(effect: Effect) -> str:
         case "rises" | "falls":
             return f"{outcome} {effect.pattern} as {factor} increases"
     end, row = ("lowest", effect.extremes[0]) if effect.pattern == "dips" else ("highest", effect.extremes[1])
-    return f"{outcome} is {end} when {factor} is {_setting(effect.factor, [effect.level(row)])}"
-
-
-def _setting(factor: Variable, levels: list[str]) -> str:
-    text = formats.listed(levels, 4, "or")
-    return factor.with_unit(text) if text[-1:].isdigit() else text
+    return f"{outcome} is {end} when {factor} is {setting(effect.factor, [effect.level(row)])}"
 
 
 def size(effect: Effect) -> str:
     """The main effect's numbers, and the factor's share of the variance."""
     parts, outcome = [], effect.outcome
-    if effect.pattern not in ("unknown", "none", "mixed"):
+    if effect.pattern not in SHAPELESS:
         in_order = effect.pattern in ("rises", "falls") or len(effect.means) == 2
         ends = (effect.means[0], effect.means[-1]) if in_order else effect.extremes
-        first, last = (_setting(effect.factor, [effect.level(row)]) for row in ends)
+        first, last = (setting(effect.factor, [effect.level(row)]) for row in ends)
         start, end = _values(outcome, ends)
         change = f"goes from {start} (at {first}) to {end} (at {last})."
         if ends[0].along_traces is None:
@@ -68,16 +69,15 @@ def size(effect: Effect) -> str:
             plain = {(row.x, row.level): row for row in effect.rows("main_effects")}
             means = " and ".join(_values(outcome, [plain[row.x, row.level] for row in ends]))
             parts.append(f"Fitted along the traces, which have gaps, it {change} The plain means there are {means}.")
-    if (total := effect.indices.total) is not None:
+    if effect.indices.total is not None:
         others = [name for name in companions(effect.report)[effect.factor.name] if name != effect.factor.name]
         who = "The factor accounts"
         if others:
             names = formats.listed([effect.report.label(name) for name in others], 5)
             who = f"{effect.factor.label} moves with {names}; together they account"
-        first = effect.indices.first_order
-        joint = f", or {share_text(total)} with interactions" if total - first >= 0.02 else ""
+        joint = f", or {index_text(effect.indices, 'total')} with interactions" if effect.interacts else ""
         source = " (by the surrogate)" if effect.indices.source == "surrogate" else ""
-        parts.append(f"{who} for {share_text(first)} of the variance{joint}{source}.")
+        parts.append(f"{who} for {index_text(effect.indices, 'first_order')} of the variance{joint}{source}.")
     return " ".join(parts)
 
 
@@ -98,7 +98,7 @@ def _idle(effect: Effect) -> tuple[str, str] | None:
 
 
 def _when(moderator: Variable, rows: list[Row]) -> str:
-    return f"{moderator.label} is {_setting(moderator, [level_text(moderator, row.moderator_level) for row in rows])}"
+    return f"{moderator.label} is {setting(moderator, [level_text(moderator, row.moderator_level) for row in rows])}"
 
 
 def condition(effect: Effect, named: bool = False) -> str:
@@ -116,7 +116,7 @@ def condition(effect: Effect, named: bool = False) -> str:
         moves = f"a range of {amount(effect.outcome, row.swing)}"
         if ordered and abs(row.estimate) >= 0.8 * row.swing > 0:
             moves = f"a {'rise' if row.estimate > 0 else 'fall'} of {amount(effect.outcome, abs(row.estimate))}"
-        return f"when {subject} is {_setting(moderator, [level_text(moderator, row.moderator_level)])} ({moves})"
+        return f"when {subject} is {setting(moderator, [level_text(moderator, row.moderator_level)])} ({moves})"
 
     if idle := _idle(effect):
         return f"{it} has {idle[0]} when {idle[1]}, and the most {case(strong)}."
@@ -147,7 +147,7 @@ def brief(report: Report) -> bool:
 
 def findings(report: Report) -> list[Finding]:
     found = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome)]
-    return [*found, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
+    return [*region_findings(report), *found, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
 
 
 def _drivers(report: Report, outcome: Variable) -> list[Finding]:
@@ -192,8 +192,12 @@ def _shared_conditions(report: Report) -> list[Finding]:
 
 def _minor(report: Report) -> list[Finding]:
     groups = dict.fromkeys(names[0] for names in companions(report).values())
-    totals = {name: [effects(report, each)[name].indices.total for each in report.outcomes.values()] for name in groups}
-    minor = {name: max(shares) for name, shares in totals.items() if None not in shares and max(shares) < MINOR}
+    every = {name: [effects(report, each)[name] for each in report.outcomes.values()] for name in groups}
+    minor = {
+        name: max(index_ends(effect.indices, "total")[1] for effect in by_outcome)
+        for name, by_outcome in every.items()
+        if all(effect.negligible for effect in by_outcome)
+    }
     if not minor:
         return []
     names = formats.listed([group_label(report, name) for name in minor], 6)
@@ -227,10 +231,10 @@ def _poor_surrogate(report: Report) -> list[Finding]:
     ]
     if not poor:
         return []
-    exact = all(index_rows(report, "sensitivity", each).first.source == "exact" for each in poor)
+    needed = any(index_rows(report, "sensitivity_variance", each).first.filled for each in poor)
     size = report.rows("design").first.combinations
     detail = f"It has only {formats.count(size)} to learn from. " if size and size < FEW_COMBINATIONS else ""
-    detail += "The traces and indices do not use it." if exact else "Do not rely on indices that come from it."
+    detail += "Do not rely on indices that come from it." if needed else "The traces and indices do not use it."
     names = formats.listed([each.label for each in poor])
     return [Finding(f"The surrogate model cannot predict {names} at combinations that it has not seen.", detail)]
 
@@ -249,7 +253,7 @@ def _unreached(report: Report, outcome: Variable) -> list[Finding]:
     ranges = {name: float(np.ptp(rows["estimate"])) for name, rows in shares.items() if rows}
     if ranges and ranges[name := max(ranges, key=lambda name: ranges[name])] >= 0.1:
         effect, rows = effects(report, outcome)[name], sorted(shares[name], key=lambda row: -row.estimate)
-        most, least = (_setting(effect.factor, [effect.level(row)]) for row in (rows[0], rows[-1]))
+        most, least = (setting(effect.factor, [effect.level(row)]) for row in (rows[0], rows[-1]))
         high, low = formats.percent(rows[0].estimate), formats.percent(rows[-1].estimate)
         detail, href = (
             [f"That is {high} when {effect.factor.label} is {most}, and {low} at {least}."],
@@ -260,3 +264,12 @@ def _unreached(report: Report, outcome: Variable) -> list[Finding]:
         detail.append(f"For its indices, the surrogate stands in for {share_text(filled)} of the combinations.")
     headline = f"{outcome.label} is never reached in {share_text(row.missing / row.n)} of runs."
     return [Finding(headline, " ".join(detail), href, outcome=outcome.name)]
+
+
+def surrogate_r2(report: Report, outcome: Variable) -> float | None:
+    """On held-out runs: of the model behind the indices, or else of the study's best."""
+    if (own := index_rows(report, "sensitivity_variance", outcome).first.r2) is not None:
+        return own
+    return report.rows(
+        "performance", outcome=outcome.name, model=best_model(report, outcome), metric="r2"
+    ).first.estimate

@@ -2,31 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from reportgen.methods.factorial.numerics.indices import Indices, Shares
 from reportgen.methods.factorial.numerics.sums import margins
 from reportgen.stats.arrays import Array
+from reportgen.stats.inference import critical
 
-
-@dataclass(frozen=True)
-class Indices:
-    """Shares of the variance of all runs, for each axis of the design."""
-
-    first: Array
-    total: Array
-    uncorrected: Array
-    """First order, with the simulation noise left in."""
-    pairs: dict[tuple[int, int], float]
-    noise: float = np.nan
-    unexplained: float = np.nan
-    """The share that a surrogate misses."""
-
-    @classmethod
-    def unknown(cls, axes: int) -> Indices:
-        nothing = np.full(axes, np.nan)
-        return cls(nothing, nothing, nothing, {})
+FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 12, 100, 2_000_000
 
 
 def anova(means: Array, shape: tuple[int, ...], noise: float = 0.0, within: float = 0.0) -> Indices:
@@ -51,16 +36,34 @@ def anova(means: Array, shape: tuple[int, ...], noise: float = 0.0, within: floa
         shares = (squares - df * noise / cells) / variance
         return np.where(shares > 1e-13, shares, 0.0)
 
-    return Indices(
-        first=share(first, sizes - 1),
-        total=share(total, cells - cells // sizes),
-        uncorrected=share(first, 0 * sizes),
-        pairs={
-            (i, j): float(share(both - first[i] - first[j], (sizes[i] - 1) * (sizes[j] - 1)))
-            for (i, j), both in joint.items()
-        },
-        noise=min((within + noise * (cells - 1) / cells) / variance, 1.0) if within else np.nan,
-    )
+    i, j = np.array(list(joint), dtype=int).reshape(-1, 2).T
+    paired = share(np.array(list(joint.values())) - first[i] - first[j], (sizes[i] - 1) * (sizes[j] - 1))
+    shares = np.concatenate([share(first, sizes - 1), share(total, cells - cells // sizes), paired])
+    noise_share = min((within + noise * (cells - 1) / cells) / variance, 1.0) if within else np.nan
+    return Indices(Shares.exact(shares), list(joint), share(first, 0 * sizes), noise_share)
+
+
+def with_intervals(
+    indices: Indices,
+    means: Array,
+    shape: tuple[int, ...],
+    errors: Array,
+    within: float,
+    df: int,
+    rng: np.random.Generator,
+) -> Indices:
+    """By a parametric bootstrap. `errors` is the variance of each mean, known from `df` degrees of freedom."""
+    if not errors.any() or np.isnan(indices.shares.estimate).all():
+        return indices
+    draws = []
+    for _ in range(int(np.clip(DRAWN_CELLS / len(means), FEWEST_DRAWS, MOST_DRAWS))):
+        misjudged = rng.chisquare(df) / df if df else 1.0
+        redrawn = means + np.sqrt(errors) * rng.standard_normal(len(means))
+        # No noise is taken out here: the floor at 0 would hide the spread.
+        drawn = anova(redrawn, shape, (misjudged - 1) * errors.mean(), max(within * misjudged - errors.mean(), 0))
+        draws.append(drawn.shares.estimate)
+    margin = critical(min(len(draws) - 1, df or np.inf)) * np.std(draws, axis=0, ddof=1)
+    return replace(indices, shares=Shares.within(indices.shares.estimate, margin, margin))
 
 
 def _mean_square(values: Array) -> float:

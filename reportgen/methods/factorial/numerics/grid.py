@@ -10,6 +10,7 @@ from math import prod
 import numpy as np
 
 from reportgen.methods.factorial.numerics.levels import combinations
+from reportgen.methods.factorial.numerics.saltelli import saltelli_blocks
 from reportgen.stats.arrays import Array
 
 MOST_PAIRED = 50
@@ -58,7 +59,8 @@ def find_grid(codes: Array) -> Grid:
     """`codes` is factors x cells: each distinct combination once, in sorted order."""
     cells = np.arange(codes.shape[1])
     sizes = [int(column.max()) + 1 for column in codes]
-    if prod(sizes) == len(cells):
+    # The runs of a Saltelli sample share values, which would make independent factors seem to go together.
+    if prod(sizes) == len(cells) or saltelli_blocks(codes):
         return Grid(cells, tuple(Axis((j,), np.arange(size)[None]) for j, size in enumerate(sizes)), tuple(codes))
 
     usual = _without_rare_levels(codes, STRAY)

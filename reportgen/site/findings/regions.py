@@ -1,0 +1,75 @@
+"""Where a simulation meets a target, in a sentence."""
+
+from __future__ import annotations
+
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
+from reportgen.site.findings.factor_effects import setting, typed_text
+from reportgen.site.findings.finding import Finding
+
+MOSTLY = 0.5
+
+
+def targets(report: Report, outcome: Variable) -> dict[str, list[Row]]:
+    """Each target's regions, or one row with no `region` that says why it has none."""
+    by_target: dict[str, list[Row]] = {}
+    for row in report.rows("regions_summary", outcome=outcome.name):
+        by_target.setdefault(row.target, []).append(row)
+    return by_target
+
+
+def target_name(outcome: Variable, target: str) -> str:
+    return outcome.label if target == "yes" else f"{outcome.label} {outcome.with_unit(target)}"
+
+
+def limits(report: Report, region: Row) -> dict[str, list[Row]]:
+    """By factor, the most telling first."""
+    by_factor: dict[str, list[Row]] = {}
+    for row in report.rows("regions", outcome=region.outcome, target=region.target, region=region.region):
+        by_factor.setdefault(row.feature, []).append(row)
+    return by_factor
+
+
+def conditions(report: Report, region: Row) -> str:
+    each = [_condition(report.features[name], rows) for name, rows in limits(report, region).items()]
+    return formats.listed(each, len(each))
+
+
+def _condition(factor: Variable, rows: list[Row]) -> str:
+    if rows[0].level is not None:
+        return f"{factor.label} is {setting(factor, [row.level for row in rows], most=len(rows))}"
+    low, high = (None if end is None else typed_text(end) for end in (rows[0].x_low, rows[0].x_high))
+    if low and high:
+        extent = low if low == high else f"from {low} to {high}"
+    else:
+        extent = f"at least {low}" if low else f"at most {high}"
+    return f"{factor.label} is {factor.with_unit(extent)}"
+
+
+def region_findings(report: Report) -> list[Finding]:
+    return [
+        _finding(report, outcome, rows)
+        for outcome in report.outcomes.values()
+        for rows in targets(report, outcome).values()
+        if rows[0].overall is not None
+    ]
+
+
+def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
+    first, name = regions[0], target_name(outcome, regions[0].target)
+    if first.overall in (0, 1):
+        return Finding(f"{name} is reached in {'every' if first.overall else 'no'} run.")
+    overall = formats.percent(first.overall)
+    if first.region is None:
+        detail = f"It is reached in {overall} of the runs, and no set of limits picks those out better than chance."
+        return Finding(f"No region of the factors stands out for {name}.", detail)
+    how = "is reached in most runs" if first.density > MOSTLY else "is most likely"
+    detail = (
+        f"In held-out runs, {formats.percent(first.density)} of those in this region reach it, against {overall} of "
+        f"all runs. The region holds {formats.percent(first.coverage)} of the runs that reach it."
+    )
+    if others := regions[1:]:
+        more = formats.percent(sum(row.coverage for row in others))
+        detail += f" {'Another holds' if len(others) == 1 else 'Two others hold'} {more} more."
+    headline = f"{name} {how} where {conditions(report, first)}."
+    return Finding(headline, detail, "index.html#where-the-target-is-met", outcome=outcome.name)
