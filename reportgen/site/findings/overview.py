@@ -7,6 +7,7 @@ from dataclasses import replace
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
+from reportgen.site.findings.effects import effect_rows
 from reportgen.site.findings.evidence import Evidence, evidence
 from reportgen.site.findings.features import cutoff_finding, feature_finding
 from reportgen.site.findings.finding import Finding
@@ -55,8 +56,11 @@ def _unclear(report: Report, outcome: Variable, ranked: list[Evidence], room: in
     those = formats.counted(len(tested), "feature") + (" that could be tested" if len(tested) < len(ranked) else "")
     rest, unsure = ("them" if len(unclear) == len(tested) else "the rest"), sum(each.too_few for each in unclear)
     which = rest if unsure == len(unclear) else f"{formats.count(unsure)} of {rest}"
+    adjusted = {row.feature for row in effect_rows(report, outcome, adjusted=True) if is_clear(row.q_value)}
+    leads = formats.listed([each.feature.label for each in unclear if each.feature.name in adjusted])
     detail = formats.sentences(
         unsure and f"For {which} there are {verdicts.too_few(report, outcome)}.",
+        leads and f"Only after adjustment is q under {verdicts.LEVEL} for {leads}, which is a lead to follow up.",
         "The lack of a clear association does not show that there is none.",
     )
     count = Finding(f"{how_many} of the {those} showed a clear association.", detail, "features.html")
