@@ -21,8 +21,6 @@ from reportgen.stats.regression import LOGISTIC, Fitted, NotEstimable, Separated
 class Binary(Risk):
     name = "binary"
     read_as = "yes/no"
-    effects_table = "odds_ratios"
-    splits_people = True
     summable = True
     words = Words(
         kind="Yes or no",

@@ -15,7 +15,6 @@ from reportgen.stats.regression import TOO_FEW_ROWS, Fitted, NotEstimable, linea
 class Continuous(Kind):
     name = "continuous"
     read_as = "number"
-    effects_table = "slopes"
     summable = True
     words = Words(
         kind="A number",

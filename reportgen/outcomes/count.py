@@ -23,9 +23,7 @@ from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm
 class Count(Kind):
     name = "count"
     read_as = "count"
-    effects_table = "rate_ratios"
     keys = ("time",)
-    ratios = True
     bounds = (0.0, math.inf)
     words = Words(
         kind="A count",

@@ -30,24 +30,33 @@ class Kind(ABC):
     """Its key in the registry, and in a release's table of outcomes."""
     read_as: str
     """What the data page calls its column."""
-    effects_table: str
-    """The method, and table, of its regression on each feature."""
     words: Words
     """What pages call things."""
     keys: tuple[str, ...] = ()
     """The keys of [[outcomes]] that it reads, beside those that every kind has."""
-    ratios = False
-    """Its coefficients are the logarithms of ratios."""
     has_events = False
     """Its values are 1 for an event and 0 for none."""
-    splits_people = False
-    """Those with and without the event are two groups that can be set side by side."""
     summable = False
     """Sums and sums of squares of its values say all that the rows do."""
     bounds = (-math.inf, math.inf)
     """What a group's summary can be."""
     scoring = Scoring()
     """What its models predict, and how they are scored."""
+
+    @property
+    def effects_table(self) -> str:
+        """The method, and table, of its regression on each feature."""
+        return self.words.effects_table
+
+    @property
+    def ratios(self) -> bool:
+        """Whether its coefficients are the logarithms of ratios."""
+        return self.words.ratio
+
+    @property
+    def splits_people(self) -> bool:
+        """Whether those with and without the event are two groups that can be set side by side."""
+        return self.words.two_groups
 
     def __reduce__(self) -> tuple[object, ...]:
         from reportgen.outcomes import kind_named

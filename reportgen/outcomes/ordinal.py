@@ -25,9 +25,7 @@ class Ordinal(Kind):
 
     name = "ordinal"
     read_as = "ordered scale"
-    effects_table = "odds_ratios"
     keys = ("levels",)
-    ratios = True
     words = replace(
         Continuous.words,
         kind="An ordered scale",

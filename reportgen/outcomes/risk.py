@@ -16,7 +16,6 @@ from reportgen.stats.regression import LOGISTIC, Fitted, glm
 
 
 class Risk(Kind):
-    ratios = True
     has_events = True
     bounds = (0.0, 1.0)
     scoring = RiskScoring()

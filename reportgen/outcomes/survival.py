@@ -31,7 +31,6 @@ ROWS_TO_COMPILE = 2000
 class Survival(Risk):
     name = "survival"
     read_as = "time to event"
-    effects_table = "hazard_ratios"
     keys = ("event", "time", "competing", "censored", "horizon")
     words = Words(
         kind="Time to event",

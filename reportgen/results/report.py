@@ -191,10 +191,13 @@ class Report:
     def outcomes(self) -> dict[str, Variable]:
         usual = "probability" if self.about.kind == "factorial" else "risk"
         outcomes = _variables(list(self.rows("outcomes")), "outcome")
-        specs = self.study.get("outcomes", [])
-        good = {spec["column"].casefold() for spec in specs if spec.get("good")}
+        good = {spec["column"].casefold() for spec in self.study.get("outcomes", []) if spec.get("good")}
+
+        def is_good(name: str) -> bool:
+            return name in good or name.partition(": ")[0] in good  # each class of a column is named "column: class"
+
         return {
-            name: replace(outcome, chance="chance" if name.casefold() in good else usual)
+            name: replace(outcome, chance="chance" if is_good(name.casefold()) else usual)
             for name, outcome in outcomes.items()
         }
 

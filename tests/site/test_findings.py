@@ -15,7 +15,7 @@ from reportgen.site.findings.overview import findings
 from reportgen.site.findings.population import who_was_studied
 from reportgen.site.findings.verdicts import calibration
 from reportgen.site.pages import render
-from tests.studies_on_disk import cohort
+from tests.studies_on_disk import cohort, write_study
 
 
 def report_of(table, **settings):
@@ -150,6 +150,14 @@ def test_a_feature_has_one_step_and_one_figure_on_every_page(results):
     assert "Per unit" in by_path["features/age.html"]
     assert "per 3 units" in by_path["features/noise.html"]
     assert "Unadjusted q" in by_path["index.html"] and "Adjusted q" in by_path["index.html"]
+
+
+def test_a_good_outcome_has_a_chance_and_no_risk_on_any_page(tmp_path):
+    settings = {"outcomes": [{"column": "died", "good": True}], "models": [{"kind": "linear"}]}
+    results = reportgen.analyze(write_study(tmp_path, cohort(), **settings) / "study.toml", cache=False)
+    text = " ".join(page.decode() for path, page in render(results) if path.endswith(".html") and "methods" not in path)
+    assert "associated with higher chance. Chance is" in text
+    assert not re.findall(r".{30}\b[Rr]isks?\b.{30}", text)
 
 
 def test_the_overview_says_who_was_studied():
