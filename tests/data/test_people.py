@@ -78,13 +78,16 @@ def test_ordinary_columns_that_repeat_are_no_ids(read, seed, sorted_by, n):
             "code": code,
             "diagnosis": [f"E{each}" for each in code],
             "chapter": code // 5,
+            "tariff": rng.uniform(1, 5, 25).round(2)[code] if n > 400 else code // 3,
             "site_id": site,
             "beds": rng.integers(100, 900, 9)[site],
             "y": (rng.random(n) < years / 100).astype(int),
         }
     )
     dataset = read(frame.sort_values(sorted_by) if sorted_by else frame)
-    assert dataset.clusters is None and names(dataset) == list(frame)[:-1]
+    assert dataset.person is None
+    if not (sorted_by == "code" and n > 400):  # sorted, with a tariff of their own, the codes may be groups
+        assert dataset.cluster is None and names(dataset) == list(frame)[:-1]
 
 
 @given(SEEDS, st.booleans(), st.booleans())

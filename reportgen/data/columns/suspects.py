@@ -83,6 +83,10 @@ def is_group_name(name: str) -> bool:
     return bool(_GROUP_NAME.fullmatch(words(name)))
 
 
+def is_trait_name(name: str) -> bool:
+    return bool(re.search(r"\b(?:age|sex|gender|male|female|birth|dob|height|race|ethnicity)\b", words(name)))
+
+
 def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.search(words(name)))
 
@@ -140,8 +144,10 @@ def are_day_numbers(name: str, seen: Array) -> bool:
         month, day = seen // 100 % 100, seen % 100
         return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31) & (day % 1 == 0)).all())
     # Few quantities keep, on every row, to the narrow band that ten recent years take in a spreadsheet.
-    recent = len(seen) > 10 and seen[0] >= 36526 and seen[-1] <= 50000 and 30 < seen[-1] - seen[0] < 3660
-    return bool(recent and not (seen % 1).any()) or (seen[-1] < 80000 and bool(_DATE_NAME.search(words(name))))
+    recent = len(seen) > 5 and seen[0] >= 36526 and seen[-1] <= 50000 and 5 < seen[-1] - seen[0] < 3660
+    return bool(recent and not (seen % 1).any() and (seen % 10).any()) or (
+        seen[-1] < 80000 and bool(_DATE_NAME.search(words(name)))
+    )
 
 
 def looks_coded(name: str, seen: Array, rows: int) -> bool:

@@ -75,6 +75,7 @@ def _seen(name: str, values: pa.ChunkedArray) -> Seen:
         return seen_numbers(name, texts.cast(pa.float64()).to_numpy(zero_copy_only=False)[codes])
     texts = texts.take(codes)
     distinct = pc.unique(texts).drop_null().sort()
+    distinct = distinct.take(pc.sort_indices(pc.utf8_length(distinct)))  # E2 comes before E10
     codes = pc.index_in(texts, distinct).fill_null(-1).to_numpy()
     return Seen(name, distinct.to_numpy(zero_copy_only=False), codes)
 

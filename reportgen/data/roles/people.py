@@ -22,6 +22,7 @@ from reportgen.study.settings import Study
 
 _MOST_COLUMNS = 80
 _FEWEST_GROUPS = 8
+_USUAL_VISITS = 15
 _NUMBERED = re.compile(r"\D{0,12}\d+[a-z]?|[\da-f-]{8,}|[a-z\d]+(?:[-_/][a-z]*\d+)+", re.I)
 
 
@@ -146,11 +147,12 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
     described = (len(traits) >= 2 and measured) or any(trait is outcome for trait in traits for outcome in outcomes)
     followed = any(suspects.is_occasion_name(visit.name) for visit in signs.visits)
 
+    numbers_people = suspects.is_word_for_person(name) or (suspects.is_record_name(name) and groups > 20)
+    by_name = named and (suspects.is_person_name(name) or (numbers_people and not worded))
+
     if personal or (worded and not named):
         shown = (described and measured) or (followed and signs.together)
     elif named:
-        by_name = suspects.is_person_name(name) or (suspects.is_record_name(name) and groups > 20 and not worded)
-        by_name = by_name or (suspects.is_word_for_person(name) and not worded)
         shown = by_name or described or bool(signs.visits and (followed or signs.together))
         shown = shown or (groups > 20 and bool(traits or signs.alike or signs.together))
     elif not _shaped_as_ids(column):
@@ -166,7 +168,12 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
         )
     if not shown:
         return None
-    group = suspects.is_group_name(name) or (worded and not (personal or named))
+    # A ward or a diagnosis has traits too, but more rows than a person, and no age or sex.
+    crowded = column.counts.mean() > _USUAL_VISITS and not (by_name or followed or personal)
+    crowded = crowded and not any(suspects.is_trait_name(trait.name) for trait in signs.constant)
+    if crowded and not (named or signs.together):
+        return None
+    group = crowded or suspects.is_group_name(name) or (worded and not (personal or named))
     if group and groups <= 20 and not followed:  # a few sites are a feature
         return None
     strength = (suspects.is_person_name(name) and suspects.words(name) != "id", named, len(signs.constant), groups)

@@ -57,6 +57,11 @@ class Comparison:
         alike = unordered & (expected >= 20) & (within < 0.6 * np.minimum(to_next, to_anyone))
         visits = (differ == pairs) & (pairs * self.equal_by_chance >= 5) & (self.equal_by_chance < 0.51)
 
+        for j in np.flatnonzero(visits):  # the pairs above are only some of a group's
+            codes = self.columns[j].codes[rows]
+            combined = (in_file * len(self.columns[j].distinct) + codes)[codes >= 0]
+            visits[j] = len(np.unique(combined)) >= 0.99 * len(combined)
+
         def among(chosen: Array) -> list[Seen]:
             return [self.columns[j] for j in np.flatnonzero(chosen) if self.columns[j].name != group.name]
 
