@@ -141,6 +141,8 @@ def _tables(search: Search, whole: Row) -> Iterator[tuple[str, Row]]:
         coverage = met[held_out].sum() / met.sum()
         if coverage < LEAST_COVERAGE or denser_p(met, held_out, untaken) >= CHANCE:
             break
+        if kept and met[held_out].mean() <= 0.5:  # only the first region is worth telling if it mostly misses
+            break
         untaken, kept = untaken & ~held_out, region
         scores = {"density": met[held_out].mean(), "coverage": coverage, "n": inside.sum()}
         scores |= {"density_fitted": met[inside].mean(), "coverage_fitted": met[inside].sum() / met.sum()}

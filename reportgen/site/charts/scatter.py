@@ -40,7 +40,7 @@ def _scatter(x_named: bool, y_named: bool) -> Any:
         encoding = value_axis(channel)
         return encoding | {"field": channel, "axis": encoding["axis"] | (levels if named else {})}
 
-    place = {"x": alt.X(**axis("x", x_named)), "y": alt.Y(**axis("y", y_named))}
+    place: dict[str, Any] = {"x": alt.X(**axis("x", x_named)), "y": alt.Y(**axis("y", y_named))}
     key = {"title": None, "values": [0, 1], "labelExpr": "key[datum.value]", "direction": "horizontal"}
     colour = {
         "field": "share",

@@ -26,7 +26,7 @@ from reportgen.site.wording import column_texts, words
 MOST_BARS, MOST_PAIRS = 20, 10
 SERIES = ["Alone", "With interactions"]
 NOTABLE_PAIR = 0.005
-VISIBLE_INTERVAL = 0.01
+VISIBLE_INTERVAL = 0.02
 
 
 def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:

@@ -73,7 +73,7 @@ def overview_page(report: Report) -> Page:
                 Findings(cautions(report), "cautions", "Read with care"),
             ],
         ),
-        Section("Where the target is met", per_outcome(report, lambda outcome: regions(report, outcome))),
+        Section("Where the target is met", regions(report)),
         Section("Every factor against every outcome", _panels(report)),
         Section("How much each factor matters", per_outcome(report, influence)),
         Section("Factors that act together", per_outcome(report, lambda outcome: pairs(report, outcome))),

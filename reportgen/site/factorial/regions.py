@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
-from reportgen.site.blocks import Figure, Table, Text
+from reportgen.site.blocks import Block, Figure, Table, Text
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.scatter import Side, scatter
@@ -22,10 +22,10 @@ SIDE_BY_SIDE = 0.16
 """How far a spot's runs inside the region stand from its runs outside, in steps between levels."""
 
 
-def regions(report: Report, outcome: Variable) -> Blocks:
-    blocks: Blocks = []
-    for target, rows in targets(report, outcome).items():
-        name = target_name(outcome, target)
+def regions(report: Report) -> Blocks:
+    blocks: list[Block | None] = []
+    for outcome, rows in targets(report):
+        name = target_name(outcome, rows[0].target)
         if rows[0].region is None:
             blocks.append(Text(f"{name}: {rows[0].note}", "note"))
         else:
@@ -36,8 +36,7 @@ def regions(report: Report, outcome: Variable) -> Blocks:
 def _table(report: Report, name: str, rows: list[Row]) -> Table:
     cells = [
         [
-            f"{row.region:.0f}",
-            conditions(report, row),
+            f"{row.region:.0f}. {conditions(report, row)}",
             formats.count(row.n),
             *map(formats.percent, (row.density, row.coverage)),
         ]
@@ -48,7 +47,7 @@ def _table(report: Report, name: str, rows: list[Row]) -> Table:
         "Both are measured on runs that the search had not seen.",
         len(rows) > 1 and "A later region counts only the runs that no earlier one holds.",
     )
-    return Table(["Region", "Limits", "Runs", "Density", "Coverage"], cells, f"Regions for {name}", note, [1])
+    return Table(["Region", "Runs", "Density", "Coverage"], cells, f"Regions for {name}", note)
 
 
 @dataclass(frozen=True)

@@ -181,10 +181,15 @@ class Effect:
                 return steady
             if not rising(-sign * y) and rising(sign * y[: top + 1]) and rising(-sign * y[top:]):
                 return turning
-        return "differs"
+        # Among noisy bins, which one is highest is chance.
+        return "unclear" if self.sampled and noise > 2 * WIGGLE * np.ptp(y) else "differs"
+
+    @property
+    def sampled(self) -> bool:
+        return bool(self.report.rows("design_factors", feature=self.factor.name).first.sampled)
 
     def level(self, row: Row) -> str:
-        if row.x is not None and self.report.rows("design_factors", feature=self.factor.name).first.sampled:
+        if row.x is not None and self.sampled:
             return f"about {formats.number(row.x)}"
         return level_text(self.factor, row.level if row.x is None else row.x)
 

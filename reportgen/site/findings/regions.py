@@ -10,12 +10,12 @@ from reportgen.site.findings.finding import Finding
 MOSTLY = 0.5
 
 
-def targets(report: Report, outcome: Variable) -> dict[str, list[Row]]:
-    """Each target's regions, or one row with no `region` that says why it has none."""
-    by_target: dict[str, list[Row]] = {}
-    for row in report.rows("regions_summary", outcome=outcome.name):
-        by_target.setdefault(row.target, []).append(row)
-    return by_target
+def targets(report: Report) -> list[tuple[Variable, list[Row]]]:
+    """Each target's outcome and regions. One that has none has a row with no `region`, which says why."""
+    by_target: dict[tuple[str, str], list[Row]] = {}
+    for row in report.rows("regions_summary"):
+        by_target.setdefault((row.outcome, row.target), []).append(row)
+    return [(report.outcomes[outcome], rows) for (outcome, _), rows in by_target.items()]
 
 
 def target_name(outcome: Variable, target: str) -> str:
@@ -47,12 +47,7 @@ def _condition(factor: Variable, rows: list[Row]) -> str:
 
 
 def region_findings(report: Report) -> list[Finding]:
-    return [
-        _finding(report, outcome, rows)
-        for outcome in report.outcomes.values()
-        for rows in targets(report, outcome).values()
-        if rows[0].overall is not None
-    ]
+    return [_finding(report, outcome, rows) for outcome, rows in targets(report) if rows[0].overall is not None]
 
 
 def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
@@ -72,4 +67,4 @@ def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
         more = formats.percent(sum(row.coverage for row in others))
         detail += f" {'Another holds' if len(others) == 1 else 'Two others hold'} {more} more."
     headline = f"{name} {how} where {conditions(report, first)}."
-    return Finding(headline, detail, "index.html#where-the-target-is-met", outcome=outcome.name)
+    return Finding(headline, detail, "index.html#where-the-target-is-met")
