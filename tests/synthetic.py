@@ -8,7 +8,10 @@ from reportgen.methods import method
 from reportgen.models.fit import Fit
 from reportgen.outcomes import kind_named
 from reportgen.pipeline.plan import Step, joined
+from reportgen.pipeline.scope import Scope
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
+from reportgen.privacy.names import RareNames
+from reportgen.privacy.release import released
 from reportgen.study.settings import ModelSpec
 
 
@@ -38,13 +41,24 @@ def fitted(workspace, kind="gradient_boosting", **params):
     return Fit(spec, tuple(FitTask("y", spec, *fold)(workspace) for fold in folds), held_out=True)
 
 
-def run(name, data, fit=None, options=None, **settings):
-    """A method's gated tables. `data` is a Dataset or a Workspace; `settings` are a Workspace's."""
-    workspace = data if isinstance(data, Workspace) else Workspace(data, **settings)
+def drafts(name, workspace, fit=None, options=None):
     chosen = method(name)
-    tables = {key: table for need in chosen.needs for key, table in run(need, workspace, fit).items()}
+    tables = {key: table for need in chosen.needs for key, table in drafts(need, workspace, fit).items()}
     outcome = None if chosen.scope == "study" else "y"
     options = chosen.options(**(options or {}))
     count = chosen.parts(workspace.context(outcome), options)
     parts = [MethodTask(name, options, outcome, fit, tables, part)(workspace) for part in range(count)]
-    return parts[0] if count == 1 else joined({Step(name, "", None): part for part in parts})
+    return joined({Step(name, "", None, scope=Scope(outcome)): part for part in parts})
+
+
+def gated(tables, workspace, round_all=False):
+    data = workspace.data
+    gates = {outcome.name: workspace.context(outcome.name).gate for outcome in data.outcomes}
+    return released(tables, data, gates, RareNames(data, workspace.min_cell), round_all)
+
+
+def run(name, data, fit=None, options=None, **settings):
+    """A method's gated tables. `data` is a Dataset or a Workspace; `settings` are a Workspace's."""
+    workspace = data if isinstance(data, Workspace) else Workspace(data, **settings)
+    tables = gated(drafts(name, workspace, fit, options), workspace)
+    return {key: table for key, table in tables.items() if key != "privacy"}

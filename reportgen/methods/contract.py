@@ -15,6 +15,7 @@ from reportgen.privacy.gate import Gate, Protection
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import Case, Section, Validation
 
+Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 Scope = Literal["study", "outcome", "model"]
 
@@ -39,7 +40,8 @@ class Context:
     most_features: int = 1000
     """Past this many features, model curves go to the highest ranked."""
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    """The gated tables of the methods in `needs` and `uses`, for this outcome and model."""
+    """The tables of the methods in `needs` and `uses`, without what the gate withholds. Its rounding is yet to come,
+    so publish no more of them than ranks, labels and what has passed `gate.coarse`."""
     fitted: Fit | None = None
     part: int = 0
     """Which of the method's `parts` to compute."""
@@ -70,7 +72,7 @@ class Method:
     title: str
     citation: str
     run: Callable[[Context, Any], Tables]
-    """Gets its options. The pipeline adds the `outcome` and `model` columns, and gates each table."""
+    """Gets its options. The pipeline adds the `outcome` and `model` columns. Each row's `basis` is for the gate."""
     tables: Mapping[str, Table]
     """The main table has the method's name; the others are `<name>_<part>`."""
     describe: Callable[[Any], str]

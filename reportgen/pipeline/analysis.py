@@ -24,7 +24,9 @@ from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.tasks import Workspace
 from reportgen.pipeline.versions import versions
 from reportgen.pipeline.workers import Workers, on_this_machine
-from reportgen.privacy.merging import Binning
+from reportgen.privacy.names import RareNames
+from reportgen.privacy.profile import Binning
+from reportgen.privacy.release import draft, released
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
 from reportgen.runtime.cache import Cache
 from reportgen.study.settings import Case, Study, Value
@@ -60,10 +62,17 @@ def analyze_study(
 
     tables = joined(done)
     ran = [name for name in plan.selected if any(step.name == name for step in steps)]
-    tables["models"] = _models_table(study, plan, tables.get("models"))
-    tables |= {"outcomes": outcomes_table(data, study), "rows": rows_table(data, study.min_cell)}
-    tables["columns"] = _columns_table(study, data)
-    about = _about(study, data, ran, plan.left_out)
+    of_the_study = {
+        "models": _models_table(study, plan, tables.get("models")),
+        "outcomes": outcomes_table(data, study),
+        "rows": rows_table(data, study.min_cell),
+        "columns": _columns_table(study, data),
+    }
+    tables |= {name: draft(name, table) for name, table in of_the_study.items()}
+    names = RareNames(data, study.min_cell)
+    gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
+    tables = released(tables, data, gates, names, getattr(study.privacy, "round", False))
+    about = _about(study, data, ran, plan.left_out, names)
     private = tuple(notice.text for notice in data.reading.notices if notice.text not in about.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
 
@@ -106,7 +115,7 @@ def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
     )
 
 
-def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut]) -> About:
+def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut], names: RareNames) -> About:
     def record(name: str) -> MethodRecord:
         chosen, options = method(name), options_of(study, name)
         return MethodRecord(
@@ -114,16 +123,16 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut])
             title=chosen.title,
             paragraph=chosen.describe(options),
             citation=chosen.citation,
-            options=options.model_dump(mode="json"),
+            options=names.settings(options.model_dump(mode="json")),
             tables={key: table.shape for key, table in chosen.tables.items()},
         )
 
-    published = [notice for notice in data.reading.notices if (notice.people or study.min_cell) >= study.min_cell]
+    published = names.notices(data.reading.notices)
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
     return About(
         name=study.name,
         kind=study.data.design,
-        study=published_study(study, data),
+        study=names.settings(published_study(study, data)),
         min_cell=study.min_cell,
         date=(datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)).date().isoformat(),
         data_sha256=data.reading.sha256,

@@ -13,7 +13,8 @@ from reportgen.methods import method
 from reportgen.methods.contract import Context, Tables
 from reportgen.models.fit import Fit, Fold
 from reportgen.privacy.gate import Gate
-from reportgen.privacy.merging import Binning
+from reportgen.privacy.profile import Binning
+from reportgen.privacy.release import draft, screened
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Case, ModelSpec, Section, Validation
 
@@ -46,7 +47,7 @@ class Workspace:
         with self._lock:
             if chosen.name not in self._gates:
                 own = self.data.for_outcome(chosen)
-                self._gates[chosen.name] = Gate(own, self.min_cell, self.binning, self.data, self.keep_profiles)
+                self._gates[chosen.name] = Gate(own, self.min_cell, self.binning, self.keep_profiles)
         gate = self._gates[chosen.name]
         data, all_rows = (gate.data, replace(self.data, outcomes=(chosen,))) if outcome else (self.data, self.data)
         return Context(data, all_rows, gate, self.seed, self.factorial, self.validation, self.cases, self.most_features)
@@ -75,12 +76,7 @@ class MethodTask:
     part: int = 0
 
     def __call__(self, workspace: Workspace) -> Tables:
-        """The method's tables, gated."""
-        chosen = method(self.name)
-        context = replace(workspace.context(self.outcome), fitted=self.fit, tables=self.tables, part=self.part)
-        released = {}
-        for name, table in chosen.run(context, self.options).items():
-            if name not in chosen.tables:
-                raise TypeError(f"the table {name!r} does not declare how it is protected")
-            released[name] = context.gate.release(table, chosen.tables[name].protection, self.fit is not None)
-        return released
+        """The method's tables, still to pass the gate."""
+        context = workspace.context(self.outcome)
+        context = replace(context, fitted=self.fit, tables=screened(self.tables, context.gate), part=self.part)
+        return {name: draft(name, table) for name, table in method(self.name).run(context, self.options).items()}

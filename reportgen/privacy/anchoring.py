@@ -63,7 +63,7 @@ def coarsened(new: Results, old: Results, name: str, rows: Array, checking: bool
         table.loc[rows, column] = _anchored(now(column), then(column), np.full(len(part), float(k)), np.zeros(1))
 
     statistics = [] if name in EXPLANATIONS else schema.names("statistic")
-    for column in (each for each in statistics if schema.columns[each].dtype == "float64"):
+    for column in (each for each in statistics if schema.columns[each].dtype == "float64" and each != "iqr"):
         people = _fewest_people(column, part, schema, new)
         with np.errstate(all="ignore"):
             if column.startswith(("p_", "q_")):

@@ -104,7 +104,8 @@ def _marks(new: Results, old: Results) -> Marks:
             own = table.filter(["feature", "other"]).isin(changed).any(axis=1).to_numpy() | regrouped.get(name, False)
             if changed:
                 before = counterparts(table, old.tables.get(name), schema)
-                own |= _joint(table) & _moved(table, before, schema.names("statistic"), 1e-6)
+                numbers = [each for each in schema.names("statistic") if schema.columns[each].dtype != "str"]
+                own |= _joint(table) & _moved(table, before, numbers, 1e-6)
             rows = rows | (own & _about(table, same))
         marks[name] = rows & table["status"].ne("withheld").to_numpy()
     return marks

@@ -1,28 +1,28 @@
-"""A feature's one set of groups. Every count that is published about the feature is a sum of these.
-
-People outside the groups (the unmeasured, and those beyond `range`) follow from the totals by subtraction. Where
-they are few, or have few events, one group hosts those few: they are counted as its own, so that subtraction leaves
-zero. That group's figures are then approximate, or withheld where the guests could distort them.
-"""
+"""A feature's one set of groups, which all methods share. Rules 1, 3 and 5 shape them before anything is computed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from reportgen.data.dataset import Feature
 from reportgen.outcomes.tally import Sums, Tally
-from reportgen.privacy.cells import rounded, safe
+from reportgen.privacy import positions, small_cells
+from reportgen.privacy.names import MERGED_LEVELS, common_levels
+from reportgen.privacy.people import EVERYONE, Basis, People, at_levels, between, unmeasured
 from reportgen.stats.arrays import Array
 
 TOO_FEW = "Withheld: it would reveal a count of very few people."
-SOLVABLE_VALUES = 120
-"""More values than any number has bins, so that its bins need not be formed to know that it is not `solvable`."""
-HOST_SIZE = 4
-"""A cell takes in another's events only if it then holds this many times `min_cell`."""
+
+
+@dataclass(frozen=True)
+class Binning:
+    bins: int = 10
+    binning: Literal["quantile", "width"] = "quantile"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,8 @@ class Group:
     """A bin, a level, some merged levels, or the unmeasured."""
 
     entries: slice | Array
-    """Where it lies in the profile's tally, with any people that it hosts."""
+    """Where it lies in the profile's tally."""
+    people: People
     level: str | None = None
     codes: tuple[int, ...] = ()
     x: float = np.nan
@@ -38,156 +39,98 @@ class Group:
     low: float = np.nan
     high: float = np.nan
     """A bin is closed on the right. The outer bins also hold the few values beyond their edges."""
-    withheld: bool = False
-    approximate: bool = False
-    """It hosts a few people or events from outside."""
-    extra_events: int = 0
-    """Events that it hosts without their rows. Negative where it hosts non-events."""
-
-
-@dataclass(frozen=True, slots=True)
-class Guests:
-    """People outside the groups who may not be counted."""
-
-    entries: slice
-    anchor: int
-    """The group that holds this entry is their host."""
-    whole: bool
-    """They are few. Otherwise their number is public, and only their events or non-events are few."""
+    merged: int = 0
 
 
 @dataclass(frozen=True)
 class Profile:
+    j: int
     feature: Feature
     tally: Tally
-    """Every row. Its last entries, from `measured` on, are the unmeasured."""
-    measured: int
+    """Every row. Its last entries are the unmeasured."""
     min_cell: int
-    formed: tuple[Group, ...] | Callable[[], tuple[Group, ...]] = ()
-    """The groups, or how to form them: a number's regression does not need its bins."""
-    reference: int = 0
-    """The group that holds the reference level."""
-    unmeasured: Group | None = None
-    guests: tuple[Guests, ...] = ()
-    limits: tuple[float, float] | None = None
-    """The lowest and highest values of a number that may be published."""
-    common: tuple[int, ...] = ()
-    """Codes of the levels whose names may be published."""
-    withheld: str | None = None
-    """Why none of this feature's own statistics may be published."""
-    blurred: bool = False
-    """Every count is rounded, since another outcome's counts come within a few people of them."""
-
-    @cached_property
-    def groups(self) -> tuple[Group, ...]:
-        return self.formed() if callable(self.formed) else self.formed
+    binning: Binning
 
     @cached_property
     def known(self) -> Tally:
-        return self.tally[: self.measured] if self.measured < len(self.tally) else self.tally
-
-    @property
-    def counted(self) -> bool:
-        """Whether the number of measured people may be published."""
-        return not (self.withheld or self.blurred or self.few_unmeasured)
-
-    @property
-    def few_unmeasured(self) -> bool:
-        """Whether the unmeasured are so few that a group hosts them."""
-        return any(each.whole and each.entries.start == self.measured for each in self.guests)
-
-    @property
-    def people(self) -> int:
-        """How many are measured: exactly if they may be `counted`, and otherwise roughly."""
-        people = (self.tally if self.few_unmeasured else self.known).people()
-        return self.min_cell * round(people / self.min_cell) if self.blurred else people
-
-    @property
-    def events_counted(self) -> bool:
-        """Whether the number of measured people with the event may be published too."""
-        return not (self.withheld or self.blurred or (self.unmeasured and self.unmeasured.withheld))
-
-    @property
-    def rounded(self) -> bool:
-        """Whether any group is inexact. Mark rows that rest on such a group as `approximate`."""
-        return self.blurred or bool(self.guests)
+        measured = int(self.tally.x.searchsorted(np.nan))
+        return self.tally[:measured] if measured < len(self.tally) else self.tally
 
     @cached_property
-    def solvable(self) -> bool:
-        """Whether a number has so few values that its exact mean and spread would give away a hidden count."""
-        if self.min_cell == 1 or not self.feature.numeric or self.withheld:
-            return False
-        known = self.known
-        distinct = known.distinct()
-        if len(distinct) > SOLVABLE_VALUES or len(distinct) > len(self.groups) + 2:
-            return False
-        return not self.events_counted or not all(safe(known[known.x == x], self.min_cell) for x in distinct)
+    def unmeasured(self) -> Group | None:
+        if self.known is self.tally:
+            return None
+        return Group(slice(len(self.known), len(self.tally)), unmeasured(self.j), self._unused("missing"))
+
+    @cached_property
+    def measured(self) -> People:
+        return between(self.j) if self.unmeasured else EVERYONE
+
+    @cached_property
+    def grouped(self) -> People:
+        """Those in any of `groups`."""
+        return between(self.j, *self._range) if self.feature.range else self.measured
+
+    @cached_property
+    def withheld(self) -> str | None:
+        """Why nothing can be said of this feature."""
+        if not len(self.known):
+            reason = "No one with this outcome has a value."
+        elif (self.limits is None) if self.feature.numeric else not self._two_groups():
+            reason = "It has one value only."
+        else:
+            return TOO_FEW if self.feature.numeric and self._nearly_constant() else None
+        return reason if self.min_cell == 1 else TOO_FEW
+
+    @cached_property
+    def limits(self) -> tuple[float, float] | None:
+        """The lowest and highest values of a number that may be published."""
+        return positions.limits(self.known, self.min_cell) if self.feature.numeric and len(self.known) else None
+
+    @cached_property
+    def common(self) -> tuple[int, ...]:
+        """Codes of the levels that may be named."""
+        return common_levels({code: self.tally.people(span) for code, span in self._spans.items()}, self.min_cell)
+
+    @cached_property
+    def groups(self) -> tuple[Group, ...]:
+        if self.withheld:
+            return ()
+        return self._bins() if self.feature.numeric else tuple(map(self._level, self._sets))
+
+    @cached_property
+    def reference(self) -> int:
+        """The group of the reference level, or the largest where that level is not named."""
+        named = self.feature.reference if self.feature.reference in self.common else None
+        return max(range(len(self.groups)), key=lambda i: (named in self.groups[i].codes, self.sums[i].people))
+
+    @cached_property
+    def comparable(self) -> tuple[int, ...]:
+        """The groups that may go into a fit. Which fit it took would tell of the others."""
+        return tuple(i for i, each in enumerate(self.groups) if self.tellable(self.part(each)))
 
     @cached_property
     def sums(self) -> tuple[Sums, ...]:
-        """Of each group's `part`."""
         return tuple(self.part(group).sums() for group in self.groups)
 
     def part(self, group: Group) -> Tally:
-        """A group's entries. Compute all that rests on counts from this: it is inexact where it has to be."""
-        part = self.tally[group.entries]
-        if part.by_row or not (group.extra_events or self.blurred):
-            return part
-        sums, step = part.sums(), self.min_cell if self.blurred else 1
-        if part.spread is None:
-            events = sums.events + group.extra_events
-            events, others = (step * round(count / step) for count in (events, sums.rows - events))
-            return Tally(part.sample, part.x[:1], np.array([max(events + others, step)]), np.array([events]))
-        # A mean of whole numbers can be solved for its count, so it is rounded too.
-        rows, sd = step * max(round(sums.rows / step), 1), np.sqrt(sums.spread / sums.rows)
-        mean, sd = (rounded(value, step * sd / rows / 2) for value in (sums.mean, sd))
-        return Tally(part.sample, part.x[:1], np.array([rows]), np.array([mean * rows]), np.array([sd**2 * rows]))
+        return self.tally[group.entries]
 
-    def blur(self) -> Profile:
-        """With every count rounded. Where ids repeat, counts of people cannot be, and are withheld."""
+    def tellable(self, part: Tally) -> bool:
+        """Whether a label or a choice of fit may depend on these people's outcomes."""
+        return len(part) > 0 and not small_cells.is_small(part, self.min_cell)
 
-        def inexact(group: Group) -> Group:
-            return replace(group, approximate=True, withheld=group.withheld or self.tally.by_row)
+    def between(self, low: float, high: float) -> Tally:
+        return self.tally[int(self.tally.x.searchsorted(low)) : int(self.tally.x.searchsorted(high, side="right"))]
 
-        unmeasured = self.unmeasured and inexact(self.unmeasured)
-        return replace(self, formed=tuple(map(inexact, self.groups)), unmeasured=unmeasured, blurred=True)
-
-    def group(self, spans: list[slice], **fields: object) -> Group:
-        """The group of these entries, as host to any guests whose anchor lies among them."""
-        entries, extra, withheld = list(spans), 0, False
-        guests = self.guests_of(spans)
-        for each in guests:
-            if each.whole or self.tally.by_row:
-                entries.append(each.entries)
-                withheld |= not each.whole
-            else:
-                sums = self.tally[each.entries].sums()
-                extra += sums.events if sums.events < self.min_cell else sums.events - sums.people
-        if not withheld and not all(each.whole for each in guests):
-            sums = self.tally[joined(entries)].sums()
-            events, others = sums.events + extra, sums.people - sums.events - extra
-            withheld = min(events, others) < HOST_SIZE * self.min_cell
-        return Group(joined(entries), withheld=withheld, approximate=bool(guests), extra_events=extra, **fields)  # type: ignore[arg-type]
-
-    def guests_of(self, spans: list[slice]) -> list[Guests]:
-        return [each for each in self.guests if any(span.start <= each.anchor < span.stop for span in spans)]
+    def quartiles(self, part: Tally) -> Array:
+        return positions.quartiles(part, self.known, self.min_cell)
 
     def sides(self, cutoff: float) -> tuple[Group, Group] | None:
-        """The measured at or below a cutoff, and those above it. None unless the cutoff falls between groups."""
-        known = self.known
-        cut = int(known.x.searchsorted(cutoff, side="right"))
-        low, high = self.feature.range or (-np.inf, np.inf)
-        edges = {int(known.x.searchsorted(group.high, side="right")) for group in self.groups[:-1]}
-        borders = {int(known.x.searchsorted(low)), int(known.x.searchsorted(high, side="right"))}
-        hidden = {end for each in self.guests for end in (each.entries.start, each.entries.stop)}
-        if cut in (0, self.measured) or not (self.min_cell == 1 or cut in edges | (borders - hidden)):
-            return None
-        # Those beyond `range` lie on their host's side, so only the unmeasured are guests here.
-        unmeasured = tuple(each for each in self.guests if each.entries.start == self.measured)
-        whole = replace(self, guests=unmeasured)
-        whole = replace(whole, formed=(whole.group([slice(0, cut)]), whole.group([slice(cut, self.measured)])))
-        below, above = (whole.blur() if self.blurred else whole).groups
-        return below, above
+        """The measured at or below a cutoff, and those above it. None where no one lies on one side."""
+        cut, end = int(self.known.x.searchsorted(cutoff, side="right")), len(self.known)
+        sides = Group(slice(0, cut), between(self.j, high=cutoff)), Group(slice(cut, end), between(self.j, cutoff))
+        return sides if 0 < cut < end else None
 
     def grid(self, points: int) -> Array:
         """Values at which a model's curve may be published: level codes, quantiles, or all values if few."""
@@ -196,48 +139,153 @@ class Profile:
         if self.limits is None:
             return np.empty(0)
         inside = self.between(*self.limits)
-        distinct = inside.distinct()
-        if len(distinct) <= points:
-            return distinct
-        rows = inside.rows if not inside.by_row else np.add.reduceat(inside.rows, inside.x.searchsorted(distinct))
-        # Capping each value's weight keeps a spike, such as 97% zeros, from taking the whole grid.
-        ends = np.cumsum(np.minimum(rows, max((rows.sum() - rows.max()) / points, 1)))
-        return np.unique(distinct[np.searchsorted(ends, np.linspace(0, ends[-1], points))])
-
-    def between(self, low: float, high: float) -> Tally:
-        return self.tally[int(self.tally.x.searchsorted(low)) : int(self.tally.x.searchsorted(high, side="right"))]
+        grid = inside.distinct()
+        if len(grid) > points:
+            rows = np.add.reduceat(inside.rows, inside.firsts()) if inside.by_row else inside.rows
+            # Capping each value's weight keeps a spike, such as 97% zeros, from taking the whole grid.
+            ends = np.cumsum(np.minimum(rows, max((rows.sum() - rows.max()) / points, 1)))
+            grid = grid[np.searchsorted(ends, np.linspace(0, ends[-1], points))]
+        grid = np.r_[self.limits[0], grid[1:-1], self.limits[1]]
+        return np.unique(positions.positions(grid, self.known, self.min_cell).clip(*self.limits))
 
     def assign(self, x: Array) -> Array:
-        """The group of each value, for averaging within groups. The unmeasured are `len(groups)`; -1 is no group.
-
-        People who are too few to be counted get their host's group.
-        """
-        if self.withheld or not self.groups:
-            return np.full(len(x), -1)
+        """The group of each value. The unmeasured are `len(groups)`, and -1 is no group."""
         if self.feature.numeric:
-            found = np.searchsorted([group.high for group in self.groups[:-1]], x)
-            if self.feature.range:
-                found[(x < self.feature.range[0]) | (x > self.feature.range[1])] = -1
+            group = np.searchsorted([each.high for each in self.groups[:-1]], x)
+            group[(x <= self._range[0]) | (x > self._range[1])] = -1
         else:
             by_code = np.full(len(self.feature.levels), -1)
-            for i, group in enumerate(self.groups):
-                by_code[list(group.codes)] = i
-            found = by_code[np.nan_to_num(x).astype(int)]
-        found[np.isnan(x)] = len(self.groups)
-        for each in self.guests:
-            values = self.tally.x[each.entries]
-            if each.entries.start == self.measured:
-                found[np.isnan(x)] = self._group_at(each.anchor)
-            elif each.whole:
-                found[(x >= values[0]) & (x <= values[-1])] = self._group_at(each.anchor)
-        return found
+            for i, each in enumerate(self.groups):
+                by_code[list(each.codes)] = i
+            group = by_code[np.nan_to_num(x).astype(int)]
+        return np.where(np.isnan(x), len(self.groups), group)
 
-    def _group_at(self, entry: int) -> int:
-        value = self.tally.x[entry]
-        if self.feature.numeric:
-            return int(np.searchsorted([group.high for group in self.groups[:-1]], value))
-        return next(i for i, group in enumerate(self.groups) if value in group.codes)
+    def basis_of_means(self, counts: dict[str, People], *sides: People) -> Basis:
+        """For a number's mean and SD among the measured of each side."""
+        parts = [self.measured, *(group.people for group in self._values)]
+        sizes_of = tuple(part & side for side in sides for part in parts)
+        return Basis(counts, sizes_of=sizes_of, values_of=self.j, coarse=self._hides_a_value)
+
+    def basis_of_fit(self, rows: People = EVERYONE) -> Basis:
+        """For a number's coefficient, fitted on the measured among `rows`."""
+        fitted, values = self.measured & rows, tuple(group.people for group in self._values)
+        slope = None if self.tally.kind.ratios else self.j
+        return Basis({"n": fitted}, values, fitted_on=(fitted,), values_of=slope, coarse=self._hides_a_value)
+
+    @cached_property
+    def _values(self) -> tuple[Group, ...]:
+        """The bins, where a number has so few values that its moments could be solved for their counts."""
+        count = len(self.known.distinct())
+        few = self.min_cell > 1 and count <= self.binning.bins + 2 and count <= len(self.groups) + 2
+        return self.groups if few else ()
+
+    @cached_property
+    def _hides_a_value(self) -> bool:
+        values = self.known.distinct().tolist() if self._values else []
+        return any(small_cells.is_small(self.between(x, x), self.min_cell) for x in values)
+
+    def _nearly_constant(self) -> bool:
+        """A number that is mostly one value is nearly a yes/no feature, whose other level may be small."""
+        known = self.known
+        if self.min_cell == 1 or (not known.by_row and (known.single or 2 * known.rows.max() < known.size)):
+            return False
+        usual = known.x == known.quantiles([0.5])[0]
+        return 2 * known.rows[usual].sum() > known.size and small_cells.is_small(known[~usual], self.min_cell)
+
+    def _unused(self, name: str) -> str:
+        while name in self.feature.levels:
+            name = f"({name})"
+        return name
+
+    @cached_property
+    def _spans(self) -> dict[int, slice]:
+        starts = self.tally.x.searchsorted(np.arange(len(self.feature.levels) + 1)).tolist()
+        return {code: slice(start, stop) for code, (start, stop) in enumerate(pairwise(starts)) if start < stop}
+
+    @cached_property
+    def _sets(self) -> list[tuple[int, ...]]:
+        """Level codes, by group. Ordered levels merge with their neighbours; of others, only the nameless pool."""
+        if getattr(self.feature, "ordered", False):
+            starts = [span.start for span in self._spans.values()]
+            cuts = small_cells.merged_cuts([*starts, len(self.known)], set(), self.known, self.min_cell)
+            return [tuple(c for c, span in self._spans.items() if a <= span.start < b) for a, b in pairwise(cuts)]
+        rare = tuple(sorted(self._spans.keys() - set(self.common)))
+        return [(code,) for code in self.common] + ([rare] if rare else [])
+
+    def _two_groups(self) -> bool:
+        """Whether two groups of levels have k people each."""
+        if len(self._sets) < 2 or len(self.common) > 1:
+            return len(self._sets) > 1
+        return self.tally.people(self._level(self._sets[-1]).entries) >= self.min_cell
+
+    def _level(self, codes: tuple[int, ...]) -> Group:
+        spans, people = [self._spans[code] for code in codes], at_levels(self.j, codes)
+        names = [self.feature.levels[code] for code in codes if code in self.common]
+        if len(codes) == len(names) == 1:
+            return Group(spans[0], people, names[0], codes)
+        name = " + ".join(names if len(names) == len(codes) else [*names, "other"]) if names else MERGED_LEVELS
+        entries = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+        return Group(
+            entries,
+            people,
+            self._unused(name),
+            codes,
+            merged=len(codes) if getattr(self.feature, "ordered", False) else 0,
+        )
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        """Open on the left, as a bin is."""
+        low, high = self.feature.range or (-np.inf, np.inf)
+        return float(np.nextafter(low, -np.inf)), high
+
+    def _bins(self) -> tuple[Group, ...]:
+        feature, k = self.feature, self.min_cell
+        first, last = self.known.x.searchsorted(self._range, side="right").tolist()
+        inside = self.known[first:last] if feature.range else self.known
+        if inside.people() < k:
+            return ()
+        span = positions.limits(inside, k) if feature.range else self.limits
+        span = span or (positions.positions(inside.quantiles([0.5]), inside, k).item(),) * 2
+        by_width = self.binning.binning == "width"
+        outer = feature.range if feature.range and by_width else span
+        edges = _edges(inside, outer, self.binning, feature.cutoffs, k).tolist()
+        at = inside.x.searchsorted(edges, side="right").tolist()
+        # Several edges fall at one cut where no value lies between them; a cutoff then speaks for all.
+        cutoffs = {cut: edge for cut, edge in zip(at, edges, strict=True) if edge in feature.cutoffs}
+        highs = dict(zip(at[::-1], edges[::-1], strict=True)) | cutoffs
+        lows = (dict(zip(at, edges, strict=True)) if by_width else highs) | cutoffs
+        every = [0, *sorted(set(at)), len(inside)]
+        cuts = small_cells.merged_cuts(every, set(cutoffs), inside, k)
+        ends = inside.ends()
+        ranks = np.append(0, ends[np.array(cuts[1:]) - 1])
+        medians = positions.positions(inside.at_ranks((ranks[:-1] + ranks[1:] - 1) / 2, ends), inside, k)
+        bins = []
+        for (start, stop), x in zip(pairwise(cuts), medians.clip(*span).tolist(), strict=True):
+            people = between(self.j, highs.get(start, self._range[0]), highs.get(stop, self._range[1]))
+            low, high, parts = (
+                lows.get(start, outer[0]),
+                highs.get(stop, outer[1]),
+                every.index(stop) - every.index(start),
+            )
+            bins.append(Group(slice(first + start, first + stop), people, None, (), x, low, high, parts * (parts > 1)))
+        return tuple(bins)
 
 
-def joined(spans: list[slice]) -> slice | Array:
-    return spans[0] if len(spans) == 1 else np.concatenate([np.arange(span.start, span.stop) for span in spans])
+def _edges(inside: Tally, span: tuple[float, float], binning: Binning, cutoffs: tuple[float, ...], k: int) -> Array:
+    """Inner edges before merging, with the cutoffs among them."""
+    distinct = inside.distinct()
+    steps = np.arange(1, binning.bins) / binning.bins
+    if binning.binning == "width":
+        edges = span[0] + (span[1] - span[0]) * steps
+    elif len(distinct) <= binning.bins:
+        edges = distinct[:-1]
+    else:
+        edges = inside.quantiles(steps)
+        if len(edges) and edges[-1] == distinct[-1]:  # a ceiling, such as a full score, gets a bin of its own
+            edges = np.append(edges, distinct[-2])
+        if len(edges) > 1 and edges[0] == edges[-2] == distinct[0]:  # nearly all at the floor: bin the rest too
+            rest = inside[int(inside.x.searchsorted(distinct[0], side="right")) :]
+            edges = np.append(distinct[0], rest.quantiles([1 / 3, 2 / 3]))
+    edges = np.union1d(edges if binning.binning == "width" else positions.positions(edges, inside, k), cutoffs)
+    return edges[(edges >= max(distinct[0], span[0])) & (edges < min(distinct[-1], span[1]))]

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.cells import few
+from reportgen.privacy.small_cells import few
 from reportgen.stats.arrays import Array
 
 GLANCE = 200

@@ -15,8 +15,8 @@ SHARED = Schema("what a page may ask of any table", f"{MODEL} {POINT} metric", I
 
 
 def _effects(row: str) -> Schema:
-    keys = "outcome feature level adjusted:flag per:number step:number reference fit iqr:number fragile:flag"
-    return Schema(row, keys, f"{INTERVAL} coef se p_value q_value", "n exposed")
+    keys = "outcome feature level adjusted:flag per:number step:number reference"
+    return Schema(row, keys, f"{INTERVAL} coef se p_value q_value fit:text iqr fragile:flag", "n exposed")
 
 
 def _importance(row: str, of: str = "feature") -> Schema:
@@ -27,6 +27,7 @@ STUDY = {
     "outcomes": Schema("an outcome's risk or mean", "outcome label unit kind event", "estimate", "n rows events"),
     "columns": Schema("a column of the data, and how it was read", "feature role kind read_as label unit"),
     "rows": Schema("the rows read, dropped for one reason, or analysed", "step", counts="n"),
+    "privacy": Schema("how many `times` a privacy rule took one `action`", "rule action", "times:integer"),
     "models": Schema("a model, and how it was tested", f"{MODEL} kind settings validation held_out:flag scale"),
 }
 
@@ -35,7 +36,7 @@ DESCRIPTIVE = {
     "summary_by_outcome": Schema(
         "the same, within one `group` of the outcome", "outcome feature level group", DESCRIBED, "n missing"
     ),
-    "smd": Schema("a feature's standardized mean difference", "outcome feature apart:flag", INTERVAL, "n"),
+    "smd": Schema("a feature's standardized mean difference", "outcome feature", f"{INTERVAL} apart:flag", "n"),
     "risk_curves": Schema(
         "the risk or mean outcome in a bin or level",
         f"outcome {POINT} x_low:number x_high:number unmeasured:flag",
@@ -43,7 +44,7 @@ DESCRIPTIVE = {
         "n events",
     ),
     "risk_curves_spline": Schema("a point of the smooth curve", "outcome feature x:number", INTERVAL),
-    "shapes": Schema("the shape of a number's curve", "outcome feature shape", "p_value q_value turn strength"),
+    "shapes": Schema("the shape of a number's curve", "outcome feature", "shape:text p_value q_value turn strength"),
     "cutoffs": Schema(
         "the effect of being above `x`",
         "outcome feature x:number suggested:flag",

@@ -60,15 +60,13 @@ def test_two_flags_and_their_margins_do_not_tell_a_small_cell():
         first = np.arange(200) < 60
         return correlations({"a": first, "b": np.roll(first, apart)})
 
-    assert published(0)[0].estimate[0] == 1 and published(10)[0].estimate[0] == pytest.approx(1 - 10 * 200 / 8400)
-    for apart in range(1, 5):
-        table, groups = published(apart)
-        assert table.estimate.isna().all() and groups == [["a", "b"]]
-        pd.testing.assert_frame_equal(table, published(1)[0])
+    assert published(0)[0].estimate[0] == 1 and published(10)[0].estimate[0] == round(1 - 10 * 200 / 8400, 2)
+    assert {published(apart)[0].estimate[0] for apart in range(1, 5)} == {1}
+    assert published(3)[1] == [["a", "b"]]
 
 
 def test_the_shared_count_does_not_tell_a_few_missing():
     a, b = np.random.default_rng(0).normal(size=(2, 100))
-    a[:20], b[18:40] = np.nan, np.nan
+    a[:20], b[18:41] = np.nan, np.nan
     table, _ = correlations({"a": a, "b": b})
-    assert table.n.isna().all() and table.estimate.notna().all()
+    assert table.status.eq("rounded").all() and table.n.eq(60).all() and table.estimate.notna().all()

@@ -35,4 +35,4 @@ def test_chance_in_a_tiny_study_is_no_leak():
 def test_the_score_does_not_count_the_exceptions():
     y = np.arange(1000) < 300
     one, three = (run("leaks", dataset({"x": np.arange(1000) < 300 + extra}, y))["leaks"] for extra in (1, 3))
-    assert one.equals(three) and one.estimate.isna().all() and len(one) == 1
+    assert one.equals(three) and one.status.tolist() == ["rounded"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from statsmodels.stats.proportion import proportion_confint
 
-from reportgen.privacy.merging import Binning
+from reportgen.privacy.profile import Binning
 from tests.synthetic import dataset, run
 
 

@@ -13,7 +13,7 @@ def frame():
 
 
 def test_the_baseline_table_equals_pandas(frame):
-    tables = run("summary", dataset(frame[["lab", "ward"]], frame.y))
+    tables = run("summary", dataset(frame[["lab", "ward"]], frame.y), min_cell=1)
     split = tables["summary_by_outcome"]
     parts = [(tables["summary"], frame), (split[split.group == "event"], frame[frame.y])]
     for table, rows in [*parts, (split[split.group == "no event"], frame[~frame.y])]:
@@ -35,9 +35,8 @@ def test_a_mean_cannot_be_solved_for_a_hidden_count():
     x = rng.integers(20, 90, 300).astype(float)
     x[:2] = np.nan
     row = run("summary", dataset({"x": x}, rng.random(300) < 0.5))["summary"].iloc[0]
-    assert row[["estimate", "n", "missing"]].isna().all()
-    assert row.rounded_estimate == pytest.approx(np.nanmean(x), abs=0.5)
-    assert row.rounded_estimate * 2 == round(row.rounded_estimate * 2) and row.rounded_n == 300
+    assert row.status == "rounded" and row.n == 300 and pd.isna(row.missing)
+    assert row.estimate == pytest.approx(np.nanmean(x), abs=0.5) and row.estimate * 2 == round(row.estimate * 2)
 
 
 def test_a_mean_cannot_be_solved_for_the_count_of_a_rare_value():
@@ -45,5 +44,4 @@ def test_a_mean_cannot_be_solved_for_the_count_of_a_rare_value():
         x = np.r_[np.zeros(200), np.ones(100 - twos), np.full(twos, 2)]
         return run("summary", dataset({"x": x}, np.arange(300) % 2))["summary"].iloc[0]
 
-    assert np.isnan(published(2).estimate)
-    assert published(2).rounded_estimate == published(3).rounded_estimate
+    assert published(2).status == "rounded" and published(2).estimate == published(3).estimate

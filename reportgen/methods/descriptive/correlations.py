@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.pairs import told_of_pair, varies_enough
-from reportgen.results.tidy import Row, tidy
 from reportgen.stats.screening import DIRECT, likely_partners
 from reportgen.stats.spearman import Ranked, complete_spearman, ranked, spearman
 
@@ -44,15 +43,13 @@ def run(context: Context, options: NoOptions) -> Tables:
         copies[column.fingerprint()].append(i)
     alike = list(copies.values())
     exact = _exact(columns)
-    # Other tables count only those with the outcome, so a count of all rows could leave a few by subtraction.
-    uncounted = min_cell > 1 and any(np.isnan(outcome.values).any() for outcome in data.outcomes)
 
     @cache
     def told(i: int, j: int) -> Row:
         row = told_of_pair(data, columns[i], columns[j], *exact(i, j), min_cell)
         if math.isnan(row.get("estimate", 0)):
             row["note"] = "One of the two does not vary where both are measured."
-        return row | {"n": None} if uncounted else row
+        return row
 
     def twins(i: int, j: int) -> bool:
         pair = min(i, j), max(i, j)
@@ -65,12 +62,8 @@ def run(context: Context, options: NoOptions) -> Tables:
     groups = _groups(alike, pairs, twins)
     members = [(names[i], number) for number, group in enumerate(groups, 1) for i in group]
     return {
-        "correlations": tidy(
-            ({"feature": names[a], "other": names[b]} | row for a, b, row in both_ways), "feature other estimate n"
-        ),
-        "correlations_groups": pd.DataFrame(members, columns=["feature", "group"]).astype(
-            {"feature": "str", "group": int}
-        ),
+        "correlations": pd.DataFrame({"feature": names[a], "other": names[b]} | row for a, b, row in both_ways),
+        "correlations_groups": pd.DataFrame(members, columns=["feature", "group"]),
     }
 
 

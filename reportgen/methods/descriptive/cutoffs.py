@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
-from reportgen.methods.regression.associations import contrasts, effect_columns
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
+from reportgen.methods.regression.associations import effect_columns
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.gate import Protection
+from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.results.tidy import Row, tidy
 from reportgen.stats.inference import LEVEL, normal_p, q_values
 from reportgen.stats.regression import NotEstimable
 
-COLUMNS = "feature x suggested estimate ci_low ci_high p_value n "
-COLUMNS += "risk_above risk_below n_above n_below sensitivity specificity"
 EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the search; the interval does not."
 
 
@@ -27,33 +29,40 @@ def run(context: Context, options: NoOptions) -> Tables:
             searched.append((j, *best))
     significant = q_values(np.array([p for _, _, p in searched])) <= LEVEL
     for (j, cutoff, p), suggest in zip(searched, significant, strict=True):
-        if suggest and "estimate" in (row := _row(gate.profile(j), cutoff)):
-            rows.append(row | {"suggested": True, "p_value": p, "note": EXPLORATORY})
-    return {"cutoffs": tidy(rows, COLUMNS)}
+        if suggest and "estimate" in (row := _row(gate.profile(j), cutoff, p)):
+            rows.append(row | {"suggested": True, "note": EXPLORATORY})
+    return {"cutoffs": pd.DataFrame(rows)}
 
 
-def _row(profile: Profile, cutoff: float) -> Row:
-    row: Row = {"feature": profile.feature.name, "x": cutoff}
-    sides = None if profile.withheld else profile.sides(cutoff)
-    if sides is None or any(side.withheld for side in sides):
+def _row(profile: Profile, cutoff: float, searched_p: float | None = None) -> Row:
+    row: Row = {"feature": profile.feature.name, "x": cutoff, "suggested": False}
+    if profile.withheld or (sides := profile.sides(cutoff)) is None:
         return row | {"withheld": TOO_FEW if profile.min_cell > 1 else "No one lies on one side of this cutoff."}
-    below, above = (profile.part(side).sums() for side in sides)
-    kind = profile.tally.kind
+    below, above = map(profile.part, sides)
+    counts = {"n": profile.measured, "n_below": sides[0].people, "n_above": sides[1].people}
+    row["basis"] = Basis(counts, (sides[0].people, sides[1].people), recount=partial(_figures, searched_p is None))
     try:
-        row |= effect_columns(contrasts(profile, sides, reference=0)[0], kind)
+        row |= _figures(searched_p is None, below, above) | ({} if searched_p is None else {"p_value": searched_p})
     except NotEstimable as reason:
         return row | {"note": str(reason)}
-    row |= {"risk_above": above.mean, "risk_below": below.mean, "n_above": above.people, "n_below": below.people}
+    return row | {"n": profile.known.people(), "n_above": above.people(), "n_below": below.people()}
+
+
+def _figures(with_p: bool, below_rows: Tally, above_rows: Tally) -> Row:
+    kind, below, above = below_rows.kind, below_rows.sums(), above_rows.sums()
+    effect = effect_columns(kind.level_effects([below_rows, above_rows], 0)[0], kind)
+    wanted = ["estimate", "ci_low", "ci_high", *(["p_value"] if with_p else [])]
+    row = {name: effect[name] for name in wanted} | {"risk_above": above.mean, "risk_below": below.mean}
     if kind.splits_people:
         others_below, others_above = below.weight - below.total, above.weight - above.total
         row["sensitivity"] = above.total / (above.total + below.total)
         row["specificity"] = others_below / (others_below + others_above)
-    return row | {"n": profile.people, "approximate": any(side.approximate for side in sides)}
+    return row
 
 
 def best_edge(profile: Profile) -> tuple[float, float] | None:
     """The bin edge that parts the outcome best, and a p-value for the best of all edges."""
-    shown = [i for i, group in enumerate(profile.groups) if not group.withheld and profile.sums[i].weight]
+    shown = [i for i, sums in enumerate(profile.sums) if sums.weight]
     if len(shown) < 3:
         return None
     sums = [profile.sums[i] for i in shown]

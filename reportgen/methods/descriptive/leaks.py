@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import pandas as pd
+
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
 from reportgen.outcomes.leaks import LEAK_AUC, LEAK_R2, leak_metric, leak_score
 from reportgen.privacy.gate import Protection
-from reportgen.results.tidy import tidy
 
 FEW_VALUES = 10
 
@@ -15,15 +16,12 @@ def run(context: Context, options: NoOptions) -> Tables:
     for profile in context.gate.profiles():
         if (score := leak_score(profile.tally, profile.feature.numeric)) is None:
             continue
-        # With few values, the exact score tells how many people are the exceptions; the threshold stands in for it.
-        known = profile.known
-        telling = profile.withheld or len(known.distinct()) <= FEW_VALUES
-        hidden = bool(profile.min_cell > 1 and telling and score < 1)
-        metric = leak_metric(known)
-        score = (0.99 if metric == "auc" else round(score, 2)) if hidden else score
-        row = {"feature": profile.feature.name, "metric": metric, "estimate": score}
-        rows.append(row | {"approximate": hidden})
-    return {"leaks": tidy(rows, "feature metric estimate")}
+        # With few values, the exact score tells how many people are the exceptions.
+        few_values = profile.withheld or len(profile.known.distinct()) <= FEW_VALUES
+        shown = min(context.gate.coarse(score, 1 / profile.tally.size), 1.0) if few_values else score
+        row = {"feature": profile.feature.name, "metric": leak_metric(profile.known), "estimate": shown}
+        rows.append(row | {"status": "exact" if shown == score else "rounded"})
+    return {"leaks": pd.DataFrame(rows)}
 
 
 METHOD = Method(

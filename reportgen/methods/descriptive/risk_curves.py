@@ -7,20 +7,19 @@ from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, Row, Table, Tables, observational
 from reportgen.outcomes.curve import spline
-from reportgen.outcomes.tally import Sums
+from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.gate import Protection
-from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.results.tidy import Row, tidy
+from reportgen.privacy.people import Basis, in_class
+from reportgen.privacy.profile import Profile
 from reportgen.study.settings import Section
 
-COLUMNS = (
-    "feature level x x_low x_high estimate ci_low ci_high n events log_ratio log_ratio_low log_ratio_high unmeasured"
-)
 SPLINE_POINTS = 30
+EVENTS = in_class("event")
 
 
 class Options(Section):
@@ -35,34 +34,39 @@ def run(context: Context, options: Options) -> Tables:
     for profile in context.gate.profiles():
         bins += _bins(profile)
         curves += _spline(profile)
-    return {"risk_curves": tidy(bins, COLUMNS), "risk_curves_spline": tidy(curves, "feature x estimate ci_low ci_high")}
+    return {"risk_curves": pd.DataFrame(bins), "risk_curves_spline": pd.DataFrame(curves)}
 
 
 def _bins(profile: Profile) -> Iterator[Row]:
-    name, kind = profile.feature.name, profile.tally.kind
+    kind, about = profile.tally.kind, {"feature": profile.feature.name, "unmeasured": False}
     if not profile.groups:
-        yield {"feature": name, "note": "Too few people lie within its range; widen the range."}
+        yield about | {"withheld": profile.withheld, "note": "Too few people lie within its range; widen the range."}
         return
-    # The totals are those of the groups as published, so a ratio tells nothing that the counts do not.
     events, rows = sum(each.total for each in profile.sums), sum(each.weight for each in profile.sums)
     groups = list(zip(profile.groups, profile.sums, strict=True))
     if profile.unmeasured:
         groups.append((profile.unmeasured, profile.part(profile.unmeasured).sums()))
+    totals = (profile.grouped,) if kind.splits_people else ()
     for (group, sums), (low, high) in zip(groups, kind.intervals([sums for _, sums in groups]).tolist(), strict=True):
-        row = {"feature": name, "level": group.level, "x": group.x, "x_low": group.low, "x_high": group.high}
-        row["unmeasured"] = group is profile.unmeasured
-        if group.withheld:
-            yield row | {"withheld": TOO_FEW}
-            continue
+        row = about | {"level": group.level, "x": group.x, "x_low": group.low, "x_high": group.high}
         row |= {"estimate": sums.mean, "ci_low": low, "ci_high": high, "n": sums.people}
-        row["events"] = sums.events if kind.has_events else None
+        row["unmeasured"], counts = group is profile.unmeasured, {"n": group.people}
+        if kind.has_events:
+            row["events"], counts["events"] = sums.events, group.people & EVENTS
         if kind.splits_people:
             row |= _log_ratio(sums, low, high, events, rows - events)
         elif not sums.weight:
             row["note"] = "No one here was followed for long enough."
         elif math.isnan(low):
             row["note"] = "One person's mean has no interval."
-        yield row | {"approximate": group.approximate}
+        yield row | {"basis": Basis(counts, (group.people,), totals=totals, recount=_risk, merged=group.merged)}
+
+
+def _risk(group: Tally, total: Tally) -> Row:
+    sums, every = group.sums(), total.sums()
+    low, high = group.kind.intervals([sums])[0].tolist()
+    ratios = _log_ratio(sums, low, high, every.total, every.weight - every.total)
+    return {"estimate": sums.mean, "ci_low": low, "ci_high": high} | ratios
 
 
 def _log_ratio(sums: Sums, low: float, high: float, events: float, others: float) -> Row:

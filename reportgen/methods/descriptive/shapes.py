@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
 from reportgen.outcomes.tally import Sums
 from reportgen.privacy.gate import Protection
+from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import Profile
-from reportgen.results.tidy import Row, tidy
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
 
@@ -23,17 +24,19 @@ HALVED = 60
 
 def run(context: Context, options: NoOptions) -> Tables:
     rows = ({"feature": profile.feature.name} | _row(profile) for profile in context.gate.profiles())
-    table = tidy(rows, "feature shape p_value q_value turn strength")
-    table["q_value"] = q_values(table["p_value"].to_numpy())
+    table = pd.DataFrame(rows, columns=["feature", "shape", "p_value", "turn", "strength", "note", "withheld", "basis"])
+    table["q_value"] = q_values(table["p_value"].to_numpy(float))
     flat = table["q_value"] > LEVEL
     return {"shapes": table.assign(shape=table["shape"].mask(flat, "flat"), turn=table["turn"].mask(flat))}
 
 
 def _row(profile: Profile) -> Row:
     """The test, and the label that holds if it is significant."""
+    if profile.withheld:
+        return {"withheld": profile.withheld}
     if not profile.feature.numeric:
         return {"note": "Levels have no order, so they have no shape."}
-    shown = [i for i, group in enumerate(profile.groups) if not group.withheld and profile.sums[i].weight]
+    shown = [i for i, sums in enumerate(profile.sums) if sums.weight]
     if len(shown) < 2:
         return {"note": "There are too few people for more than one bin."}
     sums = [profile.sums[i] for i in shown]
@@ -54,13 +57,14 @@ def _row(profile: Profile) -> Row:
 
     cells = [(profile.groups[i], each) for i in shown for each in _halves(profile, i)]
     shape, turn = _label(*kind.stabilised([each for _, each in cells]), abs(trend) > Z)
-    return {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
+    row = {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
+    return row | {"basis": Basis(outcomes_of=tuple(group.people for group in profile.groups))}
 
 
 def _halves(profile: Profile, i: int) -> list[Sums]:
     """A large outer bin in two, since a turn near the end of the range hides inside it."""
     group, sums = profile.groups[i], profile.sums[i]
-    if i not in (0, len(profile.groups) - 1) or group.approximate or sums.people < HALVED:
+    if i not in (0, len(profile.groups) - 1) or sums.people < HALVED:
         return [sums]
     part = profile.part(group)
     cut = int(part.x.searchsorted(group.x, side="right"))

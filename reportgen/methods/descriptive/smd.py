@@ -3,47 +3,49 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
-from reportgen.privacy.cells import rounded
+import pandas as pd
+
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.gate import Protection
-from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.results.tidy import Row, tidy
+from reportgen.privacy.people import Basis, in_class
+from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import Z
 
 APART = "The two groups do not overlap at all, so the difference has no finite size."
 NO_INTERVAL = "Over several levels the difference has no sign or interval."
-TELLING_INTERVAL = "The interval is withheld, since its width would reveal a count of very few people."
+SIDES = in_class("event"), in_class("no event")
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    rows = ({"feature": each.feature.name} | ({} if each.withheld else _row(each)) for each in context.gate.profiles())
-    return {"smd": tidy(rows, "feature estimate ci_low ci_high n")}
+    return {"smd": pd.DataFrame({"feature": each.feature.name} | _row(each) for each in context.gate.profiles())}
 
 
 def _row(profile: Profile) -> Row:
-    known = profile.known
-    if not profile.feature.numeric and any(group.withheld for group in profile.groups):
-        return {"withheld": TOO_FEW}
-    if not profile.feature.numeric and not known.by_row:
-        n1, n0 = sum(each.events for each in profile.sums), sum(each.people - each.events for each in profile.sums)
+    if profile.withheld:
+        return {"withheld": profile.withheld}
+    known, feature, counts = profile.known, profile.feature, {"n": profile.measured}
+    n1, n0 = known.class_sizes()
+    if feature.numeric:
+        basis = profile.basis_of_means(counts, *SIDES)
     else:
-        n1, n0 = known.among(True).people(), known.among(False).people()
-    if min(n1, n0) < 1 + profile.feature.numeric:
-        return {"note": "Too few people with a value are in one of the two groups."}
-    smd = _of_number(profile) if profile.feature.numeric else _of_levels(profile)
-    row: Row = {"n": known.people() if profile.counted else None}
+        signed_from = profile.reference if feature.kind == "binary" else None
+        basis = Basis(counts, tuple(group.people for group in profile.groups), recount=partial(_of_levels, signed_from))
+    row: Row = {"n": known.people(), "basis": basis}
+    if min(n1, n0) < 1 + feature.numeric:
+        return row | {"note": "Too few people with a value are in one of the two groups."}
+    if feature.numeric:
+        return row | _with_interval(_of_number(profile), n1, n0)
+    return row | _of_levels(signed_from, *map(profile.part, profile.groups), sizes=(n1, n0))
+
+
+def _with_interval(smd: float | None, n1: float, n0: float) -> Row:
     if smd is None:
-        return row | {"note": APART}
+        return {"estimate": None, "ci_low": None, "ci_high": None, "apart": True, "note": APART}
     se = math.sqrt((n1 + n0) / (n1 * n0) + smd**2 / (2 * (n1 + n0)))
-    if profile.solvable:
-        return row | {"estimate": rounded(smd, se / 5), "approximate": True}
-    row |= {"estimate": smd, "approximate": profile.rounded and not profile.feature.numeric}
-    if profile.feature.kind == "category":
-        return row | {"note": NO_INTERVAL}
-    if not profile.events_counted:
-        return row | {"note": TELLING_INTERVAL}
-    return row | {"ci_low": smd - Z * se, "ci_high": smd + Z * se}
+    return {"estimate": smd, "ci_low": smd - Z * se, "ci_high": smd + Z * se}
 
 
 def _of_number(profile: Profile) -> float | None:
@@ -51,21 +53,24 @@ def _of_number(profile: Profile) -> float | None:
     return (mean1 - mean0) / math.sqrt((variance1 + variance0) / 2) if variance1 + variance0 > 0 else None
 
 
-def _of_levels(profile: Profile) -> float | None:
+def _of_levels(signed_from: int | None, *levels: Tally, sizes: tuple[int, int] | None = None) -> Row:
     """Yang and Dalton's Mahalanobis distance between the groups' shares.
 
     With shares p and q it reduces to 2 sqrt(D / (1 - D)), where D = sum((p - q)^2 / (p + q)) / 2. That needs no matrix
     inverse, and is infinite where the groups share no level.
     """
-    events, others = [each.total for each in profile.sums], [each.weight - each.total for each in profile.sums]
+    events = [float(each.weighted_total.sum()) for each in levels]
+    others = [float(each.weight.sum()) - count for each, count in zip(levels, events, strict=True)]
     n1, n0 = sum(events), sum(others)
     shares = [(a / n1, b / n0) for a, b in zip(events, others, strict=True)]
     overlap = sum(2 * p * q / (p + q) for p, q in shares)
-    if overlap == 0:
-        return None
+    if overlap < 1e-12:
+        return _with_interval(None, n1, n0)
     size = 2 * math.sqrt(sum((p - q) ** 2 / (p + q) for p, q in shares) / 2 / overlap)
-    p, q = shares[profile.reference]
-    return -size if profile.feature.kind == "binary" and p > q else size
+    if signed_from is None:
+        return {"estimate": size, "note": NO_INTERVAL}
+    p, q = shares[signed_from]
+    return _with_interval(-size if p > q else size, *(sizes or (n1, n0)))
 
 
 METHOD = Method(

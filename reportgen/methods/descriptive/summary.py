@@ -5,73 +5,61 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
-from reportgen.outcomes.tally import Tally
-from reportgen.privacy.cells import quartiles, rounded
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
 from reportgen.privacy.gate import Protection
-from reportgen.privacy.profile import TOO_FEW, Profile
-from reportgen.results.tidy import Row, tidy
+from reportgen.privacy.people import EVERYONE, Basis, People, in_class
+from reportgen.privacy.profile import Profile
 
-COLUMNS = "estimate sd q1 median q3 n missing"
 NO_QUARTILE = "A quartile is withheld where very few people lie beyond it."
+SIDES = {"event": True, "no event": False}
 
 
 def run(context: Context, options: NoOptions) -> Tables:
     splits, overall, split = context.data.outcome.kind.splits_people, list[Row](), list[Row]()
     for profile in context.gate.profiles():
-        overall += _rows(profile, None)
-        split += [*_rows(profile, True), *_rows(profile, False)] if splits else []
-    tables = {"summary": tidy(overall, f"feature level {COLUMNS}")}
-    if splits:
-        tables["summary_by_outcome"] = tidy(split, f"feature level group {COLUMNS}")
-    return tables
+        overall += _rows(profile, None, EVERYONE)
+        for group, event in SIDES.items() if splits else ():
+            split += [row | {"group": group} for row in _rows(profile, event, in_class(group))]
+    return {"summary": pd.DataFrame(overall)} | ({"summary_by_outcome": pd.DataFrame(split)} if splits else {})
 
 
-def _rows(profile: Profile, event: bool | None) -> Iterator[Row]:
+def _rows(profile: Profile, event: bool | None, side: People) -> Iterator[Row]:
     """Among everyone if `event` is None."""
-    about: Row = {"feature": profile.feature.name, "group": "event" if event else "no event"}
+    about: Row = {"feature": profile.feature.name, "missing": 0}
     if profile.withheld:
-        yield about
+        yield about | {"withheld": profile.withheld}
         return
-    exact = profile.counted if event is None else profile.events_counted
-    if exact:
-        about["missing"] = profile.part(profile.unmeasured).among(event).people() if profile.unmeasured else 0
+    counts, measured = {}, profile.measured & side
+    if profile.unmeasured:
+        about["missing"] = profile.part(profile.unmeasured).among(event).people()
+        counts["missing"] = profile.unmeasured.people & side
     if profile.feature.numeric:
-        yield about | _number(profile, event, exact)
+        yield about | _number(profile, event) | {"basis": profile.basis_of_means(counts | {"n": measured}, side)}
         return
     parts = [profile.part(group).among(event) for group in profile.groups]
-    sizes = [float(part.weight.sum()) for part in parts]
-    total = sum(sizes)
-    for i, group in enumerate(profile.groups):
-        yield about | {
-            "level": group.level,
-            "estimate": sizes[i] / total if total else None,
-            "n": parts[i].people(),
-            "approximate": not exact,
-            "withheld": TOO_FEW if not exact and any(each.withheld for each in profile.groups) else None,
-        }
+    total = sum(float(part.weight.sum()) for part in parts)
+    for group, part in zip(profile.groups, parts, strict=True):
+        people = group.people & side
+        basis = Basis(counts | {"n": people}, sizes_of=(people, measured), recount=_share)
+        yield (
+            about | _share(float(part.weight.sum()), total) | {"level": group.level, "n": part.people(), "basis": basis}
+        )
 
 
-def _number(profile: Profile, event: bool | None, exact: bool) -> Row:
+def _share(part: float, total: float) -> Row:
+    return {"estimate": min(part / total, 1.0) if total else None}
+
+
+def _number(profile: Profile, event: bool | None) -> Row:
     known = profile.known.among(event)
     if len(known) == 0:
         return {"n": 0, "note": "No one in this group has a value."}
     mean, variance = known.moments()
-    q1, median, q3 = quartiles(known, profile.min_cell, exact)
-    row: Row = {"estimate": mean, "sd": np.sqrt(variance), "q1": q1, "median": median, "q3": q3}
-    row["note"] = NO_QUARTILE if np.isnan([q1, median, q3]).any() else None
-    if exact and not profile.solvable:
-        return row | {"n": known.people()}
-    # Exact means would give away the count: as a denominator, or by how the groups' means average to everyone's.
-    least = profile.min_cell * _scale(profile.known) / known.people()
-    row |= {"estimate": rounded(mean, least), "sd": rounded(row["sd"], least)}
-    return row | {"n": profile.people if event is None else known.people() if exact else None, "approximate": True}
-
-
-def _scale(known: Tally) -> float:
-    """How far one person typically moves a sum: the spread, or the smallest gap between values if that is more."""
-    return max(np.sqrt(known.moments()[1]), np.diff(known.distinct()).min())
+    q1, median, q3 = profile.quartiles(known)
+    row: Row = {"estimate": mean, "sd": np.sqrt(variance), "q1": q1, "median": median, "q3": q3, "n": known.people()}
+    return row | {"note": NO_QUARTILE if np.isnan([q1, median, q3]).any() else None}
 
 
 METHOD = Method(

@@ -27,7 +27,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         rankings = []
     ranks = [
         {"model": each.model, "metric": each.method, "feature": each.ranks.index.to_numpy()}
-        | {"estimate": each.ranks.to_numpy(), "share": each.shares.to_numpy()}
+        | {"estimate": each.ranks.to_numpy(), "share": _shares(context, each)}
         for each in rankings
     ]
     return {
@@ -35,6 +35,12 @@ def run(context: Context, options: NoOptions) -> Tables:
         "agreement_methods": stacked(_correlations(rankings), PAIRS),
         "agreement_reasons": pd.DataFrame(reasons(context, rankings), columns=list(REASONS)).astype(REASONS),
     }
+
+
+def _shares(context: Context, ranking: Ranking) -> list[float]:
+    """Those of a test's z would give back its counts, which may be rounded."""
+    shares = ranking.shares.tolist()
+    return shares if ranking.model else [context.gate.coarse(share, 0.005) for share in shares]
 
 
 def _correlations(rankings: list[Ranking]) -> list[Block]:

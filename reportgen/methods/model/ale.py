@@ -12,8 +12,7 @@ from reportgen.methods.contract import Context, Method, Table, Tables
 from reportgen.methods.model.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.model.parts.sample import SAMPLED, Sample, affordable_rows, held_out_sample
-from reportgen.privacy.cells import rounded
-from reportgen.privacy.gate import Protection
+from reportgen.privacy.gate import Gate, Protection
 from reportgen.stats.arrays import Array
 
 
@@ -47,7 +46,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
         effects = np.bincount(taken, weights * np.diff(predictions)[taking]) / np.bincount(taken, weights)
         order = np.argsort(steps.points)
         points, curve = steps.points[order], np.append(0, effects.cumsum())[order]
-        estimate = curve - _centre(sample, steps.j, points, curve, gate.min_cell)
+        estimate = curve - _centre(sample, steps.j, points, curve, gate)
         blocks.append(located(feature, points) | {"estimate": estimate, "n": sample.people})
     return {"ale": stacked(blocks, CURVE)}
 
@@ -92,15 +91,13 @@ def _people_by_code(sample: Sample, code: Array, count: int) -> Array:
     return np.bincount(code + 1, minlength=count + 1)[1:]
 
 
-def _centre(sample: Sample, j: int, points: Array, curve: Array, min_cell: int) -> float:
+def _centre(sample: Sample, j: int, points: Array, curve: Array, gate: Gate) -> float:
     """The curve's mean over the rows, rounded: with few values, the exact mean could be solved for their counts."""
     x = sample.column(j)
     on_curve = ~np.isnan(x) if sample.data.features[j].numeric else np.isin(x, points)
     weights = None if sample.weights is None else sample.weights[on_curve]
     centre = float(np.average(np.interp(x[on_curve], points, curve), weights=weights))
-    if min_cell == 1:
-        return centre
-    return rounded(centre, np.ptp(curve) * min_cell / sample.data.people(sample.index[on_curve]))
+    return gate.coarse(centre, np.ptp(curve) / sample.data.people(sample.index[on_curve]))
 
 
 METHOD = Method(

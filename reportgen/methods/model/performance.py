@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
-from reportgen.methods.model.parts.losses import loss_withheld
+from reportgen.methods.model.parts.losses import loss_withheld, on_tested
 from reportgen.methods.model.parts.performance_curves import curves
 from reportgen.outcomes.scoring import Score, Tested
 from reportgen.privacy.gate import Protection
@@ -21,7 +21,9 @@ def run(context: Context, options: NoOptions) -> Tables:
     table = pd.DataFrame([scores.get(metric, Score()) for metric in scoring.metrics], dtype=float)
     table.insert(0, "metric", scoring.metrics)
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
-    table = table.assign(n=context.data.people(context.fit.tested), note=note, withheld=reason)
+    table = table.assign(
+        n=context.data.people(context.fit.tested), note=note, withheld=reason, basis=on_tested(context)
+    )
     return {"performance": table} | curves(context, reason)
 
 

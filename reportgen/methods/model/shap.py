@@ -26,7 +26,7 @@ from reportgen.stats.metrics import mean_interval, weighted
 EXACT_ANSWERS, SAMPLED_ANSWERS = 3, 20
 """What one SHAP value costs, in what-if answers."""
 MOST_BACKGROUND = 5000
-DOTS = CURVE | {"position": "float"}
+DOTS = CURVE | {"position": "float", "basis": "object"}
 CASES = {"case": "str", "feature": "str", "x": "float", "level": "str", "estimate": "float", "typed": "bool"}
 TOTALS = {"case": "str", "metric": "str"} | dict.fromkeys(
     ["base", "estimate", "base_prediction", "prediction"], "float"

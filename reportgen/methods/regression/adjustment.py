@@ -9,8 +9,8 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.outcomes.tally import Tally, each_row, end_to_end, tally
-from reportgen.privacy.cells import few, safe
-from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.privacy.people import among
+from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect
 from reportgen.stats.regression import NotEstimable, independent_terms, standardised
@@ -22,7 +22,8 @@ class Adjustment:
     def __init__(self, data: Dataset, adjusters: list[int]) -> None:
         values = np.column_stack([data.column(j) for j in adjusters])
         self.data, self.rows = data, np.flatnonzero(~np.isnan(values).any(axis=1))
-        self.people = data.people(self.rows)
+        self.people = among(f"adjusters {adjusters}", ~np.isnan(values).any(axis=1))
+        self.levels_alone = not any(data.features[j].numeric for j in adjusters)
         values = values[self.rows]
         pattern = np.zeros(len(values), dtype=np.intp)
         for column in values.T:
@@ -40,21 +41,21 @@ class Adjustment:
         self.terms = np.array(terms, dtype=float)
 
     def effects(self, j: int, profile: Profile, penalise: bool) -> tuple[list[Effect | None], int]:
-        """Per unit of a number, or for each group but the reference; and the people that they rest on."""
+        """Per unit of a number, or for each comparable group but the reference; and the people that they rest on."""
         counts, pattern = self._entries(j, profile)
         if profile.feature.numeric:
             term, spread = standardised(counts.x, counts.rows)
-            own, parts = term[None], [counts]
+            own = term[None]
         else:
-            levels, spread = len(profile.groups), 1.0
-            own = _indicators(counts.x, levels, profile.reference)
-            parts = [counts[(counts.x == i).nonzero()[0]] for i in range(levels)]
+            if len(profile.comparable) < len(profile.groups):
+                kept = np.flatnonzero(np.isin(counts.x, profile.comparable))
+                counts, pattern = counts[kept], pattern[kept]
+            parts = {i: counts[(counts.x == i).nonzero()[0]] for i in profile.comparable}
+            own, spread = np.array([counts.x == i for i in parts if i != profile.reference], dtype=float), 1.0
             if not len(parts[profile.reference]):
                 raise NotEstimable("No one at the reference level has all the adjusters.")
-        if not all(safe(part, profile.min_cell) for part in parts):
-            raise NotEstimable(TOO_FEW)
-        if counts.kind.splits_people and not profile.feature.numeric:  # a level of one outcome is separated
-            penalise |= any(len(part) and part.total.sum() in (0, part.size) for part in parts)
+            if counts.kind.splits_people:  # a level of one outcome is separated
+                penalise |= any(len(part) and part.total.sum() in (0, part.size) for part in parts.values())
         design = np.vstack([self.terms.take(pattern, axis=1), own])
         # Where the feature leaves rows out, the adjusters' own fit may be far from that of the rest.
         start = self._start if counts.size == len(self.rows) else None
@@ -104,13 +105,3 @@ class Adjustment:
             return counts.kind.regress(design, counts).coef
         except NotEstimable:
             return None
-
-    def may_count(self, people: int, profile: Profile, everyone: int) -> bool:
-        """Whether the number with the feature and all adjusters leaves no small count when set against the totals."""
-        measured = profile.known.people()
-        cells = (measured - people, self.people - people, everyone - measured - self.people + people)
-        return profile.counted and not any(few(cell, profile.min_cell) for cell in cells)
-
-
-def _indicators(level: Array, levels: int, reference: int) -> Array:
-    return np.array([level == i for i in range(levels) if i != reference], dtype=float)

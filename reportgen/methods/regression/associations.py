@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, suggest
+from reportgen.methods.contract import Row
 from reportgen.methods.regression.adjustment import Adjustment
 from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
-from reportgen.privacy.cells import quartiles, rounded
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.gate import Gate, Protection
-from reportgen.privacy.profile import TOO_FEW, Group, Profile
-from reportgen.results.tidy import Row, tidy
-from reportgen.stats.inference import Effect, q_values, wald
+from reportgen.privacy.people import Basis, at_levels
+from reportgen.privacy.profile import Profile
+from reportgen.stats.inference import Effect, q_values
 from reportgen.stats.regression import NotEstimable
 
-COLUMNS = (
-    "feature level adjusted estimate ci_low ci_high n per reference exposed coef se p_value q_value fit iqr fragile"
-)
-PROTECTION = Protection("feature", ("exposed",), keys=("adjusted", "per", "reference", "fit", "iqr", "fragile"))
+PROTECTION = Protection("feature")
 FRAGILE = "A few extreme values drive this estimate; check them, and trust the risk curve more."
 COLLINEAR = "The adjusters already determine this, so it has no effect of its own to estimate."
 
@@ -48,20 +47,16 @@ def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> p
         rows += crude
         if shared is None:
             continue
-        if adjusters == [j] or not crude[0].keys() & {"coef", "level"}:  # alone, or not estimable even so
+        if adjusters == [j] or not any("coef" in row for row in crude):  # alone, or not estimable even so
             rows += [row | {"adjusted": True} for row in crude]
         else:
             beside = Adjustment(data, [i for i in adjusters if i != j]) if j in adjusters else shared
-            rows += _adjusted(gate, j, beside, crude, penalise)
-    table = tidy(rows, COLUMNS)
+            rows += _adjusted(profile, beside, crude, penalise)
+    table = pd.DataFrame(rows)
+    table["p_value"] = table.get("p_value", math.nan)
     for _, part in table.groupby("adjusted"):
         table.loc[part.index, "q_value"] = q_values(part["p_value"].to_numpy())
     return table
-
-
-def contrasts(profile: Profile, groups: Sequence[Group], reference: int, penalise: bool = False) -> list[Effect]:
-    """Each other group against the reference."""
-    return profile.tally.kind.level_effects([profile.part(group) for group in groups], reference, penalise)
 
 
 def effect_columns(effect: Effect, kind: Kind) -> Row:
@@ -82,10 +77,12 @@ def effect_columns(effect: Effect, kind: Kind) -> Row:
 def _crude(profile: Profile, penalise: bool) -> Iterator[Row]:
     feature = profile.feature
     about: Row = {"feature": feature.name, "per": feature.per if feature.numeric else None}
+    about |= {"adjusted": False, "fragile": False}
     try:
         if profile.withheld:
-            yield about
+            yield about | {"withheld": profile.withheld}
         elif feature.numeric:
+            about["basis"] = profile.basis_of_fit()
             yield about | _number_row(profile, penalise)
         else:
             yield from [about | row for row in _level_rows(profile, penalise)]
@@ -96,58 +93,69 @@ def _crude(profile: Profile, penalise: bool) -> Iterator[Row]:
 def _number_row(profile: Profile, penalise: bool) -> Row:
     known = profile.known
     effect = known.kind.number_effect(known, penalise)
-    q1, _, q3 = quartiles(known, profile.min_cell, profile.counted)
+    q1, _, q3 = profile.quartiles(known)
     row = {"n": known.people(), "iqr": q3 - q1 if q3 > q1 else 1.0}
     if known.kind.is_fragile(known, effect):
         row |= {"fragile": True, "note": FRAGILE}
-    if profile.solvable:
-        effect, row = _blurred(effect), row | {"approximate": True, "n": row["n"] if profile.counted else None}
     return row | effect_columns(effect.times(profile.feature.per), known.kind)
 
 
+def _compared(profile: Profile) -> list[int]:
+    """The groups that get an effect."""
+    comparable = profile.comparable if profile.reference in profile.comparable else ()
+    return [i for i in comparable if i != profile.reference]
+
+
 def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
-    groups, kind = profile.groups, profile.tally.kind
-    base, others = groups[profile.reference], [i for i in range(len(groups)) if i != profile.reference]
-    people = profile.people
-    for i, effect in zip(others, contrasts(profile, groups, profile.reference, penalise), strict=True):
-        row = {"level": groups[i].level, "reference": base.level}
-        if base.withheld or groups[i].withheld:
-            yield row | {"withheld": TOO_FEW}
+    kind, base, effects = profile.tally.kind, profile.groups[profile.reference], {}
+    if compared := _compared(profile):
+        parts = [profile.part(profile.groups[i]) for i in profile.comparable]
+        estimates = kind.level_effects(parts, profile.comparable.index(profile.reference), penalise)
+        effects = dict(zip(compared, estimates, strict=True))
+    for i, group in enumerate(profile.groups):
+        if group is base:
             continue
-        # Slopes and clustered intervals draw on every level, and a host's guests change which fit is used.
-        alone = kind.has_events and not profile.tally.by_row and not effect.firth
-        inexact = base.approximate or groups[i].approximate or (profile.rounded and not alone)
-        n = people if inexact or profile.counted else None
-        yield row | effect_columns(effect, kind) | {"n": n, "exposed": profile.sums[i].people, "approximate": inexact}
+        row = {"level": group.level, "reference": base.level, "n": profile.known.people()}
+        row |= {"exposed": profile.sums[i].people} | (effect_columns(effects[i], kind) if i in effects else {})
+        counts, recount = {"n": profile.measured, "exposed": group.people}, partial(_ratio, row.get("fit") == "firth")
+        yield row | {"basis": Basis(counts, (base.people, group.people), recount=recount)}
 
 
-def _adjusted(gate: Gate, j: int, beside: Adjustment, crude: list[Row], penalise: bool) -> Iterator[Row]:
-    profile = gate.profile(j)
-    feature = profile.feature
-    keys = [{key: row.get(key) for key in ("feature", "level", "per", "reference", "iqr")} for row in crude]
+def _ratio(penalise: bool, base: Tally, level: Tally) -> Row:
+    return effect_columns(base.kind.level_effects([base, level], 0, penalise)[0], base.kind)
+
+
+def _adjusted(profile: Profile, beside: Adjustment, crude: list[Row], penalise: bool) -> Iterator[Row]:
+    feature, kind = profile.feature, profile.tally.kind
+    keys = ("feature", "level", "per", "reference", "iqr", "fragile")
+    rows = [{key: row.get(key) for key in keys} | {"adjusted": True} for row in crude]
     try:
         if len(crude) >= MOST_LEVELS:
             raise NotEstimable(TOO_MANY_LEVELS)
-        effects, people = beside.effects(j, profile, penalise)
+        estimates, people = beside.effects(profile.j, profile, penalise)
     except NotEstimable as reason:
-        yield from (row | {"adjusted": True, "note": str(reason)} for row in keys)
+        yield from (row | {"note": str(reason)} for row in rows)
         return
-    inexact = profile.solvable if feature.numeric else profile.rounded
-    counted = beside.may_count(people, profile, gate.everyone.people())
-    same_rows = counted and people == profile.known.people()
-    for row, first, effect in zip(keys, crude, effects, strict=True):
-        row |= {"adjusted": True, "withheld": first.get("withheld")}
-        if effect is None or row["withheld"]:
+    effects, same_rows = iter(estimates), people == profile.known.people()
+    for row, first in zip(rows, crude, strict=True):
+        if "coef" not in first:
+            yield first | {"adjusted": True}
+        elif (effect := next(effects)) is None:
             yield row | {"note": COLLINEAR}
-            continue
-        row |= {"n": people if counted else None, "exposed": first.get("exposed") if same_rows else None}
-        if first.get("fragile"):
-            row |= {"fragile": True, "note": FRAGILE}
-        effect = (_blurred(effect) if inexact else effect).times(feature.per if feature.numeric else 1)
-        yield row | effect_columns(effect, profile.tally.kind) | {"approximate": inexact}
+        else:
+            row |= {"n": people, "exposed": first.get("exposed") if same_rows else None}
+            row |= {"note": first.get("note") if first["fragile"] else None}
+            basis = (
+                profile.basis_of_fit(beside.people) if feature.numeric else _basis(profile, beside, first, same_rows)
+            )
+            yield row | effect_columns(effect.times(feature.per if feature.numeric else 1), kind) | {"basis": basis}
 
 
-def _blurred(effect: Effect) -> Effect:
-    """Rounded to a fifth to a half of its standard error, so that many tables of counts fit it."""
-    coef, se, low, high = (rounded(value, effect.se / 5) for value in effect[:4])
-    return Effect(coef, se, low, high, wald(coef, se**2).p_value, effect.firth)
+def _basis(profile: Profile, beside: Adjustment, crude: Row, same_rows: bool) -> Basis:
+    """Of a level's adjusted effect."""
+    fitted = profile.measured
+    if len(profile.comparable) < len(profile.groups):
+        fitted = at_levels(profile.j, sorted(code for i in profile.comparable for code in profile.groups[i].codes))
+    counts = crude["basis"].counts if same_rows else {"n": fitted & beside.people}
+    levels = tuple(people & beside.people for people in crude["basis"].outcomes_of)
+    return Basis(counts, outcomes_of=levels) if beside.levels_alone else Basis(counts, fitted_on=levels)

@@ -11,7 +11,7 @@ from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine.base import dense_columns
 from reportgen.engine.model import Model
 from reportgen.methods.contract import Context
-from reportgen.privacy.cells import rounded
+from reportgen.privacy.rounding import rounded
 from reportgen.stats.arrays import Array, Matrix
 from reportgen.study.settings import Case
 
@@ -107,7 +107,7 @@ def _central(context: Context, j: int, values: Array) -> float:
         if (limits := context.gate.profile(j).limits) is None:
             return np.nan
         around = np.clip(values[max(middle - least // 2, 0) :][:least], *limits)
-        mean = rounded(around.mean(), (limits[1] - limits[0]) / 500)
+        mean = rounded(around.mean(), (limits[1] - limits[0]) / 200)
         return float(np.clip(round(mean) if np.all(values == values.round()) else mean, *limits))
     if shared >= max(least, len(values) / 2):
         return median

@@ -134,7 +134,9 @@ class Clues:
     @cached_property
     def _missingness_tells(self) -> bool:
         profile = self.context.gate.profile(self.context.data.position[self.feature])
-        if profile.unmeasured is None or not profile.events_counted:
+        if profile.unmeasured is None or not (
+            profile.tellable(profile.known) and profile.tellable(profile.part(profile.unmeasured))
+        ):
             return False
         sides = [profile.known.sums(), profile.part(profile.unmeasured).sums()]
         return bool(np.hypot(*self.context.data.outcome.kind.deviations(sides)) >= CLEAR_Z)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.methods.contract import Context
-from reportgen.outcomes.tally import tally
-from reportgen.privacy.cells import safe
+from reportgen.privacy.people import Basis, among
 from reportgen.privacy.profile import TOO_FEW
 
 SEEN = (
@@ -20,7 +19,13 @@ def loss_withheld(context: Context) -> str | None:
     data = context.data
     if not context.fit.held_out:
         return SEEN
-    tested = np.zeros(len(data))
-    tested[context.fit.tested] = 1
-    parts = tally(data.sample, tested)
-    return None if all(safe(parts[parts.x == side], context.gate.min_cell) for side in parts.distinct()) else TOO_FEW
+    sides = context.fit.tested, np.delete(np.arange(len(data)), context.fit.tested)
+    return TOO_FEW if any(len(rows) and context.gate.is_small(rows) for rows in sides) else None
+
+
+def on_tested(context: Context, counts: tuple[str, ...] = ("n",)) -> Basis:
+    """The basis of a row that tells the outcomes of all the test rows."""
+    tested = np.zeros(len(context.data), dtype=bool)
+    tested[context.fit.tested] = True
+    people = among("test rows", tested)
+    return Basis(dict.fromkeys(counts, people), outcomes_of=(people,))

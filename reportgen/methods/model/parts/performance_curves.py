@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.methods.contract import Context, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
-from reportgen.privacy.cells import safe
+from reportgen.methods.model.parts.losses import on_tested
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 
@@ -28,8 +28,10 @@ def curves(context: Context, withheld: str | None) -> Tables:
         if bins.groups:
             calibration = _calibration(bins)
             thresholds = [_thresholds(bins)] if risks else []
-    tables = {"performance_calibration": stacked(calibration, CALIBRATION)}
-    return tables | ({"performance_thresholds": stacked(thresholds, THRESHOLDS)} if risks else {})
+    tables = {"performance_calibration": stacked(calibration, CALIBRATION).assign(basis=on_tested(context, ()))}
+    if risks:
+        tables["performance_thresholds"] = stacked(thresholds, THRESHOLDS).assign(basis=on_tested(context))
+    return tables
 
 
 def _calibration(bins: Profile) -> list[Block]:
@@ -38,11 +40,10 @@ def _calibration(bins: Profile) -> list[Block]:
     entries, blocks = np.arange(len(bins.tally)), []
     for members in (np.flatnonzero(joined == each) for each in np.unique(joined)):
         part = bins.tally[np.concatenate([entries[bins.groups[i].entries] for i in members])]
-        if safe(part, bins.min_cell):
-            sums = part.sums()
-            low, high = part.kind.intervals([sums])[0]
-            x = np.average(part.x, weights=part.rows)
-            blocks.append({"x": x, "estimate": [sums.mean], "ci_low": low, "ci_high": high, "n": sums.people})
+        sums = part.sums()
+        low, high = part.kind.intervals([sums])[0]
+        x = np.average(part.x, weights=part.rows)
+        blocks.append({"x": x, "estimate": [sums.mean], "ci_low": low, "ci_high": high, "n": sums.people})
     return blocks
 
 

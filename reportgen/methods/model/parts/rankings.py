@@ -59,6 +59,6 @@ def rankings_in(tables: Mapping[str, pd.DataFrame]) -> list[Ranking]:
 def _by_z(name: str, table: pd.DataFrame) -> Ranking:
     """A category takes its clearest level."""
     crude = table[~table["adjusted"].fillna(False).astype(bool)]
-    coef, se = (crude[part].fillna(crude.get(f"rounded_{part}", np.nan)) for part in ("coef", "se"))
+    coef, se = crude["coef"], crude["se"]
     z = (coef / se.clip(lower=1e-12 * coef.abs())).abs().groupby(crude["feature"], sort=False).max().dropna()
     return Ranking(None, name, "z", z, z >= CLEAR_Z)

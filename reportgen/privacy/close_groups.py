@@ -1,0 +1,93 @@
+"""Rule 2, across columns: find the groups that differ by 1 to k-1 people, without comparing all pairs in full."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.privacy.census import ALL, SIZE, Census, Family, size_of
+from reportgen.privacy.people import at_levels, between
+from reportgen.stats.arrays import Array
+
+MOST_JOINED = 7
+"""Of up to this many levels, every union counts as a group."""
+BLOCK = 128
+
+
+def add_unions(census: Census) -> None:
+    """A reader can add up bins and levels, and a derived column is often just such a sum."""
+    for (j,), groups in [(family, groups) for family, groups in census.families.items() if len(family) == 1]:
+        if isinstance(j, str) or len(groups) < 3:
+            continue
+        tests = {each.test for conditions in groups.values() for each in conditions}
+        edges = sorted(test for test in tests if isinstance(test, float) and np.isfinite(test))
+        unions = [side for edge in edges for side in (between(j, high=edge), between(j, low=edge))]
+        levels = sorted(test for test in tests if isinstance(test, tuple))
+        for count in range(2, len(levels) if len(levels) <= MOST_JOINED else 0):
+            unions += [at_levels(j, sorted(set().union(*some))) for some in combinations(levels, count)]
+        for union in unions:
+            census.group(union.conditions)
+
+
+def close_counts(census: Census, small: Array, published: Array, k: int) -> Array:
+    """For each group and count, whether another group's would leave 1 to k-1 people if one were taken from the other.
+
+    Groups of one column are left to `subtraction`, which knows how they add up.
+    """
+    sizes, sketches = np.array(census.sizes), np.array(census.sketches)
+    columns: dict[int, set[Family]] = defaultdict(set)
+    for family, groups in census.families.items():
+        for group in groups if len(family) == 1 else ():
+            columns[group].add(family)
+
+    @lru_cache(256)
+    def members(group: int, complement: bool) -> Array:
+        own = census.members(census.rows(census.descriptions[group]))
+        return members(ALL, False) & ~own if complement else own
+
+    # A group's complement counts as a group, unless it is one already.
+    listed = {(size, sketch.tobytes()) for size, sketch in zip(sizes[:, SIZE], sketches[:, SIZE], strict=True)}
+    rests, rest_sketches = sizes[ALL] - sizes, sketches[ALL] ^ sketches
+    unlisted = [g for g in range(len(sizes)) if (rests[g, SIZE], rest_sketches[g, SIZE].tobytes()) not in listed]
+    group = np.append(np.arange(len(sizes)), unlisted).astype(int)
+    counts, sketches = np.vstack([sizes, rests[unlisted]]), np.vstack([sketches, rest_sketches[unlisted]])
+
+    # Unions have no row of their own, and are told through their parts.
+    told = published | np.isin(np.arange(len(sizes)), list(columns))[:, None]
+    close = np.zeros(sizes.shape, dtype=bool)
+    for c in range(sizes.shape[1]):
+        # Two large groups are close just where their complements are.
+        index = np.flatnonzero(told[group, c] & ~small[group, c] & (2 * counts[:, c] < sizes[ALL, c] + 2 * k))
+        for pairs in _candidates(counts[index, c], sketches[index, c], k, c == SIZE):
+            pairs = index[pairs]
+            for i, j in pairs[~close[group[pairs], c].all(axis=1)].tolist():
+                a, b = group[i], group[j]
+                if (columns[a] & columns[b] and census.data.person is None) or (close[a, c] and close[b, c]):
+                    continue
+                first, second = members(a, i >= len(sizes)), members(b, j >= len(sizes))
+                if not 0 < size_of(first[c] ^ second[c]) < k:
+                    continue
+                if c == SIZE:
+                    close[[a, b]] = True
+                elif not (first[SIZE] & ~second[SIZE]).any():
+                    close[a, 1:] = True
+    close[ALL] = False
+    return close & told
+
+
+def _candidates(counts: Array, sketches: Array, k: int, ties: bool) -> Iterator[Array]:
+    """Pairs, the smaller first, whose counts and sketches both differ by less than k. Equal counts only with `ties`."""
+    order = np.argsort(counts, kind="stable")
+    counts, sketches = counts[order], sketches[order]
+    word = np.bitwise_xor.reduce(sketches, axis=1)
+    for start in range(0, len(order), BLOCK):
+        stop = min(start + BLOCK, len(order))
+        end = counts.searchsorted(counts[stop - 1] + k)
+        a, b = np.nonzero(np.bitwise_count(word[start:stop, None] ^ word[start:end]) < k)
+        a, b = a + start, b + start
+        near = (a < b) & (ties | (counts[a] < counts[b])) & (size_of(sketches[a] ^ sketches[b]) < k)
+        yield order[np.column_stack([a[near], b[near]])]

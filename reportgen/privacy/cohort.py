@@ -1,0 +1,42 @@
+"""The rules, where they bear on the cohort as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.data.dataset import Dataset, Notice
+from reportgen.errors import InputError
+from reportgen.outcomes.outcome import Sample
+from reportgen.outcomes.tally import each_row
+from reportgen.privacy import dominance, small_cells
+from reportgen.privacy.profile import TOO_FEW
+
+TURN_OFF = "If only people who may see the data will read the report, min_cell = 1 under [privacy] shows every number."
+
+
+def reportable(data: Dataset, k: int, source: str) -> Dataset:
+    """Refuses an outcome that is too rare to report at all, and pulls in extremes that would carry every mean."""
+    outcomes, notices = [], []
+    for outcome in data.outcomes:
+        known = np.flatnonzero(~np.isnan(outcome.values))
+        if not len(known) or small_cells.is_small(each_row(Sample(outcome, data.person), known), k):
+            raise InputError(
+                f'{source}: fewer than {k} people have, or lack, the outcome "{outcome.name}", so every number would '
+                f"have to be withheld. {TURN_OFF}"
+            )
+        values = dominance.pulled_in(outcome.values, k, data.person) if dominance.applies(outcome) else outcome.values
+        if values is not outcome.values:
+            outcome = replace(outcome, values=values)
+            text = "One or two people's values would show in every mean, so they count as the next most extreme."
+            notices.append(Notice(f'"{outcome.name}": {text}', headline="The outcome's extremes were pulled in."))
+        outcomes.append(outcome)
+    reading = replace(data.reading, notices=(*data.reading.notices, *notices))
+    return replace(data, outcomes=tuple(outcomes), reading=reading) if notices else data
+
+
+def total_of(parts: Sequence[int], k: int) -> dict[str, str]:
+    """Columns for the row of a total, such as the rows read. It would give away a small part that is withheld."""
+    return {"withheld": TOO_FEW} if any(small_cells.few(part, k) for part in parts) else {}

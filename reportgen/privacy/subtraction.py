@@ -1,0 +1,139 @@
+"""Rule 2. Round enough counts that no small one follows from the rest.
+
+A count is safe if the release would read the same with one person elsewhere. So for each small count, the gate finds
+the cheapest such move, and rounds every count that it would change. No one is really moved.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations, permutations
+
+import numpy as np
+
+from reportgen.privacy import small_cells
+from reportgen.privacy.census import ALL, SIZE, Census, Count, Family, State, size_of
+from reportgen.privacy.rounding import nearest
+from reportgen.stats.arrays import Array
+
+ROUNDING, BLANKING, IMPLAUSIBLE = 1.0, 1e3, 1e6
+"""What a move costs for each count that it changes."""
+TRIED_CELLS = 3
+Secret = tuple[Array, int]
+"""Some cells, and which of their counts."""
+
+
+def round_enough(census: Census, state: Array, published: Array, close: Array, k: int) -> None:
+    """Raises each count's `state` as far as needed. `close` marks those that another column's would give away."""
+    sizes = np.array(census.sizes)
+    homes = np.bincount([group for groups in census.families.values() for group in groups])
+    matters = published.any(axis=1) | close.any(axis=1) | (homes > 1)
+    families = {
+        family: [ALL, *(group for group in _with_margins(census, family) if matters[group])]
+        for family in sorted(filter(None, census.families), key=len, reverse=True)
+    }
+    families_of = defaultdict(list)
+    for family, groups in families.items():
+        for group in groups:
+            families_of[group].append(family)
+
+    guarded, pending = close.copy(), dict.fromkeys(families)
+    moved: dict[Family, set[Count]] = defaultdict(set)
+    while pending:
+        family, _ = pending.popitem()
+        groups = families[family]
+        two_sides = len(groups) == 3 and sizes[groups[1:], SIZE].sum() == sizes[ALL, SIZE]
+        if two_sides and not guarded[groups].any() and (state[groups] < State.SMALL).all():
+            continue
+        table = _Table(census, groups, state[groups], published[groups], k)
+        for secret in table.small():
+            table.hide(secret)
+        for i, c in np.argwhere(guarded[groups]).tolist():
+            if not table.moved[i, c] and (groups[i], c) not in moved[family]:
+                table.hide((table.within[i], c))
+        state[groups] = table.state
+        for i, c in np.argwhere(table.moved).tolist():
+            moved[family].add((groups[i], c))
+            if not guarded[groups[i], c]:  # other tables may give the same count, or its parts
+                guarded[groups[i], c] = True
+                pending |= {other: None for other in families_of[groups[i]] if other != family}
+
+
+def _with_margins(census: Census, family: Family) -> list[int]:
+    parts = [frozenset(some) for count in (1, 2) for some in combinations(family, count)]
+    return sorted({group for part in (family, *parts) for group in census.families.get(part, ())} - {ALL})
+
+
+class _Table:
+    """One family's groups, as sums of cells. A cell holds the rows that all of the groups treat alike."""
+
+    def __init__(self, census: Census, groups: list[int], state: Array, published: Array, k: int) -> None:
+        cells, within = census.everyone[None], np.ones((1, 1), dtype=bool)
+        for group in groups[1:]:
+            inside = cells & census.rows(census.descriptions[group])
+            halves = np.vstack([inside, cells ^ inside])
+            within = np.vstack([np.hstack([within, within]), np.arange(len(halves)) < len(cells)])
+            cells, within = halves[filled := halves.any(axis=1)], within[:, filled]
+        self.within, self.cells = within, np.array([size_of(census.members(cell)) for cell in cells])
+        self.counts = np.array([census.sizes[group] for group in groups])
+        self.state, self.k, self.published = state, k, published
+        self.moved = np.zeros(state.shape, dtype=bool)
+        self._told: dict[int, Array] = {}
+
+    def small(self) -> Iterator[Secret]:
+        """Each small count of a cell, and each sum of them that would tell what they all are."""
+        small = small_cells.small_counts(self.cells, self.k)
+        for c in np.flatnonzero(small.any(axis=0)).tolist():
+            for cell in np.flatnonzero(small[:, c]):
+                yield np.arange(len(small)) == cell, c
+            for cells in np.unique(self.within & small[:, c], axis=0) if small[:, c].sum() > 1 else ():
+                count, total = cells.sum(), self.cells[cells, c].sum()
+                if count > 1 and (total < self.k or total in (count, count * (self.k - 1))):
+                    yield cells, c
+
+    def hide(self, secret: Secret) -> None:
+        cells, c = secret
+        if cells.all() or not self._follows(cells, c):
+            return
+        changes = _changes(self.cells.shape[1] - 1)
+        changes, others = changes[changes[:, c] != 0], np.flatnonzero(~cells)
+        up, down = self._costs(1), self._costs(-1)
+        gaining = up @ (changes > 0).T + down @ (changes < 0).T
+        losing = down @ (changes > 0).T + up @ (changes < 0).T
+        moves = []
+        for cell in sorted(np.flatnonzero(cells), key=lambda cell: -self.cells[cell, c])[:TRIED_CELLS]:
+            way = self.within[:, [cell]].astype(int) - self.within[:, others]
+            costs = (way > 0).T @ gaining + (way < 0).T @ losing
+            costs[:, (self.cells[cell] + changes < 0).any(axis=1)] = np.inf
+            costs[(self.cells[others, None] < changes).any(axis=2)] = np.inf
+            other, change = np.unravel_index(costs.argmin(), costs.shape)
+            moves.append((costs[other, change], np.outer(way[:, other], changes[change])))
+        move = min(moves, key=lambda each: each[0])[1]
+        crossing = nearest(self.counts + move, self.k) != nearest(self.counts, self.k)
+        self.state = np.maximum(self.state, np.where(crossing, State.BLANK, State.ROUNDED) * (move != 0))
+        self.moved |= move != 0
+
+    def _follows(self, cells: Array, c: int) -> bool:
+        """Whether the published counts can be added and subtracted to give this one."""
+        if c not in self._told:
+            told = self.within[self.published[:, c] & (self.state[:, c] < State.SMALL)].astype(float)
+            self._told[c] = np.linalg.pinv(told) @ told
+        return bool(np.abs(self._told[c] @ cells - cells).max() < 1e-6)
+
+    def _costs(self, way: int) -> Array:
+        """Of each count changing by one. A reader knows that what is shown is not small, and what is small is."""
+        before, after, k = self.counts, self.counts + way, self.k
+        costs = np.where(self.state == State.EXACT, ROUNDING, 0.01) * (1 + k / (before + k))
+        costs += BLANKING * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
+        was_small, is_small = ((each > 0) & (each < k) for each in (before, after))
+        implausible = np.where(self.state == State.SMALL, was_small & ~is_small, is_small)
+        return (costs * (self.state < State.SMALL) + IMPLAUSIBLE * implausible) * self.published
+
+
+def _changes(classes: int) -> Array:
+    """What a move does to a cell's counts: one person comes or goes, or two of different classes change places."""
+    one = np.eye(classes + 1, dtype=int)
+    arrivals = [one[SIZE] + one[c] for c in range(1, classes + 1)] or [one[SIZE]]
+    swaps = [one[a] - one[b] for a, b in permutations(range(1, classes + 1), 2)]
+    return np.array([*swaps, *arrivals, *(-each for each in arrivals)])
