@@ -14,7 +14,7 @@ from reportgen.data.columns import suspects
 from reportgen.data.dataset import Dataset, Notice
 from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
-from reportgen.data.spelling import MISSING, are_dates, tidy, toml_value
+from reportgen.data.spelling import MISSING, are_dates, tidy
 from reportgen.errors import InputError, quoted
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -192,7 +192,6 @@ def _blocks(name: str, times: Array, memory: float) -> TimeBlocks:
     codes = np.unique(earlier * count // len(times), return_inverse=True)[1]
     text = (
         f'Along "{name}", a row is much like its neighbours, so intervals and folds rest on {codes.max() + 1} blocks '
-        f"of time, not on single rows. Under [data], order = {toml_value(name)} confirms this, and "
-        "order = false turns it off."
+        "of time, not on single rows. To turn this off, set order = false under [data]."
     )
     return TimeBlocks(times, codes, Notice(text, headline="The rows are a time series."))
