@@ -13,7 +13,7 @@ from reportgen.commands.starter import starter_text
 from reportgen.data.survey import Survey, survey
 from reportgen.errors import InputError, locale_fix, printable, quoted
 
-_READING_KEYS = ("encoding", "decimal", "header_row", "sheet", "columns")
+_READING_KEYS = ("encoding", "decimal", "header_row", "sheet", "columns", "day_first", "series")
 
 
 def write_starter(
@@ -50,7 +50,7 @@ def write_starter(
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(starter_text(table, _relative(data, out)))
+            file.write(starter_text(table, lambda path: _relative(Path(path), out)))
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Choose another place with --out.") from None
     say(printable(list(_account(table))))
@@ -69,6 +69,7 @@ def _with_options(message: str) -> str:
     """A message that advises a key of the study file, which does not exist yet, also gives init's option."""
     keys = [key for key in _READING_KEYS if re.search(rf"data\.{key}\b|\b{key} = ", message)]
     options = " or ".join(f"--{key.replace('_', '-')}" for key in keys)
+    options = options.replace("--day-first", "--day-first or --month-first")
     return f"{message} With init, give it as {options}." if keys else message
 
 
@@ -77,6 +78,15 @@ def _account(table: Survey) -> Iterator[str]:
     rows, features = ("runs", "factors") if table.study.factorial else ("rows", "features")
     people = "" if dataset.person is None else f" of {dataset.people():,} people"
     yield f"Read {len(dataset):,} {rows}{people}. The {features}: {quoted(each.name for each in dataset.features)}."
+    data = table.study.data
+    if data.dictionary:
+        yield f"Labels and levels come from {data.dictionary}."
+    if table.study.collapses:
+        formulas = "".join(f" {name} = {text}." for name, text in list(table.study.derive.items())[:5])
+        by = f'"{data.id}"' if data.id else "file"
+        yield f"The {dataset.reading.rows_read:,} rows of the data were combined into those, by {by}.{formulas}"
+    if limited := [name for name, spec in table.study.features.items() if spec.limits]:
+        yield f"In {quoted(limited)}, a result such as <5 is read as half its limit."
     by_reason = defaultdict(list)
     for column in dataset.reading.columns:
         if column.name == table.id or column.role == "id":

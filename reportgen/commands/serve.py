@@ -21,6 +21,7 @@ from reportgen.errors import InputError
 from reportgen.pipeline.authored import IMAGE_TYPES
 from reportgen.releases.store.publish import check_target, publish_all
 from reportgen.study.file import load_study, study_path
+from reportgen.study.paths import wildcards
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Inputs:
 def inputs_of(path: Path) -> Inputs:
     study = load_study(path)
     long, site = study.data.long, study.site
-    names = [study.data.path, *study.narrative, *site.pages, site.templates, *(model.file for model in study.models)]
+    names = [study.data.path, wildcards(study.data.path), study.data.dictionary]
+    names += [*study.narrative, *site.pages, site.templates, *(model.file for model in study.models)]
     names += [long.path, long.names] if long else []
     return Inputs(study_path(path).resolve(), tuple((study.folder / name).resolve() for name in names if name))
 

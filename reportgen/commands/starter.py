@@ -4,22 +4,37 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from reportgen.data.dataset import Dataset
-from reportgen.data.spelling import feature_table, tidy, toml_value, typed_value
+from reportgen.data.spelling import feature_table, tidy, toml_key, toml_value, typed_value
 from reportgen.data.survey import Survey
 from reportgen.study.settings import Value
 
 _MOST_HINTS = 50
+_WRITTEN_APART = {"path", "dictionary", "design", "id", "features", "exclude"}
+_MEANINGS = {
+    "collapse": "one row for each id, from all of its rows",
+    "series": "the time of each row; [derive] summarises each person or run",
+    "limits": 'reads <5 as 2.5 and >100 as 100; or "limit"',
+    "levels": "the visits, in order of time",
+}
 
 
-def starter_text(survey: Survey, path: str) -> str:
-    """`path` leads from the study file to the table."""
-    sections = _opening(path), _data(survey, path), _outcomes(survey), _features(survey), _closing(survey)
+def starter_text(survey: Survey, relative: Callable[[str], str]) -> str:
+    """`relative` gives the path that leads from the study file to another."""
+    data = _data(survey, relative)
+    sections = (
+        _opening(survey.study.data.path),
+        data,
+        _derive(survey),
+        _outcomes(survey),
+        _features(survey),
+        _closing(survey),
+    )
     return "".join(f"{line}\n" for section in sections for line in section)
 
 
@@ -32,7 +47,8 @@ def _setting(key: str, value: Value | Sequence[Value], why: str, on: bool = Fals
 
 
 def _opening(path: str) -> Iterator[str]:
-    title = re.sub(r"[-_*?\s]+", " ", PurePosixPath(path).name.partition(".")[0]).strip()
+    named = PurePosixPath(path.partition("{")[0] + "x").parent.name if "{" in path else PurePosixPath(path).name
+    title = re.sub(r"[-_*?\s]+", " ", named.partition(".")[0]).strip()
     yield "# A reportgen study. Lines that start with # are switched off; remove the # to use one."
     yield "# `reportgen check` shows how the table is read, and `reportgen build` makes the report."
     yield ""
@@ -41,16 +57,25 @@ def _opening(path: str) -> Iterator[str]:
     yield _setting("authors", ["Your group"], "shown under the title")
 
 
-def _data(survey: Survey, path: str) -> Iterator[str]:
+def _data(survey: Survey, relative: Callable[[str], str]) -> Iterator[str]:
+    data = survey.study.data
     yield "\n[data]"
-    yield _setting("path", path, "relative to this file", on=True)
+    yield _setting(
+        "path", relative(data.path), "relative to this file" + "; each {name} is a column" * ("{" in data.path), True
+    )
+    if data.dictionary:
+        yield _setting("dictionary", relative(data.dictionary), "labels, units and levels", on=True)
     if survey.study.factorial:
-        yield _setting("design", "factorial", "one row per run; the features are the factors", on=True)
-    for key, value in survey.study.data.model_dump(exclude_unset=True, exclude={"path", "design", "exclude"}).items():
-        yield f"{key} = {toml_value(value)}"
+        yield _setting("design", "factorial", "runs of a simulation; the features are the factors", on=True)
+    for key, value in data.model_dump(exclude_unset=True, exclude=_WRITTEN_APART).items():
+        yield _setting(key, value, _MEANINGS[key], on=True) if key in _MEANINGS else f"{key} = {toml_value(value)}"
+    if survey.unclear_dates:
+        yield _setting("day_first", True, "some dates could be read two ways: is 01/02 the 1st of February?")
     why = "likely id: never a feature, never published" if survey.id else "the column that identifies a person or run"
     yield _setting("id", survey.id or "COLUMN", why, on=survey.id_is_sure)
-    yield _setting("features", ["*"], "names or patterns; the default is every other column")
+    yield _setting(
+        "features", data.features, "names or patterns; the default is every other column", data.features != ["*"]
+    )
     yield _setting("missing", [-999], "beside empty, NA, N/A, NaN and NULL")
     yield '# keep = [{ column = "COLUMN", min = 18 }]  # use only some rows; also max and values'
     yield "exclude = [".ljust(38) + "  # names or patterns to leave out"
@@ -65,6 +90,16 @@ def _data(survey: Survey, path: str) -> Iterator[str]:
         )
         yield f"    # {toml_value(name)},"
     yield "]"
+
+
+def _derive(survey: Survey) -> Iterator[str]:
+    """The examples come first, since a summary may take the name of the column that they use."""
+    formulas = survey.study.derive
+    yield "\n[derive]".ljust(39) + '  # new columns, such as bmi = "weight / (height / 100) ** 2"'
+    for name, text, meaning in survey.examples:
+        yield _setting(toml_key(name), text, meaning)
+    for name, text in formulas.items():
+        yield _setting(toml_key(name), text, "or first, last, min, max, mean, sum, count", on=True)
 
 
 def _outcomes(survey: Survey) -> Iterator[str]:
@@ -84,15 +119,25 @@ def _outcomes(survey: Survey) -> Iterator[str]:
 def _features(survey: Survey) -> Iterator[str]:
     features = survey.dataset.features
     marked = [f for f in features if f.name in survey.coded or f.name in survey.sentinels][:_MOST_HINTS]
-    example = next((f for f in features if f.numeric and f not in marked), None)
-    category = min((f for f in features if f.levels), key=lambda f: f.kind == "binary", default=None)
+    settled = survey.study.features
+    marked = [f for f in marked if f.name not in settled]
+    example = next((f for f in features if f.numeric and f not in marked and f.name not in settled), None)
+    category = min(
+        (f for f in features if f.levels and f.name not in settled), key=lambda f: f.kind == "binary", default=None
+    )
     yield "\n# Any feature can have a table of options. Each table is optional."
+    for name, spec in settled.items():
+        yield f"\n{feature_table(name)}"
+        yield from (
+            _setting(key, value, _MEANINGS[key], True) for key, value in spec.model_dump(exclude_unset=True).items()
+        )
     for feature in marked:
         yield f"\n{feature_table(feature.name)}"
         if feature.name in survey.sentinels:
             yield _setting("missing", survey.sentinels[feature.name], 'likely sentinel: does it mean "not known"?')
         if feature.name in survey.coded:
             yield _setting("type", "category", "likely coded category: are these numbers codes?")
+            yield '# labels = { 1 = "LABEL", 2 = "LABEL" }'.ljust(38) + "  # what each code stands for"
     if example:
         yield from _number_options(example.name, survey.dataset, survey.study.factorial)
     if category:

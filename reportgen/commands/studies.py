@@ -91,12 +91,15 @@ def check(study: Annotated[Path, Argument(help="A study file or folder.")], trus
 
 
 def init(
-    data: Annotated[Path, Argument(help="The table.")],
+    data: Annotated[Path, Argument(help="The table. With --factorial, also a folder of runs.")],
     outcome: Annotated[list[str], Option(metavar="COLUMN", help="The outcome's column. Repeat for several.")],
     event: Annotated[list[str] | None, Option(metavar="VALUE", help="The value that counts as the event.")] = None,
     factorial: Annotated[bool, Option("--factorial", help="The rows are runs of a simulation.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="The follow-up time, for a time to event.")] = None,
+    series: Annotated[str | None, Option(metavar="COLUMN", help="The time, where rows are visits or steps.")] = None,
+    dictionary: Annotated[str | None, Option(metavar="FILE", help="A data dictionary, such as REDCap's.")] = None,
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2020.")] = None,
     columns: Annotated[str | None, Option(metavar="A,B,...", help="Names for a file with no header.")] = None,
     header_row: Annotated[int | None, Option(metavar="LINE", help="The line of the column names.")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
@@ -108,7 +111,8 @@ def init(
 
     names = [name.strip() for name in columns.split(",")] if columns else None
     keys = {"columns": names, "header_row": header_row, "sheet": sheet, "decimal": decimal, "encoding": encoding}
-    path = write_starter(data, outcome, factorial, out, event, print, time, keys)
+    preparing = {"series": series, "dictionary": dictionary, "day_first": day_first}
+    path = write_starter(data, outcome, factorial, out, event, print, time, keys | preparing)
     typed = f'"{path}"' if " " in str(path) else path
     print(f"Wrote {path}. Read it through, then run: reportgen build {typed}")
 

@@ -16,16 +16,20 @@ from reportgen.data.columns.column import read_column
 from reportgen.data.columns.features import Verdict, judge, left_out
 from reportgen.data.columns.outcomes import read_outcomes
 from reportgen.data.dataset import ColumnReading, Dataset, Outcome, Reading
+from reportgen.data.derive.dictionary import dictionary_files, read_dictionary
+from reportgen.data.derive.preparing import Prepared, prepare, request_for
+from reportgen.data.filters import kept_rows
 from reportgen.data.long import judge_long, long_files, read_long
-from reportgen.data.readers.files import files_hash, find_files, read_files
-from reportgen.data.readers.table import ROW_NAMES, RawTable
+from reportgen.data.readers.batches import StudyFiles
+from reportgen.data.readers.files import files_hash
+from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
 from reportgen.data.roles.order import time_blocks
 from reportgen.data.roles.people import Units, find_units, whole_people
 from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
-from reportgen.data.rows import held_out_rows, kept_rows
-from reportgen.data.selection import check_cases, check_columns, main_request, not_chosen, spelled_as_in
+from reportgen.data.rows import held_out_rows
+from reportgen.data.selection import check_cases, check_columns, not_chosen
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -37,31 +41,36 @@ _ROWS_WORTH_THREADS = 50_000
 
 
 def load(study: Study, frame: pd.DataFrame | None) -> Dataset:
-    paths = find_files(study.folder, study.data.path, "data.path") if frame is None else []
+    dictionary = read_dictionary(study)
     long = [path for group in long_files(study, study.data.long) for path in group] if study.data.long else []
+    others = long + dictionary_files(study)
     with ThreadPoolExecutor(1) as background:
-        if frame is None:
-            digest = background.submit(files_hash, paths + long)
-            table = read_files(paths, study.data, main_request(study))
-        else:
+        if frame is not None:
             table = read_frame(frame)
-            digest = background.submit(files_hash, long, content_hash(table))
-        dataset = assemble(study, table)
+            digest = background.submit(files_hash, others, content_hash(table))
+            prepared = prepare(study, table, dictionary)
+        elif (files := StudyFiles(study, request_for(study, dictionary))).batched:
+            prepared = prepare(study, files.batches, dictionary)
+            digest = background.submit(files.sha256, others)  # most were hashed as they were read
+        else:
+            digest = background.submit(files.sha256, others)
+            prepared = prepare(study, files.whole(), dictionary)
+        dataset = assemble(prepared)
     return replace(dataset, reading=replace(dataset.reading, sha256=digest.result()))
 
 
-def assemble(study: Study, whole: RawTable) -> Dataset:
+def assemble(prepared: Prepared) -> Dataset:
     """Type the table's columns. It gives them up one by one, so that the data is never held twice."""
-    named = spelled_as_in(study, whole)
+    study, named = prepared.study, prepared.table
     check_columns(study, named)
     long = read_long(study, study.data.long, named) if study.data.long else None
-    labels = {name: cells.label for name, cells in named.columns.items()}
-    reasons = not_chosen(study, named.source, [*labels, *(long.names if long else ())])
-    naming = _filters_on_ids(study, named)
-    table, kept, dropped = kept_rows(study, named)
-    for earlier in (whole, named):
-        if earlier.columns is not table.columns:
-            earlier.columns.clear()
+    known = {name: (cells.label, cells.unit, cells.summaries) for name, cells in named.columns.items()}
+    reasons = not_chosen(study, named.source, [*known, *(long.names if long else ())])
+    reasons = {name: cells.left_out for name, cells in named.columns.items() if cells.left_out} | reasons
+    naming = _filters_on_ids(study, named) | {name for name, cells in named.columns.items() if cells.identifies}
+    table, kept, dropped = kept_rows(study, named, naming)
+    if named.columns is not table.columns:
+        named.columns.clear()
 
     outcomes, roles, notices = read_outcomes(study, table)
     units = _units(study, table, outcomes)
@@ -85,27 +94,35 @@ def assemble(study: Study, whole: RawTable) -> Dataset:
 
     features = tuple(verdict.feature for verdict in verdicts if verdict.feature)
     readings = [replace(v.reading, read_as="id") if v.reading.name in naming else v.reading for v in verdicts]
-    readings = [replace(r, label=labels[r.name]) if labels.get(r.name) else r for r in readings]
+    readings = [_described(r, *known[r.name]) if any(known.get(r.name, ())) else r for r in readings]
     if not features:
         why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:3])
         raise InputError(
             f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
         )
     check_cases(study, features, readings)
-    notices += whole.notices
+    notices += named.notices
     notices += [notice for verdict in verdicts for notice in verdict.notices]
     if person is not None:
         # These counted rows. They stand for at least this many people.
         most = int(np.bincount(person).max())
         notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
-    reading = Reading("", format, whole.rows, dropped, tuple(readings), tuple(notices))
-    return Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster)
+    unique = tuple(dict.fromkeys(notices))
+    reading = Reading("", format, prepared.rows_read, dropped, tuple(readings), unique, prepared.ids_read)
+    series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
+    return Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster, series=series)
+
+
+def _described(
+    reading: ColumnReading, label: str | None, unit: str | None, summaries: tuple[str, ...]
+) -> ColumnReading:
+    return replace(reading, label=label, unit=unit, summaries=summaries)
 
 
 def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:
     """The rows' people and clusters. Blocks of time are clusters where nothing else ties rows together."""
-    if study.factorial:
+    if study.factorial and not study.collapses:
         check_one_row_per_run(study, table)
     units = find_units(study, table)
     independent = units.person is None and units.cluster is None and not study.factorial
@@ -128,7 +145,8 @@ def _judge_columns(
     study: Study, table: RawTable, settled: dict[str, Verdict], outcomes: list[Outcome]
 ) -> tuple[list[Verdict], Array]:
     """Each column's verdict, and the features' values. Columns are typed straight into their place in the matrix."""
-    forced, names = set(study.data.features), list(table.columns)
+    names, derived = list(table.columns), (name for name in study.derive if is_number(table.columns[name].values))
+    forced = {*study.data.features, *derived}
     unnamed = {name for name in names if not table.columns[name].named} - forced
     why = {name: "It holds row names." if name == ROW_NAMES else "It has no name." for name in unnamed}
     settled = {name: left_out(name, "not read", reason) for name, reason in why.items()} | settled

@@ -48,7 +48,10 @@ class ColumnReading:
     reason: str | None = None
     """Why it was left out."""
     label: str | None = None
-    """A label that the file itself supplies."""
+    """A label that the file itself, or its dictionary, supplies."""
+    unit: str | None = None
+    summaries: tuple[str, ...] = ()
+    """Those that it rests on, such as "max" and "last". Taken over visits, they may know what came later."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,23 @@ class Reading:
     """Rows that filters removed, as (reason, count). A reason never holds an id."""
     columns: tuple[ColumnReading, ...] = ()
     notices: tuple[Notice, ...] = ()
+    ids_read: int | None = None
+    """Where the rows read were combined into one for each person or run: how many that made, before any filter."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A column that changes within a run, at a few times that all runs share."""
+
+    name: str
+    times: Array
+    values: Array
+    """Runs x times."""
+    dated: bool = False
+    """The file holds dates, and the times count days from the first."""
+
+    def take(self, index: Array) -> Series:
+        return replace(self, values=self.values[index])
 
 
 @dataclass(frozen=True)
@@ -94,6 +114,7 @@ class Dataset:
     """A code per row for its hospital, say, or its block of time. All of a person's rows lie in one cluster."""
     weights: Array | None = None
     """Positive, one per row. Estimates follow them, and counts of people do not."""
+    series: tuple[Series, ...] = ()
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -161,6 +182,7 @@ class Dataset:
             test=part(self.test),
             cluster=part(self.cluster),
             weights=part(self.weights),
+            series=tuple(series.take(index) for series in self.series),
         )
 
     def for_outcome(self, outcome: Outcome) -> Dataset:

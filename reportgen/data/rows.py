@@ -1,4 +1,4 @@
-"""Which rows are kept, whose they are, and which of them test the models."""
+"""Which rows hold a value, whose they are, and which of them test the models."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from reportgen.data.readers.table import RawTable, encoded
 from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
 from reportgen.errors import InputError, suggest
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Keep, Study, Value
+from reportgen.study.settings import Study, Value
 
 
 def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array, list[str]]:
@@ -47,43 +47,8 @@ def _never_occurs(column: Column, value: Value | Sequence[Value], key: str) -> I
     known = [level.text for level in column.levels] or [shown(v) for v in np.unique(column.values)[:50] if v == v]
     fix = suggest(value if isinstance(value, str) else "", known) if known else "That column has no values."
     if isinstance(value, str) and value.startswith(("<", ">")) and column.kind == "number":
-        fix = "List the values themselves; for a threshold, add a column of yes and no to the table."
+        fix = 'List the values themselves; for a threshold, make a column under [derive], as in high = "x > 5".'
     return InputError(f'{key} = {toml_value(value)} never occurs in column "{column.name}". {fix}')
-
-
-def kept_rows(study: Study, table: RawTable) -> tuple[RawTable, Array | None, tuple[tuple[str, int], ...]]:
-    """The table after data.keep, the positions of its rows if any were dropped, and what each filter dropped."""
-    kept, dropped = np.arange(table.rows) if study.data.keep else None, []
-    for keep in study.data.keep:
-        passing = np.flatnonzero(_passes(study, table, keep))
-        if not len(passing):
-            raise InputError(f'data.keep: no row of {table.source} passes the filter on "{keep.column}". Widen it.')
-        if kept is not None and len(passing) < table.rows:
-            what = "the id" if keep.column == study.data.id else f'"{keep.column}"'
-            dropped.append((f"Outside the filter on {what}", table.rows - len(passing)))
-            table, kept = table.take(passing), kept[passing]
-    return table, kept if dropped else None, tuple(dropped)
-
-
-def _passes(study: Study, table: RawTable, keep: Keep) -> Array:
-    passes = np.ones(table.rows, bool)
-    if keep.values is not None and keep.column == study.data.id:
-        codes, ids = read_ids(table, keep.column)
-        listed = pc.is_in(ids, pa.array([shown(value) for value in keep.values], pa.string()))
-        passes = np.append(listed.to_numpy(zero_copy_only=False), False)[codes]
-    elif keep.values is not None:
-        column = read_column(study, table, keep.column, keep_text=True)
-        passes, _ = rows_with(column, keep.values, "data.keep: values")
-    if keep.min is not None or keep.max is not None:
-        column = read_column(study, table, keep.column)
-        if column.kind != "number" and not (
-            column.levels and numbers_among([lv.code or lv.text for lv in column.levels])
-        ):
-            raise InputError(f'data.keep: min and max need numbers, which "{keep.column}" does not hold. Use values.')
-        values = column.values if column.kind == "number" else read_column(study, table, keep.column, "number").values
-        passes &= values >= (-np.inf if keep.min is None else keep.min)
-        passes &= values <= (np.inf if keep.max is None else keep.max)
-    return passes
 
 
 def read_ids(table: RawTable, name: str) -> tuple[Array, pa.Array]:

@@ -96,9 +96,13 @@ def toml_value(value: Value | Sequence[Value]) -> str:
     return f"[{', '.join(map(toml_value, value))}]" if isinstance(value, Sequence) else shown(value)
 
 
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
+
+
 def feature_table(name: str) -> str:
     """The heading of a feature's table in a study file."""
-    return f"[features.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else toml_value(name)}]"
+    return f"[features.{toml_key(name)}]"
 
 
 def typed_value(text: str) -> Value:

@@ -17,19 +17,26 @@ from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.outcomes import UnclearEventError
 from reportgen.data.columns.sentinels import possible_sentinels
 from reportgen.data.dataset import Dataset, Outcome
-from reportgen.data.readers.files import find_files, read_files
+from reportgen.data.derive import offers
+from reportgen.data.derive.dictionary import Dictionary, read_dictionary
+from reportgen.data.derive.meanings import with_meanings, with_record_id
+from reportgen.data.derive.preparing import Batches, prepare, request_for
+from reportgen.data.readers.batches import StudyFiles
+from reportgen.data.readers.files import find_files
 from reportgen.data.readers.header import NoHeaderError
+from reportgen.data.readers.pattern_finding import find_pattern
 from reportgen.data.readers.table import RawTable, Request, extremes
 from reportgen.data.roles.follow_up import follow_up_columns
 from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.rows import people
-from reportgen.data.selection import main_request, require, spelled_as_in
+from reportgen.data.selection import require, spelled_as_in
 from reportgen.data.spelling import typed_value
 from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
 from reportgen.outcomes.leaks import leak_score
 from reportgen.study.file import validated
-from reportgen.study.settings import Data, OutcomeSpec, Study
+from reportgen.study.paths import NAME
+from reportgen.study.settings import Data, FeatureSpec, OutcomeSpec, Study
 
 
 @dataclass(frozen=True)
@@ -47,56 +54,87 @@ class Survey:
     """By outcome, the column that looks like its follow-up time."""
     sentinels: dict[str, list[float]]
     coded: set[str]
+    examples: list[tuple[str, str, str]]
+    """Formulas to offer: each a name, its text, and what it gives."""
+    unclear_dates: bool
 
 
 def survey(
     path: Path, outcomes: Sequence[str], events: Sequence[str], time: str | None, data_keys: Mapping[str, Any]
 ) -> Survey:
-    paths = find_files(Path.cwd(), str(path), "init")
-    data = validated(Data, {"path": path.name, **data_keys}, "init")
-    data, outcomes = _with_names(paths, data, outcomes)
-    study = Study(data=data, outcomes=[OutcomeSpec(column=name) for name in outcomes])
-    table = spelled_as_in(study, _read(paths, study))
+    given = find_pattern(path) if data_keys.get("design") == "factorial" else path.as_posix()
+    if not NAME.search(given):
+        find_files(Path.cwd(), given, "init")
+    data = validated(Data, {"path": given, **data_keys}, "init")
+    study = Study(data=data, outcomes=[OutcomeSpec(column=name) for name in outcomes]).located("study", Path.cwd())
+    study = _with_names(study)
+    saved = _read(study)
+    if not study.data.dictionary and (beside := offers.dictionary_beside(study, saved)):
+        saved = _read(study := study.with_data(dictionary=beside))
+    dictionary = read_dictionary(study)
+
+    def understood(study: Study) -> RawTable:
+        return with_meanings(study, spelled_as_in(study, replace(saved, columns=dict(saved.columns))), dictionary)
+
+    study = with_record_id(study, dictionary, saved)
+    for name in offers.beyond_limits(study, understood(study)):
+        with suppress(InputError):  # it may hold other text too
+            understood(limited := offers.with_feature(study, name, FeatureSpec(limits="half")))
+            study = limited
+    table = understood(study)
     specs = _with_events(study, table, events)
     if time:
         require(table, "--time", time)
         specs = [spec.model_copy(update={"time": time}) for spec in specs]
-    others = (name for name in table.columns if name not in (*outcomes, time))
+    study = offers.with_one_row_each(study.model_copy(update={"outcomes": specs}), table)
+    others = (name for name, cells in table.columns.items() if not (name in study.reserved_columns or cells.left_out))
     unreadable = {name: fault for name in others if (fault := _fault(study, table, name))}
-    study = Study(data=data.model_copy(update={"exclude": list(unreadable)}), outcomes=specs)
+    study = study.with_data(exclude=list(unreadable))
     try:
-        dataset = assemble(study, replace(table, columns=dict(table.columns)))
+        dataset = assemble(prepare(study, _rows(study, saved, dictionary), dictionary))
     except UnclearEventError as error:
         choices = " or ".join(f'--event "{choice}"' for choice in error.choices)
         raise InputError(f"{error.cause} Run init again with, for example, {choices}.") from None
     repeating = next((column.name for column in dataset.reading.columns if column.role == "id"), None)
-    id = repeating or _unique_id(table, dataset)
-    sure = id is not None and (not repeating or suspects.is_person_name(id))
+    id = study.data.id or repeating or (None if study.collapses else _unique_id(table, dataset))
+    sure = id is not None and bool(study.data.id or not repeating or suspects.is_person_name(id))
     sentinels, coded = ({}, set()) if study.factorial else _suspects(dataset)
     read = {outcome.name: outcome for outcome in dataset.outcomes}
     leaks = {} if study.factorial else leaks_by_feature(dataset)
     follow_up = {} if study.factorial else _follow_up(dataset)
     paired = [(spec, read.get(spec.column)) for spec in specs]
-    return Survey(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded)
+    hints = list(offers.example_formulas(study, table)), offers.has_unclear_dates(study, table)
+    return Survey(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded, *hints)
 
 
-def _with_names(paths: Sequence[Path], data: Data, outcomes: Sequence[str]) -> tuple[Data, Sequence[str]]:
+def _with_names(study: Study) -> Study:
     """In a file with no header, the outcomes are given by position, and the columns are named by theirs."""
-    positions = [match[1] for name in outcomes if (match := re.fullmatch(r"(?:column_)?([1-9][0-9]*)", name))]
-    if data.columns or len(positions) < len(outcomes):
-        return data, outcomes
+    matches = (re.fullmatch(r"(?:column_)?([1-9][0-9]*)", spec.column) for spec in study.outcomes)
+    positions = [match[1] for match in matches if match]
+    if study.data.columns or len(positions) < len(study.outcomes):
+        return study
     try:
-        read_files(paths[:1], data, Request(frozenset()))
+        StudyFiles(study, Request(frozenset())).glance()
     except NoHeaderError as error:
         if all(int(position) <= error.width for position in positions):
+            outcomes = [OutcomeSpec(column=f"column_{position}") for position in positions]
             columns = [f"column_{j + 1}" for j in range(error.width)]
-            return data.model_copy(update={"columns": columns}), [f"column_{position}" for position in positions]
-    return data, outcomes
+            return study.with_data(columns=columns).model_copy(update={"outcomes": outcomes})
+    return study
 
 
-def _read(paths: Sequence[Path], study: Study) -> RawTable:
+def _rows(study: Study, saved: RawTable, dictionary: Dictionary) -> RawTable | Batches:
+    """`saved` is all of them, unless it was a glance at a sweep's many files."""
+    files = StudyFiles(study, request_for(study, dictionary))
+    if files.batched:
+        return files.batches
+    return files.whole() if study.factorial and len(files.files) > 1 else replace(saved, columns=dict(saved.columns))
+
+
+def _read(study: Study) -> RawTable:
     try:
-        return read_files(paths, study.data, main_request(study))
+        files = StudyFiles(study, request_for(study, read_dictionary(study)))
+        return files.glance() if study.factorial else files.whole()
     except NoHeaderError as error:
         raise InputError(
             f"{error.cause} If the file has no header, give the outcome's position, as in --outcome {error.width}, "

@@ -12,13 +12,15 @@ from urllib.parse import unquote
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, quoted
 from reportgen.study.file import read_text
+from reportgen.study.formulas.language import COMPARISONS
+from reportgen.study.formulas.parsing import parse
 from reportgen.study.prose import image_file, to_html
 from reportgen.study.settings import Study
 
 IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp", ".svg": "svg+xml"}
 MAX_FILE_BYTES = 10_000_000
 PATH_KEYS = [("data", "path"), ("data", "long", "path"), ("data", "long", "names"), ("site", "logo")]
-PATH_KEYS += [("site", "templates"), ("site", "pages"), ("narrative",)]
+PATH_KEYS += [("data", "dictionary"), ("site", "templates"), ("site", "pages"), ("narrative",)]
 
 
 def published_study(study: Study, data: Dataset) -> dict[str, Any]:
@@ -32,10 +34,22 @@ def published_study(study: Study, data: Dataset) -> dict[str, Any]:
     private = {column.name for column in data.reading.columns if column.read_as == "id"}
     if keep := [rule for rule in settings["data"].pop("keep", []) if rule["column"] not in private]:
         settings["data"]["keep"] = keep
+    for name, text in settings.get("derive", {}).items():
+        settings["derive"][name] = _without_ids(text, private)
     for name, spec in settings.get("features", {}).items():
-        if name in data.position and ("levels" in spec or "reference" in spec):
+        if name in data.position and spec.keys() & {"levels", "labels", "reference"}:
             _drop_rare_levels(spec, data, data.position[name], study.min_cell)
     return settings
+
+
+def _without_ids(text: str, private: set[str]) -> str:
+    """A formula that picks people by their ids would list them."""
+    comparisons = (node for node in parse(text).walk() if node.op in COMPARISONS)
+    picking = [node for node in comparisons if any(arg.op == "column" and arg.value in private for arg in node.args)]
+    ids = {arg.span for node in picking for arg in node.args if arg.op in ("number", "text")}
+    for start, end in sorted(ids, reverse=True):
+        text = f'{text[:start]}"withheld"{text[end:]}'
+    return text
 
 
 def _table_at(settings: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
@@ -50,6 +64,8 @@ def _drop_rare_levels(spec: dict[str, Any], data: Dataset, j: int, min_cell: int
     feature, column = data.features[j], data.column(j)
     people = {level: data.people(column == code) for code, level in enumerate(feature.levels)}
     rare = {level.casefold() for level, count in people.items() if 0 < count < min_cell}
+    if "labels" in spec:
+        spec["labels"] = {code: label for code, label in spec["labels"].items() if label.strip().casefold() not in rare}
     if "levels" in spec:
         spec["levels"] = [level for level in spec["levels"] if str(level).strip().casefold() not in rare]
     if str(spec.get("reference")).strip().casefold() in rare:

@@ -26,6 +26,8 @@ _EXAMPLES = {
     "keep": 'keep = [{ column = "Age", min = 18 }]',
     "range": "range = [0, 10]",
     "levels": 'levels = ["low", "high"], as the table spells them',
+    "labels": 'labels = { 1 = "Male", 2 = "Female" }',
+    "derive": '[derive] with bmi = "weight / (height / 100) ** 2"',
     "separator": 'separator = ";", or "\\t" for tabs',
     "accent": 'accent = "#7a1f5c"',
 }
@@ -33,7 +35,9 @@ _EXAMPLES = {
 _HOMES = {
     **dict.fromkeys(("title", "summary", "narrative", "authors", "seed"), "at the top, above the first [heading]"),
     **dict.fromkeys(Data.model_fields, "under [data]"),
-    **dict.fromkeys(("per", "cutoffs", "reference", "type"), "under [features.NAME], with the column's name"),
+    **dict.fromkeys(
+        ("per", "cutoffs", "reference", "type", "labels", "limits"), "under [features.NAME], with the column's name"
+    ),
     **dict.fromkeys(("folds", "holdout"), "under [validation]"),
     **dict.fromkeys(("run", "skip"), "under [methods]"),
     "event": "under [[outcomes]]",
@@ -108,6 +112,8 @@ def plain(value: Any) -> Any:
 def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[str, ...]) -> str:
     location, kind, given = problem["loc"], problem["type"], problem["input"]
     # Where several types would do, pydantic names the first.
+    if location[-2:-1] in (("min",), ("max",)):
+        location = location[:-1]
     if several := kind.endswith("_type") and location[-1:] in (("bool",), ("str",)):
         location = location[:-1]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in (*prefix, *location))[1:]
@@ -115,6 +121,8 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[s
     if kind == "extra_forbidden":
         return f'unknown key "{key}". {_right_key(model, location, given)}'
     if kind == "value_error":
+        if isinstance(error := problem["ctx"]["error"], InputError):
+            return str(error)
         message = problem["msg"].removeprefix("Value error, ")
         return f"{key}: {message}." if key else f"{message}."
     if kind == "missing" and name != "range":
@@ -125,7 +133,9 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[s
         return f'{key} = "{given}" is not a model kind. {suggest(str(given), get_args(ModelKind))}'
     if kind == "list_type" and isinstance(given, dict) and name in ("outcomes", "models", "cases", "keep"):
         return f"{key} is a list of tables. Write [[{key}]], with double brackets."
-    if several:
+    if location[:1] == ("derive",) and len(location) == 2:
+        fix = 'A formula is text in quotes, and so is a name with a dot, as in "a.b" = "a + b".'
+    elif several:
         fix = "Give a number, text in quotes, or true or false."
     elif name in _EXAMPLES:
         key, fix = key.rpartition(name)[0] + name, f"Write, for example, {_EXAMPLES[name]}."
@@ -134,7 +144,7 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[s
     elif kind in ("model_type", "dict_type"):
         fix = f"It is a table: write [{key}], in single brackets, with its keys on the lines below."
     elif name in ("min", "max"):
-        fix = "Give a number. To filter by date, add a column that holds the year."
+        fix = 'Give a number, or a date such as "2020-01-31".'
     else:
         fix = problem["msg"].replace("Input", "It").replace("a valid string", "text in quotes").partition(", unable")[0]
         fix += "."

@@ -18,6 +18,10 @@ from pydantic import (
     model_validator,
 )
 
+from reportgen.study.dates import typed_date
+from reportgen.study.formulas.ordered import check_formulas
+from reportgen.study.paths import check_pattern
+
 Value = bool | int | float | str
 ModelKind = Literal[
     "gradient_boosting",
@@ -42,6 +46,7 @@ Values = Annotated[list[Value], BeforeValidator(_listed, json_schema_input_type=
 Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
 Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed, json_schema_input_type=list[float] | float)]
 ColumnOrFalse = Annotated[str | Literal[False] | None, Field(union_mode="left_to_right")]
+Limit = Annotated[FiniteFloat | str | None, Field(union_mode="left_to_right")]
 Absent = Literal["missing", "zero"]
 
 
@@ -69,10 +74,10 @@ class Keep(Section):
     """A filter on rows."""
 
     column: str
-    min: FiniteFloat | None = None
-    """Keep rows at or above this value."""
-    max: FiniteFloat | None = None
-    """Keep rows at or below this value."""
+    min: Limit = None
+    """Keep rows at or above this number, or from this date."""
+    max: Limit = None
+    """Keep rows at or below this number, or up to the end of this date."""
     values: Values | None = Field(default=None, min_length=1)
     """Keep rows with one of these values."""
 
@@ -105,7 +110,15 @@ class Data(Section):
     """Where the table is, and how to read it."""
 
     path: str
-    """The table, or a glob of tables with the same columns, relative to the study file."""
+    """The table, or a glob of tables with the same columns, relative to the study file. A {name} becomes a column."""
+    dictionary: str | None = None
+    """A data dictionary: REDCap's own, or a table with the columns name, label, unit and levels."""
+    collapse: bool = False
+    """Make one row for each id. A column with several values for one id must be summarised in [derive]."""
+    series: str | None = None
+    """The column of times, where rows are visits or the steps of a run. Implies collapse."""
+    day_first: bool | None = None
+    """Whether 01/02/2020 is 1 February, where a date could be read either way."""
     design: Literal["observational", "factorial"] = "observational"
     id: ColumnOrFalse = None
     """The column that identifies a person or run. Never a feature, never published. false: none does."""
@@ -131,6 +144,20 @@ class Data(Section):
     """The text encoding, where it is not UTF-8, such as "cp1252"."""
     keep: list[Keep] = []
     long: Long | None = None
+
+    @model_validator(mode="after")
+    def _can_be_prepared(self) -> Self:
+        check_pattern(self.path)
+        if self.series and "collapse" in self.model_fields_set and not self.collapse:
+            raise ValueError("series makes one row for each id, so collapse cannot be false; remove one")
+        if self.series and self.series in (self.id, self.order):
+            raise ValueError("series cannot also be the id or the order; name another column")
+        for limit in (limit for keep in self.keep for limit in (keep.min, keep.max) if isinstance(limit, str)):
+            try:
+                typed_date(limit, self.day_first)
+            except ValueError as error:
+                raise ValueError(f"in keep, min and max are numbers or dates, and {error}") from None
+        return self
 
     @model_validator(mode="after")
     def _one_grouping(self) -> Self:
@@ -191,6 +218,10 @@ class FeatureSpec(Section):
     """The scale of this feature's axis."""
     levels: list[Value] | None = None
     """The order of the levels. These are never read as missing."""
+    labels: dict[str, str] = {}
+    """A label for each code, such as { 1 = "Male", 2 = "Female" }."""
+    limits: Literal["half", "limit"] | None = None
+    """How to read <5 and >100: "half" gives 2.5 and 100, and "limit" gives 5 and 100."""
     absent: Absent | None = None
     """In long form, what it is for someone who has no row of it."""
 
@@ -305,6 +336,8 @@ class Study(Section):
     authors: Names = []
     seed: int = Field(default=0, ge=0)
     data: Data
+    derive: dict[str, str] = {}
+    """New columns, each made by a formula from the table's columns and those above it."""
     outcomes: list[OutcomeSpec] = Field(min_length=1)
     features: dict[str, FeatureSpec] = {}
     validation: Validation = Field(default_factory=Validation)
@@ -329,6 +362,15 @@ class Study(Section):
             if twice := [name for name, count in Counter(names).items() if count > 1]:
                 raise ValueError(f'two [[{key}]] are both "{twice[0]}"; rename or remove one')
         return self
+
+    @model_validator(mode="after")
+    def _sound_formulas(self) -> Self:
+        check_formulas(self.derive, bool(self.data.series), self.factorial, self.data.day_first)
+        return self
+
+    def with_data(self, **keys: Any) -> Self:
+        """This study, with some keys of [data] changed."""
+        return self.model_copy(update={"data": self.data.model_copy(update=keys)})
 
     def located(self, name: str, folder: Path, source: str = "The study") -> Self:
         """This study, with the name and folder that come from where its file is."""
@@ -355,6 +397,10 @@ class Study(Section):
         return self.data.design == "factorial"
 
     @property
+    def collapses(self) -> bool:
+        return self.data.collapse or bool(self.data.series)
+
+    @property
     def reserved_columns(self) -> set[str]:
         """The columns that the study gives a role other than that of a feature."""
         named = (self.data.id, self.data.cluster, self.validation.column)
@@ -363,7 +409,8 @@ class Study(Section):
     @property
     def stated_features(self) -> set[str]:
         """The columns that the study says are features, however much they look like something else."""
-        return {*self.data.features, *(name for name, spec in self.features.items() if spec.type or spec.levels)}
+        typed = (name for name, spec in self.features.items() if spec.type or spec.levels)
+        return {*self.data.features, *typed, *self.derive}
 
     @property
     def min_cell(self) -> int:

@@ -32,7 +32,7 @@ def cohort():
             "glucose": np.where(np.arange(n) < 10, 999, rng.integers(50, 600, n)),
             "race": rng.integers(1, 4, n),
             "unit": rng.choice(["MICU", "CCU"], n),
-            "crp": ["<0.1", *rng.uniform(1, 9, n - 1).round(1)],
+            "crp": ["clotted", *rng.uniform(1, 9, n - 1).round(1)],
             "days_alive": np.where(died, rng.integers(1, 30, n), rng.integers(300, 400, n)),
             "died": died,
         }

@@ -109,7 +109,8 @@ def test_header_row_and_columns_rename(read, decoded):
 @pytest.mark.parametrize(
     ("content", "parts"),
     [
-        (CLEAN.replace("0.25", "<0.1"), ["line 3", '"dose"', "<0.1", "missing ="]),
+        (CLEAN.replace("0.25", "<0.1"), ["line 3", '"dose"', "<0.1", "limits ="]),
+        (CLEAN.replace("0.25", "trace"), ["line 3", '"dose"', "trace", "missing ="]),
         ("Title\n\n" + CLEAN.replace("\n70", "\n\n,,,\n70+"), ["line 9", '"age"', "70+"]),
         (CLEAN.replace("12.125", '"1,234"'), ["line 5", '"dose"', "1,234", "decimal ="]),
         (CLEAN.replace("70", '"1,234"'), ["line 5", '"age"', "1,234", "decimal ="]),

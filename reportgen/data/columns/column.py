@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -45,7 +46,12 @@ from reportgen.study.settings import FeatureSpec, Study, Value
 
 NO_OPTIONS = FeatureSpec()
 Want = Literal["number", "category"] | None
+BEYOND_LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?(?=[-+.,\d])")
 _GLANCE = 300
+
+
+class BeyondLimitError(InputError):
+    """A column holds results such as <5, and the study does not say how to read them."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Column:
     """Numbers, or codes into `levels`, with NaN for missing. Dates and free text have none."""
     levels: tuple[Level, ...] = ()
     notices: tuple[Notice, ...] = ()
+    quantity: bool = False
+    """Its numbers are known to be no codes."""
 
 
 def read_column(
@@ -64,13 +72,12 @@ def read_column(
     """With `keep_text`, dates and free text become levels too. Numbers are put in `out`, if it is given."""
     spec, cells = study.features.get(name, NO_OPTIONS), table.columns[name]
     want = want or spec.type or ("category" if spec.levels else None)
-    missing = [*study.data.missing, *spec.missing]
+    missing = [] if cells.computed else [*study.data.missing, *spec.missing]
     if spec.levels:
         listed = {shown(level) for level in spec.levels}
         missing = [value for value in missing if shown(value) not in listed]
-    reader = _Reader(
-        table, name, cells, spec, want, missing, study.data.decimal, keep_text, _finds_sentinels(study, name)
-    )
+    finds_sentinels = not cells.computed and _finds_sentinels(study, name)
+    reader = _Reader(table, name, cells, spec, want, missing, study.data.decimal, keep_text, finds_sentinels)
     if is_number(cells.values):
         return reader.from_numbers(as_floats(cells.values, out))
     if pa.types.is_temporal(cells.values.type) and not (keep_text or want):
@@ -134,7 +141,7 @@ class _Reader:
                 'type = "category".'
             )
             notices.append(Notice(text, self.name, int(has_label.sum())))
-        return Column(self.name, "number", values, notices=tuple(notices))
+        return Column(self.name, "number", values, (), tuple(notices), self.cells.quantity or self.cells.computed)
 
     def from_text(self) -> Column:
         if len(self.cells.values) > limits.MAX_LEVELS and (quick := self._at_a_glance()):
@@ -259,7 +266,14 @@ class _Reader:
         if self.want == "number" and are_dates(listed):
             return InputError(
                 f'{self.table.where(row)}: column "{self.name}" holds the date "{text[:60]}" where a number is needed. '
-                "Replace dates with numbers, such as a year or an age; or add the column to data.exclude."
+                "Under [derive], turn dates into numbers with days or years; or add the column to data.exclude."
+            )
+        if beyond := [i for i, stray in strays.items() if BEYOND_LIMIT.match(stray)]:
+            row = int(np.isin(codes, beyond).argmax())
+            return BeyondLimitError(
+                f'{self.table.where(row)}: column "{self.name}" holds "{strays[int(codes[row])][:60]}", which is '
+                f'beyond a limit of detection. Under {feature_table(self.name)}, set limits = "half" to read <5 as '
+                '2.5 and >100 as 100, or limits = "limit" to read each as its limit.'
             )
         alone = row == 0 and np.count_nonzero(codes == codes[0]) == 1
         units = " If this row holds units or labels, delete it." if alone else ""

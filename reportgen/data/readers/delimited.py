@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from reportgen.data.readers.header import Row, filled
 from reportgen.data.readers.layout import ALIGNED, SEPARATORS, Layout, find_layout, records
 from reportgen.data.readers.streams import check_extent, is_utf8, open_bytes, open_lines
-from reportgen.data.readers.table import Cells, RawTable, Request, is_text, named_columns
+from reportgen.data.readers.table import Cells, RawTable, Request, is_text, named_columns, without_empty_rows
 from reportgen.data.spelling import MISSING_NUMBER, tidy
 from reportgen.errors import InputError
 from reportgen.study.settings import Data
@@ -44,6 +44,27 @@ def read_delimited(path: Path, data: Data, request: Request) -> RawTable:
     place = f"{path.name}, line {layout.header_line}"
     columns = named_columns(place, layout.names, [Cells(values) for values in parsed.columns])
     return RawTable(path.name, _described(layout), columns, parsed.num_rows, where, layout.decimal, from_text=True)
+
+
+def read_joined(first: Path, texts: list[bytes], data: Data, request: Request) -> tuple[RawTable, list[int]] | None:
+    """Files that have the first's header and a row on each line, parsed as one, with each one's count of rows."""
+    with suppress(csv.Error, pa.ArrowInvalid):
+        layout = find_layout(first, data, request)
+        if not (layout.regular and layout.sample and is_utf8(data.encoding)):
+            return None
+        parts = [text.split(b"\n", layout.skip) for text in texts]
+        headers = {tuple(lines[layout.header_line - 1 : -1]) for lines in parts}
+        if len(headers) > 1 or not all(len(lines) > layout.skip and lines[-1].strip() for lines in parts):
+            return None
+        bodies = [lines[-1].rstrip(b"\r\n") for lines in parts]
+        sizes = [body.count(b"\n") + 1 for body in bodies]
+        delimiter = " " if layout.separator == ALIGNED else layout.separator
+        parsed = _arrow(b"\n".join(bodies), layout, _column_types(layout, request), delimiter, 0)
+        columns = named_columns(first.name, layout.names, [Cells(values) for values in parsed.columns])
+        table = RawTable(first.name, _described(layout), columns, parsed.num_rows, str, layout.decimal, from_text=True)
+        if table.rows == sum(sizes) and without_empty_rows(table) is table:
+            return table, sizes
+    return None
 
 
 def _described(layout: Layout) -> str:

@@ -30,6 +30,7 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
 _OTHER = {".rds", ".rdata", ".rda", ".json", ".jsonl", ".feather", ".pkl", ".pickle", ".h5", ".mat", ".tar", ".numbers"}
 _OTHER |= {".toml", ".docx", ".pdf"}
+_NOT_TEXT = {*_WORKBOOKS, *_PARQUET, *_OTHER, *LABELLED}
 
 
 def find_files(folder: Path, given: str, key: str) -> list[Path]:
@@ -65,7 +66,7 @@ def read_files(paths: Sequence[Path], data: Data, request: Request) -> RawTable:
         limits.check_shape(path.name if len(tables) == 1 else data.path, rows, len(table.columns), request.long)
         if not request.long:
             check_totals(table)
-    return tables[0] if len(tables) == 1 else _stacked(tables)
+    return stacked(tables)
 
 
 def _read_file(path: Path, data: Data, request: Request) -> RawTable:
@@ -91,8 +92,15 @@ def _read_file(path: Path, data: Data, request: Request) -> RawTable:
         ) from None
 
 
-def _stacked(tables: list[RawTable]) -> RawTable:
+def is_delimited(name: str) -> bool:
+    """Whether a file of this name is read as text."""
+    return _NOT_TEXT.isdisjoint(f".{suffix}" for suffix in name.lower().rsplit(".", 2)[1:])
+
+
+def stacked(tables: list[RawTable]) -> RawTable:
     first = tables[0]
+    if len(tables) == 1:
+        return first
     for table in tables[1:]:
         if odd := sorted(first.columns.keys() ^ table.columns.keys()):
             raise InputError(
@@ -110,9 +118,8 @@ def _stacked(tables: list[RawTable]) -> RawTable:
     columns = {name: _joined(name, tables, decimal) for name in first.columns}
     format = f"{first.format}, in several files"
     notices = tuple(dict.fromkeys(notice for table in tables for notice in table.notices))
-    return replace(
-        first, notices=notices, format=format, columns=columns, rows=starts[-1], where=where, decimal=decimal
-    )
+    joined = replace(first, columns=columns, rows=starts[-1], where=where, file=None)
+    return replace(joined, notices=notices, format=format, decimal=decimal)
 
 
 def _joined(name: str, tables: list[RawTable], decimal: str | None) -> Cells:

@@ -36,6 +36,16 @@ class Cells:
     order: tuple[Value, ...] = ()
     """The levels of a column that the file marks as a category."""
     named: bool = True
+    unit: str | None = None
+    quantity: bool = False
+    """A dictionary says that its numbers are no codes."""
+    computed: bool = False
+    """Its values were worked out, so none of them is a code for missing."""
+    summaries: tuple[str, ...] = ()
+    """The summaries of an id's rows that it rests on."""
+    identifies: bool = False
+    left_out: str | None = None
+    """Why it is no feature, whatever it holds."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +61,14 @@ class RawTable:
     """The decimal mark that the file mostly uses, if one can tell."""
     from_text: bool = False
     notices: tuple[Notice, ...] = ()
+    file: Array | None = None
+    """The number of each row's file, where there are several."""
 
     def take(self, index: Array) -> RawTable:
         where, taken = self.where, pa.array(index)
         columns = {name: replace(cells, values=cells.values.take(taken)) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, rows=len(index), where=lambda row: where(int(index[row])))
+        file = None if self.file is None else self.file[index]
+        return replace(self, columns=columns, rows=len(index), file=file, where=lambda row: where(int(index[row])))
 
 
 def named_columns(place: str, names: Sequence[str], columns: Sequence[Cells]) -> dict[str, Cells]:
@@ -104,9 +117,9 @@ def extremes(values: Array) -> tuple[float, float]:
 def encoded(values: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """A code for each row, and the distinct texts. A null is the empty text."""
     if not pa.types.is_dictionary(values.type):
-        values = pc.dictionary_encode(values if is_text(values) else as_text(values))
+        values = pc.dictionary_encode(values if is_text(values) or is_number(values) else as_text(values))
     whole = values.combine_chunks()
-    codes, texts = whole.indices.cast(pa.int32()), whole.dictionary.cast(pa.string())
+    codes, texts = whole.indices.cast(pa.int32()), as_text(whole.dictionary)
     if codes.null_count:
         codes, texts = codes.fill_null(len(texts)), pa.concat_arrays([texts, pa.array([""])])
     return codes.to_numpy(), texts

@@ -50,8 +50,12 @@ def _counts_runs(name: str) -> bool:
     return suspects.is_run_counter(name) or suspects.is_id_name(name)
 
 
+def is_clock_name(name: str) -> bool:
+    return bool(_CLOCK.fullmatch(suspects.words(name)))
+
+
 def _is_clock(column: Seen) -> bool:
-    return bool(_CLOCK.fullmatch(suspects.words(column.name)))
+    return is_clock_name(column.name)
 
 
 def _ticks(column: Seen, runs: list[Seen]) -> bool:

@@ -1,0 +1,53 @@
+"""A table's columns as formulas see them, each typed once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from reportgen.data.columns.column import read_column
+from reportgen.data.dataset import Notice
+from reportgen.data.derive.dates import read_dates
+from reportgen.data.derive.remarks import Remark, Remarks
+from reportgen.data.derive.values import Values, column_values
+from reportgen.data.readers.table import RawTable
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Study
+
+_ROWS_WORTH_KEEPING = 2_000_000
+
+
+class Inputs:
+    def __init__(self, study: Study, table: RawTable, ids: Array | None, remarks: Remarks) -> None:
+        self.study, self.table, self.ids, self.remarks = study, table, ids, remarks
+        self._typed: dict[str, Values] = {}
+
+    def __getitem__(self, name: str) -> Values:
+        if name not in self._typed:
+            if self.table.rows > _ROWS_WORTH_KEEPING:  # numbers are quicker to read again than worth their memory
+                self._typed = {key: values for key, values in self._typed.items() if values.kind != "number"}
+            self._typed[name] = self._read(name)
+        return self._typed[name]
+
+    def count(self, remark: Remark, rows: Array) -> None:
+        if count := int(rows.sum()):
+            self.remarks.count(remark, count, count if self.ids is None else len(np.unique(self.ids[rows])))
+
+    def _read(self, name: str) -> Values:
+        column = read_column(self.study, self.table, name)
+        if column.kind == "date":
+            return self._dates(name)
+        if column.kind == "text":
+            column = read_column(self.study, self.table, name, keep_text=True)
+        self.remarks.note(*column.notices)
+        values = column_values(column, self.table.columns[name])
+        # A column with no values fits any formula.
+        return Values("unknown", values.data) if np.isnan(np.fmax.reduce(values.data, initial=np.nan)) else values
+
+    def _dates(self, name: str) -> Values:
+        dates = read_dates(self.study, self.table, name)
+        remark = Remark(f'"{name}" holds an impossible date in', "row", ". It is read as missing.", name)
+        self.count(remark, dates.impossible)
+        if dates.short_years:
+            text = f'"{name}" has years of two digits. Each is read as the latest such year that is not in the future.'
+            self.remarks.note(Notice(text, name))
+        return Values("date", dates.days)
