@@ -57,7 +57,8 @@ def _line_r2(known: Tally, spread: float) -> float:
 
 def _neighbours_r2(known: Tally, spread: float) -> float:
     """Two rows that are next to each other in the feature differ by twice the variance that it leaves unexplained."""
-    if known.people() < known.size or 2 * len(known.firsts()) < known.size:  # neighbours are one person, or far apart
+    # Neighbours may be one person, follow each other in time, or lie far apart.
+    if known.sample.cluster is not None or 2 * len(known.firsts()) < known.size:
         return 0.0
     values = known.summed(known.firsts())
     assert values.spread is not None

@@ -162,7 +162,9 @@ def sandwich(fitted: Fitted, scores: Array, cluster: Array | None, sampled: bool
     if clusters < 2 or rows <= terms:
         raise NotEstimable("There are too few independent people or clusters to estimate this.")
     if cluster is not None:
-        scores = np.array([np.bincount(cluster, score) for score in scores])
+        summed = np.array([np.bincount(cluster, score) for score in scores])
+        # In matched sets, a trait of the whole set cancels within each. An error of 0 would make rounding a finding.
+        scores = summed if np.vdot(summed, summed) > 1e-12 * np.vdot(scores, scores) else scores
     correction = clusters / (clusters - 1) * (1 if sampled else (rows - 1) / (rows - terms))
     covariance = fitted.covariance @ (scores @ scores.T) @ fitted.covariance * correction
     return fitted._replace(covariance=covariance, df=math.inf if cluster is None else clusters - 1)

@@ -165,3 +165,13 @@ def test_public_time_series(shared_data, study, blocks):
     from reportgen.study.file import load_study
 
     assert len(set(read_dataset(load_study(shared_data / study / "study.toml")).cluster)) == blocks
+
+
+def test_a_trait_of_matched_sets_is_no_finding():
+    """Each set has one event in four rows, so nothing that is constant within a set can go with it."""
+    from reportgen import analyze
+
+    frame = pd.DataFrame({"set": np.arange(240) // 4, "y": [1, 0, 0, 0] * 60})
+    frame["income"] = np.random.default_rng(0).normal(50, 10, 60)[frame["set"]]
+    results = analyze(data=frame, outcome="y", id="set", methods={"run": ["odds_ratios"]}, jobs=1, cache=False)
+    assert results.table("odds_ratios").p_value.min() > 0.9
