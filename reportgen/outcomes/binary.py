@@ -79,7 +79,8 @@ class Binary(Risk):
                 return super().effects(design, rows, wanted, start=start)
             except Separated:
                 pass
-        scale = rows.likelihood_scale()
+        # A likelihood has no sandwich, so the rows together weigh as much as the people that they are worth.
+        scale = rows.independent() / rows.weight.sum()
         return firth(design, rows.weight * scale, rows.weighted_total * scale, wanted, start)
 
     def level_effects(self, groups: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:

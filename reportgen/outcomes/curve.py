@@ -81,7 +81,7 @@ def _curve(inside: Tally, knots: int, points: int, span: tuple[float, float]) ->
     try:
         fitted = kind.fit_curve(design, cells)
         means = kind.inverse_link(fitted.coef @ design)
-        if not _follows(cells, means, inside.likelihood_scale() * inside.weight.sum() / inside.size):
+        if not _follows(cells, means, inside.independent() / inside.size):
             return None
         if inside.robust:
             fitted = _with_sandwich(fitted, design, means, inside, starts)

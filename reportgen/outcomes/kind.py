@@ -199,11 +199,7 @@ class Kind(ABC):
 
     def level_effects(self, groups: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:
         """Each other group against the reference, with no other term."""
-        if len(groups) > MOST_LEVELS:
-            raise NotEstimable(TOO_MANY_LEVELS)
-        group = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
-        design = np.array([np.ones(len(group))] + [group == i for i in range(len(groups)) if i != reference])
-        return self.effects(design, end_to_end(groups), range(1, len(design)), penalise)
+        return self.effects(*level_design(groups, reference), range(1, len(groups)), penalise)
 
     def is_fragile(self, known: Tally, effect: Effect) -> bool:
         """Whether pulling in the most extreme 1% at each end moves the coefficient by a third, and a standard error."""
@@ -217,3 +213,12 @@ class Kind(ABC):
         tamed = self.number_effect(replace(known, x=np.clip(known.x, low, high)), effect.firth)
         change = abs(tamed.coef - effect.coef)
         return bool(change > max(abs(tamed.coef), abs(effect.coef)) / 3 and change > max(effect.se, tamed.se))
+
+
+def level_design(groups: Sequence[Tally], reference: int) -> tuple[Array, Tally]:
+    """An intercept and a term for each group but the reference, with the groups' rows end to end."""
+    if len(groups) > MOST_LEVELS:
+        raise NotEstimable(TOO_MANY_LEVELS)
+    group = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
+    terms = [group == i for i in range(len(groups)) if i != reference]
+    return np.array([np.ones(len(group)), *terms]), end_to_end(groups)

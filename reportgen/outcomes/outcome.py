@@ -30,6 +30,8 @@ class Outcome:
     """The time at which risks are given."""
     levels: tuple[tuple[str, float], ...] = ()
     """An ordered scale's names and values, from lowest to highest."""
+    time_unit: str = ""
+    """hour, day, week, month or year, where it is known. It decides which times are round."""
     of: str | None = None
     """The column, where this is one of several outcomes that it holds."""
 
@@ -50,7 +52,7 @@ class Outcome:
     @property
     def settings(self) -> tuple[object, ...]:
         """All else that its numbers depend on."""
-        return self.name, self.kind.name, self.event, self.horizon, self.levels
+        return self.name, self.kind.name, self.event, self.horizon, self.levels, self.time_unit
 
     def take(self, rows: Array | slice) -> Outcome:
         return replace(self, **{name: values[rows] for name, values in self.arrays.items()})  # type: ignore[arg-type]

@@ -82,14 +82,16 @@ class Survival(Risk):
         first, longest = time[values == 1].min(), time[known].max()
         if not longest:
             raise source.error(f'the follow-up time "{spec.time}" is 0 for everyone. Check time under [[outcomes]].')
-        horizon = spec.horizon or default_horizon(time[known], first, spec.unit or spec.time)
+        unit = unit_of_time(spec.unit or spec.time)
+        horizon = spec.horizon or default_horizon(time[known], first, unit)
         if not first <= horizon <= longest:
             cause = "beyond everyone's follow-up" if horizon > longest else "before the first event"
             raise source.error(
                 f'the horizon of "{spec.column}", {horizon:g}, is {cause}. Give one from {first:g} to {longest:g}, '
                 f'in the units of "{spec.time}", or remove horizon.'
             )
-        return [Outcome(spec.column, self, values, event, np.where(known, time, np.nan), competing, float(horizon))]
+        time = np.where(known, time, np.nan)
+        return [Outcome(spec.column, self, values, event, time, competing, float(horizon), time_unit=unit)]
 
     def flaw(self, outcome: Outcome, factorial: bool) -> str | None:
         """Everyone may have the event, since the times still differ."""
@@ -126,19 +128,22 @@ class Survival(Risk):
         """The risk by each time, with the events so far. Its weight is 0 past the end of follow-up."""
         curve, rows = self.cumulative_risk(rows)
         people, weight, summaries = rows.people(), float(curve.at_risk[0]), []
-        for time, (risk, influence) in zip(times, curve.at(times), strict=True):
+        variances = curve.variances() if rows.sample.cluster is None and len(times) > 1 else None
+        first_events = curve.event if rows.person is None else _first_of_each(rows.person, curve.event)
+        events, lost = (np.append(0, np.cumsum(flags)) for flags in (first_events, ~curve.ended))
+        for time in times:
             passed = curve.passed(time)
-            events = rows.people(np.flatnonzero(curve.event[:passed]))
+            counts, risk = (len(rows), people, int(events[passed])), round(float(curve.risk[passed]), 12)
             if not curve.reaches(time):
-                summaries.append(Sums(len(rows), people, events, 0.0, 0.0, 0.0, 0.0))
+                summaries.append(Sums(*counts, 0.0, 0.0, 0.0, 0.0))
                 continue
-            risk = 1.0 if risk > 1 - 1e-12 else risk
-            effective, df = rows.effective(influence if 0 < risk < 1 else np.zeros(len(rows)), risk * (1 - risk))
-            if risk in (0, 1):  # those who were lost earlier say nothing
-                effective *= 1 - np.count_nonzero(~curve.ended[: curve.time.searchsorted(time)]) / len(rows)
-            summaries.append(
-                Sums(len(rows), people, events, weight, weight * risk, weight * risk * (1 - risk), effective, df)
-            )
+            if not 0 < risk < 1:  # those who were lost earlier say nothing
+                effective, df = rows.independent() * (1 - lost[curve.time.searchsorted(time)] / len(rows)), math.inf
+            elif variances is not None:
+                effective, df = min(len(rows), risk * (1 - risk) / variances[passed]), math.inf
+            else:
+                effective, df = rows.effective(curve.influence(time), risk * (1 - risk))
+            summaries.append(Sums(*counts, weight, weight * risk, weight * risk * (1 - risk), effective, df))
         return summaries
 
     def intervals(self, groups: Sequence[Sums]) -> Array:
@@ -163,8 +168,8 @@ class Survival(Risk):
         for start, stop in pairwise([*rows.coarse(min(max(len(rows) // 100, 1), 10)).tolist(), len(rows)]):
             stretch = rows[start:stop]
             curve, order = self.cumulative_risk(stretch)[0], _time_order(stretch)
-            risk, influence = next(curve.at([horizon]))
-            values[start + order] = risk + influence / curve.weights * curve.at_risk[0]
+            excess = curve.influence(horizon) / curve.weights * curve.at_risk[0]
+            values[start + order] = curve.risk[curve.passed(horizon)] + excess
             told[start:stop] = curve.reaches(horizon)
         weighted = replace(rows, total=values, weights=rows.weight.astype(float))
         return weighted if told.all() else weighted[np.flatnonzero(told)]
@@ -215,6 +220,13 @@ def _time_order(rows: Tally) -> Array:
     return ranks.argsort()
 
 
+def _first_of_each(person: Array, event: Array) -> Array:
+    """Marks each person's first event."""
+    events, first = np.flatnonzero(event), np.zeros(len(event), dtype=bool)
+    first[events[np.unique(person[events], return_index=True)[1]]] = True
+    return first
+
+
 def _competing(source: Source, values: Array) -> Array | None:
     """The rows with a competing event, once every value of the status is accounted for."""
     spec = source.spec
@@ -239,12 +251,11 @@ def _competing(source: Source, values: Array) -> Array | None:
 
 
 def default_horizon(time: Array, first_event: float, unit: str) -> float:
-    """`unit` is any text that may name the unit of time."""
     longest = float(time.max())
     enough = float(np.quantile(time, 1 - FOLLOWED_SHARE, method="lower"))
     if enough == longest:  # the study's own end
         return longest
-    for times in horizons(unit_of_time(unit)):
+    for times in horizons(unit):
         usable = [each for each in times if first_event <= each <= longest]
         if usable:
             return float(max((each for each in usable if each <= enough), default=usable[0]))

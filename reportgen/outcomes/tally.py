@@ -148,11 +148,10 @@ class Tally:
     def sandwich(self, fitted: Fitted, scores: Array) -> Fitted:
         return sandwich(fitted, scores, self.cluster, sampled=self.sample.weights is not None)
 
-    def likelihood_scale(self) -> float:
-        """A likelihood has no sandwich. Times this, the weights add up to as many independent people as they equal."""
-        weight = self.weight.astype(float)
-        evenness = 1.0 if self.weights is None else weight.sum() ** 2 / (weight @ weight) / len(weight)
-        return float(self.people() * evenness / weight.sum())
+    def independent(self) -> float:
+        """How many people of equal weight these rows are worth (Kish), where no sandwich can say."""
+        weights = self.weights
+        return self.people() * (1.0 if weights is None else float(weights.sum() ** 2 / (weights @ weights)) / len(self))
 
     # The outcome
 
@@ -183,7 +182,7 @@ class Tally:
             df = np.count_nonzero(np.bincount(cluster)) - 1
             influence = np.bincount(cluster, influence) * (math.sqrt(1 + 1 / df) if df else 0)
         if (error := float(influence @ influence)) <= 1e-9 * variance / len(self) ** 2:
-            return self.likelihood_scale() * float(self.weight.sum()), math.inf
+            return self.independent(), math.inf
         return min(len(self), variance / error), df
 
     def among(self, event: bool | None) -> Tally:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.arrays import Array
+from reportgen.stats.inference import Z
 
 
 def tail_sums(values: Array) -> Array:
@@ -38,28 +39,50 @@ class CumulativeRisk:
         """Whether someone is followed this long, or no one is left who could have the event."""
         return bool(self.time[-1] >= time or self.ended[-1])
 
-    def at(self, times: Sequence[float]) -> Iterator[tuple[float, Array]]:
-        """The risk by each time, and each row's influence on it: the infinitesimal jackknife."""
+    @cached_property
+    def _influence(self) -> tuple[Array, Array]:
+        """A row's influence on a risk F is `a - F * b`: the infinitesimal jackknife.
+
+        Both arrays have the rows a and b. The first is for rows that have ended. The second is for those still
+        followed when each row ends, per unit of their weight.
+        """
         # A row that ends lowers the risk still to come by its share of those who stay.
         staying = self.at_risk - self.weights * self.ended
         lowers = np.divide(self.ended, staying, out=np.zeros(len(staying)), where=staying > 1e-9 * self.at_risk)
-        # The influence on the risk F is `fixed - F * varying`, from a row's own end less its time at risk.
-        fixed, varying = self.event_free[:-1] * self.event / self.at_risk + self.risk[1:] * lowers, lowers
-        fixed_so_far, varying_so_far = np.cumsum(fixed * self.hazard), np.cumsum(varying * self.hazard)
-        fixed, varying = (fixed - fixed_so_far) * self.weights, (varying - varying_so_far) * self.weights
-        for time in times:
-            passed = self.passed(time)
-            risk = float(self.risk[passed])
-            still_followed = risk * varying_so_far[passed - 1] - fixed_so_far[passed - 1] if passed else 0.0
-            yield risk, np.append(fixed[:passed] - risk * varying[:passed], still_followed * self.weights[passed:])
+        by_ending = np.array([self.event_free[:-1] * self.event / self.at_risk + self.risk[1:] * lowers, lowers])
+        by_staying = -np.cumsum(by_ending * self.hazard, axis=1)
+        return (by_ending + by_staying) * self.weights, by_staying
 
-    def median(self, risk: Array | None = None) -> float:
-        """When the risk, or a limit of it given like `self.risk`, reaches a half. NaN if it never does."""
-        after = (self.risk if risk is None else risk)[1:]
-        reached, exceeded = np.flatnonzero(after >= 0.5 - 1e-9), np.flatnonzero(after > 0.5 + 1e-9)
-        if not len(reached):
-            return np.nan
-        return float(self.time[reached[0]] + self.time[exceeded[0] if len(exceeded) else reached[0]]) / 2
+    def influence(self, time: float) -> Array:
+        """Each row's, on the risk by this time."""
+        if not (passed := self.passed(time)):
+            return np.zeros(len(self.time))
+        ended, followed = self._influence
+        mix = np.array([1, -self.risk[passed]])
+        return np.append(mix @ ended[:, :passed], mix @ followed[:, passed - 1] * self.weights[passed:])
+
+    def variances(self) -> Array:
+        """Of each value of `risk`, where rows are independent. With no competing events, this is Greenwood's."""
+        ((a, b), (a_followed, b_followed)), risk = self._influence, self.risk[1:]
+        ended = np.cumsum(a * a) - 2 * risk * np.cumsum(a * b) + risk**2 * np.cumsum(b * b)
+        followed = (a_followed - risk * b_followed) ** 2 * (tail_sums(self.weights**2) - self.weights**2)
+        return np.append(0.0, np.maximum(ended + followed, 0))
+
+    def median(self) -> float:
+        """When the risk reaches a half. NaN if it never does."""
+        return self._reaching_half(self.risk[1:])
+
+    def median_limits(self) -> tuple[float, float]:
+        """When the risk's 95% limits reach a half (Brookmeyer and Crowley), for independent rows."""
+        risk, se = self.risk[1:].clip(1e-12, 1 - 1e-12), np.sqrt(self.variances()[1:])
+        low, high = log_log_limits(risk, se, Z)
+        return self._reaching_half(high * (risk > 1e-12)), self._reaching_half(low * (risk < 1 - 1e-12))
+
+    def _reaching_half(self, risk: Array) -> float:
+        """Where it stays at just a half for a while, the middle of that."""
+        last_of_tie = np.append(self.time[1:] != self.time[:-1], True)
+        reached, exceeded = (self.time[last_of_tie & (risk > 0.5 + margin)] for margin in (-1e-9, 1e-9))
+        return float(reached[0] + (exceeded if len(exceeded) else reached)[0]) / 2 if len(reached) else np.nan
 
 
 def log_log_limits(risk: Array, se: Array, critical: Array | float) -> tuple[Array, Array]:

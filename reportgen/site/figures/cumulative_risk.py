@@ -78,8 +78,8 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
         return f"{name}\nAt {time_text(outcome, row.x)}: {text}"
 
     marks = [(row.x, row.estimate, row.ci_low, row.ci_high, i, tip(name, row, _risk(row))) for i, name, row in points]
-    others = [row for *_, row in points if row.competing is not None]
-    marks += [(r.x, r.competing, None, None, 1, tip(COMPETING, r, formats.percent(r.competing))) for r in others]
+    others = list(report.rows("survival_competing", outcome=outcome.name).estimated) if len(groups) == 1 else []
+    marks += [(r.x, r.estimate, None, None, 1, tip(COMPETING, r, formats.percent(r.estimate))) for r in others]
     curves: dict[str, Any] = dict(
         zip(("x", "y", "low", "high", "series", "tip"), zip(*marks, strict=True), strict=True)
     )
@@ -106,7 +106,7 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
         report.about.min_cell > 1 and "It is drawn between round times, so that it shows no one’s own.",
         inexact and "≈ marks a figure that is rounded, and a dash one that is withheld, to protect a few people.",
     )
-    return Figure(title, chart, guide, _table(report, outcome, groups), "survival")
+    return Figure(title, chart, guide, _table(report, outcome, groups, others), "survival")
 
 
 def _axis_unit(outcome: Variable, ticks: list[float]) -> tuple[float, str | None]:
@@ -123,13 +123,13 @@ def _at_risk(row: Row) -> str:
     return formats.ABSENT if row.at_risk is None else marked(row, formats.count(row.at_risk))
 
 
-def _table(report: Report, outcome: Variable, groups: dict[str, list[Row]]) -> Table:
+def _table(report: Report, outcome: Variable, groups: dict[str, list[Row]], others: list[Row]) -> Table:
     horizon = report.totals(outcome).horizon
     shown = [(name, row) for name, rows in groups.items() for row in rows if row.labelled or row.x == horizon]
     columns = ["Group", "Time", "At risk", f"Cumulative {outcome.chance} (95% CI)"]
     texts = [[name, time_text(outcome, row.x), _at_risk(row), _risk(row)] for name, row in shown]
-    if any(row.competing is not None for _, row in shown):
+    if competing := {row.x: marked(row, formats.percent(row.estimate, 1)) for row in others}:
         columns.append(COMPETING)
-        texts = [[*text, formats.percent(row.competing, 1)] for text, (_, row) in zip(texts, shown, strict=True)]
+        texts = [[*text, competing.get(row.x, formats.ABSENT)] for text, (_, row) in zip(texts, shown, strict=True)]
     first = 0 if len(groups) > 1 else 1
     return Table(columns[first:], [text[first:] for text in texts])
