@@ -70,13 +70,13 @@ class Binary(Risk):
         eta = fitted.coef @ design
         return float(rows.weighted_total @ eta - rows.weight @ np.logaddexp(0, eta))
 
-    def effects(
-        self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None
+    def _effects(
+        self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool, start: Array | None
     ) -> list[Effect]:
         _require_both(rows.total.sum(), rows.size)
         if not penalise:
             try:
-                return super().effects(design, rows, wanted, start=start)
+                return self.regress(design, rows, start).effects(wanted)
             except Separated:
                 pass
         # A likelihood has no sandwich, so the rows together weigh as much as the people that they are worth.

@@ -16,13 +16,14 @@ from reportgen.outcomes.tally import Sums, Tally, end_to_end
 from reportgen.outcomes.words import Words
 from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import Effect, critical
+from reportgen.stats.inference import Effect, critical, no_effect
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, standardised
 
 EXTREME_SHARE = 0.01
 MOST_LEVELS = 200
 """Past this, a design with a term per level is too large."""
 TOO_MANY_LEVELS = f"It has more than {MOST_LEVELS} levels; group them into fewer to get this estimate."
+ONE_CLUSTER = "One side of this comparison lies within a single cluster, so it cannot be told apart from that cluster."
 
 
 class Kind(ABC):
@@ -174,7 +175,19 @@ class Kind(ABC):
     def effects(
         self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None
     ) -> list[Effect]:
-        """Of the `wanted` terms. A kind that has a penalised fit uses it under separation, or if told to."""
+        """Of the `wanted` terms, which are one number or the levels of one category.
+
+        A kind that has a penalised fit uses it under separation, or if told to.
+        """
+        effects = self._effects(design, rows, wanted, penalise, start)
+        if (cluster := rows.cluster) is None or rows.sample.cluster is rows.sample.person:
+            return effects
+        lone = _in_one_cluster(design[list(wanted)], cluster)
+        return [no_effect(ONE_CLUSTER) if alone else effect for effect, alone in zip(effects, lone, strict=True)]
+
+    def _effects(
+        self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool, start: Array | None
+    ) -> list[Effect]:
         return self.regress(design, rows, start).effects(wanted)
 
     def last_effects(
@@ -222,3 +235,16 @@ def level_design(groups: Sequence[Tally], reference: int) -> tuple[Array, Tally]
     group = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
     terms = [group == i for i in range(len(groups)) if i != reference]
     return np.array([np.ones(len(group)), *terms]), end_to_end(groups)
+
+
+def _in_one_cluster(terms: Array, cluster: Array) -> list[bool]:
+    """Which terms have one side within a single cluster. The sandwich cannot see how much that side varies."""
+
+    def lone(side: Array) -> bool:
+        own = cluster[side]
+        return bool(len(own) and own.min() == own.max())
+
+    lowest = terms == terms.min(axis=1, keepdims=True)
+    two_valued = (lowest | (terms == terms.max(axis=1, keepdims=True))).all(axis=1)
+    reference = lone(lowest.all(axis=0))
+    return [bool(two and (reference or lone(~low))) for two, low in zip(two_valued, lowest, strict=True)]

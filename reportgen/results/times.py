@@ -30,7 +30,7 @@ def horizons(unit: str) -> list[tuple[float, ...]]:
     return [_HORIZONS.get(unit, ()), tuple(sorted({*_DECIMAL, *(float(f"3e{power}") for power in range(-6, 13))}))]
 
 
-def time_steps(longest: float, unit: str, most_points: int, most_labels: int = 6) -> tuple[float, float]:
+def time_steps(longest: float, unit: str, most_points: int, most_labels: int = 7) -> tuple[float, float]:
     """The steps between a curve's points and between its labels. The second is a multiple of the first."""
     own = _STEPS.get(unit, ())
     steps = own if own and own[0] * most_labels <= longest < own[-1] * most_labels else _DECIMAL

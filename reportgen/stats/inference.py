@@ -29,10 +29,17 @@ class Effect(NamedTuple):
     """It comes from a penalised fit."""
     covariances: tuple[float, ...] = ()
     """With each of the coefficients that were asked for beside it, itself among them. Empty if not known."""
+    lacking: str | None = None
+    """Why there is no estimate, where the numbers are NaN."""
 
     def times(self, factor: float) -> Effect:
         coef, se, low, high = (value * factor for value in self[:4])
-        return Effect(coef, se, low, high, self.p_value, self.firth, tuple(c * factor**2 for c in self.covariances))
+        covariances = tuple(each * factor**2 for each in self.covariances)
+        return Effect(coef, se, low, high, self.p_value, self.firth, covariances, self.lacking)
+
+
+def no_effect(reason: str) -> Effect:
+    return Effect(math.nan, math.nan, math.nan, math.nan, math.nan, lacking=reason)
 
 
 def normal_p(z: float) -> float:

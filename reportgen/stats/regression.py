@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.stats.arrays import Array
-from reportgen.stats.inference import Effect, wald
+from reportgen.stats.inference import Effect, no_effect, wald
 
 TOO_FEW_ROWS = "There are too few rows to estimate this."
 ENDLESS = "It has no finite estimate: it parts the outcomes completely, as where one group has no events."
-NO_EFFECT = Effect(*[math.nan] * 5)
 
 
 class NotEstimable(Exception):
@@ -44,7 +43,7 @@ class Fitted(NamedTuple):
             raise Separated
         covariance = self.covariance.take(terms, axis=0).take(terms, axis=1).tolist()
         return [
-            NO_EFFECT
+            no_effect(ENDLESS)
             if term in self.endless
             else wald(self.coef[term], row[i], self.df)._replace(covariances=tuple(row))
             for i, (term, row) in enumerate(zip(terms, covariance, strict=True))
