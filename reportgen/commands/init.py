@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.commands.starter import starter_text
+from reportgen.data.roles.people import id_notice
 from reportgen.data.survey import Survey, survey
 from reportgen.errors import InputError, locale_fix, printable, quoted
 
@@ -100,7 +101,7 @@ def _account(table: Survey) -> Iterator[str]:
     for reason, names in by_reason.items():
         yield f"Left out {quoted(names)}: {reason}"
     for notice in dataset.reading.notices:
-        if notice.headline:
+        if notice.headline and not (table.id_is_sure and notice == id_notice(table.id or "")):
             yield f"Warning: {notice.headline} {notice.text}"
     if table.leaks:
         yield f"Warning: Likely leaks: {quoted(table.leaks)}. Exclude any that is known only after the outcome."

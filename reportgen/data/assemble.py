@@ -24,7 +24,7 @@ from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import files_hash
 from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
-from reportgen.data.roles.order import time_blocks
+from reportgen.data.roles.order import drift_notices, time_blocks
 from reportgen.data.roles.people import Units, find_units, whole_people
 from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
@@ -111,7 +111,9 @@ def assemble(prepared: Prepared) -> Dataset:
     unique = tuple(dict.fromkeys(notices))
     reading = Reading("", format, prepared.rows_read, dropped, tuple(readings), unique, prepared.ids_read)
     series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
-    return Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster, series=series)
+    data = Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster, series=series)
+    drifting = () if units.times is None else tuple(drift_notices(data, units.times))
+    return replace(data, reading=replace(reading, notices=reading.notices + drifting))
 
 
 def _described(
@@ -131,7 +133,7 @@ def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:
     if (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])) is None:
         return units
     cluster, notices = whole_people(blocks.codes, units.person)
-    return replace(units, cluster=cluster, notices=(*units.notices, blocks.notice, *notices))
+    return replace(units, cluster=cluster, times=blocks.times, notices=(*units.notices, blocks.notice, *notices))
 
 
 def _filters_on_ids(study: Study, table: RawTable) -> set[str]:

@@ -126,6 +126,8 @@ def series(seed, memory, n=240):
 DAYS = pd.date_range("2023-01-01", periods=240)
 CLOCKS = [
     {"when": DAYS},
+    {"when": DAYS.strftime("%d/%m/%Y")},
+    {"when": DAYS.strftime("%m/%d/%Y")},
     {"week": range(240)},
     {"year": 2000 + np.arange(240) // 12, "month": np.arange(240) % 12 + 1},
 ]
@@ -157,6 +159,12 @@ def test_a_stated_order_always_gives_blocks(read, refusal):
     assert "holds no time" in refusal(
         frame.assign(shift=frame["shift"].mask(frame.index == 7)), data={"order": "shift"}
     )
+
+
+def test_a_feature_that_only_drifts_beside_the_outcome_is_named(read):
+    frame = series(0, 1).assign(when=DAYS)
+    said = headlines(read(frame.assign(cause=frame.y + series(1, 0).a / 2)))
+    assert '"a" drifts' in said and "cause" not in said
 
 
 @pytest.mark.parametrize(("study", "blocks"), [("bike", 6), ("air_quality", 27)])

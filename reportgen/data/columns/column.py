@@ -111,8 +111,8 @@ class _Reader:
         labels = self.cells.value_labels
         if self.missing:
             words = {folded(shown(value)) for value in self.missing}
-            labelled = [code for code, label in labels.items() if folded(tidy(label)) in words]
-            values = np.where(np.isin(values, numbers_among([*self.missing, *labelled])), np.nan, values)
+            listed = [code for code, label in labels.items() if folded(tidy(label)) in words]
+            values = np.where(np.isin(values, numbers_among([*self.missing, *listed])), np.nan, values)
         low, high = extremes(values)
         if low == -np.inf or high == np.inf:
             infinite = np.isinf(values)

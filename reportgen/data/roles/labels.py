@@ -56,4 +56,4 @@ def _drawn_as_ids(known: Array) -> bool:
 def _related(values: Array, outcome: Array) -> bool:
     """A number that goes with the outcome is kept, since leaving a real one out would change the report."""
     correlation = rank_correlation(seen_numbers("", values).ranks, seen_numbers("", outcome).ranks)
-    return abs(correlation) * np.count_nonzero(~np.isnan(values + outcome)) ** 0.5 > 3
+    return abs(correlation) * int((~np.isnan(values + outcome)).sum()) ** 0.5 > 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +13,8 @@ import pyarrow as pa
 
 from reportgen.data.columns import suspects
 from reportgen.data.dataset import Dataset, Notice
-from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
+from reportgen.data.derive.dates import read_dates
+from reportgen.data.readers.table import RawTable, as_floats, as_text, is_number, is_text
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
 from reportgen.data.spelling import MISSING, are_dates, tidy
 from reportgen.errors import InputError, quoted
@@ -74,7 +76,7 @@ def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
 
 def _declared_times(study: Study, table: RawTable, name: str) -> Array:
     values = table.columns[name].values
-    times = as_floats(values) if is_number(values) else _day_readings(values)[0]
+    times = as_floats(values) if is_number(values) else read_dates(study, table, name).days
     if (gaps := np.isnan(times)).any():
         raise InputError(
             f'{table.where(int(gaps.argmax()))}: "{name}" holds no time, so the row has no place in data.order. '
@@ -124,31 +126,29 @@ def _days(study: Study, table: RawTable, name: str) -> Array | None:
             return None
     elif not (pa.types.is_date(values.type) or pa.types.is_timestamp(values.type)):
         return None
-    for days in _day_readings(values):
+    for days in _day_readings(study, table, name):
         known = ~np.isnan(days)
         if known.mean() > 0.95:
             return days[np.maximum.accumulate(np.where(known, np.arange(len(days)), known.argmax()))]
     return None
 
 
-def _day_readings(values: pa.ChunkedArray) -> list[Array]:
-    """With the day first and with the month first; the reading that puts the rows in order comes first."""
-    import pandas as pd
-
-    codes, texts = encoded(values)
+def _day_readings(study: Study, table: RawTable, name: str) -> list[Array]:
+    """Where day and month could be either way round, both readings. One that puts the rows in order comes first."""
+    with suppress(InputError):
+        return [read_dates(study, table, name).days]
     readings = []
-    for format, day_first in (("ISO8601", False), ("mixed", True), ("mixed", False)):
-        moments = pd.to_datetime(texts.to_pylist(), format=format, dayfirst=day_first, errors="coerce", utc=True)
-        readings.append(((moments.to_numpy("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D"))[codes])
-        if format == "ISO8601" and moments.notna().mean() > 0.5:
-            return readings
-    return sorted(readings[1:], key=lambda days: np.count_nonzero(np.diff(days) < 0))
+    for day_first in (True, False):
+        one_way = study.model_copy(update={"data": study.data.model_copy(update={"day_first": day_first})})
+        with suppress(InputError):
+            readings.append(read_dates(one_way, table, name).days)
+    return sorted(readings, key=_in_order, reverse=True)
 
 
 def _in_order(times: Array) -> bool:
     """Nearly all steps go one way. A few go back where series are stacked, or a date was mistyped."""
     steps = np.diff(times)
-    forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    forward, back = int((steps > 0).sum()), int((steps < 0).sum())
     return max(forward, back) >= _FEWEST_ROWS and min(forward, back) <= 0.1 * max(forward, back)
 
 

@@ -114,7 +114,7 @@ def _with_guess(study: Study, table: RawTable, units: Units) -> Units:
     guesses.sort(key=lambda guess: guess.strength, reverse=True)
     for guess in guesses:
         if guess.role == "id" and (person := _people(table, guess.name)) is not None:
-            return replace(units, id=guess.name, person=person, notices=(_id_notice(guess.name),))
+            return replace(units, id=guess.name, person=person, notices=(id_notice(guess.name),))
     if not (units.cluster_column or study.data.order):
         for guess in guesses:
             if guess.role == "cluster" and (read_ids(table, guess.name)[0] >= 0).all():
@@ -206,7 +206,7 @@ def _check_filled_once(table: RawTable, column: Seen, seen: dict[str, Seen], dec
         raise _blank_id(table, column.name, int(filled.argmin()))
 
 
-def _id_notice(name: str) -> Notice:
+def id_notice(name: str) -> Notice:
     return Notice(
         f'"{name}" repeats as an id does, so rows that share it count as one person, and intervals and folds allow '
         f"for that. Under [data], id = {toml_value(name)} confirms this. If it marks groups of people, set "
