@@ -61,7 +61,7 @@ def analyze(
     if event is not None:
         given["outcomes"] = [{**spec, "event": event} for spec in given["outcomes"]]
     if min_cell is not None:
-        given["privacy"] = {"min_cell": min_cell}
+        given["privacy"] = {**given.get("privacy", {}), "min_cell": min_cell}
     by_name = _named_models(models)
     if models is not None:
         given["models"] = [_model_settings(key, model, held_out) for key, model in by_name.items()]

@@ -31,6 +31,8 @@ class Feature:
     range: tuple[float, float] | None = None
     stored_codes: tuple[Value, ...] = ()
     """What the file stores for each level: its code, where a label stands for one."""
+    ordered: bool = False
+    """The study lists its levels in order, so neighbours mean something together."""
 
     @property
     def numeric(self) -> bool:
@@ -52,6 +54,8 @@ class ColumnReading:
     unit: str | None = None
     summaries: tuple[str, ...] = ()
     """Those that it rests on, such as "max" and "last". Taken over visits, they may know what came later."""
+    people: int | None = None
+    """How many have a feature that came in long form. For the gate, which names none that few have."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class LongFeatures:
     labels: dict[str, str]
     values: sparse.csc_array
     """One row for each row of the main table."""
+    person: Array | None
+    """Each of those rows' id, as a code, where ids repeat."""
 
 
 def long_files(study: Study, long: Long) -> tuple[list[Path], list[Path]]:
@@ -78,7 +80,8 @@ def read_long(study: Study, long: Long, main: RawTable) -> LongFeatures:
         matrix.resize((len(ids), len(names)))
     else:
         matrix = matrix[people]
-    return LongFeatures([names[j] for j in order], _labels(study, long, name_files), matrix)
+    person = people if np.bincount(people[people >= 0]).max(initial=0) > 1 else None
+    return LongFeatures([names[j] for j in order], _labels(study, long, name_files), matrix, person)
 
 
 def _read(study: Study, paths: Sequence[Path], keys: dict[str, str], verbatim: set[str]) -> RawTable:
@@ -125,6 +128,7 @@ def judge_long(
     """Each feature's verdict, whose values are the stored ones, and the rows that they are on."""
     matrix = long.values if kept is None else long.values[kept]
     matrix.sort_indices()
+    person = long.person if kept is None or long.person is None else long.person[kept]
     unmeasured = _missing_where_absent(study, long.names, matrix, reasons)
     guessed = [name for name, guess in unmeasured.items() if guess]
     for j, name in enumerate(long.names):
@@ -132,6 +136,7 @@ def judge_long(
         rows, values = matrix.indices[stored], matrix.data[stored]
         if name not in unmeasured and not values.all():
             rows, values = rows[values != 0], values[values != 0]
+        people = len(rows if person is None else np.unique(person[rows]))
         if name in reasons:
             verdict = left_out(name, "not read", reasons[name])
         elif name in unmeasured:
@@ -149,7 +154,7 @@ def judge_long(
             verdict = Verdict(ColumnReading(name, "feature", "yes/no" if value == 1 else "two values"), feature, values)
         else:
             verdict = Verdict(ColumnReading(name, "feature", "number"), Feature(name, "number"), values)
-        yield replace(verdict, reading=replace(verdict.reading, label=long.labels.get(name))), rows
+        yield replace(verdict, reading=replace(verdict.reading, label=long.labels.get(name), people=people)), rows
 
 
 def _missing_where_absent(

@@ -71,7 +71,7 @@ def analyze_study(
     tables |= {name: draft(name, table) for name, table in of_the_study.items()}
     names = RareNames(data, study.min_cell)
     gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
-    tables = released(tables, data, gates, names, getattr(study.privacy, "round", False))
+    tables = released(tables, data, gates, names, study.privacy.round)
     about = _about(study, data, ran, plan.left_out, names)
     private = tuple(notice.text for notice in data.reading.notices if notice.text not in about.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
@@ -151,8 +151,8 @@ def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
     for column in data.reading.columns:
         spec = study.features.get(column.name)
         label = (spec and spec.label) or column.label or column.name
-        kind = kinds.get(column.name)
-        rows.append((column.name, column.role, kind, column.read_as, label, spec and spec.unit, column.reason))
+        kind, unit = kinds.get(column.name), (spec and spec.unit) or column.unit
+        rows.append((column.name, column.role, kind, column.read_as, label, unit, column.reason))
     return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")
 
 

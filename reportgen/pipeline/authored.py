@@ -36,9 +36,6 @@ def published_study(study: Study, data: Dataset) -> dict[str, Any]:
         settings["data"]["keep"] = keep
     for name, text in settings.get("derive", {}).items():
         settings["derive"][name] = _without_ids(text, private)
-    for name, spec in settings.get("features", {}).items():
-        if name in data.position and spec.keys() & {"levels", "labels", "reference"}:
-            _drop_rare_levels(spec, data, data.position[name], study.min_cell)
     return settings
 
 
@@ -58,18 +55,6 @@ def _table_at(settings: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]
 
 def _name(path: str) -> str:
     return PureWindowsPath(path).name  # splits at both kinds of slash
-
-
-def _drop_rare_levels(spec: dict[str, Any], data: Dataset, j: int, min_cell: int) -> None:
-    feature, column = data.features[j], data.column(j)
-    people = {level: data.people(column == code) for code, level in enumerate(feature.levels)}
-    rare = {level.casefold() for level, count in people.items() if 0 < count < min_cell}
-    if "labels" in spec:
-        spec["labels"] = {code: label for code, label in spec["labels"].items() if label.strip().casefold() not in rare}
-    if "levels" in spec:
-        spec["levels"] = [level for level in spec["levels"] if str(level).strip().casefold() not in rare]
-    if str(spec.get("reference")).strip().casefold() in rare:
-        spec.pop("reference", None)
 
 
 def authored_files(study: Study) -> dict[str, bytes]:

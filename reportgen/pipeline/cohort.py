@@ -41,17 +41,17 @@ def rows_table(data: Dataset, min_cell: int) -> pd.DataFrame:
 
 def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
     specs = {spec.column: spec for spec in study.outcomes}
-    from_file = {column.name: column.label for column in data.reading.columns}
+    from_file = {column.name: column for column in data.reading.columns}
     rows = []
     for outcome, in_order in zip(data.outcomes, study.outcomes, strict=True):
         spec = specs.get(outcome.name, in_order)
-        everyone = _tallied(data, outcome)
+        everyone, column = _tallied(data, outcome), from_file.get(outcome.name)
         counts = {"n": EVERYONE} | ({"events": in_class("event")} if outcome.kind.has_events else {})
         rows.append(
             {
                 "outcome": outcome.name,
-                "label": spec.label or from_file.get(outcome.name) or outcome.name,
-                "unit": spec.unit,
+                "label": spec.label or (column and column.label) or outcome.name,
+                "unit": spec.unit or (column and column.unit),
                 "kind": outcome.kind.name,
                 "event": outcome.event,
                 "n": everyone.people(),

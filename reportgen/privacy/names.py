@@ -26,9 +26,7 @@ class RareNames:
 
     def __init__(self, data: Dataset, k: int) -> None:
         self.k = k
-        long_form = (
-            [each for each in data.reading.columns if getattr(each, "people", None) is not None] if k > 1 else []
-        )
+        long_form = [each for each in data.reading.columns if each.people is not None] if k > 1 else []
         self.features = {each.name for each in long_form if (each.people or 0) < k}
         self.levels: dict[str, set[str]] = {}
         for j, feature in enumerate(data.features if k > 1 else ()):
@@ -61,8 +59,7 @@ class RareNames:
         """Part of a study file, without the entries that are a rare name. `levels` are those of the feature at hand."""
 
         def is_rare(word: Any, levels: frozenset[str]) -> bool:
-            text = str(word).strip()
-            return not isinstance(word, dict | list) and (text in self.features or text.casefold() in levels)
+            return (isinstance(word, str) and word in self.features) or str(word).strip().casefold() in levels
 
         if isinstance(value, list):
             return [self.settings(each) for each in value if not is_rare(each, levels)]

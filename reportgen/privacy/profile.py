@@ -11,8 +11,7 @@ import numpy as np
 
 from reportgen.data.dataset import Feature
 from reportgen.outcomes.tally import Sums, Tally
-from reportgen.privacy import positions, small_cells
-from reportgen.privacy.names import MERGED_LEVELS, common_levels
+from reportgen.privacy import names, positions, small_cells
 from reportgen.privacy.people import EVERYONE, Basis, People, at_levels, between, unmeasured
 from reportgen.stats.arrays import Array
 
@@ -90,7 +89,7 @@ class Profile:
     @cached_property
     def common(self) -> tuple[int, ...]:
         """Codes of the levels that may be named."""
-        return common_levels({code: self.tally.people(span) for code, span in self._spans.items()}, self.min_cell)
+        return names.common_levels({code: self.tally.people(span) for code, span in self._spans.items()}, self.min_cell)
 
     @cached_property
     def groups(self) -> tuple[Group, ...]:
@@ -205,7 +204,7 @@ class Profile:
     @cached_property
     def _sets(self) -> list[tuple[int, ...]]:
         """Level codes, by group. Ordered levels merge with their neighbours; of others, only the nameless pool."""
-        if getattr(self.feature, "ordered", False):
+        if self.feature.ordered:
             starts = [span.start for span in self._spans.values()]
             cuts = small_cells.merged_cuts([*starts, len(self.known)], set(), self.known, self.min_cell)
             return [tuple(c for c, span in self._spans.items() if a <= span.start < b) for a, b in pairwise(cuts)]
@@ -220,17 +219,17 @@ class Profile:
 
     def _level(self, codes: tuple[int, ...]) -> Group:
         spans, people = [self._spans[code] for code in codes], at_levels(self.j, codes)
-        names = [self.feature.levels[code] for code in codes if code in self.common]
-        if len(codes) == len(names) == 1:
-            return Group(spans[0], people, names[0], codes)
-        name = " + ".join(names if len(names) == len(codes) else [*names, "other"]) if names else MERGED_LEVELS
+        named = [self.feature.levels[code] for code in codes if code in self.common]
+        if len(codes) == len(named) == 1:
+            return Group(spans[0], people, named[0], codes)
+        name = " + ".join(named if len(named) == len(codes) else [*named, "other"]) if named else names.MERGED_LEVELS
         entries = np.concatenate([np.arange(span.start, span.stop) for span in spans])
         return Group(
             entries,
             people,
             self._unused(name),
             codes,
-            merged=len(codes) if getattr(self.feature, "ordered", False) else 0,
+            merged=len(codes) if self.feature.ordered else 0,
         )
 
     @property

@@ -127,7 +127,9 @@ class _Table:
         costs = np.where(self.state == State.EXACT, ROUNDING, 0.01) * (1 + k / (before + k))
         costs += BLANKING * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
         was_small, is_small = ((each > 0) & (each < k) for each in (before, after))
-        implausible = np.where(self.state == State.SMALL, was_small & ~is_small, is_small)
+        stays_hidden = small_cells.small_counts(np.hstack([before[:, :1], after[:, 1:]]), k)
+        stays_hidden[:, SIZE] = is_small[:, SIZE]
+        implausible = np.where(self.state == State.SMALL, was_small & ~stays_hidden, is_small)
         return (costs * (self.state < State.SMALL) + IMPLAUSIBLE * implausible) * self.published
 
 

@@ -300,6 +300,14 @@ class Methods(Section):
 class Privacy(Section):
     min_cell: int | None = Field(default=None, ge=1)
     """No number rests on fewer people than this. Default 5, or 1 for a factorial design."""
+    round: bool = False
+    """Round every count of people to the nearest `min_cell`, as secure research environments often require."""
+
+    @model_validator(mode="after")
+    def _has_a_step(self) -> Self:
+        if self.round and self.min_cell == 1:
+            raise ValueError("round = true rounds to the nearest min_cell, so min_cell cannot be 1; remove one")
+        return self
 
 
 class Case(Section):
@@ -414,7 +422,7 @@ class Study(Section):
 
     @property
     def min_cell(self) -> int:
-        return self.privacy.min_cell or (1 if self.factorial else 5)
+        return self.privacy.min_cell or (1 if self.factorial and not self.privacy.round else 5)
 
     @property
     def model_specs(self) -> list[ModelSpec]:

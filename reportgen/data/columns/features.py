@@ -197,6 +197,7 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
     texts, raw = tuple(level.text for level in levels), tuple(level.raw for level in levels)
     stored = tuple(level.raw if level.code is None or level.raw == level.code else level.code for level in levels)
     feature = Feature(name, "binary" if len(levels) == 2 else "category", texts, raw, reference, stored_codes=stored)
+    feature = replace(feature, ordered=bool(spec.levels) and len(levels) > 2)
     two_values = "yes/no" if all(level.truth is not None for level in levels) else "two values"
     reading = ColumnReading(name, "feature", two_values if len(levels) == 2 else "category")
     return Verdict(reading, feature, codes, tuple(notices))
