@@ -26,9 +26,9 @@ def serve(
 
 def export(
     release: Release,
-    out: Annotated[Path, typer.Option(help="A .html, .zip or .xlsx file, or a folder for figures.")],
+    out: Annotated[Path, typer.Option(help="A .html, .docx, .xlsx or .zip file, or a folder for figures.")],
 ) -> None:
-    """Write a release as one page, a zip, a workbook, or figures."""
+    """Write a release as one page, a Word file, a workbook, a zip, or figures."""
     from reportgen.releases.export.forms import export_release
 
     typer.echo(export_release(release, out))

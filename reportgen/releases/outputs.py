@@ -15,7 +15,7 @@ from reportgen.releases.store.manifest import MANIFEST
 from reportgen.releases.store.swap import writing_to
 
 MARK = b"Exported by reportgen"
-"""Ends each exported file, so that the next export knows what it may replace. Saving from Excel drops it."""
+"""Ends each exported file, so that the next export knows what it may replace. Saving from Word or Excel drops it."""
 HTML_MARK = b"<!-- " + MARK + b" -->\n"
 
 

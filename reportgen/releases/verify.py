@@ -12,7 +12,6 @@ from reportgen.privacy.earlier import as_published
 from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, comparable_tables, listed
 from reportgen.releases.store.archive import Release, open_release
 from reportgen.releases.store.manifest import MANIFEST, DamagedError, table_path
-from reportgen.releases.store.migration import declared
 from reportgen.results.gated import Results
 from reportgen.study.file import load_study
 
@@ -47,7 +46,7 @@ def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = F
 
     from reportgen.pipeline.analysis import analyze_study
 
-    again = declared(analyze_study(chosen, cache=False, trust_pickle=trust_pickle))
+    again = analyze_study(chosen, cache=False, trust_pickle=trust_pickle)
     passed, comparison = _compare(published, as_published(again, published))
     return Verdict(passed, printable(lines + comparison))
 

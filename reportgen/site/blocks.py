@@ -50,6 +50,8 @@ class Table:
     groups: Sequence[tuple[str, int]] = ()
     """A header row above the columns, as (title, columns spanned)."""
     style: str = ""
+    sparks: str = ""
+    """What the cells' small curves show. Only pages draw them."""
 
     def __bool__(self) -> bool:
         return bool(self.rows)

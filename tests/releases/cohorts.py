@@ -11,7 +11,6 @@ import pytest
 import reportgen
 from reportgen.commands import cli
 from reportgen.releases.store.contents import write_manifest, write_results
-from reportgen.releases.store.migration import declared
 
 QUICK = ["summary", "odds_ratios", "slopes", "risk_curves"]
 STUDY = '[data]\npath = "rows.csv"\n\n[[outcomes]]\ncolumn = "died"\n\n[methods]\nrun = {}\n'
@@ -33,7 +32,7 @@ def patients(n=400, seed=0, lactate=0.9):
 
 def analysed(rows, name="icu", outcome="died", **settings):
     settings.setdefault("methods", {"run": QUICK})
-    return declared(reportgen.analyze(data=rows, outcome=outcome, name=name, cache=False, jobs=1, **settings))
+    return reportgen.analyze(data=rows, outcome=outcome, name=name, cache=False, jobs=1, **settings)
 
 
 def study_in(folder, rows, methods=QUICK):

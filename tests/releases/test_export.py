@@ -6,12 +6,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.utils.escape import unescape
 
 from reportgen.releases.export import workbook
 from reportgen.releases.store.publish import publish
 from tests.releases.cohorts import analysed, command, forge, patients, snapshot, stored
 
-FORMS = ["report.html", "report.zip", "report.xlsx"]
+FORMS = ["report.html", "report.zip", "report.xlsx", "report.docx"]
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +60,13 @@ def test_nothing_is_exported_into_a_release(tiny, name):
 
 
 def test_an_unknown_format_is_not_taken_for_a_folder(tiny, tmp_path, capsys):
-    assert command("export", tiny, "--out", tmp_path / "report.docx") == 2
+    assert command("export", tiny, "--out", tmp_path / "report.pptx") == 2
     assert ".xlsx" in capsys.readouterr().err and snapshot(tmp_path) == {}
 
 
 def test_the_workbook_holds_every_row_and_no_formula(results, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "SHEET_ROWS", 100)
-    words = ["=1+1", "{=1+1}", "007", "<r><t>x</t></r>", "https://example.org", "年龄"]
+    words = ["=1+1", "{=1+1}", "007", "<r><t>x</t></r>", "https://example.org", "年龄 & _x0041_"]
     tables = {
         **{name: results.tables[name] for name in ("outcomes", "columns")},
         "odds_ratios": results.tables["odds_ratios"],
@@ -74,7 +75,11 @@ def test_the_workbook_holds_every_row_and_no_formula(results, tmp_path, monkeypa
     }
     assert command("export", stored(replace(results, tables=tables), tmp_path / "r"), "--out", tmp_path / "t.xlsx") == 0
     book = openpyxl.load_workbook(tmp_path / "t.xlsx")
-    assert [(cell.value, cell.data_type) for cell in book["words"]["A"][1:]] == [(word, "s") for word in words]
+    assert [(unescape(cell.value), cell.data_type) for cell in book["words"]["A"][1:]] == [
+        (word, "s") for word in words
+    ]
+    assert [cell.value for cell in book["words"]["B"][1:4]] == ["inf", None, 1]
+    assert pd.read_excel(tmp_path / "t.xlsx", "words", engine="calamine")["x"][2:].tolist() == [1, 2, 3, 4]
     sheets = pd.read_excel(tmp_path / "t.xlsx", sheet_name=None, engine="openpyxl")
     assert list(sheets["odds_ratios"]["estimate"]) == pytest.approx(list(tables["odds_ratios"]["estimate"]), rel=1e-14)
     assert [n for sheet in sheets["Contents"]["sheet"][-2:] for n in sheets[sheet]["n"]] == list(range(150))

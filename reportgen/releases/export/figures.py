@@ -7,14 +7,15 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
-import vl_convert
 
 from reportgen.errors import InputError
+from reportgen.releases.export.drawing import drawn
 from reportgen.releases.outputs import check_outside_releases
-from reportgen.releases.store.contents import csv_bytes, write_files
+from reportgen.releases.store.contents import Checksums, csv_bytes, write_files
 from reportgen.releases.store.swap import writing_to
 from reportgen.results.gated import Results
 from reportgen.results.report import Report
@@ -24,8 +25,6 @@ from reportgen.site.pages import pages
 
 CAPTIONS = "captions.csv"
 COLUMNS = ["figure", "page", "title", "how_to_read", "svg_sha256", "pdf_sha256"]
-# vl-convert carries the first, so text is measured alike everywhere. The others have the same widths.
-FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 
 def write_figures(results: Results, out: Path) -> int:
@@ -36,15 +35,21 @@ def write_figures(results: Results, out: Path) -> int:
         _check_folder(out, [f"{name}.{suffix}" for name, _, _ in figures for suffix in ("svg", "pdf")])
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".reportgen-", dir=out) as temporary:
-            written: dict[str, str] = {}
-            captions = []
-            for name, page, figure in figures:
-                svg = _svg(figure)
+
+            def write(position: int, svg: str) -> Checksums:
+                import vl_convert
+
+                name = figures[position][0]
                 files = {f"{name}.svg": svg.encode(), f"{name}.pdf": vl_convert.svg_to_pdf(svg)}
-                written |= (checksums := write_files(files.items(), Path(temporary)))
-                captions.append([name, page, figure.title, figure.guide, *checksums.values()])
-            written |= write_files([(CAPTIONS, csv_bytes(pd.DataFrame(captions, columns=COLUMNS)))], Path(temporary))
-            for path in written:
+                return write_files(files.items(), Path(temporary))
+
+            written = drawn([figure.chart for _, _, figure in figures], write)
+            captions = [
+                [name, page, figure.title, figure.guide, *checksums.values()]
+                for (name, page, figure), checksums in zip(figures, written, strict=True)
+            ]
+            write_files([(CAPTIONS, csv_bytes(pd.DataFrame(captions, columns=COLUMNS)))], Path(temporary))
+            for path in [*chain(*written), CAPTIONS]:
                 (out / path).parent.mkdir(exist_ok=True)
                 Path(temporary, path).replace(out / path)
     return len(figures)
@@ -63,19 +68,6 @@ def _named_figures(report: Report) -> Iterator[tuple[str, str, Figure]]:
             parts += [models[model]] if model and len(models) > 1 else []
             uses[name := ".".join(parts)] += 1  # no slug holds a dot
             yield name if uses[name] == 1 else f"{name}.no{uses[name]}", page.title, block
-
-
-def _svg(figure: Figure) -> str:
-    spec = figure.chart.vega()
-    spec.update(background="white", padding=8, config=_with_font(spec["config"]))
-    return vl_convert.vega_to_svg(spec, allowed_base_urls=[])
-
-
-def _with_font(config: dict[str, object]) -> dict[str, object]:
-    return {
-        key: _with_font(value) if isinstance(value, dict) else FONT if key.lower().endswith("font") else value
-        for key, value in config.items()
-    }
 
 
 def _check_folder(out: Path, paths: list[str]) -> None:

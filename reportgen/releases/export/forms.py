@@ -24,8 +24,8 @@ def export_release(release: Path, out: Path) -> str:
     if write is None:
         if re.fullmatch(r"\.[A-Za-z]{2,7}", out.suffix) and not out.is_dir():
             raise InputError(
-                f"--out {out}: reportgen does not export {out.suffix}. Give a .html, .zip or .xlsx file, or a folder "
-                "for figures. For a PDF of the report, print it from a browser."
+                f"--out {out}: reportgen does not export {out.suffix}. Give a .html, .docx, .xlsx or .zip file, or a "
+                "folder for figures. For a PDF of the report, print it from a browser."
             )
         from reportgen.releases.export.figures import write_figures
 
@@ -51,6 +51,13 @@ def _xlsx(results: Results, file: BinaryIO) -> None:
     mark_zip(file)
 
 
+def _docx(results: Results, file: BinaryIO) -> None:
+    from reportgen.releases.export.word import write_paper
+
+    write_paper(results, file)
+    mark_zip(file)
+
+
 def _zip(results: Results, file: BinaryIO) -> None:
     """Laid out as a site with one release, so that every link works once it is unpacked."""
     from reportgen.site.pages import render
@@ -69,4 +76,4 @@ def _zip(results: Results, file: BinaryIO) -> None:
     mark_zip(file)
 
 
-FORMATS = {".html": _html, ".htm": _html, ".xlsx": _xlsx, ".zip": _zip}
+FORMATS = {".html": _html, ".htm": _html, ".docx": _docx, ".xlsx": _xlsx, ".zip": _zip}

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from reportgen.results.gated import Results
 from reportgen.results.schema import Schema
-from reportgen.results.tables import schema_of
 
 ROUNDED = "rounded_"
 
@@ -22,13 +18,6 @@ def current(table: pd.DataFrame, schema: Schema | None) -> pd.DataFrame:
         return table
     undeclared = [name for name in table if not schema.declares(name)]
     return schema.conform(table.drop(columns=undeclared)).join(table[undeclared])
-
-
-def declared(results: Results) -> Results:
-    kind = results.about.kind
-    return replace(
-        results, tables={name: current(each, schema_of(name, kind)) for name, each in results.tables.items()}
-    )
 
 
 def _from_format_1(table: pd.DataFrame) -> pd.DataFrame:

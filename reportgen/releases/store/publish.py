@@ -14,7 +14,6 @@ from reportgen.releases.store.archive import Release
 from reportgen.releases.store.contents import write_files, write_manifest, write_results
 from reportgen.releases.store.listing import check_replaceable, listing, site_releases
 from reportgen.releases.store.manifest import MANIFEST
-from reportgen.releases.store.migration import declared
 from reportgen.releases.store.names import CATALOGUE, LATEST, NEWS, check_release_name, check_study_name, folded
 from reportgen.releases.store.swap import NEW, entries, swap_in, workspace, writing_to
 from reportgen.results.gated import Results
@@ -54,7 +53,6 @@ def publish_all(
 
 def _beside(results: Results, releases: list[Release]) -> Results:
     """The results as they may stand beside their study's named releases. Says so if that changes them."""
-    results = declared(results)
     close = [each for each in releases if is_close(results, each.results(["outcomes"]))]
     safe = held_against(results, [each.results(each.manifest.tables) for each in close])
     for notice in safe.about.notices[len(results.about.notices) :]:

@@ -46,7 +46,7 @@ def surface(
         "y_title": wrapped(y_title, 30) if y_title else "",
         "value_title": value_title,
         "value_domain": [low, (low + high) / 2, high],
-        "value_format": "~%" if percent else ",.3~r",
+        "value_format": ".3~p" if percent else ",.3~r",
     }
     kind = Kind(_surface, (diverging is not None,))
     data = {"cells": cells, "gaps": _gaps(x_labels, y_labels, cells, triangle)}

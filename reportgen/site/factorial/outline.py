@@ -77,7 +77,7 @@ def overview_page(report: Report) -> Page:
         Section("Every factor against every outcome", _panels(report)),
         Section("How much each factor matters", per_outcome(report, influence)),
         Section("Factors that act together", per_outcome(report, lambda outcome: pairs(report, outcome))),
-        Section("Explore the runs", [explorer(report)], "Every point was simulated. Replicates are averaged."),
+        Section("Explore the runs", [explorer(report)], "Every point was simulated. Replicates are averaged.", "none"),
         *other_sections(report),
         *narrative(report),
     ]

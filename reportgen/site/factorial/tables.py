@@ -31,8 +31,9 @@ def factors_page(report: Report) -> Page:
                 effect.factor.label, report.href(name) if paged else None, note=note, anchor=anchor if first else None
             )
             rows.append([head, *_cells(effect)])
-        note = f"The small curves show the main effect from the first level to the last, all on one scale. {SHARES}"
-        return [Table(["Factor", *COLUMNS], rows, note=note, text=[1, 5], searchable=True)]
+        sparks = "The small curves show the main effect from the first level to the last, all on one scale."
+        caption = f"What each factor does to {outcome.label}"
+        return [Table(["Factor", *COLUMNS], rows, caption, SHARES, [1, 5], searchable=True, sparks=sparks)]
 
     subtitle = f"{formats.counted(len(report.features), 'factor')}, the most influential first."
     if len(report.paged) < len(report.features):
@@ -127,5 +128,7 @@ def design_section(report: Report) -> Section:
         ]
         listed = formats.listed(levels, 20) or ("Sampled from a range" if row.sampled else "Withheld")
         rows.append([Cell(factor.title, report.href(row.feature)), formats.count(row.levels), listed])
-    table = Table(["Factor", "Levels", "Values"], rows, text=[2], searchable=len(rows) > 30)
+    table = Table(
+        ["Factor", "Levels", "Values"], rows, "The factors and their levels", text=[2], searchable=len(rows) > 30
+    )
     return Section("Design", [Findings([Finding("", sentence) for sentence in sentences], "plain"), table])

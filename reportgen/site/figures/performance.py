@@ -54,7 +54,8 @@ def scores(report: Report, outcome: Variable) -> Blocks:
     score = words(outcome).score
     names = [score.name if metric == score.metric else metric_name(metric) for metric in metrics]
     terms = score_terms(report, outcome)
-    table = Table(["Model", *names], rows, note=f"From {about.validation}, with 95% intervals. {GUESSING} {terms}")
+    note = f"From {about.validation}, with 95% intervals. {GUESSING} {terms}"
+    table = Table(["Model", *names], rows, f"Scores for predicting {outcome.label}", note)
     return [_comparison(report, outcome, models) if len(models) > 1 else None, table]
 
 

@@ -43,7 +43,9 @@ def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
         "meanings": meanings,
         "percents": [text.replace("−", "-") for text in percents],
     }
-    return Custom("threshold.html", values, [Table(columns, cells)])
+    return Custom(
+        "threshold.html", values, [Table(columns, cells, "Who is flagged at each threshold of predicted risk")]
+    )
 
 
 def _counted_among(report: Report, outcome: Variable, row: Row) -> tuple[float, str]:

@@ -18,6 +18,8 @@ from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.panels import per_outcome
 from reportgen.site.wording import words
 
+SPARKS = "The small curves show the outcome from low values to high, all on one scale."
+
 
 def features_page(report: Report) -> Page:
     ranked = effects_ran(report, next(iter(report.outcomes.values())))
@@ -49,9 +51,6 @@ def _table(report: Report, outcome: Variable) -> Table:
     tested = bool(effect_rows(report, outcome))
     kept = [True, effects_ran(report, outcome), tested, tested, bool(unmeasured), *(True for _ in methods)]
     note = formats.sentences(
-        kept[1]
-        and report.rows("risk_curves")
-        and "The small curves show the outcome from low values to high, all on one scale.",
         tested and f"Figures are unadjusted. {CLEAR_RULE}",
         any(each.repeats for each in evidence(report, outcome).values()) and REPEATS,
         methods and model and f"Ranks are those of {report.model_label(model)}. {meanings(report, methods)}",
@@ -62,11 +61,13 @@ def _table(report: Report, outcome: Variable) -> Table:
     return Table(
         list(compress(columns, kept)),
         shown,
-        note=note,
+        f"Each feature’s association with {outcome.label}",
+        note,
         text=text_columns,
         searchable=True,
         groups=groups,
         style="features",
+        sparks=SPARKS if kept[1] and report.rows("risk_curves") else "",
     )
 
 

@@ -97,7 +97,8 @@ def features_page(report: Report) -> Page:
             "Sites",
             "Not contributing",
         ]
-        return [Table(columns, rows, note=f"{Q_VALUE} {HETEROGENEITY}", text=[1, 6], searchable=True)]
+        caption = f"Each feature’s pooled association with {outcome.label}"
+        return [Table(columns, rows, caption, f"{Q_VALUE} {HETEROGENEITY}", [1, 6], searchable=True)]
 
     intro = "Pooled across the sites, the clearest first."
     if report.paged and len(report.paged) < len(report.features):

@@ -47,7 +47,7 @@ def _overview(report: Report) -> Page:
         Section("", per_outcome(report, opening)),
         Section("Main findings", per_outcome(report, main_findings)),
         Section("Each feature, pooled", per_outcome(report, lambda outcome: [pooled_forest(report, outcome)])),
-        Section("The sites", per_outcome(report, lambda outcome: [_sites(report, outcome)])),
+        Section("The sites", per_outcome(report, lambda outcome: [_sites(report, outcome)]), paper="cohort"),
     ]
     return Page("index.html", report.title, sections, byline(report))
 
@@ -92,4 +92,5 @@ def _sites(report: Report, outcome: Variable) -> Table:
         "Features given",
         "Release",
     ]
-    return Table(columns, rows, note="The sites shared only their published results. No one’s own record left a site.")
+    note = "The sites shared only their published results. No one’s own record left a site."
+    return Table(columns, rows, "The people and the outcome at each site", note)

@@ -83,7 +83,7 @@ def _metrics(report: Report, outcome: Variable) -> Table:
             for row in (by_metric.get(metric, Row()) for metric in metrics)
         ]
         rows.append([Cell(site, note=model), *map(stacked, cells)])
-    return Table(["Site", *map(metric_name, metrics)], rows, note=score_terms(report, outcome))
+    return Table(["Site", *map(metric_name, metrics)], rows, "Each site’s scores", score_terms(report, outcome))
 
 
 def agreement_page(report: Report) -> Page:
@@ -182,7 +182,9 @@ def _costs(report: Report, outcome: Variable) -> Table:
     note = f"Time is processor time at the median site, and agreement is the mean over all pairs. {RHO}"
     note += f" Fitting the model took a further {seconds('fit')}." if seconds("fit") != formats.ABSENT else ""
     columns = ["Method", "Time", "Agreement between sites", "Agreement with the other methods"]
-    return Table(columns, rows, note=f"{note} {meanings(report, methods)}")
+    return Table(
+        columns, rows, "Each method’s time, and how far its rankings agree", f"{note} {meanings(report, methods)}"
+    )
 
 
 def _between_methods(report: Report, outcome: Variable) -> Figure | Table | None:

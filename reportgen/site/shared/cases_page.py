@@ -25,7 +25,9 @@ def cases_page(report: Report) -> Page:
 
     names = dict.fromkeys([*report.rows("shap_totals")["case"], *report.rows("lime")["case"]])
     sections = [
-        Section(case, per_model(report, partial(figures, case), warn=True)) for case in names if isinstance(case, str)
+        Section(case, per_model(report, partial(figures, case), warn=True), paper="none")
+        for case in names
+        if isinstance(case, str)
     ]
     subtitle = "These profiles are averages of many rows, not real individuals."
     if report.study.get("cases"):

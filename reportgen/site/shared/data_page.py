@@ -55,7 +55,7 @@ def _rows(report: Report) -> Table:
         ]
         for row in report.rows("rows")
     ]
-    return Table(["Step", "Rows"], rows)
+    return Table(["Step", "Rows"], rows, "From the rows read to those analysed")
 
 
 def _outcomes(report: Report) -> Table:
@@ -67,7 +67,9 @@ def _outcomes(report: Report) -> Table:
         without = None if None in (row.rows, analysed) else analysed - row.rows
         overall = f"{formats.capital(said.summary)} {value_text(said.observed, row.estimate, 1)}"
         rows.append([outcome.label, read_as, formats.count(row.rows), formats.count(without), overall])
-    return Table(["Outcome", "Read as", "Recorded", "Not recorded", "Overall"], rows, text=[1])
+    return Table(
+        ["Outcome", "Read as", "Recorded", "Not recorded", "Overall"], rows, "How each outcome was read", text=[1]
+    )
 
 
 def _missingness(report: Report, outcome: Variable) -> Figure | None:

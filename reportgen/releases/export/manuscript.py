@@ -1,0 +1,176 @@
+"""A report's blocks in the order of a paper, with its tables, figures and references numbered.
+
+The Word file draws all of this, and the workbook its tables, so "Table 2" is the same in both.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.results.report import Report
+from reportgen.site import formats
+from reportgen.site.blocks import Block, Custom, Facts, Figure, Findings, Group, Heading, Page, Section, Table, Text
+from reportgen.site.drawing import Outline
+from reportgen.site.findings.models import best_model
+from reportgen.site.pages import outline
+
+METHODS = "methods.html"
+NEXT_CITATION = re.compile(r"(?<=\.) (?=[^.()]{3,200} \(\d{4}\)\. )")
+UNPROTECTED = "Small-cell protection is off. This report may reveal individual people."
+
+
+@dataclass(frozen=True)
+class Title:
+    text: str
+    level: int
+    new_page: bool = False
+
+
+@dataclass(frozen=True)
+class Cited:
+    text: str
+    references: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A table or a figure."""
+
+    block: Table | Figure
+    name: str
+    """Such as "Table 1" or "Figure S2"."""
+    caption: str
+    supplementary: bool
+
+
+@dataclass(frozen=True)
+class Reference:
+    number: int
+    text: str
+
+
+Part = Title | Cited | Exhibit | Reference | Text | Findings | Facts
+
+
+def manuscript(report: Report) -> list[Part]:
+    pages = outline(report)
+    placed: dict[str, list[Section]] = {"opening": [], "cohort": [], "results": [], "supplement": [], "none": []}
+    methods: list[Section] = []
+    for i, (name, page) in enumerate(pages.menu):
+        for section in filter(None, page.sections):
+            if page.path == METHODS:
+                methods += [section] if section.paper != "none" else []
+            elif i == 0:
+                placed[section.paper or ("results" if section.title or placed["results"] else "opening")].append(
+                    section
+                )
+            else:
+                placed[section.paper or "supplement"].append(replace(section, title=section.title or name))
+
+    references: dict[str, int] = {}
+    said: set[object] = set()
+    main, extra = _Numbering(report, "", said), _Numbering(report, "S", said)
+    parts: list[Part] = [Text(UNPROTECTED, "lead")] if report.about.min_cell == 1 and report.noun != "factor" else []
+    parts += [Title("Methods", 1), *_with_citations(report, main.sections(methods), references)]
+    parts += [Title("Results", 1), *main.sections([*placed["opening"], *placed["cohort"], *placed["results"]])]
+    if references:
+        parts += [Title("References", 1), *(Reference(number, text) for text, number in references.items())]
+    if supplement := list(extra.sections([*placed["supplement"], *_featured(report, pages)])):
+        parts += [Title("Supplement", 1, new_page=True), *supplement]
+    return parts
+
+
+def _featured(report: Report, pages: Outline) -> list[Section]:
+    """The first figures on the page of each feature that a main finding is about."""
+    linked = [
+        item.href
+        for block, _, _ in pages.menu[0][1].blocks()
+        if isinstance(block, Findings) and block.style == "findings"
+        for item in block.items
+    ]
+    paged = {report.href(name) for name in report.paged}
+    wanted = dict.fromkeys(href for href in linked if href in paged)
+    figures: dict[str, list[Block | None]] = {}
+    for make in pages.features:
+        if len(figures) == len(wanted):
+            break
+        if (page := make()).path in wanted:
+            figures[page.path] = _first_figures(page)
+    return [Section(f"The main findings’ {report.noun}s", [each for href in wanted for each in figures.get(href, [])])]
+
+
+def _first_figures(page: Page) -> list[Block | None]:
+    first: dict[str | None, Group] = {}
+    for block, outcome, model in page.blocks():
+        if isinstance(block, Figure) and model is None:
+            title = block.title if page.title in block.title else f"{page.title}: {block.title}"
+            first.setdefault(outcome, Group([replace(block, title=title)], outcome=outcome))
+    return list(first.values())
+
+
+def _with_citations(report: Report, parts: Iterable[Part], references: dict[str, int]) -> list[Part]:
+    """The page gives a method's citation in a note under its paragraph. A paper numbers it."""
+    citations, cited = {record.citation for record in report.about.methods}, list[Part]()
+    for part in parts:
+        if isinstance(part, Text) and part.text in citations and isinstance(paragraph := cited[-1], Text):
+            numbers = [references.setdefault(each, len(references) + 1) for each in NEXT_CITATION.split(part.text)]
+            cited[-1] = Cited(paragraph.text, sorted(set(numbers)))
+        else:
+            cited.append(part)
+    return cited
+
+
+class _Numbering:
+    """Sections as parts. Every outcome is given, and of several models the best."""
+
+    def __init__(self, report: Report, prefix: str, said: set[object]) -> None:
+        """`said` gathers the cautions given so far. Pages repeat them, since a reader may open any one."""
+        self.report, self.prefix, self.said, self.counts = report, prefix, said, Counter[str]()
+
+    def sections(self, sections: Iterable[Section]) -> Iterator[Part]:
+        for section in sections:
+            if parts := list(self._parts(section.blocks, section.title, None, [])):
+                yield from [Title(section.title, 2)] if section.title else []
+                yield from [Text(section.intro)] if section.intro else []
+                yield from parts
+
+    def _parts(
+        self, blocks: Iterable[Block | None], title: str, outcome: str | None, about: list[str]
+    ) -> Iterator[Part]:
+        for block in filter(None, blocks):
+            if isinstance(block, Group):
+                yield from self._group(block, title, outcome, about)
+            elif isinstance(block, Custom):
+                yield from self._parts(block.blocks, title, outcome, about)
+            elif isinstance(block, Findings) and block.style == "cautions":
+                if items := [item for item in block.items if (outcome, item.text) not in self.said]:
+                    self.said.update((outcome, item.text) for item in items)
+                    yield replace(block, items=items)
+            elif isinstance(block, Heading):
+                yield Title(block.text, 3)
+            elif isinstance(block, Table | Figure):
+                noun, caption = ("Table", block.caption) if isinstance(block, Table) else ("Figure", block.title)
+                self.counts[noun] += 1
+                scope = [each for each in about if each.partition(": ")[2] not in caption]
+                caption = " ".join(map(formats.ended, [caption or title, *scope]))
+                yield Exhibit(block, f"{noun} {self.prefix}{self.counts[noun]}", caption, bool(self.prefix))
+            else:
+                yield block
+
+    def _group(self, group: Group, title: str, outcome: str | None, about: list[str]) -> Iterator[Part]:
+        report, outcome = self.report, group.outcome or outcome
+        if group.model and len(report.models) > 1:
+            if group.model != best_model(report, report.outcomes[outcome or next(iter(report.outcomes))]):
+                return
+            about = [*about, f"Model: {report.model_label(group.model)}"]
+        named = group.outcome if len(report.outcomes) > 1 else None
+        label = named and report.outcomes[named].label
+        parts = list(self._parts(group.blocks, title, outcome, [*about, f"Outcome: {label}"] if label else about))
+        if all(isinstance(part, Text) and part.style == "note" for part in parts) and (group.outcome or group.model):
+            return  # a panel that only says that it is empty
+        if label and not all(isinstance(part, Exhibit) for part in parts):
+            yield Title(label, 3)
+        yield from parts

@@ -1,0 +1,93 @@
+"""The Word file, and the same tables in the workbook."""
+
+import re
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import docx
+import openpyxl
+import pytest
+
+from reportgen.releases.pool.study import pool_releases
+from reportgen.results.report import Report
+from reportgen.site.findings.overview import findings
+from tests.releases.cohorts import analysed, command, patients, stored
+
+HOSTILE = '=1+1 </w:t><w:fldSimple w:instr="INCLUDETEXT"/> & "年龄"'
+
+
+def exported(release, path):
+    assert command("export", release, "--out", path) == 0
+    return path
+
+
+def cells(table):
+    return [[cell.text.replace("\xa0", " ") for cell in row.cells] for row in table.rows]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    results = analysed(patients().rename(columns={"age": HOSTILE}), title=f"{HOSTILE}\x01", authors=[HOSTILE])
+    story = "# Why\n\nA **bold** claim.\n\n- one\n- two\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+    results = replace(results, files={"narrative/1.md": story.encode()})
+    folder = tmp_path_factory.mktemp("word")
+    release = stored(results, folder / "release")
+    return results, release, exported(release, folder / "paper.docx")
+
+
+def test_the_paper_has_the_methods_with_references_and_the_findings(study):
+    results, _, path = study
+    paragraphs, report = docx.Document(path).paragraphs, Report(results)
+    texts = [paragraph.text for paragraph in paragraphs]
+    headings = [each.text for each in paragraphs if each.style.name == "Heading 1"]
+    assert headings == ["Methods", "Results", "References", "Supplement"]
+    for record in results.about.methods:
+        paragraph = next(each for each in paragraphs if each.text.startswith(record.paragraph))
+        assert paragraph.runs[-1].font.superscript
+        cited = [next(text for text in texts if text.startswith(f"{n}.\t")) for n in paragraph.runs[-1].text.split(",")]
+        assert all(text.partition("\t")[2] in record.citation for text in cited)
+    for finding in findings(report, report.outcomes["died"]):
+        assert finding.text in texts
+    assert [run.text for each in paragraphs for run in each.runs if run.bold and "bold" in run.text] == ["bold"]
+
+
+def test_tables_are_real_and_figures_are_at_print_resolution(study):
+    results, _, path = study
+    document = docx.Document(path)
+    baseline = {row[0]: row[1:] for row in cells(document.tables[0])}
+    women = results.table("summary").query("feature == 'sex' and level == 'F'").iloc[0]
+    assert baseline.get("sex: F", baseline.get("sex: M"))[0].split()[0] in (f"{women['n']}", f"{400 - women['n']}")
+    assert "w:tblHeader" in document.tables[0]._tbl.xml and "insideV" not in document.tables[0]._tbl.xml
+    captions = [each.text for each in document.paragraphs if re.match(r"Figure S?\d+\. \S", each.text)]
+    assert len(captions) == len(document.inline_shapes) > 1
+    for shape in document.inline_shapes:
+        image = document.part.related_parts[shape._inline.graphic.graphicData.pic.blipFill.blip.embed].image
+        assert image.px_width / shape.width.inches >= 300 and shape.width.cm <= 17
+
+
+def test_users_text_stays_text(study):
+    document = docx.Document(study[2])
+    assert document.paragraphs[0].text.startswith(HOSTILE)
+    assert HOSTILE in [row[0] for row in cells(document.tables[0])]
+    assert b"<w:fldSimple" not in zipfile.ZipFile(study[2]).read("word/document.xml")
+
+
+def test_the_workbook_opens_with_the_papers_tables(study, tmp_path):
+    results, release, path = study
+    book = openpyxl.load_workbook(exported(release, tmp_path / "tables.xlsx"))
+    assert book.sheetnames[:2] == ["Contents", "Table 1"]
+    assert book.sheetnames[-len(results.tables) :] == list(results.tables)
+    paper = cells(docx.Document(path).tables[0])
+    sheet = [[(value or "").replace("\xa0", " ") for value in row] for row in book["Table 1"].values]
+    assert sheet[1 : len(paper) + 1] == paper
+    assert not any(cell.data_type == "f" for each in book for row in each.rows for cell in row)
+
+
+def test_a_pooled_study_and_a_release_of_format_1_have_papers_too(tmp_path):
+    sites = [stored(analysed(patients(300 + 50 * i, i), f"site{i}"), tmp_path / str(i)) for i in range(2)]
+    pooled = docx.Document(exported(stored(pool_releases(sites, "network"), tmp_path / "both"), tmp_path / "a.docx"))
+    assert [row[:2] for row in cells(pooled.tables[0])[1:]] == [["site0", "300"], ["site1", "350"]]
+    assert any(each.text.startswith("2.\tHartung J") for each in pooled.paragraphs)
+    old = docx.Document(exported(Path(__file__).with_name("format1"), tmp_path / "b.docx"))
+    assert any("AUC" in cells(table)[0] for table in old.tables)
