@@ -68,6 +68,8 @@ class Notice:
     """How many people the text rests on. The gate keeps it off the site if they are few."""
     headline: str = ""
     """A short claim. With one, the notice is also a caution on the overview."""
+    drifting: tuple[tuple[str, str], ...] = ()
+    """Pairs of an outcome and a feature that only drift together. No such association is called clear."""
 
 
 @dataclass(frozen=True)

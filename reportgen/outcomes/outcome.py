@@ -84,6 +84,21 @@ class Sample:
     weights: Array | None = None
     """Estimates follow them, and their errors are the sandwich's."""
 
+    @cached_property
+    def intraclass_correlation(self) -> float:
+        """The share of the outcome's variance that lies between clusters, by one-way analysis of variance."""
+        assert self.cluster is not None
+        known = ~np.isnan(self.outcome.values)
+        cluster, y = np.unique(self.cluster[known], return_inverse=True)[1], self.outcome.values[known]
+        sizes = np.bincount(cluster)
+        if not 1 < len(sizes) < len(y) or not np.ptp(y):
+            return 0.0
+        means = np.bincount(cluster, y) / sizes
+        between = sizes @ (means - y.mean()) ** 2 / (len(sizes) - 1)
+        within = ((y - means[cluster]) ** 2).sum() / (len(y) - len(sizes))
+        usual_size = (len(y) - sizes @ sizes / len(y)) / (len(sizes) - 1)
+        return float(max((between - within) / (between + (usual_size - 1) * within), 0))
+
     @property
     def summable(self) -> bool:
         """Whether sums of the outcome say all that its rows do."""

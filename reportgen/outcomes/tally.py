@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _ONES = np.broadcast_to(np.int32(1), 2**31 - 1)
 """A view that takes no memory."""
+_FEW_CLUSTERS = 5
 
 
 class Sums(NamedTuple):
@@ -175,15 +176,19 @@ class Tally:
     def effective(self, influence: Array, variance: float) -> tuple[float, float]:
         """How many independent rows of this variance equal an estimate that each row moves by its `influence`.
 
-        Also the degrees of freedom. Within one cluster, or with no variation, people count as independent.
+        Also the degrees of freedom. With no variation, people count as independent.
         """
-        cluster, df = self.cluster, math.inf
+        cluster, df, most = self.cluster, math.inf, float(len(self))
         if cluster is not None:
-            df = np.count_nonzero(np.bincount(cluster)) - 1
+            shares = np.bincount(cluster) / len(self)
+            df = np.count_nonzero(shares) - 1
+            # A few clusters cannot show how much clusters differ, so Kish's formula takes that from all rows.
+            if shares @ shares > 1 / _FEW_CLUSTERS and (alike := self.sample.intraclass_correlation):
+                most = 1 / ((1 - alike) / len(self) + alike * (shares @ shares))
             influence = np.bincount(cluster, influence) * (math.sqrt(1 + 1 / df) if df else 0)
         if (error := float(influence @ influence)) <= 1e-9 * variance / len(self) ** 2:
-            return self.independent(), math.inf
-        return min(len(self), variance / error), df
+            return min(most, self.independent()), math.inf
+        return min(most, variance / error), df
 
     def among(self, event: bool | None) -> Tally:
         """The rows with the event, or those without it. With None, all."""

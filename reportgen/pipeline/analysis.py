@@ -141,7 +141,9 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut],
         methods=[record(name) for name in ran],
         left_out=[each for each in left_out if each.name in selected(study)],
         notices=[notice.text for notice in published],
-        cautions=[Caution(headline=notice.headline, detail=notice.text) for notice in published if notice.headline],
+        cautions=[
+            Caution(headline=n.headline, detail=n.text, drifting=list(n.drifting)) for n in published if n.headline
+        ],
     )
 
 

@@ -42,6 +42,8 @@ class Caution(Record):
 
     headline: str
     detail: str
+    drifting: list[tuple[str, str]] = []
+    """Pairs of an outcome and a feature that only drift together."""
 
 
 class About(Record):

@@ -139,7 +139,7 @@ def test_a_time_series_is_taken_in_blocks(read, seed, memory, clock, shuffled):
     frame = frame.sample(frac=1, random_state=seed) if shuffled and len(clock) == 1 else frame
     dataset = read(frame.to_csv(index=False))
     in_time_order = dataset.cluster[np.argsort(frame.index)]
-    assert (np.diff(in_time_order) >= 0).all() and 6 <= len(set(in_time_order)) <= 50 and dataset.person is None
+    assert (np.diff(in_time_order) >= 0).all() and 10 <= len(set(in_time_order)) <= 50 and dataset.person is None
     assert "time series" in headlines(dataset)
     assert read(frame, data={"order": False}).cluster is None
 
@@ -167,7 +167,7 @@ def test_a_feature_that_only_drifts_beside_the_outcome_is_named(read):
     assert '"a" drifts' in said and "cause" not in said
 
 
-@pytest.mark.parametrize(("study", "blocks"), [("bike", 6), ("air_quality", 27)])
+@pytest.mark.parametrize(("study", "blocks"), [("bike", 10), ("air_quality", 27)])
 def test_public_time_series(shared_data, study, blocks):
     from reportgen.data import read_dataset
     from reportgen.study.file import load_study
@@ -183,3 +183,14 @@ def test_a_trait_of_matched_sets_is_no_finding():
     frame["income"] = np.random.default_rng(0).normal(50, 10, 60)[frame["set"]]
     results = analyze(data=frame, outcome="y", id="set", methods={"run": ["odds_ratios"]}, jobs=1, cache=False)
     assert results.table("odds_ratios").p_value.min() > 0.9
+
+
+def test_a_group_within_one_cluster_counts_for_little():
+    from reportgen.outcomes import kind_named
+    from reportgen.outcomes.outcome import Outcome, Sample
+    from reportgen.outcomes.tally import each_row
+
+    rng, cluster = np.random.default_rng(0), np.arange(4000) // 20
+    y = rng.normal(size=200)[cluster] + rng.normal(size=4000)  # half of the variance lies between clusters
+    sample = Sample(Outcome("y", kind_named("continuous"), y), cluster=cluster)
+    assert each_row(sample, np.arange(20)).sums().effective == pytest.approx(1 / (0.5 / 20 + 0.5), rel=0.15)

@@ -17,7 +17,7 @@ _UNIT = r"(?:time|days?|weeks?|months?|years?|yrs|mos?|duration)"
 _FOLLOW_UP = re.compile(
     rf"follow ?up|\bfu\b|\bsurvival\b|\b(?:fu|f|s|surv|os|pfs|dfs|rfs|efs|obs|event|censor|death) ?{_UNIT}\b"
     rf"|\b{_UNIT} (?:to|until) (?:death|event|last|censor|outcome|relapse|recurrence|progression)|\btte\b"
-    rf"|\b{_UNIT} (?:alive|observed|followed|at risk)|\bperson {_UNIT}|^time$|^t ?(?:start|stop)$"
+    rf"|\b{_UNIT} (?:alive|observed|followed|at risk)|\bperson {_UNIT}|^time$|^t ?stop$"
 )
 _SPAN = re.compile(rf"\b{_UNIT}\b|time$|^t 2 ")
 _BEFORE = re.compile(r"\b(?:age|since|before|prior|from|previous|per|education|school|smok\w*|pack|prothrombin)\b")

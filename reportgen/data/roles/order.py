@@ -21,8 +21,9 @@ from reportgen.errors import InputError, quoted
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
-_FEWEST_BLOCKS, _MOST_BLOCKS = 6, 50
-_FEWEST_ROWS = 2 * _FEWEST_BLOCKS
+_FEWEST_BLOCKS, _MOST_BLOCKS = 10, 50
+_FEWEST_TIMES = 4
+_FEWEST_ROWS = 12
 _MOST_COLUMNS = 200
 _DRIFTING = 1 / 20
 """A memory, as a share of the rows, at which even blocks are not independent."""
@@ -63,14 +64,16 @@ def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
         for name, j in numbers:
             own = seen_numbers("", np.diff(data.column(j)[order])).ranks
             linked = abs(rank_correlation(own, changes)) * np.count_nonzero(~np.isnan(own + changes)) ** 0.5 > 3
-            if not linked and _memory(data.column(j), times) >= _DRIFTING:
+            is_the_clock = np.array_equal(data.column(j), times)
+            if not (linked or is_the_clock) and _memory(data.column(j), times) >= _DRIFTING:
                 names.append(name)
         if names:
             yield Notice(
                 f'From one time to the next, changes in {quoted(names)} do not go with changes in "{outcome.name}". '
-                "Any two things that drift can seem associated, so a finding about these may be no more than that.",
+                "Any two things that drift can seem associated, so no such association is called clear.",
                 headline=f"{quoted(names, most=4)} {'drifts' if len(names) == 1 else 'drift'} over time, as the "
                 "outcome does.",
+                drifting=tuple((outcome.name, name) for name in names),
             )
 
 
@@ -82,9 +85,9 @@ def _declared_times(study: Study, table: RawTable, name: str) -> Array:
             f'{table.where(int(gaps.argmax()))}: "{name}" holds no time, so the row has no place in data.order. '
             "Fill it in, or delete the row."
         )
-    if len(np.unique(times)) < _FEWEST_BLOCKS:
+    if len(np.unique(times)) < _FEWEST_TIMES:
         raise InputError(
-            f'data.order: "{name}" has fewer than {_FEWEST_BLOCKS} different times, too few to form blocks. '
+            f'data.order: "{name}" has fewer than {_FEWEST_TIMES} different times, too few to form blocks. '
             "Name a finer column, or remove order."
         )
     return times
