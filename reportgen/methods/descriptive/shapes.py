@@ -9,7 +9,6 @@ import pandas as pd
 from scipy import special
 
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
-from reportgen.outcomes.tally import Sums
 from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import Profile
@@ -18,8 +17,6 @@ from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
 
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
-HALVED = 60
-"""The fewest people in an outer bin that is looked at in two halves."""
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -55,25 +52,13 @@ def _row(profile: Profile) -> Row:
     p = min(1.0, *(p * share / weight for p, weight, _, _ in tests))
     strength = -special.ndtri(p / 2) if p > 1e-300 else math.sqrt(max(size - df for _, _, size, df in tests))
 
-    cells = [(profile.groups[i], each) for i in shown for each in _halves(profile, i)]
-    shape, turn = _label(*kind.stabilised([each for _, each in cells]), abs(trend) > Z)
-    row = {"shape": shape, "p_value": p, "strength": abs(strength), "turn": cells[turn][0].x if turn else None}
+    shape, turn = _label(*kind.stabilised(sums), abs(trend) > Z)
+    row = {"shape": shape, "p_value": p, "strength": abs(strength), "turn": turn and profile.groups[shown[turn]].x}
     return row | {"basis": Basis(outcomes_of=tuple(group.people for group in profile.groups))}
 
 
-def _halves(profile: Profile, i: int) -> list[Sums]:
-    """A large outer bin in two, since a turn near the end of the range hides inside it."""
-    group, sums = profile.groups[i], profile.sums[i]
-    if i not in (0, len(profile.groups) - 1) or sums.people < HALVED:
-        return [sums]
-    part = profile.part(group)
-    cut = int(part.x.searchsorted(group.x, side="right"))
-    halves = [part[:cut].sums(), part[cut:].sums()] if 0 < cut < len(part) else [sums]
-    return halves if all(each.weight and each.people >= HALVED / 3 for each in halves) else [sums]
-
-
 def _label(values: Array, weights: Array, trends: bool) -> tuple[str, int | None]:
-    """The simplest of the order-restricted fits that the cells do not contradict, and the cell where it turns."""
+    """The simplest of the order-restricted fits that the bins do not contradict, and the bin where it turns."""
     count, total = len(values), weights @ (values - weights @ values / weights.sum()) ** 2
     chance = special.chdtri(count - 1, 0.005)
     rising, falling = _rising_fits(values, weights), _rising_fits(-values, weights)

@@ -68,7 +68,8 @@ def size(effect: Effect) -> str:
         else:
             plain = {(row.x, row.level): row for row in effect.rows("main_effects")}
             means = " and ".join(_values(outcome, [plain[row.x, row.level] for row in ends]))
-            parts.append(f"Fitted along the traces, which have gaps, it {change} The plain means there are {means}.")
+            parts.append(f"Fitted along the traces, which have gaps, it {change}")
+            parts.append(f"The observed means, with combinations weighing equally, are {means}.")
     if effect.indices.total is not None:
         others = [name for name in companions(effect.report)[effect.factor.name] if name != effect.factor.name]
         who = "The factor accounts"
