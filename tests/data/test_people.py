@@ -47,6 +47,12 @@ def test_an_id_that_repeats_is_found_whatever_its_name(read, seed, name, spellin
     assert f'"{name}" are taken to be one person' in headlines(dataset)
 
 
+@given(SEEDS, st.sampled_from([("ref", "register"), ("ref", "text"), ("case", "serial")]))
+def test_a_register_s_numbers_are_ids_with_nothing_else_to_go_by(read, seed, column):
+    frame = visits(seed, *column)
+    assert read(frame[[column[0], "pulse"]].assign(y=np.random.default_rng(0).normal(size=len(frame)))).people() == 40
+
+
 def test_each_key_that_the_notice_offers_settles_it(read):
     frame = visits(0)
     confirmed, grouped, neither = (
@@ -129,6 +135,7 @@ CLOCKS = [
     {"when": DAYS.strftime("%d/%m/%Y")},
     {"when": DAYS.strftime("%m/%d/%Y")},
     {"week": range(240)},
+    {"when": pd.period_range("1960", periods=240, freq="Q").astype(str)},
     {"year": 2000 + np.arange(240) // 12, "month": np.arange(240) % 12 + 1},
 ]
 

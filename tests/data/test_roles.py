@@ -171,6 +171,14 @@ def test_sampled_inputs_are_factors_and_a_flag_of_the_outcome_is_not(read, seed,
     assert sorted(names(read(runs[order.sample(list(runs), 7)], data=SWEEP))) == ["a", "b", "c", "d"]
 
 
+@given(SEEDS, st.booleans())
+def test_inputs_that_are_correlated_or_add_up_stay_factors(read, seed, mixture):
+    rng = np.random.default_rng(seed)
+    inputs = rng.dirichlet([1] * 3, 300) if mixture else rng.multivariate_normal([0] * 3, 0.6 + 0.4 * np.eye(3), 300)
+    runs = pd.DataFrame(inputs, columns=["a", "b", "c"]).assign(y=inputs @ [1, 2, 4])
+    assert names(read(runs, data=SWEEP)) == ["a", "b", "c"]
+
+
 @given(SEEDS, st.sampled_from(["lost runs", "triangle", "nested", "tied", "dominant", "uneven"]))
 def test_untidy_designs_keep_their_factors(read, seed, shape):
     runs, _ = grid(seed, 6)

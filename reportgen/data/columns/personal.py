@@ -31,7 +31,7 @@ _WHOSE = (
 )
 _NAME_COLUMN = re.compile(
     rf"(?:.* )?(?:(?:{_WHOSE})(?: s)? ?names?|name (?:of )?(?:{_WHOSE})|initials|(?:nach|vor|familien)name|apellidos?"
-    r"|pr[eé]nom|cognome|sobrenome|achternaam)(?: \d+)?"
+    r"|pr[eé]nom|cognome|sobrenome|achternaam)(?: \d+)?|name"
 )
 
 

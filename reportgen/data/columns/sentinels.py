@@ -38,7 +38,7 @@ def _far_below(code: float, rest: Array) -> bool:
         return bool(gap > 3 * spread)
     if code == -1:  # -1, 0, 1 is a scale, and scores of 0 and up may dip under 0
         return bool(len(rest) > 5 and rest[0] > 1 and gap > 10 * np.median(np.diff(rest)) and gap > spread / 4)
-    return bool(gap > spread or (rest[0] >= 0 and code <= -77))
+    return bool(gap > spread or (rest[0] >= 0 and gap > 5 * np.median(np.diff(rest))))  # no other value is negative
 
 
 def _far_above(code: float, rest: Array, share: float) -> bool:

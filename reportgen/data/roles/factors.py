@@ -120,11 +120,14 @@ def _is_sampled(column: Seen) -> bool:
 def _is_measured(column: Seen, factors: list[Seen], parents: list[Seen]) -> bool:
     """Whether a column with many values is a result, and not a sampled input."""
     if parents:
-        # Sampled inputs may be correlated in pairs. A result follows several, or copies one, or follows a swept one.
-        strongest = max(abs(rank_correlation(column.ranks, parent.ranks)) for parent in parents)
-        swept = not all(map(_has_many_values, parents))
-        uneven = not _is_sampled(column) and (len(parents) > 1 or any(map(_is_sampled, parents)))
-        return strongest > 0.95 or swept or uneven
+        if not all(map(_has_many_values, parents)):
+            return True
+        # Sampled inputs may be correlated, or be the parts of a mixture. A result is all but fixed by its inputs.
+        total = sum(each.distinct[each.codes] for each in (column, *factors) if _has_many_values(each))
+        if np.ptp(total) <= 0.01 * np.ptp(column.distinct):
+            return False
+        uneven = not _is_sampled(column) and any(map(_is_sampled, parents))
+        return uneven or _explained(column, parents) > (0.9 if len(parents) == 1 else 0.75)
     if any(map(_has_many_values, factors)):
         return False
     cells = len(np.unique(_cells([factor.codes for factor in factors])))
@@ -132,6 +135,13 @@ def _is_measured(column: Seen, factors: list[Seen], parents: list[Seen]) -> bool
     counts = column.counts
     heaped = counts.var() > 3 * counts.mean() and 0.2 < counts.argmax() / len(counts) < 0.8
     return bool(full_grid_run_once or heaped)
+
+
+def _explained(column: Seen, parents: list[Seen]) -> float:
+    """The R2 of its ranks on theirs."""
+    ranks = np.nan_to_num(np.array([each.ranks for each in (column, *parents)]).T - 0.5)
+    residuals = ranks[:, 0] - ranks[:, 1:] @ np.linalg.lstsq(ranks[:, 1:], ranks[:, 0])[0]
+    return float(1 - residuals.var() / ranks[:, 0].var())
 
 
 def _moves_with(column: Seen, factor: Seen) -> bool:

@@ -19,7 +19,7 @@ _FOLLOW_UP = re.compile(
     rf"|\b{_UNIT} (?:to|until) (?:death|event|last|censor|outcome|relapse|recurrence|progression)|\btte\b"
     rf"|\b{_UNIT} (?:alive|observed|followed|at risk)|\bperson {_UNIT}|^time$|^t ?stop$"
 )
-_SPAN = re.compile(rf"\b{_UNIT}\b|time$|^t 2 ")
+_SPAN = re.compile(rf"\b{_UNIT}\b|time$|^t 2 |\b(?:los|stay)\b")
 _BEFORE = re.compile(r"\b(?:age|since|before|prior|from|previous|per|education|school|smok\w*|pack|prothrombin)\b")
 
 

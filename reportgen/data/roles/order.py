@@ -14,9 +14,9 @@ import pyarrow as pa
 from reportgen.data.columns import suspects
 from reportgen.data.dataset import Dataset, Notice
 from reportgen.data.derive.dates import read_dates
-from reportgen.data.readers.table import RawTable, as_floats, as_text, is_number, is_text
+from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
-from reportgen.data.spelling import MISSING, are_dates, tidy
+from reportgen.data.spelling import MISSING, are_dates, tidy, usual_order
 from reportgen.errors import InputError, quoted
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -30,6 +30,7 @@ _DRIFTING = 1 / 20
 _CALENDAR = re.compile(
     r"\b(?:date|datetime|timestamp|time|t|period|(?:year|yr|quarter|month|week|day|hour|minute)s?)\b"
 )
+_PERIOD = re.compile(r"\d{4}[-_ ]?[QWMH]\d\d?", re.I)
 _NOT_THE_ROW_S_TIME = re.compile(r"\b(?:age|birth|born|dob|follow|followup|survival|to|until)\b")
 
 
@@ -79,7 +80,7 @@ def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
 
 def _declared_times(study: Study, table: RawTable, name: str) -> Array:
     values = table.columns[name].values
-    times = as_floats(values) if is_number(values) else read_dates(study, table, name).days
+    times = as_floats(values) if is_number(values) else _typed_times(study, table, name)
     if (gaps := np.isnan(times)).any():
         raise InputError(
             f'{table.where(int(gaps.argmax()))}: "{name}" holds no time, so the row has no place in data.order. '
@@ -93,9 +94,14 @@ def _declared_times(study: Study, table: RawTable, name: str) -> Array:
     return times
 
 
+def _typed_times(study: Study, table: RawTable, name: str) -> Array:
+    days = _days(study, table, name)
+    return read_dates(study, table, name).days if days is None else days
+
+
 def _clocks(study: Study, table: RawTable) -> Iterator[tuple[str, Array]]:
     """Columns that may give each row's time. The file's order alone never does: many are sorted by outcome."""
-    reserved = study.reserved_columns
+    reserved = study.reserved_columns - {study.data.id}
     names = [name for name in list(table.columns)[:_MOST_COLUMNS] if name not in reserved]
     names = [name for name in names if not _NOT_THE_ROW_S_TIME.search(suspects.words(name))]
     numbered = {}
@@ -125,6 +131,9 @@ def _days(study: Study, table: RawTable, name: str) -> Array | None:
     values = table.columns[name].values
     if is_text(values):
         texts = {tidy(text or "") for text in as_text(values[:30]).to_pylist()} - MISSING
+        if texts and all(map(_PERIOD.fullmatch, texts)):
+            codes, periods = encoded(values)
+            return np.argsort(usual_order(periods.to_pylist())).astype(float)[codes]
         if not are_dates(list(texts)):
             return None
     elif not (pa.types.is_date(values.type) or pa.types.is_timestamp(values.type)):

@@ -165,19 +165,32 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
             or bool(traits and (signs.together or signs.visits))
             or (followed and (long_labels or bool(signs.alike) or (signs.together and not trending)))
             or (long_labels and len(signs.alike) + signs.together >= 2)
+            or (_is_register(column) and (signs.together or column.counts.var() < 0.3 * (column.counts.mean() - 1)))
         )
     if not shown:
         return None
     # A ward or a diagnosis has traits too, but more rows than a person, and no age or sex.
     crowded = column.counts.mean() > _USUAL_VISITS and not (by_name or followed or personal)
-    crowded = crowded and not any(suspects.is_trait_name(trait.name) for trait in signs.constant)
+    human = any(suspects.is_trait_name(trait.name) for trait in signs.constant)
+    crowded = crowded and not human
     if crowded and not (named or signs.together):
         return None
-    group = crowded or suspects.is_group_name(name) or (worded and not (personal or named))
+    group = crowded or suspects.is_group_name(name) or (worded and not (personal or named or human))
     if group and groups <= 20 and not followed:  # a few sites are a feature
         return None
     strength = (suspects.is_person_name(name) and suspects.words(name) != "id", named, len(signs.constant), groups)
     return _Guess(name, "cluster" if group else "id", strength)
+
+
+def _is_register(column: Seen) -> bool:
+    """Many labels of one make, such as P001 or 260782, with a few rows each."""
+    if len(column.distinct) <= 20 or not 1.5 < column.counts.mean() <= _USUAL_VISITS:
+        return False
+    if not column.is_text:
+        return bool(column.distinct[0] >= 1000 or suspects.is_record_name(column.name))
+    labels = column.distinct[:200]
+    numbered = all(re.search(r"\d{3}", label) for label in labels)  # E11 is more likely a diagnosis
+    return (numbered and len({re.sub(r"\d", "", label) for label in labels}) == 1) or min(map(len, labels)) >= 12
 
 
 def _shaped_as_ids(column: Seen) -> bool:
@@ -189,7 +202,7 @@ def _shaped_as_ids(column: Seen) -> bool:
         return False
     dense = len(column.distinct) > min((high - low) / 2, 500)  # a glimpse shows few of a long register's numbers
     serial = dense and column.counts.std() < 0.8 * column.counts.mean()
-    long = low >= 1000 or (low >= 100 and len(column.distinct) > 20)
+    long = low >= 1000 or (low >= 100 and len(column.distinct) > min(20, (high - low) / 5))
     return bool(serial or (long and np.mean(column.distinct % 5 == 0) < 0.6))
 
 

@@ -74,4 +74,8 @@ def _rises_within(clock: Seen, run: Seen) -> bool:
 
 
 def _counts_from_start(clock: Seen) -> bool:
-    return bool(clock.distinct[0] in (0, 1))
+    """A day or a year may as well be a factor, unless it ticks from each row to the next."""
+    ticking = np.mean(np.diff(clock.codes[:1000]) == 1) > 0.5
+    return clock.distinct[0] in (0, 1) and bool(
+        ticking or re.search("step|tick|^t(?:ime)?$", suspects.words(clock.name))
+    )
