@@ -62,7 +62,9 @@ def _section(console: Console, title: str, lines: Iterable[str], style: str = ""
 
 def _rows(study: Study, dataset: Dataset) -> list[str]:
     reading, rows = dataset.reading, "runs" if study.factorial else "rows"
-    lines = [f"{reading.format}: {reading.rows_read:,} {rows} read."]
+    lines = [f"{reading.format}: {reading.rows_read:,} {'rows' if reading.ids_read else rows} read."]
+    if reading.ids_read:
+        lines.append(f"Combined into {reading.ids_read:,}, one for each {'run' if study.factorial else 'id'}.")
     lines += [f"{reason}: {count:,} dropped." for reason, count in reading.dropped]
     people = "" if dataset.person is None else f" from {dataset.people():,} distinct ids"
     features = ("factor" if study.factorial else "feature") + "s" * (len(dataset.features) != 1)

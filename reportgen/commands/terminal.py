@@ -46,5 +46,5 @@ class Terminal:
         self.console.print(f"{results.about.name}: {rows:,.0f} rows, {counted(len(report.features), noun)}{cached}")
         found = (factorial.cautions if noun == "factor" else cautions)(report)
         advice = [f"{caution.text} {caution.advice}" for caution in found if caution.advice]
-        for text in dict.fromkeys([*advice, *results.private_notices, *results.about.notices]):
+        for text in dict.fromkeys([*advice, *results.private_notices]):
             self.console.print(f"  Warning: {text}", style="yellow")

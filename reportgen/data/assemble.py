@@ -25,6 +25,7 @@ from reportgen.data.readers.files import files_hash
 from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
 from reportgen.data.roles.order import drift_notices, time_blocks
+from reportgen.data.roles.other_rows import on_other_rows
 from reportgen.data.roles.people import Units, find_units, whole_people
 from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
@@ -83,6 +84,8 @@ def assemble(prepared: Prepared) -> Dataset:
         test = held_out_rows(study, table, name)
         roles.append(ColumnReading(name, "split", "category"))
     settled = {reading.name: Verdict(reading) for reading in roles}
+    if person is not None:
+        settled = on_other_rows(table, outcomes, {*settled, *reasons}) | settled
     settled = {name: left_out(name, "not read", reason) for name, reason in reasons.items()} | settled
 
     verdicts, dense = _judge_columns(study, table, settled, outcomes)
@@ -109,7 +112,9 @@ def assemble(prepared: Prepared) -> Dataset:
         notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
     unique = tuple(dict.fromkeys(notices))
-    reading = Reading("", format, prepared.rows_read, dropped, tuple(readings), unique, prepared.ids_read)
+    reading = Reading(
+        "", format, prepared.rows_read, prepared.dropped + dropped, tuple(readings), unique, prepared.ids_read
+    )
     series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
     data = Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster, series=series)
     drifting = () if units.times is None else tuple(drift_notices(data, units.times))

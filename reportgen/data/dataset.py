@@ -68,6 +68,8 @@ class Notice:
     """How many people the text rests on. The gate keeps it off the site if they are few."""
     headline: str = ""
     """A short claim. With one, the notice is also a caution on the overview."""
+    count: tuple[str, int, str] | None = None
+    """Where the text gives a count: the words before it, the count, and the plural words after it."""
     drifting: tuple[tuple[str, str], ...] = ()
     """Pairs of an outcome and a feature that only drift together. No such association is called clear."""
 

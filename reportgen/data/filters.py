@@ -31,33 +31,29 @@ def kept_rows(
     """
     kept, dropped = np.arange(table.rows) if study.data.keep else None, []
     for keep in study.data.keep:
-        verdicts, words = _verdicts(study, table, keep)
-        passing = np.flatnonzero(verdicts == 1)
+        rows, reason = tested(study, table, keep, keep.column in naming)
+        passing = np.flatnonzero(rows)
         if not len(passing):
             raise InputError(f'data.keep: no row of {table.source} passes the filter on "{keep.column}". Widen it.')
         if kept is not None and len(passing) < table.rows:
-            reason = f"{_label(study, table, keep.column)} {words}"
-            if np.isnan(verdicts).any():
-                reason += ", or not recorded"
-            if keep.column == study.data.id or keep.column in naming:
-                reason = "Not among the listed ids"
             dropped.append((reason, table.rows - len(passing)))
             table, kept = table.take(passing), kept[passing]
     return table, kept if dropped else None, tuple(dropped)
 
 
-def passes(study: Study, table: RawTable, keep: Keep) -> Array:
-    return _verdicts(study, table, keep)[0] == 1
-
-
-def _verdicts(study: Study, table: RawTable, keep: Keep) -> tuple[Array, str]:
-    """For each row 1 if it passes, 0 if not and NaN if it has no value; and the words for those that fail."""
-    tests = []
-    if keep.values is not None:
-        tests.append(_among(study, table, keep))
+def tested(study: Study, table: RawTable, keep: Keep, names_people: bool = False) -> tuple[Array, str]:
+    """Which rows pass, and the words for those that do not."""
+    tests = [_among(study, table, keep)] if keep.values is not None else []
     if keep.min is not None or keep.max is not None:
         tests.append(_within(study, table, keep))
-    return np.prod([verdicts for verdicts, _ in tests], axis=0), ", or ".join(words for _, words in tests)
+    verdicts = np.prod([verdicts for verdicts, _ in tests], axis=0)  # 1, 0, or NaN for a row with no value
+    label = _label(study, table, keep.column)
+    if keep.column == study.data.id:
+        return verdicts == 1, "Outside the filter on the id"
+    if names_people or table.columns[keep.column].identifies:
+        return verdicts == 1, f"Outside the filter on {label}"
+    words = [*(words for _, words in tests), *["not recorded"] * bool(np.isnan(verdicts).any())]
+    return verdicts == 1, f"{label} {', or '.join(words)}"
 
 
 def _among(study: Study, table: RawTable, keep: Keep) -> tuple[Array, str]:

@@ -11,19 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
+from reportgen.data.columns.column import NO_OPTIONS, Column, read_column
 from reportgen.data.columns.features import CONSTANT, Verdict, judge, left_out
+from reportgen.data.columns.levels import number_levels
 from reportgen.data.dataset import ColumnReading, Feature, Notice
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers import limits
 from reportgen.data.readers.files import find_files, read_files
-from reportgen.data.readers.table import RawTable, Request, as_text
+from reportgen.data.readers.table import Cells, RawTable, Request, as_text
 from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, natural_key, shown, tidy
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Data, Long, Study
+from reportgen.study.settings import Data, Long, Study, Value
 
 _MOST_NOTICES = 20
 
@@ -212,7 +213,13 @@ def _judge_dense(
     values[rows] = stored
     values[np.isin(values, numbers_among(spec.missing))] = np.nan
     column = Column(name, "number", values)
-    verdict = judge(study, as_levels(column) if spec.type == "category" or spec.levels else column, forced=True)
+    if spec.type == "category" or spec.levels or spec.labels:
+        labels: dict[Value, str] = {
+            code: label for text, label in spec.labels.items() for code in numbers_among([text])
+        }
+        cells = Cells(pa.chunked_array([[0.0]]), value_labels=labels, order=tuple(labels))
+        column = Column(name, "levels", *number_levels(values, cells))
+    verdict = judge(study, column, forced=True)
     if verdict.values is None:
         return verdict, rows
     rows = np.flatnonzero(verdict.values).astype(np.int32)

@@ -17,7 +17,8 @@ from reportgen.errors import InputError, suggest
 from reportgen.methods import method
 from reportgen.pipeline.authored import authored_files, own_templates, published_study
 from reportgen.pipeline.cluster import cluster, connected
-from reportgen.pipeline.cohort import cohort, outcomes_table, rows_table
+from reportgen.pipeline.cohort import cohort, outcomes_table
+from reportgen.pipeline.flow import rows_table
 from reportgen.pipeline.plan import Plan, Step, joined
 from reportgen.pipeline.runner import Progress, run_steps
 from reportgen.pipeline.selection import options_of, selected
@@ -73,7 +74,7 @@ def analyze_study(
     gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
     tables = released(tables, data, gates, names, study.privacy.round)
     about = _about(study, data, ran, plan.left_out, names)
-    private = tuple(notice.text for notice in data.reading.notices if notice.text not in about.notices)
+    private = tuple(notice.text for notice in data.reading.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
 
 

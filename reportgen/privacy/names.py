@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset, Notice
+from reportgen.privacy.rounding import nearest
 
 MERGED_LEVELS = "Other (merged)"
 FEATURES = ("feature", "other", "subgroup")
@@ -53,7 +55,16 @@ class RareNames:
             rare_levels = self.levels.get(notice.feature or "", set())
             return bool({notice.feature, *quoted} & self.features or quoted & rare_levels)
 
+        notices = map(self._without_exact_count, notices)
         return [notice for notice in notices if (notice.people or self.k) >= self.k and not tells(notice)]
+
+    def _without_exact_count(self, notice: Notice) -> Notice:
+        """A count in a sentence passes no other rule, so it is always rounded."""
+        if notice.count is None or self.k == 1:
+            return notice
+        before, count, after = notice.count
+        amount = "a few" if (notice.people or count) < self.k else f"about {nearest(count, self.k):,}"
+        return replace(notice, text=f"{before} {amount} {after}", people=None, count=None)
 
     def settings(self, value: Any, levels: frozenset[str] = frozenset()) -> Any:
         """Part of a study file, without the entries that are a rare name. `levels` are those of the feature at hand."""

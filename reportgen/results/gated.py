@@ -88,7 +88,7 @@ class Results:
     templates: Path | None = None
     """The author's own templates. Never stored, so that opening a release runs no one else's."""
     private_notices: tuple[str, ...] = ()
-    """For the author alone, because they rest on few people. Never stored."""
+    """For the author alone: the notices in full, even those that rest on few people. Never stored."""
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one tidy table."""

@@ -30,7 +30,7 @@ def test_filters_count_what_they_drop_and_name_no_id(read, decoded):
     assert decoded(dataset)["a.b[0]"] == ["3", "4"]
     assert [count for _, count in dataset.reading.dropped] == [2, 1] and dataset.reading.rows_read == 5
     by_id = read(TABLE, data={"id": "id", "keep": [{"column": "id", "values": [7]}]})
-    assert by_id.reading.dropped == (("Not among the listed ids", 3),)
+    assert by_id.reading.dropped == (("Outside the filter on the id", 3),)
 
 
 def test_lines_are_still_right_after_a_filter(refusal):

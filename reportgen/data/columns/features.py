@@ -96,8 +96,8 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
             )
             notices.append(Notice(text, name))
     if not study.factorial:
-        notices += sentinel_notices(name, values, low, high)
-        if not spec.type and suspects.looks_coded(name, seen, len(values)):
+        notices += [] if name in study.derive else sentinel_notices(name, values, low, high)
+        if not (spec.type or column.quantity) and suspects.looks_coded(name, seen, len(values)):
             text = (
                 f'"{name}" holds whole numbers that may be codes, and is read as a quantity. If they are codes, '
                 f'set type = "category" under {feature_table(name)}; if not, type = "number".'

@@ -177,6 +177,15 @@ class _Evaluation:
         groups = self._groups(node)
         if not node.args:
             return Values("number", groups.count(np.zeros(self.table.rows)))
+        named = (part for arg in node.args for part in arg.walk() if part.op == "column")
+        if replaced := next(
+            (part for part in named if part.value in self.table.columns and self._is_summary(part)), None
+        ):
+            raise FormulaError(
+                replaced.span,
+                "a formula above has already summarised this column under its own name. Move this formula above "
+                "that one, or give that one another name.",
+            )
         if len(node.args) == 2:
             holds = _condition(node.args[1], self._settled(node.args[1], by_id=False)).data == 1
             values = self._settled(node.args[0], by_id=False, within=holds)
@@ -188,12 +197,12 @@ class _Evaluation:
             values = _condition(node.args[0], values)
         if node.op in ("first", "last"):
             return replace(values, data=self._at_end(node, groups, values.data))
-        named: dict[str, Callable[[Array], Array]] = {
+        renamed: dict[str, Callable[[Array], Array]] = {
             "min": groups.lowest,
             "max": groups.highest,
             "any": groups.highest,
         }
-        data = (named.get(node.op) or getattr(groups, node.op))(values.data)
+        data = (renamed.get(node.op) or getattr(groups, node.op))(values.data)
         if function.gives == "same":
             return replace(values, data=data)
         return Values(

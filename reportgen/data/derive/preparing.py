@@ -44,6 +44,8 @@ class Prepared:
     ids_read: int | None = None
     """Where rows were combined: how many people or runs they were of, before any filter."""
     series: tuple[Series, ...] = ()
+    dropped: tuple[tuple[str, int], ...] = ()
+    """The ids that a filter on their rows left with none."""
 
 
 def request_for(study: Study, dictionary: Dictionary) -> Request:
@@ -141,11 +143,13 @@ def _collapsed(
             for name, parts in summaries.samples.items()
         )
     table = replace(table, notices=tuple(dict.fromkeys([*table.notices, *notices])))
+    lost = summaries.ids_read - table.rows
+    dropped = ((f"On every row: {'; or '.join(summaries.criteria)}", lost),) if lost else ()
     study = study.with_data(keep=[keep for keep in study.data.keep if keep not in (summaries.row_filters or [])])
     if study.factorial and (name := id_column(study, table)):  # replicates may share a number
         table.columns[name] = replace(table.columns[name], identifies=True, left_out="It numbers the runs.")
         study = study.with_data(id=False)
-    return Prepared(study, table, summaries.rows_read, summaries.ids_read, series)
+    return Prepared(study, table, summaries.rows_read, summaries.ids_read, series, dropped)
 
 
 def _wanted(study: Study, name: str) -> bool:

@@ -17,6 +17,10 @@ class Remark:
     after: str
     column: str | None = None
 
+    def notice(self, count: int, people: int) -> Notice:
+        text = f"{self.before} {count:,} {self.noun}{'s' * (count != 1)}{self.after}"
+        return Notice(text, self.column, people, count=(self.before, count, f"{self.noun}s{self.after}"))
+
 
 @dataclass
 class Remarks:
@@ -41,10 +45,7 @@ class Remarks:
         self.compared |= {key: seen or self.compared.get(key, False) for key, seen in other.compared.items()}
 
     def notices(self) -> list[Notice]:
-        counted = [
-            Notice(f"{r.before} {n:,} {r.noun}{'s' * (n != 1)}{r.after}", r.column, self.people[r])
-            for r, n in self.counts.items()
-        ]
+        counted = [remark.notice(count, self.people[remark]) for remark, count in self.counts.items()]
         unmatched = [
             Notice(f'The formula for "{name}" looks for "{text}", which no row holds. Check its spelling.', name)
             for (name, text), seen in self.compared.items()

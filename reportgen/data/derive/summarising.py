@@ -20,7 +20,7 @@ from reportgen.data.derive.remarks import Remark, Remarks
 from reportgen.data.derive.runs import Timeline, completed, grouped, id_column, longest
 from reportgen.data.derive.summaries import Groups
 from reportgen.data.derive.values import Values, as_cells
-from reportgen.data.filters import passes
+from reportgen.data.filters import tested
 from reportgen.data.readers.files import stacked
 from reportgen.data.readers.table import Cells, RawTable
 from reportgen.data.selection import require
@@ -48,6 +48,8 @@ class Pass:
     ids_read: int = 0
     row_filters: list[Keep] | None = None
     """Those of data.keep that pick among an id's rows. The rest pick ids."""
+    criteria: list[str] = field(default_factory=list)
+    """The words for the rows that those drop."""
     varying: set[str] = field(default_factory=set)
     spans: list[Array] = field(default_factory=list)
     """For each batch, its runs' first and last times."""
@@ -139,7 +141,8 @@ class Pass:
             return None
         made = {name: as_cells(values) for name, values in derived.by_row.items()}
         filtered = replace(table, columns=table.columns | made)
-        kept = reduce(np.logical_and, (passes(self.study, filtered, keep) for keep in self.row_filters))
+        tests = [tested(self.study, filtered, keep) for keep in self.row_filters]
+        kept, self.criteria = reduce(np.logical_and, (rows for rows, _ in tests)), [words for _, words in tests]
         remarks = Remarks()
         inputs = Inputs(self.study, table, groups.codes, remarks)
         inputs.count(Remark("Before the summaries, data.keep drops", "row", "."), ~kept)

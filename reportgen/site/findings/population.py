@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from reportgen.results.report import Report, Variable
+from reportgen.results.steps import STAGES
 from reportgen.site import formats
 from reportgen.site.wording import marked
 
@@ -49,13 +50,23 @@ def _rows(report: Report, outcome: Variable) -> str:
     return f"The study covers {studied}; {left_out} were left out, as the Data page explains."
 
 
+def _limit(words: str, limit: float | str) -> str:
+    if isinstance(limit, str):  # a date
+        return f"{limit} or {'later' if words == 'at least' else 'earlier'}"
+    return f"{words} {formats.number(limit, 6)}"
+
+
 def _filters(report: Report) -> str:
+    if "dictionary" in report.study.get("data", {}):  # the steps have its labels, where the study file has codes
+        reasons = [row.step for row in report.rows("rows") if row.step not in STAGES]
+        return formats.ended(f"The reasons for leaving some out: {'; '.join(reasons)}") if reasons else ""
     conditions = []
     for keep in report.study.get("data", {}).get("keep", []):
-        values = keep.get("values", [])
+        labels = report.study.get("features", {}).get(keep["column"], {}).get("labels", {})
+        values = [labels.get(str(value), value) for value in keep.get("values", [])]
         parts = [formats.listed([str(each) for each in values], 6, "or")] if values else []
         limits = (("min", "at least"), ("max", "at most"))
-        parts += [f"{words} {formats.number(keep[key], 6)}" for key, words in limits if key in keep]
+        parts += [_limit(words, keep[key]) for key, words in limits if key in keep]
         conditions.append(f"{report.label(keep['column'])} is {' and '.join(parts)}")
     return formats.ended(f"It is limited to those for whom {formats.listed(conditions, 6)}") if conditions else ""
 

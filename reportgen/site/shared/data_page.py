@@ -14,6 +14,7 @@ from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.charts.surface import surface
 from reportgen.site.figures.baseline import baseline_table
+from reportgen.site.figures.cohort_flow import cohort_flow
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
@@ -36,7 +37,7 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
     data_format = Text(f"Format: {report.about.data_format}.") if report.about.data_format else None
     baseline = per_outcome(report, lambda outcome: [baseline_table(report, outcome)])
     sections = [
-        Section("Rows", [_rows(report), _outcomes(report), notices]),
+        Section("Rows", [cohort_flow(report), _outcomes(report), notices]),
         *design,
         # A study with an exposure opens on its own Table 1.
         Section("Baseline table", baseline, paper="supplement" if report.study.get("exposure") else "cohort"),
@@ -45,17 +46,6 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
         Section("Columns", [data_format, _left_out(report), _columns(report)], paper="none"),
     ]
     return Page("data.html", "Data", sections, contents=True)
-
-
-def _rows(report: Report) -> Table:
-    rows = [
-        [
-            row.step if row.step in ("Read", "Analysed") else Cell(f"Dropped: {row.step}", indent=True),
-            row.note or formats.count(row.n),
-        ]
-        for row in report.rows("rows")
-    ]
-    return Table(["Step", "Rows"], rows, "From the rows read to those analysed")
 
 
 def _outcomes(report: Report) -> Table:

@@ -7,6 +7,7 @@ import tomli_w
 from reportgen.results.report import Report
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Custom, Heading, Page, Section, Table, Text
+from reportgen.site.shared.preparation import preparation
 
 ABOUT_THE_STUDY = {
     "outcomes": "Outcomes",
@@ -26,6 +27,7 @@ def methods_page(report: Report) -> Page:
     facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
     checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
     sections = [
+        Section("Preparing the data", preparation(report)),
         Section("Models", _models(report)),
         Section("Analyses", analyses),
         Section("Privacy", [Text(_privacy(about.min_cell, about.kind == "factorial"))]),
