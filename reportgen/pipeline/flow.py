@@ -6,7 +6,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.privacy.cohort import total_of
-from reportgen.results.steps import ANALYSED, COMBINED, READ
+from reportgen.results.stages import ANALYSED, COMBINED, READ
 
 
 def rows_table(data: Dataset, min_cell: int) -> pd.DataFrame:

@@ -1,6 +1,12 @@
-"""The stages in the table `rows`. Any other step is a reason for which rows were dropped."""
+"""The step by which pages compare a number's values."""
 
-READ = "Read"
-COMBINED = "Combined by id"
-ANALYSED = "Analysed"
-STAGES = (READ, COMBINED, ANALYSED)
+from __future__ import annotations
+
+import math
+
+
+def round_step(spread: float) -> float:
+    """The nearest of ... 0.5, 1, 2, 5, 10, 20 ..., by ratio."""
+    power = math.floor(math.log10(spread))
+    candidates = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]
+    return min(candidates, key=lambda step: abs(math.log(step / spread)))

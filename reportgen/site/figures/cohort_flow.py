@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from reportgen.results.report import Report, Row
-from reportgen.results.steps import ANALYSED, COMBINED, READ, STAGES
+from reportgen.results.stages import ANALYSED, COMBINED, READ, STAGES
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.charts.flow import Box, flow

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from reportgen.results.report import Report, Variable
-from reportgen.results.steps import STAGES
+from reportgen.results.stages import STAGES
 from reportgen.site import formats
 from reportgen.site.wording import marked
 
