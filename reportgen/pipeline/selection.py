@@ -6,6 +6,7 @@ from typing import Any
 
 from reportgen.errors import InputError, suggest
 from reportgen.methods import REGISTRY, method
+from reportgen.results.tables import EFFECTS
 from reportgen.study.file import validated
 from reportgen.study.settings import Section, Study
 
@@ -27,8 +28,9 @@ def check_methods(study: Study) -> None:
 
 def options_of(study: Study, name: str) -> Section:
     given = study.methods.options
-    if name == "slopes" and name not in given:  # one list of adjusters serves both kinds of outcome
-        given = {name: {key: value for key, value in given.get("odds_ratios", {}).items() if key == "adjust"}}
+    if name in EFFECTS and name not in given:  # one list of adjusters serves every kind of outcome
+        others = (given[other] for other in EFFECTS if isinstance(given.get(other), dict))
+        given = {name: next(({"adjust": options["adjust"]} for options in others if "adjust" in options), {})}
     return validated(method(name).options, given.get(name, {}), study.source, ("methods", name))
 
 

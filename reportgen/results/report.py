@@ -18,6 +18,7 @@ from reportgen.results.gated import Results
 from reportgen.results.schema import UnknownColumnError
 from reportgen.results.slugs import slugs
 from reportgen.results.tables import SHARED, is_declared, schema_of
+from reportgen.results.times import duration_text
 from reportgen.study.settings import Site
 
 P = ParamSpec("P")
@@ -197,7 +198,7 @@ class Report:
             return name in good or name.partition(": ")[0] in good  # each class of a column is named "column: class"
 
         return {
-            name: replace(outcome, chance="chance" if is_good(name.casefold()) else usual)
+            name: replace(_timed(outcome, self._totals[name]), chance="chance" if is_good(name.casefold()) else usual)
             for name, outcome in outcomes.items()
         }
 
@@ -261,6 +262,14 @@ def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
         distinct = f"{label} [{name}]" if uses[label] > 1 and label != name else label
         found[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also)
     return found
+
+
+def _timed(outcome: Variable, row: Row) -> Variable:
+    """The unit of an outcome that has a time is that of the time."""
+    if row.time is None:
+        return outcome
+    horizon = "" if row.horizon is None else duration_text(row.horizon, row.unit)
+    return replace(outcome, unit=None, timed=True, time_unit=row.unit, horizon=horizon, competing=bool(row.competing))
 
 
 def _subject_first(label: str) -> str:

@@ -9,6 +9,7 @@ from reportgen.results.schema import Schema
 
 INTERVAL = "estimate ci_low ci_high"
 POINT = "feature x:number level"
+GROUP = "feature level x_low:number x_high:number"
 MODEL = "outcome model"
 DESCRIBED = "estimate sd q1 median q3"
 SHARED = Schema("what a page may ask of any table", f"{MODEL} {POINT} metric", INTERVAL, "n")
@@ -24,7 +25,12 @@ def _importance(row: str, of: str = "feature") -> Schema:
 
 
 STUDY = {
-    "outcomes": Schema("an outcome's risk or mean", "outcome label unit kind event", "estimate", "n rows events"),
+    "outcomes": Schema(
+        "an outcome's risk or mean",
+        "outcome label unit kind event time horizon:number competing:flag",
+        "estimate",
+        "n rows events",
+    ),
     "columns": Schema("a column of the data, and how it was read", "feature role kind read_as label unit"),
     "rows": Schema("the rows read, dropped for one reason, or analysed", "step", counts="n"),
     "privacy": Schema("how many `times` a privacy rule took one `action`", "rule action", "times:integer"),
@@ -51,14 +57,41 @@ DESCRIPTIVE = {
         f"{INTERVAL} p_value risk_above risk_below sensitivity specificity",
         "n n_above n_below",
     ),
+    "level_shares": Schema(
+        "the share at one level (`group`) of an ordered scale, among everyone or in a feature's group",
+        f"outcome {GROUP} group score:number",
+        "estimate",
+        "n",
+    ),
     "correlations": Schema("Spearman's rho of two features", "feature other", "estimate", "n"),
     "correlations_groups": Schema("a member of a group of near-duplicates", "feature group:integer"),
     "leaks": Schema("a feature that alone predicts almost perfectly", "outcome feature metric", "estimate"),
 }
 
+SURVIVAL = {
+    "survival": Schema(
+        "the cumulative risk by the time `x`, for everyone (no `feature`) or a feature's group",
+        f"outcome {GROUP} x:number labelled:flag",
+        INTERVAL,
+        "at_risk",
+    ),
+    "survival_competing": Schema("everyone's cumulative risk of a competing event", "outcome x:number", "estimate"),
+    "survival_medians": Schema("a median time to the event, or of follow-up", f"outcome {GROUP} metric", INTERVAL),
+    "survival_log_rank": Schema(
+        "the chi-square of a feature's groups", "outcome feature df:integer", "estimate p_value"
+    ),
+    "proportional_hazards": Schema(
+        "the chi-square of a hazard ratio's change over time; `trend` is 1 if it rises and -1 if it falls",
+        "outcome feature df:integer",
+        "estimate p_value q_value trend:integer",
+    ),
+}
+
 EFFECTS = {
     "odds_ratios": _effects("an odds ratio per `per` units, or against the reference level"),
     "slopes": _effects("a difference per `per` units, or against the reference level"),
+    "hazard_ratios": _effects("a hazard ratio per `per` units, or against the reference level"),
+    "rate_ratios": _effects("a rate ratio per `per` units, or against the reference level"),
 }
 """One for each kind of outcome. Pooling and comparing releases treat them all alike."""
 COVARIANCE = Schema(
@@ -171,7 +204,7 @@ FACTORIAL = {
     ),
 }
 
-SCHEMAS = STUDY | DESCRIPTIVE | REGRESSION | MODELS | FACTORIAL
+SCHEMAS = STUDY | DESCRIPTIVE | SURVIVAL | REGRESSION | MODELS | FACTORIAL
 
 
 def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:

@@ -7,13 +7,15 @@ from functools import partial
 
 from reportgen.results.gated import MethodRecord
 from reportgen.results.report import Report, Variable
+from reportgen.results.tables import EFFECTS
 from reportgen.site.blocks import Block, Section
 from reportgen.site.figures.importance import ranking_figure
 from reportgen.site.figures.model_curves import Subject, curve_figure
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 PLACED = {
-    *("summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs", "correlations", "leaks"),
+    *EFFECTS,
+    *("summary", "smd", "risk_curves", "shapes", "cutoffs", "correlations", "leaks"),
     *("performance", "native_importance", "permutation", "loco", "shap", "lime", "interactions", "agreement"),
     *("partial_dependence", "ale", "partial_importance", "design", "traces", "main_effects", "moderators"),
     *("sensitivity", "explorer"),

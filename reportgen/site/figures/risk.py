@@ -34,7 +34,7 @@ def outcome_domain(report: Report, outcome: Variable) -> list[float]:
 
 def _estimate(outcome: Variable, row: Row) -> str:
     if row.estimate is None:
-        return "Withheld"
+        return "Withheld" if row.status == "withheld" else "Not followed that long"
     return marked(row, interval_text(words(outcome).observed, row))
 
 
@@ -86,6 +86,8 @@ def _has_ratios(rows: list[Row]) -> bool:
 
 def _title(item: Evidence) -> str:
     what, label = subject(item.outcome), item.feature.label
+    if item.subject != words(item.outcome).observed.name:
+        return f"{what} by {label}"
     if item.too_few:
         too_few = formats.capital(verdicts.too_few(item.report, item.outcome))
         return f"{too_few} whether {what[0].lower()}{what[1:]} varies with {label}"

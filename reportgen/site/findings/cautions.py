@@ -8,6 +8,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
+from reportgen.site.findings.over_time import drift_caution
 
 PROMINENT = 20
 
@@ -31,7 +32,12 @@ def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
         detail = "There are too few rows or events to test one honestly."
         warnings.append(Finding("No model was fitted.", detail, advice="The results from the data alone still hold."))
     if report.about.kind == "observational":
-        warnings += [_few_events(report, outcome), _fragile(report, outcome), _withheld(report, outcome)]
+        warnings += [
+            _few_events(report, outcome),
+            drift_caution(report, outcome),
+            _fragile(report, outcome),
+            _withheld(report, outcome),
+        ]
     return list(filter(None, warnings))
 
 

@@ -49,7 +49,7 @@ class Evidence:
     @property
     def contradicted(self) -> bool:
         """Whether the straight line points against the curve, as a few extreme values can make it."""
-        if self.curve.shape not in STEADY or self.effect.coef is None:
+        if self.curve.shape not in STEADY or self.effect.coef is None or words(self.outcome).effect_on:
             return False
         return self.effect_rises != (self.curve.shape == "increasing")
 
@@ -70,6 +70,13 @@ class Evidence:
     def by_curve(self) -> bool:
         """Whether the verdict rests on the test of the curve, and so shows that test's q."""
         return self.clear and (self.turns or not self.clear_by_effect)
+
+    @property
+    def subject(self) -> str:
+        """What the verdict is about. A hazard can rise while the risk does not, unless the curve shows that too."""
+        said = words(self.outcome)
+        by_effect_alone = not is_clear(self.curve.q_value, second_look=True)
+        return said.effect_on if said.effect_on and by_effect_alone else said.observed.name
 
     @cached_property
     def bins(self) -> list[Row]:

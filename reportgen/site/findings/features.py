@@ -15,7 +15,7 @@ from reportgen.site.wording import effect_meaning, outcome_text, subject, words
 
 def claim(item: Evidence) -> str:
     """What the feature does, without its name."""
-    what, effect, direction = words(item.outcome).observed.name, item.effect, "higher" if item.rises else "lower"
+    what, effect, direction = item.subject, item.effect, "higher" if item.rises else "lower"
     if not item.tested:
         return f"its association with {what} is not given"
     if item.too_few:
@@ -107,6 +107,8 @@ def _effect_sentences(item: Evidence, adjusted: Row) -> str:
 def _remark(item: Evidence) -> str:
     """Why the figure seems to say otherwise than the claim, where it does."""
     if item.clear and item.effect_rises != item.rises:
+        if words(item.outcome).effect_on:
+            return "That ratio points the other way, as it can where competing events differ too."
         return "That straight-line figure points the other way, so trust the curve."
     if is_clear(item.effect.q_value) and not item.clear:
         return "That figure rests on a few extreme values, and the curve does not bear it out."
@@ -137,7 +139,9 @@ def cutoff_finding(report: Report, outcome: Variable) -> Finding | None:
     headline = f"{verdicts.too_few(report, outcome)} whether {said.observed.name} differs across the cutoff at {at}"
     if clear:
         headline = f"values above the cutoff at {at} are associated with "
-        headline += f"{'higher' if cutoff.estimate > said.no_effect else 'lower'} {said.observed.name}"
+        headline += (
+            f"{'higher' if cutoff.estimate > said.no_effect else 'lower'} {said.effect_on or said.observed.name}"
+        )
     elif not verdicts.leaves_room(outcome, cutoff.ci_low, cutoff.ci_high, 2 * fewer):
         headline = f"no clear difference in {said.observed.name} across the cutoff at {at}"
     above, below = outcome_text(outcome, cutoff.risk_above), outcome_text(outcome, cutoff.risk_below)

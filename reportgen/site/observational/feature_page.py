@@ -9,7 +9,9 @@ from reportgen.site import formats
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.baseline import distribution
+from reportgen.site.figures.cumulative_risk import curves_by_group
 from reportgen.site.figures.forest import effects
+from reportgen.site.figures.level_shares import level_shares
 from reportgen.site.figures.model_curves import model_curves
 from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
@@ -38,7 +40,8 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
 
     def in_the_data(outcome: Variable) -> Blocks:
         item = evidence(report, outcome)[name]
-        return [risk_figure(report, item), effects(report, item), cutoffs(report, item)]
+        by_group = [*curves_by_group(report, item), level_shares(report, outcome, feature)]
+        return [*by_group, risk_figure(report, item), effects(report, item), cutoffs(report, item)]
 
     def importance(outcome: Variable) -> Blocks:
         reasons = report.rows("agreement_reasons", outcome=outcome.name, feature=name)

@@ -6,12 +6,15 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, prose
 from reportgen.site.blocks import Facts, Findings, Page, Section, Text
+from reportgen.site.figures.cumulative_risk import overall_curve
 from reportgen.site.figures.forest import forest
+from reportgen.site.figures.level_shares import level_shares
 from reportgen.site.figures.other_methods import other_sections
 from reportgen.site.figures.ranks import evidence_matrix
 from reportgen.site.findings.cautions import outcome_cautions
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, quality, quality_text, skill
+from reportgen.site.findings.over_time import follow_up_facts
 from reportgen.site.findings.overview import NOT_CAUSE, findings
 from reportgen.site.findings.population import counted_as, who_was_studied
 from reportgen.site.panels import Blocks, per_model, per_outcome
@@ -32,6 +35,8 @@ def overview_page(report: Report) -> Page:
     sections = [
         Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
         Section("Main findings", per_outcome(report, main_findings)),
+        Section("Over time", per_outcome(report, lambda outcome: [overall_curve(report, outcome)])),
+        Section("The scale", per_outcome(report, lambda outcome: [level_shares(report, outcome)])),
         Section("Each feature on its own", per_outcome(report, lambda outcome: [forest(report, outcome)])),
         Section(
             "Do the methods agree?",
@@ -62,6 +67,7 @@ def _facts(report: Report, outcome: Variable) -> Facts:
         items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))
     else:
         items.append((overall, f"of rows: {event_name(report, outcome)}"))
+    items += follow_up_facts(report, outcome)
     items.append((formats.count(len(report.features)), "features" if len(report.features) > 1 else "feature"))
     if (model := best_model(report, outcome)) and (verdict := skill(report, outcome, model)) != "untested":
         caption = f"{said.score.name}, {report.model_label(model)}{', which failed' if verdict == 'failed' else ''}"

@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-MODEL_FREE = ("odds_ratios", "slopes", "sensitivity")
+from reportgen.results.tables import EFFECTS
+
+MODEL_FREE = (*EFFECTS, "sensitivity")
 MODEL_METHODS = ("native_importance", "permutation", "shap", "loco")
 CLEAR_Z = 3.0
 
@@ -41,7 +43,7 @@ class Ranking:
 
 
 def rankings_in(tables: Mapping[str, pd.DataFrame]) -> list[Ranking]:
-    found = [_by_z(name, tables[name]) for name in ("odds_ratios", "slopes") if name in tables]
+    found = [_by_z(name, tables[name]) for name in EFFECTS if name in tables]
     if (sobol := tables.get("sensitivity")) is not None:
         total = sobol.set_index("feature")["total"].dropna()
         found.append(Ranking(None, "sensitivity", "total", total, total > 0))

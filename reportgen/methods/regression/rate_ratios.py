@@ -1,0 +1,11 @@
+"""Rate ratios: one Poisson regression per feature, for a count."""
+
+from reportgen.methods.regression.per_feature import per_feature
+
+METHOD = per_feature(
+    "rate_ratios",
+    "Rate ratios",
+    "Poisson regression per feature, with the log of any person-time as an offset",
+    "Cameron AC, Trivedi PK (2013). Regression Analysis of Count Data, 2nd edition. Cambridge University Press.",
+    "Standard errors were the sandwich's (HC1), which allow for overdispersion.",
+)
