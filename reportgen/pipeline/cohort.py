@@ -11,7 +11,7 @@ from reportgen.data.dataset import Dataset, Outcome
 from reportgen.data.tallies import outcome_tally
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cohort import reportable, total_of
-from reportgen.privacy.people import EVERYONE, Basis, in_class
+from reportgen.privacy.people import EVERYONE, Basis, People, among, in_class
 from reportgen.study.settings import Study
 
 
@@ -43,17 +43,20 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
     specs = {spec.column: spec for spec in study.outcomes}
     from_file = {column.name: column for column in data.reading.columns}
     rows = []
-    for outcome, in_order in zip(data.outcomes, study.outcomes, strict=True):
-        spec = specs.get(outcome.name, in_order)
-        everyone, column = _tallied(data, outcome), from_file.get(outcome.name)
-        counts = {"n": EVERYONE} | ({"events": in_class("event")} if outcome.kind.has_events else {})
+    for outcome in data.outcomes:
+        spec, everyone = specs[outcome.column], _tallied(data, outcome)
+        label = spec.label or from_file[spec.column].label or spec.column
+        counts = {"n": EVERYONE} | ({"events": _events(everyone)} if outcome.kind.has_events else {})
         rows.append(
             {
                 "outcome": outcome.name,
-                "label": spec.label or (column and column.label) or outcome.name,
-                "unit": spec.unit or (column and column.unit),
+                "label": f"{label}: {outcome.event}" if outcome.of else label,
+                "unit": spec.unit or from_file[spec.time or spec.column].unit or _plural(outcome.time_unit),
                 "kind": outcome.kind.name,
                 "event": outcome.event,
+                "time": spec.time,
+                "horizon": outcome.horizon,
+                "competing": outcome.competing is not None,
                 "n": everyone.people(),
                 "rows": everyone.size,
                 "events": everyone.people_with_event() if outcome.kind.has_events else None,
@@ -62,6 +65,16 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def _events(everyone: Tally) -> People:
+    """Over all of follow-up, which may go on past the horizon."""
+    outcome = everyone.sample.outcome
+    return in_class("event") if outcome.horizon is None else among("events so far", outcome.values == 1)
+
+
+def _plural(unit: str) -> str | None:
+    return f"{unit}s" if unit else None
 
 
 def _risk(everyone: Tally) -> dict[str, float]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from reportgen.errors import InputError, suggest
 from reportgen.methods import REGISTRY, method
-from reportgen.results.tables import EFFECTS
 from reportgen.study.file import validated
 from reportgen.study.settings import Section, Study
 
@@ -27,6 +26,8 @@ def check_methods(study: Study) -> None:
 
 
 def options_of(study: Study, name: str) -> Section:
+    from reportgen.results.tables import EFFECTS
+
     given = study.methods.options
     if name in EFFECTS and name not in given:  # one list of adjusters serves every kind of outcome
         others = (given[other] for other in EFFECTS if isinstance(given.get(other), dict))

@@ -85,6 +85,7 @@ METHOD = Method(
         "divided by the root of the two groups' average variance. Categories used the form of Yang and Dalton, "
         "which has no sign."
     ),
-    applies=lambda context: observational(context) and context.data.outcome.kind.splits_people,
+    applies=observational,
+    kinds=("binary",),
     weights=True,
 )

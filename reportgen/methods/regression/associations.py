@@ -1,4 +1,4 @@
-"""The table of one regression per feature, which odds ratios and slopes share."""
+"""The table of one regression per feature, which every kind of outcome shares."""
 
 from __future__ import annotations
 
@@ -60,6 +60,8 @@ def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> p
 
 
 def effect_columns(effect: Effect, kind: Kind) -> Row:
+    if effect.lacking:
+        return dict.fromkeys(("estimate", "ci_low", "ci_high", "coef", "p_value")) | {"note": effect.lacking}
     shown = (effect.coef, effect.low, effect.high)
     # A ratio per unit can pass the largest float where the unit is far larger than the data.
     estimate, low, high = (math.exp(value) if abs(value) < 700 else None for value in shown) if kind.ratios else shown

@@ -7,6 +7,7 @@ from typing import Literal
 from reportgen.errors import quoted
 from reportgen.methods.contract import Context, Method, Table, Tables, observational
 from reportgen.methods.regression.associations import PROTECTION, associations, check_adjusters
+from reportgen.methods.regression.per_feature import ERRORS
 from reportgen.study.settings import Names, Section
 
 
@@ -28,8 +29,7 @@ def describe(options: Options) -> str:
     return (
         "Odds ratios came from one logistic regression per feature, with an intercept, on the rows where it was "
         f"measured, fitted {f'by {firth}' if options.fit == 'firth' else fit}.{adjusted if options.adjust else ''} "
-        "Wald intervals were clustered by person where people had several rows. "
-        "The q-values control the false discovery rate across features (Benjamini-Hochberg)."
+        f"For an ordered scale, the regression was that of proportional odds, by maximum likelihood. {ERRORS}"
     )
 
 

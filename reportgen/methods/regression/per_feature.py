@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from reportgen.errors import quoted
-from reportgen.methods.contract import Method, observational
+from reportgen.methods.contract import Method, Table, observational
 from reportgen.methods.regression.associations import associations, check_adjusters
+from reportgen.privacy.gate import Protection
 from reportgen.study.settings import Names, Section
 
 ERRORS = (
@@ -33,7 +34,7 @@ def per_feature(name: str, title: str, regression: str, citation: str, remark: s
         title=title,
         citation=citation,
         run=lambda context, options: {name: associations(context.gate, options.adjust)},
-        tables={name: "ranking"},
+        tables={name: Table(Protection("feature"), "ranking")},
         describe=describe,
         options=Options,
         applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == name,

@@ -11,6 +11,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_rows, per_step, step_of, z_of
 from reportgen.site.findings.groups import risk_rows
 from reportgen.site.findings.verdicts import exceeds, is_clear
+from reportgen.site.wording import words
 
 RELATED = 0.65
 """From this correlation, a feature mostly repeats a stronger one."""
