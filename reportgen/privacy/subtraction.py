@@ -94,7 +94,7 @@ class _Table:
 
     def hide(self, secret: Secret) -> None:
         cells, c = secret
-        if cells.all() or not self._follows(cells, c):
+        if cells.all() or not cells.any() or not self._follows(cells, c):
             return
         changes = _changes(self.cells.shape[1] - 1)
         changes, others = changes[changes[:, c] != 0], np.flatnonzero(~cells)

@@ -103,8 +103,9 @@ def describe(options: Options) -> str:
         f"Each number was cut into up to {options.bins} bins of {size}, closed on the right, with any declared cutoffs "
         "among the edges. Each bin or level, and the unmeasured, got its risk with a 95% Wilson interval, or its mean "
         "outcome with a t interval. For a time to event, that was the cumulative risk at the horizon, with a log-log "
-        "interval; for a count, the interval was made on the log scale. The log ratio compares a bin's share of all events with its share of all "
-        "non-events. The smooth curve is a natural cubic spline with 3 to 10 knots and a pointwise 95% band."
+        "interval; for a count, the interval was made on the log scale. The log ratio compares a bin's share of all "
+        "events with its share of all non-events. The smooth curve is a natural cubic spline with 3 to 10 knots and a "
+        "pointwise 95% band."
     )
 
 

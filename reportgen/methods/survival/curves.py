@@ -20,8 +20,7 @@ from reportgen.privacy.profile import Group, Profile
 from reportgen.results.times import time_steps
 from reportgen.stats.survival import CumulativeRisk, log_rank
 
-MOST_POINTS = 60
-SKIPPED = "Too few events have come since the last point to give the risk here."
+SKIPPED = "The risk is not given here, since it would reveal very few people."
 NOT_FOLLOWED = "No one here was followed this long."
 
 
@@ -43,7 +42,7 @@ class _Curves:
         time, self.horizon = self.outcome.time, self.outcome.horizon
         self.times = tally(context.data.sample, time)
         longest = max((positions.limits(self.times, self.k) or (0, 0))[1], self.horizon)
-        step, label = time_steps(longest, self.outcome.time_unit, MOST_POINTS)
+        step, label = time_steps(longest, self.outcome.time_unit, curves.most_times(self.k))
         round_times = {
             float(f"{i * step:.12g}"): i % round(label / step) == 0 for i in range(int(longest / step + 1e-9) + 1)
         }
@@ -63,17 +62,21 @@ class _Curves:
         xs = [time.x for time in self.grid]
         curve, rows = KIND.cumulative_risk(rows)
         sums = KIND.sums_at(rows, xs)
-        shown = curves.shown_times(np.array([each.events for each in sums]), self.k, xs.index(self.horizon))
-        for time, group, (low, high), told in zip(self.grid, sums, KIND.intervals(sums).tolist(), shown, strict=True):
-            at_risk = people & time.at_risk
-            row = about | {"x": time.x, "labelled": time.labelled}
-            row["at_risk"] = rows.people(slice(int(curve.time.searchsorted(time.x)), None))
-            if told and group.weight:
-                limits = {"ci_low": low, "ci_high": high} if time.x or group.total else {"ci_low": 0, "ci_high": 0}
-                basis = Basis({"at_risk": at_risk}, (people,), sizes_of=(at_risk, people & time.events))
-                yield row | {"estimate": group.mean, **limits, "basis": basis}
+        limits = KIND.intervals(sums).tolist()
+        at_risk = np.array([rows.people(slice(start, None)) for start in curve.time.searchsorted(xs)])
+        totals = rows.people_with_event(), rows.people()
+        shown = curves.shown_times(np.array([each.events for each in sums]), self.k, xs.index(self.horizon), totals)
+        counted = curves.counted_times(at_risk, np.array([time.labelled for time in self.grid]), self.k)
+        for i, time in enumerate(self.grid):
+            row, counts = about | {"x": time.x, "labelled": time.labelled}, {}
+            if counted[i]:
+                row["at_risk"], counts["at_risk"] = at_risk[i], people & time.at_risk
+            if shown[i] and sums[i].weight and (at_risk[i] >= self.k or time.x == self.horizon):
+                low, high = limits[i] if time.x or sums[i].total else (0, 0)
+                basis = Basis(counts, (people,), sizes_of=(*counts.values(), people & time.events))
+                yield row | {"estimate": sums[i].mean, "ci_low": low, "ci_high": high, "basis": basis}
             elif time.labelled:
-                yield row | {"note": SKIPPED if group.weight else NOT_FOLLOWED, "basis": Basis({"at_risk": at_risk})}
+                yield row | {"note": SKIPPED if at_risk[i] else NOT_FOLLOWED, "basis": Basis(counts)}
 
     def competing_points(self, everyone: Tally) -> Iterator[Row]:
         """The cumulative risk of the competing events, together."""
@@ -82,11 +85,11 @@ class _Curves:
         passed = [curve.passed(time.x) for time in self.grid]
         shown = curves.shown_times(np.array([rows.people(np.flatnonzero(curve.event[:end])) for end in passed]), self.k)
         for time, end, told in zip(self.grid, passed, shown, strict=True):
-            if told and curve.reaches(time.x):
+            if told and rows.people(slice(int(curve.time.searchsorted(time.x)), None)) >= self.k:
                 yield {
                     "x": time.x,
                     "estimate": curve.risk[end],
-                    "basis": Basis(sizes_of=(time.at_risk, time.competing)),
+                    "basis": Basis(sizes_of=(time.competing,)),
                 }
 
     def median_time(self, about: Row, rows: Tally, people: People) -> Row:
