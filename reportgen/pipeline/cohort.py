@@ -70,7 +70,7 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
 def _events(everyone: Tally) -> People:
     """Over all of follow-up, which may go on past the horizon."""
     outcome = everyone.sample.outcome
-    return in_class("event") if outcome.horizon is None else among("events so far", outcome.values == 1)
+    return in_class("event") if outcome.horizon is None else among("any event", outcome.values == 1)
 
 
 def _plural(unit: str) -> str | None:
