@@ -116,6 +116,13 @@ def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:
     )
 
 
+def _is_missed(name: str, study: Study, data: Dataset) -> bool:
+    """A method that is made for one kind of outcome is not missed in a study of others, unless it was asked for."""
+    kinds = method(name).kinds or ()
+    for_another = len(kinds) == 1 and any(outcome.kind.name not in kinds for outcome in data.outcomes)
+    return name in selected(study) and (not for_another or name in (*(study.methods.run or ()), *study.methods.options))
+
+
 def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut], names: RareNames) -> About:
     def record(name: str) -> MethodRecord:
         chosen, options = method(name), options_of(study, name)
@@ -140,7 +147,7 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut],
         data_format=data.reading.format,
         versions=versions(frozenset(spec.kind for spec in study.models)),
         methods=[record(name) for name in ran],
-        left_out=[each for each in left_out if each.name in selected(study)],
+        left_out=[each for each in left_out if _is_missed(each.name, study, data)],
         notices=[notice.text for notice in published],
         cautions=[
             Caution(headline=n.headline, detail=n.text, drifting=list(n.drifting)) for n in published if n.headline
