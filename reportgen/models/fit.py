@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import ModelSpec
@@ -50,6 +51,28 @@ class Fit:
         """The predictions by which its performance is judged, for `tested`."""
         parts = [fold.predictions if fold.combined_risks is None else fold.combined_risks for fold in self.folds]
         return np.concatenate(parts)
+
+    def spec_of(self, fold: Fold) -> ModelSpec:
+        """With the kind of model that the fold chose."""
+        if self.spec.kind != "auto":
+            return self.spec
+        kind = "linear" if isinstance(fold.model, LinearModel) else "gradient_boosting"
+        return self.spec.model_copy(update={"kind": kind})
+
+    @property
+    def settings(self) -> str:
+        """What was fitted, in words. Where each fold chose its kind of model, the commonest choice's."""
+        if self.spec.kind != "auto":
+            return self.folds[0].settings
+        linear = [fold for fold in self.folds if self.spec_of(fold).kind == "linear"]
+        boosted = [fold for fold in self.folds if self.spec_of(fold).kind != "linear"]
+        choices = "; ".join(
+            f"{name} in {len(folds)} of {len(self.folds)}"
+            for name, folds in (("the linear model", linear), ("boosting", boosted))
+            if folds
+        )
+        described = max(linear, boosted, key=len)[0].settings
+        return f"Each fold chose between a linear model and boosting, within its training rows: {choices}. {described}"
 
     @cached_property
     def used(self) -> Array:

@@ -249,3 +249,5 @@ MODEL_KINDS = {
     "xgboost": Learner("XGBoost", _xgboost, "ordered", 250_000, extra="xgboost", poisson=True),
     "lightgbm": Learner("LightGBM", _lightgbm, "ordered", 250_000, extra="lightgbm", poisson=True),
 }
+MODEL_KINDS["auto"] = MODEL_KINDS["gradient_boosting"]
+"""Each fold compares it with a linear model, and keeps the better."""

@@ -19,6 +19,7 @@ TRAINING_ROWS = "training_rows"
 """Our own parameter, beside the estimator's: the most rows that one fold trains on."""
 _IN_OUTCOME_UNITS = {"ccp_alpha", "min_impurity_decrease", "gamma", "reg_alpha", "min_split_gain", "max_delta_step"}
 _OTHER_LOSS = {"loss", "objective", "criterion", "base_score"}
+_NOT_RANDOM = "KNeighborsClassifier", "KNeighborsRegressor", "PoissonRegressor"
 _OWN_STOPPING = {"early_stopping_rounds", "early_stopping_round", "callbacks"}
 
 
@@ -28,7 +29,7 @@ def recipe_for(spec: ModelSpec, task: Task, random_state: int) -> Recipe:
     given = {name: value for name, value in spec.params.items() if name not in (TRAINING_ROWS, "n_jobs")}
     of_tree = [name for name in given if name in recipe.nested or name.startswith("estimator__")]
     nested = {name.removeprefix("estimator__"): given.pop(name) for name in of_tree}
-    seeded = {} if spec.kind == "knn" else {"random_state": random_state}
+    seeded = {} if recipe.estimator.endswith(_NOT_RANDOM) else {"random_state": random_state}
     return replace(
         recipe,
         params=recipe.params | seeded | given,

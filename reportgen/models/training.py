@@ -36,6 +36,10 @@ DENSE_CELLS = 12_000_000
 """The most cells that sparse features are spread into, for the kinds that need dense rows."""
 CHECKED_ROWS = 300
 PILOT_ROWS = 5000
+LEAST_BOOSTED_ROWS, MOST_COMPARED_ROWS = 500, 20_000
+"""Past the second, boosting has enough rows to learn a line too."""
+CLEARLY_BETTER = 1.64
+"""In standard errors."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Fitter:
     """One fold's steps. They draw from one random stream, so their order is part of the result."""
 
     def __init__(self, data: Dataset, spec: ModelSpec, train: Array, test: Array, seed: int, offered: Array) -> None:
+        self.compares = spec.kind == "auto"
+        spec = spec.model_copy(update={"kind": "gradient_boosting"}) if self.compares else spec
         self.data, self.spec, self.train, self.test, self.offered = data, spec, train, test, offered
         self.learner = MODEL_KINDS[str(spec.kind)]
         self.rng = stream(seed, "fit", data.outcome.name, spec.kind)
@@ -128,7 +134,11 @@ class Fitter:
         if follow_up is not None and (pilot := self._pilot(candidate, units)) is not None:
             target = follow_up.settled_target(pilot)
             candidate = replace(candidate, training=replace(candidate.training, target=target))
-        model, native, settings = self._finished(candidate, tune(candidate.recipe, candidate.training))
+        tuned = tune(candidate.recipe, candidate.training)
+        if self.compares and units.rows <= MOST_COMPARED_ROWS:
+            line = self._candidate(self.spec.model_copy(update={"kind": "linear"}), read, target, loss, splits)
+            candidate, tuned = _linear_or_boosted(line, candidate, tuned)
+        model, native, settings = self._finished(candidate, tuned)
         if len(self.seen) < len(self.train):
             settings += f" Each fold trains on a random sample of about {round(len(self.seen), -1):,} rows."
         if screened:
@@ -185,12 +195,30 @@ class Fitter:
         return model, native, settings
 
 
+def _linear_or_boosted(line: Candidate, boosting: Candidate, boosted: Tuned) -> tuple[Candidate, Tuned]:
+    """The kind that suits this many rows, unless the other does clearly better on the rows held out in turn.
+
+    Taking the lower loss would leave the choice to chance on small tables, where a line is nearly always better.
+    """
+    small, recipe = len(line.training.target) < LEAST_BOOSTED_ROWS, line.recipe
+    if recipe.tuned and not small:  # every other penalty is enough to tell, in half the time
+        recipe = replace(recipe, tuned=(recipe.tuned[0], recipe.tuned[1][1::2]))
+    linear = tune(recipe, line.training)
+    if not line.training.splits:
+        return line, linear
+    gain = line.training.losses(linear.recipe, linear.trials) - boosting.training.losses(boosted.recipe, boosted.trials)
+    margin = CLEARLY_BETTER * gain.std() / np.sqrt(len(gain))
+    return (boosting, boosted) if gain.mean() > (margin if small else -margin) else (line, linear)
+
+
 def preload(spec: ModelSpec) -> None:
     """Import the kind's library, and for trees the compiled kernels."""
     learner = MODEL_KINDS[str(spec.kind)]
     learner.recipe(Task("log_loss", rows=100, inputs=1)).build()
     if learner.inputs != "standardized":
         load_kernels()
+    if spec.kind == "auto":
+        preload(ModelSpec(kind="linear"))
 
 
 def predict_rows(model: Model, data: Dataset, rows: Array, additive: bool = False) -> Array:

@@ -47,7 +47,7 @@ class Training:
             inputs[:, np.isnan(inputs).all(axis=0)] = 0  # histogram boosting cannot bin a column with no value
         y = target.y if self.event is None else target.y.astype(int)
         if target.weights is not None and recipe.takes_weights:
-            options["sample_weight"] = target.weights
+            options["sample_weight"] = np.where(target.weights > 0, target.weights, 1e-3)
         with _LIBLINEAR if getattr(estimator, "solver", None) == "liblinear" else nullcontext():
             if recipe.lasso and inputs.shape[1] >= MANY_INPUTS and target.weights is None:
                 penalty = recipe.params["alpha"] * len(y) if self.event is None else 1 / recipe.params["C"]
@@ -59,10 +59,12 @@ class Training:
         if (weights := self.target.weights) is None:
             return rows
         rows = np.arange(len(weights)) if rows is None else rows
-        if takes_weights:
-            return rows[weights[rows] > 0]
         ends = np.cumsum(weights[rows])
-        return rows[ends.searchsorted((np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))]
+        drawn = ends.searchsorted((np.arange(len(rows)) + 0.5) * ends[-1] / len(rows))
+        counted, y = rows[weights[rows] > 0 if takes_weights else drawn], self.target.y
+        if self.event is not None and np.ptp(y[counted]) == 0:  # a classifier must see both classes
+            return np.append(counted, rows[y[rows] != y[counted[0]]][:1])
+        return counted
 
     @property
     def tested(self) -> Array:

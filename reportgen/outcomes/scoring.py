@@ -45,7 +45,7 @@ class Target:
         return weighted(row_loss(metric, self.y, predictions), self.weights)
 
 
-class Score(NamedTuple):
+class Estimate(NamedTuple):
     estimate: float = np.nan
     ci_low: float = np.nan
     ci_high: float = np.nan
@@ -69,33 +69,33 @@ class Tested:
     widening: float = 1.0
     """By how much the folds' dependence widens an interval of the model's skill."""
 
-    def positive(self, per_row: Array, chance: float = np.nan) -> Score:
+    def positive(self, per_row: Array, chance: float = np.nan) -> Estimate:
         """A mean that cannot be negative, with its interval formed on the log scale."""
         mean, _, high = mean_interval(per_row, self.clusters)
         factor = np.exp((high - mean) / mean) if mean > 0 else 1.0
-        return Score(mean, mean / factor, mean * factor, chance)
+        return Estimate(mean, mean / factor, mean * factor, chance)
 
-    def loss(self, metric: str, guess: float) -> Score:
+    def loss(self, metric: str, guess: float) -> Estimate:
         """Beside the loss of guessing one value for everyone."""
         guessed = self.target.losses(metric, np.full(len(self.target), guess))
         return self.positive(self.target.losses(metric, self.predictions), guessed.mean())
 
-    def share_explained(self, metric: str) -> Score:
+    def share_explained(self, metric: str) -> Estimate:
         """1 - loss / the loss of guessing the mean. By the delta method, since the second is uncertain too."""
         errors = self.target.losses(metric, self.predictions)
         spread = self.target.losses(metric, np.full(len(errors), self.target.mean))
         if np.ptp(self.target.y) == 0:
-            return Score(chance=0.0)
+            return Estimate(chance=0.0)
         left = errors.mean() / spread.mean()
         _, least, most, _ = self.positive(left + self.widening * (errors - left * spread) / spread.mean())
-        return Score(1 - left, 1 - most, 1 - least, 0.0)
+        return Estimate(1 - left, 1 - most, 1 - least, 0.0)
 
-    def observed_expected(self) -> Score:
+    def observed_expected(self) -> Estimate:
         observed, expected = (weighted(each, self.target.weights) for each in (self.target.y, self.predictions))
         ratio = observed.mean() / expected.mean() if expected.mean() > 0 else np.nan
         return self.positive(ratio + (observed - ratio * expected) / expected.mean())
 
-    def concordance(self, by_fold: list[Array], pairs: int) -> Score:
+    def concordance(self, by_fold: list[Array], pairs: int) -> Estimate:
         """The share of pairs in the right order, from each fold's values per row. `pairs` of them are independent.
 
         Within folds. Ranking one fold's predictions against another's puts a weak model's share below chance.
@@ -103,14 +103,14 @@ class Tested:
         values = np.concatenate(by_fold)
         ranked = ~np.isnan(values)
         if not ranked.any():
-            return Score(chance=0.5)
+            return Estimate(chance=0.5)
         share, _, high = mean_interval(values[ranked], None if self.clusters is None else self.clusters[ranked])
         if 1e-12 < share < 1 - 1e-12:
             margin = self.widening * (high - share) / (share * (1 - share))
-            return Score(share, expit(logit(share) - margin), expit(logit(share) + margin), 0.5)
+            return Estimate(share, expit(logit(share) - margin), expit(logit(share) + margin), 0.5)
         # With no pair out of order there is no spread. The limit is the share at which that happens 1 time in 40.
         limit = 0.025 ** (1 / max(pairs, 1))
-        return Score(1.0, limit, 1.0, 0.5) if share > 0.5 else Score(0.0, 0.0, 1 - limit, 0.5)
+        return Estimate(1.0, limit, 1.0, 0.5) if share > 0.5 else Estimate(0.0, 0.0, 1 - limit, 0.5)
 
     @property
     def folds(self) -> list[Array]:
@@ -141,7 +141,7 @@ class Scoring:
     def target(self, outcome: Outcome, weights: Array | None) -> Target:
         return Target(outcome.values, weights)
 
-    def scores(self, tested: Tested) -> dict[str, Score]:
+    def scores(self, tested: Tested) -> dict[str, Estimate]:
         target = tested.target
         if target.weights is None:
             median = np.median(target.y)
@@ -162,7 +162,7 @@ class RiskScoring(Scoring):
     importance_metrics = ("log_loss", "auc", "brier")
     usual_importance_metrics = ("log_loss", "auc")
 
-    def scores(self, tested: Tested) -> dict[str, Score]:
+    def scores(self, tested: Tested) -> dict[str, Estimate]:
         target, risks = tested.target, tested.predictions
         areas = [-target[rows].losses("auc", risks[rows]) for rows in tested.folds]
         slopes = calibration_slope(target.y, risks, tested.fold, target.weights)
@@ -173,6 +173,6 @@ class RiskScoring(Scoring):
             "auc": tested.concordance(areas, min(tested.units(target.y == side) for side in (0, 1))),
             "log_loss": tested.loss("log_loss", target.mean),
             "brier": tested.loss("brier", target.mean),
-            "calibration_slope": Score(slope, slope - margin, slope + margin, 0.0),
-            "calibration_intercept": Score(*mean_interval(intercepts, tested.clusters)),
+            "calibration_slope": Estimate(slope, slope - margin, slope + margin, 0.0),
+            "calibration_intercept": Estimate(*mean_interval(intercepts, tested.clusters)),
         }

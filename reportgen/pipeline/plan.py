@@ -202,7 +202,7 @@ def _describer(training: Training) -> Callable[[Mapping[Step, Any]], Task]:
         fit = training.fit(done)
         first = fit.folds[0]
         row = {
-            "settings": first.settings,
+            "settings": fit.settings,
             "folds": len(fit.folds),
             "held_out": fit.held_out,
             "scale": first.model.scale,

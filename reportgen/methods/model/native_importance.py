@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from statistics import mode
+
 import numpy as np
 import pandas as pd
 
@@ -11,12 +13,14 @@ from reportgen.privacy.gate import Protection
 
 def run(context: Context, options: NoOptions) -> Tables:
     table = pd.DataFrame({"feature": [feature.name for feature in context.data.features]})
-    found = [fold.native for fold in context.fit.folds if fold.native is not None]
-    if not found:
+    natives = [fold.native for fold in context.fit.folds if fold.native is not None]
+    if not natives:
         note = "This kind of model has no importance of its own."
         return {"native_importance": table.assign(metric="none", estimate=np.nan, note=note)}
-    estimate = np.mean([values for _, values in found], axis=0)
-    return {"native_importance": table.assign(metric=found[0][0], estimate=estimate)}
+    # Folds that chose different kinds of model have measures that cannot be averaged.
+    metric = mode(name for name, _ in natives)
+    estimate = np.mean([values for name, values in natives if name == metric], axis=0)
+    return {"native_importance": table.assign(metric=metric, estimate=estimate)}
 
 
 def describe(options: NoOptions) -> str:

@@ -7,7 +7,7 @@ the wrong one shows by predicting the outcome clearly worse.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,10 +17,9 @@ import pandas as pd
 
 from reportgen.data.dataset import Feature
 from reportgen.engine.estimators import Prediction, steps_of
-from reportgen.engine.libraries import read_ensemble
+from reportgen.engine.libraries import library_of, read_ensemble
 from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, quoted
-from reportgen.models.inputs import strongest
 from reportgen.models.pretrained.adapter import Decoder, checked_answers, final_inputs
 from reportgen.models.pretrained.estimator import column_count, column_names, known_levels, positions_of
 from reportgen.models.pretrained.levels import respelt, spellings, unknown_levels
@@ -29,7 +28,7 @@ from reportgen.study.settings import ModelSpec
 
 CLEARLY = 3.0
 """Standard errors by which one form must predict better than another."""
-SWAPPED_COLUMNS, SWAP_PARTNERS = 6, 12
+MOST_UNNAMED, MOST_EXCHANGED = 300, 5
 
 
 def feature_positions(estimator: Any, spec: ModelSpec, features: Sequence[Feature], name: str) -> Array:
@@ -86,28 +85,37 @@ class Trial:
 
     def confirm_order(self, decoder: Decoder, model: Model, whole_rows: Matrix) -> None:
         """Unnamed columns are in the table's order if the model predicts, and no exchange of two does it better."""
-        own = model.predict(whole_rows)
-        ask, shuffle = model.at(whole_rows), np.random.default_rng(0).permutation(len(own))
-        shuffled = (Change((j,), column[shuffle, None, None]) for j, column in enumerate(self.rows.T))
-        reliance = np.array([np.mean((ask(change)[:, 0] - own) ** 2) for change in shuffled])
-        relied_on = [j for j in np.argsort(-reliance)[:SWAPPED_COLUMNS] if reliance[j] > 0.05 * reliance.max()]
-        partners = {*relied_on, *strongest(self.features, self.rows, self.y, decoder.order, SWAP_PARTNERS).tolist()}
+        own, count = model.predict(whole_rows), len(self.features)
+        ask = model.at(whole_rows)
 
         def exchanged(j: int, k: int) -> Array | None:
+            if j not in decoder.levels and k not in decoder.levels:
+                return ask(Change((j, k), self.rows[:, None, [k, j]]))[:, 0]
             order, levels = decoder.order.copy(), {{j: k, k: j}.get(i, i): each for i, each in decoder.levels.items()}
             order[[j, k]] = k, j
             return self._answers(replace(decoder, order=order, levels=levels))
 
-        rivals = (exchanged(j, k) for j, k in {(min(j, k), max(j, k)) for j in relied_on for k in partners if j != k})
-        if self._lead(own, np.zeros(len(own))) < CLEARLY or any(
-            self._lead(rival, own) > 2 for rival in rivals if rival is not None
-        ):
+        confirmed = count <= MOST_UNNAMED and self._lead(own, np.zeros(len(own))) >= CLEARLY
+        if confirmed:
+            pairs = {(min(j, k), max(j, k)) for j in self._important(own, ask) for k in range(count) if j != k}
+            rivals = (exchanged(*pair) for pair in pairs)
+            confirmed = not any(self._lead(rival, own) > CLEARLY / 2 for rival in rivals if rival is not None)
+        if not confirmed:
             raise InputError(
                 f"{self.name} was fitted on columns without names, and its predictions do not confirm that they are "
                 f"in the table's order ({quoted(feature.name for feature in self.features)}). "
                 + _declare("features = [...]", "in the order of its columns")
             )
         self.notes.append("Its columns have no names. They are taken in the table's order, as no exchange does better.")
+
+    def _important(self, own: Array, ask: Callable[[Change], Array]) -> set[int]:
+        """The columns that the model relies on most, and those that go most with the outcome."""
+        shuffle = np.random.default_rng(0).permutation(len(own))
+        shuffled = (Change((j,), column[shuffle, None, None]) for j, column in enumerate(self.rows.T))
+        reliance = np.array([np.mean((ask(change)[:, 0] - own) ** 2) for change in shuffled])
+        association = np.array([abs(self._lead(np.nan_to_num(column), np.zeros(len(own)))) for column in self.rows.T])
+        limits = (reliance, 0.05 * reliance.max()), (association, CLEARLY)
+        return {int(j) for sizes, least in limits for j in np.argsort(-sizes)[:MOST_EXCHANGED] if sizes[j] > least}
 
     def _open(self, *options: str) -> list[str]:
         return [option for option in options if option in getattr(self.spec, "fitted_on", ())] or list(options)
@@ -142,24 +150,25 @@ class Trial:
         answers = {key: own for key, form in forms.items() if (own := self._answers(form)) is not None}
         if not answers:
             checked_answers(Prediction(self.estimator, next(iter(forms.values())), self.event), self.rows, self.name)
-        first = next(iter(answers))
+        usual = next(iter(answers.values()))
         if not long_form:  # the columns of a wide table are dense, unless sparse ones clearly do better
             dense = {key: own for key, own in answers.items() if key[1] == "dense"}
-            better = {
-                key: own for key, own in answers.items() if all(self._lead(own, it) > CLEARLY for it in dense.values())
-            }
+            better = {key: own for key, own in answers.items() if self._beats(own, dense.values())}
             answers = better or dense
         best = max(answers, key=lambda key: round(self._skill(answers[key]).mean(), 9))
         for key, own in answers.items():
-            if not np.allclose(own, answers[best]) and self._lead(answers[best], own) < CLEARLY:
+            if not np.allclose(own, answers[best]) and not self._beats(answers[best], [own]):
                 one, other = next((a, b) for a, b in zip(best, key, strict=True) if a != b)
                 raise InputError(
                     f"{self.name} predicts differently from {one} and from {other} columns, and does not record which "
                     "it was fitted on. " + _declare(f'fitted_on = "{one}" or "{other}"', "whichever it was")
                 )
-        if not np.allclose(self._answers(forms[first]), answers[best]):  # type: ignore[arg-type]
+        if not np.allclose(usual, answers[best]):
             self.notes.append(f"It is given {best[1]} columns with {best[0]}, from which it predicts clearly better.")
         return forms[best]
+
+    def _beats(self, predictions: Array, others: Iterable[Array]) -> bool:
+        return all(self._lead(predictions, each) > CLEARLY for each in others)
 
     def _with_precision(self, double: Decoder) -> Decoder:
         """Rounding matters to trees, whose splits lie on the very values that they were fitted on."""
@@ -170,32 +179,32 @@ class Trial:
         exact, rounded = self._answers(double), self._answers(single)
         if exact is None or rounded is None or np.allclose(exact, rounded, rtol=0, atol=1e-3 * exact.std()):
             return double
-        for_double, for_single = (self._values_on_splits(form) for form in (double, single))
-        if for_single > 1.2 * for_double + 2:
+        met_by_double, met_by_single = (self._splits_met(form) for form in (double, single))
+        for_double, for_single = len(met_by_double - met_by_single), len(met_by_single - met_by_double)
+        if for_single > 3 * for_double:
             self.notes.append("It is given float32 numbers, since its splits lie on those.")
             return single
-        if for_double > for_single or np.mean(np.abs(exact - rounded) > 0.05 * exact.std()) < 0.03:
+        if for_double > 3 * for_single or np.mean(np.abs(exact - rounded) > 0.05 * exact.std()) < 0.03:
             return double
         raise InputError(
             f"{self.name} predicts differently from float32 and from float64 numbers, and does not record which it "
             "was fitted on. " + _declare('fitted_on = "float32" or "float64"', "whichever it was")
         )
 
-    def _values_on_splits(self, decoder: Decoder) -> int:
-        """How many of the trees' distinct thresholds an input meets exactly. 0 for other models."""
-        ensemble = read_ensemble(steps_of(self.estimator)[-1], self.event)
-        if ensemble is None:
-            return 0
-        inputs, trees, count = final_inputs(self.estimator, decoder, self.rows), ensemble.trees, 0
-        for k, values in enumerate(inputs.T):
+    def _splits_met(self, decoder: Decoder) -> set[tuple[int, float]]:
+        """The trees' splits, as input and threshold, on which some row lies exactly. None for other models."""
+        final = steps_of(self.estimator)[-1]
+        if (ensemble := read_ensemble(final, self.event)) is None:
+            return set()
+        trees, met = ensemble.trees, set()
+        for k, values in enumerate(final_inputs(self.estimator, decoder, self.rows).T):
             thresholds = np.unique(trees.threshold[(trees.input == k) & (trees.left >= 0)])
-            with np.errstate(over="ignore"):
-                # XGBoost splits below a float32, which is the next one up from our threshold.
-                next_up = np.nextafter(thresholds, np.inf).astype(np.float32)
-            distances = np.abs(thresholds[:, None] - np.unique(values))
-            close = (distances <= 1e-13 * np.abs(thresholds[:, None])).any(axis=1)
-            count += np.count_nonzero(close | np.isin(next_up, values.astype(np.float32)) * (ensemble.tolerance > 1e-8))
-        return int(count)
+            if library_of(final) == "xgboost":  # it splits below a float32: the next one up from our threshold
+                on_split = np.isin(np.nextafter(thresholds, np.inf).astype(np.float32), values.astype(np.float32))
+            else:
+                on_split = np.isclose(thresholds[:, None], np.unique(values), rtol=1e-13, atol=0).any(axis=1)
+            met |= {(k, threshold) for threshold in thresholds[on_split].tolist()}
+        return met
 
     def _answers(self, decoder: Decoder) -> Array | None:
         """None if the model refuses this form."""
