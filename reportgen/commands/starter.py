@@ -162,7 +162,7 @@ def _number_options(name: str, dataset: Dataset, factorial: bool) -> Iterator[st
 
 def _closing(survey: Survey) -> Iterator[str]:
     factorial = survey.study.factorial
-    default = "random_forest" if factorial else "gradient_boosting"
+    default = "random_forest" if factorial else "auto"
     yield "\n# [[models]]".ljust(39) + f"  # one table for each model; the default is {default}"
     yield _setting("kind", "lasso", "or random_forest, gradient_boosting, decision_tree, linear, knn...")
     yield "\n# [validation]"

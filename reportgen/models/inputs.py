@@ -75,6 +75,18 @@ def for_trees(
     return encoding, encoded
 
 
+def coarsened(inputs: Array, most: int) -> Array:
+    """Each column's values moved to the nearest of `most` quantiles, in place.
+
+    Histogram boosting would bin them much the same, but with weights it takes a pass over the rows for every bin.
+    """
+    for column, quantiles in zip(inputs.T, _quantiles(inputs, np.linspace(0, 1, most).tolist()).T, strict=True):
+        known = ~np.isnan(column)
+        if len(np.unique(column[known])) > most:
+            column[known] = quantiles[np.searchsorted((quantiles[1:] + quantiles[:-1]) / 2, column[known])]
+    return inputs
+
+
 def standardized(features: Sequence[Feature], rows: Matrix) -> Encoding:
     """Numbers on one scale, with the median for missing values, and an indicator for each common level."""
     category = np.array([feature.kind == "category" for feature in features])

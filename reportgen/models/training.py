@@ -152,7 +152,10 @@ class Fitter:
         training = Training(encoded, Target((target.y - centre) / spread, target.weights), loss, splits)
         weight = None if target.weights is None else float(target.weights.sum())
         task = Task(loss, encoded.shape[0], encoded.shape[1], self.data.cell is not None, weight)
-        return Candidate(learner, read, encoding, training, recipe_for(spec, task, self.random_state), centre, spread)
+        recipe = recipe_for(spec, task, self.random_state)
+        if weight is not None and "max_bins" in recipe.params:
+            training = replace(training, inputs=inputs.coarsened(np.asarray(encoded), recipe.params["max_bins"]))
+        return Candidate(learner, read, encoding, training, recipe, centre, spread)
 
     def _pilot(self, candidate: Candidate, units: Units) -> Array | None:
         """Each training row's log hazard, by a quick model of the other half of the rows."""

@@ -12,6 +12,7 @@ from scipy import special
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
+from reportgen.outcomes.scoring import Estimate, Loss, Scoring, Target, Tested
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.results.report import Variable
@@ -20,9 +21,32 @@ from reportgen.stats.inference import LEVEL, critical
 from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm
 
 
+class RateScoring(Scoring):
+    """A prediction is the rate per unit of person-time, or with none the mean count."""
+
+    loss: Loss = "poisson_deviance"
+    metrics = ("deviance_explained", "poisson_deviance", "mse", "observed_expected")
+    importance_metrics = ("poisson_deviance", "mse", "mae")
+    usual_importance_metrics = ("poisson_deviance",)
+
+    def target(self, outcome: Outcome, weights: Array | None) -> Target:
+        if outcome.time is None:
+            return Target(outcome.values, weights)
+        return Target(outcome.values / outcome.time, outcome.time if weights is None else outcome.time * weights)
+
+    def scores(self, tested: Tested) -> dict[str, Estimate]:
+        return {
+            "deviance_explained": tested.share_explained("poisson_deviance"),
+            "poisson_deviance": tested.loss("poisson_deviance", tested.target.mean),
+            "mse": tested.loss("mse", tested.target.mean),
+            "observed_expected": tested.observed_expected(),
+        }
+
+
 class Count(Kind):
     name = "count"
     read_as = "count"
+    scoring = RateScoring()
     keys = ("time",)
     bounds = (0.0, math.inf)
     words = Words(
@@ -86,7 +110,7 @@ class Count(Kind):
         return {"event": some, "no event": none} if some.sum() < none.sum() else {}
 
     def strata(self, outcome: Outcome) -> Array | None:
-        return (outcome.values > 0).astype(np.intp)
+        return outcome.classes["event"].astype(np.intp) if outcome.classes else None
 
     def averaged(self, rows: Tally) -> Tally:
         """Each row's rate, weighted by its person-time."""

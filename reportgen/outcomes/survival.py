@@ -13,11 +13,13 @@ from reportgen.errors import quoted
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.risk import Risk
+from reportgen.outcomes.scoring import Estimate, RiskScoring, Target, Tested
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.results.report import Variable
 from reportgen.results.times import horizons, unit_of_time
 from reportgen.stats.arrays import Array
+from reportgen.stats.censored_scores import censoring_weights, concordance_per_row
 from reportgen.stats.cox import Cox, Drift
 from reportgen.stats.inference import critical, wilson
 from reportgen.stats.regression import Fitted, NotEstimable
@@ -29,9 +31,41 @@ ROWS_TO_COMPILE = 2000
 """Below this, the compiled fit saves less than it takes to load."""
 
 
+class HorizonScoring(RiskScoring):
+    """A prediction is the risk by the horizon. Those with a competing event are among the non-cases."""
+
+    metrics = ("c_index", *RiskScoring.metrics, "observed_expected")
+    hazards = True
+
+    def target(self, outcome: Outcome, weights: Array | None) -> Target:
+        assert outcome.time is not None and outcome.horizon is not None
+        ended = outcome.values == 1 if outcome.competing is None else (outcome.values == 1) | outcome.competing
+        weights = np.ones(len(ended)) if weights is None else weights
+        by_horizon = outcome.classes["event"].astype(float)
+        return Target(by_horizon, censoring_weights(outcome.time, ended, outcome.horizon, weights))
+
+    def scores(self, tested: Tested) -> dict[str, Estimate]:
+        """C is over all follow-up, and of the event's own hazard: a competing event ends follow-up."""
+        time, event, weights = tested.outcome.time, tested.outcome.values == 1, tested.weights
+        assert time is not None
+        by_fold = [
+            concordance_per_row(
+                time[rows], event[rows], tested.explained[rows], None if weights is None else weights[rows]
+            )
+            for rows in tested.folds
+        ]
+        c_index = tested.concordance(by_fold, tested.units(event))
+        if (
+            np.unique(tested.target.y[tested.target.weights != 0]).size < 2
+        ):  # no two test rows are known to differ at the horizon
+            return {"c_index": c_index}
+        return {"c_index": c_index, **super().scores(tested), "observed_expected": tested.observed_expected()}
+
+
 class Survival(Risk):
     name = "survival"
     read_as = "time to event"
+    scoring = HorizonScoring()
     keys = ("event", "time", "competing", "censored", "horizon")
     words = Words(
         kind="Time to event",
@@ -50,7 +84,7 @@ class Survival(Risk):
             meaning="The C-index is how often a model picks, of two people, the one who has the event first: "
             "0.5 is guessing.",
         ),
-        loss="deviance",
+        loss="log loss at {horizon}",
         summary_meaning="the share who have had the event by then, allowing for shorter follow-up",
         effect_caveat="The hazard is the rate of the event among those still at risk.",
     )
@@ -113,7 +147,7 @@ class Survival(Risk):
         return {"event": by_horizon, "no event": ~by_horizon & ~np.isnan(outcome.values)}
 
     def strata(self, outcome: Outcome) -> Array | None:
-        return outcome.values.astype(np.intp) + outcome.classes["event"]
+        return outcome.classes["event"].astype(np.intp)
 
     def cumulative_risk(self, rows: Tally) -> tuple[CumulativeRisk, Tally]:
         """With the rows in its order."""

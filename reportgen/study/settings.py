@@ -24,6 +24,7 @@ from reportgen.study.paths import check_pattern
 
 Value = bool | int | float | str
 ModelKind = Literal[
+    "auto",
     "gradient_boosting",
     "random_forest",
     "adaboost",
@@ -35,6 +36,7 @@ ModelKind = Literal[
     "xgboost",
     "lightgbm",
 ]
+TableForm = Literal["dense", "sparse", "float32", "float64", "codes", "labels", "other_levels"]
 
 
 def _listed(value: Any) -> Any:
@@ -263,6 +265,10 @@ class ModelSpec(Section):
     """A fitted estimator or pipeline, saved with skops."""
     held_out: bool = False
     """The fitted model has seen none of these rows."""
+    features: Names | None = Field(default=None, min_length=1)
+    """The features that it reads. For a model that was fitted on an array: its columns, in order."""
+    fitted_on: Annotated[list[TableForm], BeforeValidator(_listed)] = []
+    """The form of the table that the model was fitted on, where the build cannot tell."""
     outcome: str | None = None
     """Use this model for one outcome only."""
 
@@ -279,6 +285,10 @@ class ModelSpec(Section):
             raise ValueError("kind and file exclude each other; keep one")
         if self.params and not self.kind:
             raise ValueError("params need a kind; a fitted model keeps its own")
+        if self.kind == "auto" and self.params:
+            raise ValueError('params need one kind of model, and "auto" chooses between two; name the kind')
+        if self.kind and (self.features or self.fitted_on):
+            raise ValueError("features and fitted_on are for a model that is already fitted")
         return self
 
 
@@ -427,4 +437,4 @@ class Study(Section):
     @property
     def model_specs(self) -> list[ModelSpec]:
         """The models named in the study, or the design's default."""
-        return self.models or [ModelSpec(kind="random_forest" if self.factorial else "gradient_boosting")]
+        return self.models or [ModelSpec(kind="random_forest" if self.factorial else "auto")]

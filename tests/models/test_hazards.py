@@ -14,7 +14,6 @@ from reportgen.models.kinds import MODEL_KINDS
 from reportgen.models.training import fit_fold
 from reportgen.outcomes import kind_named
 from reportgen.outcomes.outcome import Outcome
-from reportgen.outcomes.tally import each_row
 from reportgen.stats.censored_scores import censoring_weights, concordance_per_row
 from reportgen.stats.metrics import mean_interval
 from reportgen.stats.survival import CumulativeRisk
@@ -98,12 +97,15 @@ def test_every_kind_predicts_calibrated_risks_and_ranks_the_planted_effects_firs
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "linear", "lasso", "xgboost", "lightgbm"])
 def test_a_hazard_ratio_is_not_flattened(kind):
-    data, _ = followed()
-    model, rows = one_fold(data, kind).folds[0].model, data.rows()
-    treated, untreated = (model.predict(np.column_stack([rows[:, :1] * 0 + x, rows[:, 1:]]), True) for x in (1, 0))
-    cox = data.outcome.kind.regress(np.vstack([np.ones(2000), rows[:2000].T]), each_row(data.sample, np.arange(2000)))
+    """Nearly everyone has the event, so that one fit with the overall baseline would give about 1.15 for 1.5."""
+    rng = np.random.default_rng(0)
+    x = features(rng, 4500)
+    time = rng.exponential(np.exp(-1.5 * x[:, 0] - 0.6 * x[:, 1]))
+    data = with_outcome(x, "survival", time < 4, time=time.clip(max=4), horizon=1.0)
+    model = one_fold(data, kind).folds[0].model
+    treated, untreated = (model.predict(np.column_stack([x[:, :1] * 0 + each, x[:, 1:]]), True) for each in (1, 0))
     assert model.scale == "log_hazard"
-    assert np.mean(treated - untreated) == pytest.approx(cox.coef[1], rel=0.1)
+    assert np.mean(treated - untreated) == pytest.approx(1.5, rel=0.1)
 
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "linear", "random_forest"])
@@ -125,7 +127,9 @@ def test_every_kind_predicts_a_rate_per_unit_of_person_time(kind):
     data = with_outcome(x, "count", rng.poisson(rate * days), time=days)
     fit = one_fold(data, kind)
     observed, time = (data.outcome.values / days)[fit.tested], days[fit.tested]
-    own, best = (d2_tweedie_score(observed, each, sample_weight=time, power=1) for each in (fit.scored, rate[fit.tested]))
+    own, best = (
+        d2_tweedie_score(observed, each, sample_weight=time, power=1) for each in (fit.scored, rate[fit.tested])
+    )
     assert scores(data, fit)["deviance_explained"] == pytest.approx(own, abs=1e-3)
     assert own > best - 0.13
     assert fit.folds[0].model.exact_shap == (kind not in SAMPLED)

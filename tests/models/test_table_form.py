@@ -188,11 +188,12 @@ def test_advice_to_read_a_number_as_levels_and_to_list_the_columns_works_from_py
 
 
 @pytest.mark.parametrize(("form", "dtype"), [("dense", "float64"), ("sparse", "float64"), ("frame", "float32")])
-def test_plain_cases_need_no_declaration(form, dtype):
+def test_storage_and_precision_are_worked_out(form, dtype):
     (x, y), (test, test_y) = cohort(0), cohort(1, 1500)
     estimator = MODELS["scaled_boosting"]().fit(FORMS[form](x.astype(dtype)), y)
     data = dataset(test, test_y)
-    ours = predictions(estimator, replace(data, values=sparse.csc_array(data.values)))
+    declared = {"features": list(x)} if form == "sparse" else {}
+    ours = predictions(estimator, replace(data, values=sparse.csc_array(data.values)), **declared)
     np.testing.assert_allclose(ours, estimator.predict_proba(FORMS[form](test.astype(dtype)))[:, 1], atol=1e-5)
 
 

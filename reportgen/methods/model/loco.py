@@ -50,7 +50,8 @@ def _rise_in_loss(context: Context, metric: str, left_out: tuple[int, ...]) -> B
     data, fit = context.data, context.fit
     columns, target = np.delete(np.arange(len(data.features)), left_out), held_out_target(context)[fit.tested]
     refitted = [
-        fit_fold(data, fit.spec_of(fold), fold.train, fold.test, context.seed, columns).predictions for fold in fit.folds
+        fit_fold(data, fit.spec_of(fold), fold.train, fold.test, context.seed, columns).predictions
+        for fold in fit.folds
     ]
     rise = target.losses(metric, np.concatenate(refitted)) - target.losses(metric, fit.predictions)
     estimate, low, high = mean_interval(rise, None if data.clusters is None else data.clusters[fit.tested])

@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
 from reportgen.methods.model.parts.losses import loss_withheld, on_tested
 from reportgen.methods.model.parts.performance_curves import curves
-from reportgen.outcomes.scoring import Score, Tested
+from reportgen.outcomes.scoring import Estimate, Tested
 from reportgen.privacy.gate import Protection
 
 COMPARED_ROWS, COMPARED_MODELS = 1000, 5
@@ -18,7 +18,7 @@ UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the pr
 def run(context: Context, options: NoOptions) -> Tables:
     scoring, reason = context.data.outcome.kind.scoring, loss_withheld(context)
     scores = {} if reason else scoring.scores(_tested(context))
-    table = pd.DataFrame([scores.get(metric, Score()) for metric in scoring.metrics], dtype=float)
+    table = pd.DataFrame([scores.get(metric, Estimate()) for metric in scoring.metrics], dtype=float)
     table.insert(0, "metric", scoring.metrics)
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
     table = table.assign(

@@ -42,7 +42,7 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     decoder = trial.decoder(order, long_form=not isinstance(data.values, np.ndarray))
     checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
     model, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
-    if len(columns) > 1 and not (column_names(estimator) or getattr(spec, "features", ())):
+    if len(columns) > 1 and not (column_names(estimator) or spec.features):
         trial.confirm_order(decoder, model, data.rows(tried))
     predictions = predict_rows(model, data, test)
     if scoring.gives_risks:

@@ -28,17 +28,17 @@ from reportgen.study.settings import ModelSpec
 
 CLEARLY = 3.0
 """Standard errors by which one form must predict better than another."""
-MOST_UNNAMED, MOST_EXCHANGED = 300, 5
+MOST_UNNAMED, MOST_EXCHANGED = 150, 5
 
 
 def feature_positions(estimator: Any, spec: ModelSpec, features: Sequence[Feature], name: str) -> Array:
     """The feature behind each of the estimator's columns. Without names, the table's order, to be confirmed."""
     names, count = [feature.name for feature in features], column_count(estimator)
-    if getattr(spec, "features", ()) and count not in (None, len(getattr(spec, "features", ()))):
+    if spec.features and count not in (None, len(spec.features)):
         raise InputError(
             f"{name} was fitted on {count:,} columns, but its `features` lists {len(getattr(spec, 'features', ())):,}."
         )
-    if columns := column_names(estimator) or getattr(spec, "features", ()):
+    if columns := column_names(estimator) or spec.features:
         return positions_of(columns, names, name)
     if count not in (None, len(names)):
         raise InputError(
@@ -66,6 +66,7 @@ class Trial:
     y: Array
     notes: list[str] = field(default_factory=list)
     """What was worked out rather than known, for the page."""
+    guessed_sparse: bool = False
 
     def decoder(self, order: Array, long_form: bool) -> Decoder:
         names = column_names(self.estimator)
@@ -84,7 +85,7 @@ class Trial:
         return self._with_precision(self._best(forms, long_form))
 
     def confirm_order(self, decoder: Decoder, model: Model, whole_rows: Matrix) -> None:
-        """Unnamed columns are in the table's order if the model predicts, and no exchange of two does it better."""
+        """Unnamed columns are in the table's order if the model predicts well so, and no exchange of two is better."""
         own, count = model.predict(whole_rows), len(self.features)
         ask = model.at(whole_rows)
 
@@ -95,11 +96,13 @@ class Trial:
             order[[j, k]] = k, j
             return self._answers(replace(decoder, order=order, levels=levels))
 
-        confirmed = count <= MOST_UNNAMED and self._lead(own, np.zeros(len(own))) >= CLEARLY
+        predicts = self._lead(own, np.zeros(len(own))) >= CLEARLY and np.mean((own - self.y) ** 2) < self.y.var()
+        # In a wrong order a wrong form can seem the better one, so one guess does not rest on another.
+        confirmed = predicts and not self.guessed_sparse and count <= MOST_UNNAMED and self._splits_in_range(decoder)
         if confirmed:
             pairs = {(min(j, k), max(j, k)) for j in self._important(own, ask) for k in range(count) if j != k}
             rivals = (exchanged(*pair) for pair in pairs)
-            confirmed = not any(self._lead(rival, own) > CLEARLY / 2 for rival in rivals if rival is not None)
+            confirmed = not any(self._lead(rival, own) > 0.5 for rival in rivals if rival is not None)
         if not confirmed:
             raise InputError(
                 f"{self.name} was fitted on columns without names, and its predictions do not confirm that they are "
@@ -107,6 +110,16 @@ class Trial:
                 + _declare("features = [...]", "in the order of its columns")
             )
         self.notes.append("Its columns have no names. They are taken in the table's order, as no exchange does better.")
+
+    def _splits_in_range(self, decoder: Decoder) -> bool:
+        """Whether most of the trees' splits on each input lie within its range. True for other models."""
+        if decoder.sparse or (ensemble := read_ensemble(steps_of(self.estimator)[-1], self.event)) is None:
+            return True
+        trees, values = ensemble.trees, final_inputs(self.estimator, decoder, self.rows)
+        splits = (trees.left >= 0) & (np.abs(trees.threshold) < 1e30)
+        inputs, thresholds = trees.input[splits], trees.threshold[splits]
+        outside = (thresholds < np.fmin.reduce(values)[inputs]) | (thresholds > np.fmax.reduce(values)[inputs])
+        return bool((np.bincount(inputs, outside) <= np.bincount(inputs) / 2).all())
 
     def _important(self, own: Array, ask: Callable[[Change], Array]) -> set[int]:
         """The columns that the model relies on most, and those that go most with the outcome."""
@@ -118,7 +131,7 @@ class Trial:
         return {int(j) for sizes, least in limits for j in np.argsort(-sizes)[:MOST_EXCHANGED] if sizes[j] > least}
 
     def _open(self, *options: str) -> list[str]:
-        return [option for option in options if option in getattr(self.spec, "fitted_on", ())] or list(options)
+        return [option for option in options if option in self.spec.fitted_on] or list(options)
 
     def _with_known_levels(self, decoder: Decoder) -> tuple[Decoder, dict[int, list[Any]]]:
         read = [self.features[j] for j in decoder.order]
@@ -133,7 +146,7 @@ class Trial:
                 )
             levels[k] = respelt(feature, known)
             unknown, recoded = unknown_levels(levels[k], column_of(self.rows, decoder.order[k]), known)
-            if recoded and "other_levels" not in getattr(self.spec, "fitted_on", ()):
+            if recoded and "other_levels" not in self.spec.fitted_on:
                 raise InputError(
                     f'{self.name} knows "{feature.name}" by the levels {quoted(known.values)}, but the data has '
                     f"{quoted(unknown)}. Code the column as it was for fitting. "
@@ -164,6 +177,7 @@ class Trial:
                     "it was fitted on. " + _declare(f'fitted_on = "{one}" or "{other}"', "whichever it was")
                 )
         if not np.allclose(usual, answers[best]):
+            self.guessed_sparse = best[1] == "sparse"
             self.notes.append(f"It is given {best[1]} columns with {best[0]}, from which it predicts clearly better.")
         return forms[best]
 

@@ -7,6 +7,9 @@ import numpy as np
 from reportgen.methods.contract import Context, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.losses import on_tested
+from reportgen.methods.model.parts.sample import held_out_target
+from reportgen.outcomes.scoring import Target
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 
@@ -27,7 +30,7 @@ def curves(context: Context, withheld: str | None) -> Tables:
         bins = context.gate.profile_of(fit.scored, fit.tested, count, edges)
         if bins.groups:
             calibration = _calibration(bins)
-            thresholds = [_thresholds(bins)] if risks else []
+            thresholds = [_thresholds(bins, held_out_target(context))] if risks else []
     tables = {"performance_calibration": stacked(calibration, CALIBRATION).assign(basis=on_tested(context, ()))}
     if risks:
         tables["performance_thresholds"] = stacked(thresholds, THRESHOLDS).assign(basis=on_tested(context))
@@ -42,29 +45,40 @@ def _calibration(bins: Profile) -> list[Block]:
         part = bins.tally[np.concatenate([entries[bins.groups[i].entries] for i in members])]
         sums = part.sums()
         low, high = part.kind.intervals([sums])[0]
-        x = np.average(part.x, weights=part.rows)
+        if not sums.weight:  # no one in it is followed to the horizon
+            continue
+        counted = part.kind.averaged(part)
+        x = np.average(counted.x, weights=counted.weight) if len(counted) else np.nan
         blocks.append({"x": x, "estimate": [sums.mean], "ci_low": low, "ci_high": high, "n": sums.people})
     return blocks
 
 
-def _thresholds(bins: Profile) -> Block:
+def _thresholds(bins: Profile, target: Target) -> Block:
     """A row is flagged if its prediction is above x. The first threshold flags everyone, and the last no one."""
     x = np.array([0, *np.clip([group.high for group in bins.groups[:-1]], 1e-12, 1 - 1e-12), 1])
-    by_bin = np.array([(sums.weight, sums.total) for sums in bins.sums]).T
-    flagged, found = (np.append(np.cumsum(counts[::-1])[::-1], 0) for counts in by_bin)
-    rows, events, alarms = flagged[0], found[0], flagged - found
+    by_bin = np.array([_bin_totals(bins.tally[group.entries], target) for group in bins.groups]).T
+    people, flagged, caught = (np.append(np.cumsum(counts[::-1])[::-1], 0) for counts in by_bin)
+    rows, events, alarms = flagged[0], caught[0], flagged - caught
     harm, cleared = _ratio(x, 1 - x), rows - events - alarms
     return {
         "x": x,
-        "sensitivity": _ratio(found, events),
+        "sensitivity": _ratio(caught, events),
         "specificity": _ratio(cleared, rows - events),
-        "ppv": _ratio(found, flagged),
+        "ppv": _ratio(caught, flagged),
         "npv": _ratio(cleared, rows - flagged),
-        "net_benefit": (found - alarms * np.nan_to_num(harm)) / rows,
+        "net_benefit": (caught - alarms * np.nan_to_num(harm)) / rows,
         "net_benefit_all": (events - (rows - events) * harm) / rows,
-        "flagged": flagged / rows,
+        "flagged": people / people[0],
         "n": bins.tally.people(),
     }
+
+
+def _bin_totals(part: Tally, target: Target) -> tuple[float, float, float]:
+    """What its rows weigh; the same, allowing for censoring; and the part of that with the event."""
+    if part.index is None or target.weights is None:
+        return part.size, part.size, part.total.sum()
+    weights = target.weights[part.index]
+    return part.weight.sum(), weights.sum(), weights @ target.y[part.index]
 
 
 def _ratio(part: Array, whole: Array) -> Array:
