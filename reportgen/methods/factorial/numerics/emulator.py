@@ -12,7 +12,8 @@ import numpy as np
 from reportgen.methods.factorial.numerics.design import Design
 from reportgen.stats.arrays import Array
 
-FOLDS = 5
+FEW_RUNS = 500
+"""Up to this many, each run that a model lacks matters, so there are ten folds and not five."""
 MOST_RUNS = 20_000
 MOST_FACTORS = 30
 """Past this, each fold keeps the factors that a quick forest uses most."""
@@ -62,7 +63,7 @@ def best_emulator(design: Design, cells: Array, y: Array, rng: np.random.Generat
         [factor.values[codes[cells[chosen]]] for factor, codes in zip(design.factors, design.codes, strict=True)]
     )
     y = (y[chosen] - y[chosen].mean()) / y[chosen].std()
-    tests = np.array_split(np.arange(len(y)), FOLDS)
+    tests = np.array_split(np.arange(len(y)), 10 if len(y) <= FEW_RUNS else 5)
     trains = [np.delete(np.arange(len(y)), test) for test in tests]
     factors = [_screened(values[train], y[train]) for train in trains]
 
