@@ -174,6 +174,20 @@ def test_a_feature_that_only_drifts_beside_the_outcome_is_named(read):
     assert '"a" drifts' in said and "cause" not in said
 
 
+def test_random_walks_give_no_clear_finding():
+    from reportgen import analyze
+    from reportgen.results.report import Report
+    from reportgen.site.findings.cautions import cautions
+    from reportgen.site.findings.evidence import evidence
+
+    walks = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 7)).cumsum(axis=0), columns=[*"abcdefy"])
+    methods = {"run": ["slopes", "shapes"]}
+    report = Report(analyze(data=walks.assign(when=DAYS), outcome="y", methods=methods, jobs=1, cache=False))
+    features = evidence(report, report.outcomes["y"]).values()
+    assert any(each.effect.q_value < 0.05 for each in features) and not any(each.clear for each in features)
+    assert cautions(report)[0].headline == "The rows are a time series."
+
+
 @pytest.mark.parametrize(("study", "blocks"), [("bike", 10), ("air_quality", 27)])
 def test_public_time_series(shared_data, study, blocks):
     from reportgen.data import read_dataset

@@ -59,13 +59,18 @@ class Evidence:
         """Whether the effect rests on a few extreme values, without the curve's support."""
         return self.contradicted or bool(self.effect.fragile and self.curve.shape in (None, "flat"))
 
+    @cached_property
+    def drifts(self) -> bool:
+        """Whether it only drifts beside the outcome over time, so that no test of the two can be trusted."""
+        return any((self.outcome.name, self.feature.name) in each.drifting for each in self.report.about.cautions)
+
     @property
     def clear_by_effect(self) -> bool:
-        return is_clear(self.effect.q_value) and not self.doubtful
+        return is_clear(self.effect.q_value) and not (self.doubtful or self.drifts)
 
     @cached_property
     def clear(self) -> bool:
-        return self.clear_by_effect or is_clear(self.curve.q_value, second_look=True)
+        return self.clear_by_effect or (is_clear(self.curve.q_value, second_look=True) and not self.drifts)
 
     @property
     def by_curve(self) -> bool:

@@ -18,6 +18,8 @@ def claim(item: Evidence) -> str:
     what, effect, direction = item.subject, item.effect, "higher" if item.rises else "lower"
     if not item.tested:
         return f"its association with {what} is not given"
+    if item.drifts:
+        return f"no clear association with {what}; both drift over time, so a small q means little"
     if item.too_few:
         return f"no clear association with {what}; there are {verdicts.too_few(item.report, item.outcome)}"
     if not item.clear:
@@ -110,7 +112,7 @@ def _remark(item: Evidence) -> str:
         if words(item.outcome).effect_on:
             return "That ratio points the other way, as it can where competing events differ too."
         return "That straight-line figure points the other way, so trust the curve."
-    if is_clear(item.effect.q_value) and not item.clear:
+    if is_clear(item.effect.q_value) and not (item.clear or item.drifts):
         return "That figure rests on a few extreme values, and the curve does not bear it out."
     return "Among so many features, that could be chance." if item.by_chance else ""
 
