@@ -1,5 +1,7 @@
 """Workbooks as their authors see them, rows that are not data, and dates stored as numbers. All data are synthetic."""
 
+from pathlib import Path
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -38,6 +40,12 @@ def test_a_merged_cell_fills_its_rows(read, decoded, tmp_path, sizes, seed):
         book.active.merge_cells(f"D{end - size + 2}:D{end + 1}")
     book.save(tmp_path / "t.xlsx")
     assert decoded(read(None, "t.xlsx"))["arm"] == arms
+
+
+def test_an_open_document_sheet_has_merged_cells_and_hidden_rows_too(read, decoded):
+    """LibreOffice saved the file. Each arm is one merged cell of four rows, and two rows are hidden."""
+    dataset = read((Path(__file__).parent / "files" / "merged.ods").read_bytes(), "t.ods")
+    assert decoded(dataset)["arm"] == [*"AAAABBBB"] and "2 hidden rows" in said(dataset)
 
 
 def test_a_header_of_two_rows_gives_one_name_to_each_column(read, decoded, tmp_path):

@@ -15,14 +15,12 @@ from reportgen.data.dataset import Notice
 from reportgen.data.numbers import is_numeral, usual_mark
 from reportgen.data.readers.header import TITLE_ROWS, Header, Row, expected_header, filled, find_header, miscounted
 from reportgen.data.readers.table import Cells, RawTable, Request, blank, named_columns
-from reportgen.data.readers.workbook_xml import check_extent, hidden_rows
+from reportgen.data.readers.workbook_xml import Merge, check_extent, hidden_rows, open_document_layout
 from reportgen.data.spelling import shown, tidy
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.study.settings import Data
 
 Grid = list[list[Any]]
-Merge = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of a merged cell's first and last corner."""
 
 
 def read_excel(path: Path, data: Data, request: Request) -> RawTable:
@@ -37,6 +35,10 @@ def read_excel(path: Path, data: Data, request: Request) -> RawTable:
         ) from None
     source = f'{path.name}, sheet "{sheet}"'
     header = find_header(source, _first_rows(grid, data), data, request)
+    if path.suffix.lower() == ".ods":
+        merges, unseen = open_document_layout(path, sheet, len(grid))
+    else:
+        unseen = hidden_rows(path, sheet)
     _fill_down(grid, merges)
     header = header if data.columns else _lowest_names(header, grid, merges)
     body = list(zip(*grid[header.body :], strict=True)) or [() for _ in grid[0]]
@@ -51,7 +53,7 @@ def read_excel(path: Path, data: Data, request: Request) -> RawTable:
     named, first = named_columns(f"{source}, row {header.line}", header.names, columns), header.body + 1
     rows = len(grid) - header.body
     format = "Excel workbook" + (f", sheet {sheets.index(sheet) + 1} of {len(sheets)}" if len(sheets) > 1 else "")
-    hidden = [row for row in hidden_rows(path, sheet) if first <= row <= len(grid) and any(grid[row - 1])]
+    hidden = [row for row in unseen if first <= row <= len(grid) and any(grid[row - 1])]
     notices = _notices(len(hidden), errors=sum(counts[CellError] for counts in kinds))
     return RawTable(source, format, named, rows, lambda row: f"{source}, row {first + row}", decimal, notices=notices)
 

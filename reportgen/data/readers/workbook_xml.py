@@ -1,4 +1,4 @@
-"""What an .xlsx file says in its XML, and the workbook library does not pass on."""
+"""What an .xlsx or .ods file says in its XML, and the workbook library does not pass on."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 import zipfile
 from html import unescape
 from pathlib import Path
+from xml.parsers import expat
 
 from reportgen.data.readers import limits
 from reportgen.errors import InputError
@@ -14,10 +15,47 @@ _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 _HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row (?=[^>]*\bhidden="(?:1|true)")[^>]*?\br="(\d+)"')
 _BLOCK = 1 << 20
+Merge = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of a merged cell's first and last corner."""
+
+
+def open_document_layout(path: Path, sheet: str, rows: int) -> tuple[list[Merge], set[int]]:
+    """An .ods sheet's merged cells, and the numbers of the hidden ones among its first `rows` rows."""
+    merges: list[Merge] = []
+    hidden: set[int] = set()
+    inside, row, next_row, column = False, 0, 0, 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal inside, row, next_row, column
+
+        def count(what: str) -> int:
+            text = attributes.get(f"table:number-{what}", "1")
+            return int(text) if text.isdecimal() and len(text) < 10 else 1
+
+        if tag == "table:table":
+            inside = attributes.get("table:name") == sheet
+        elif inside and tag == "table:table-row":
+            row, next_row, column = next_row, next_row + count("rows-repeated"), 0
+            if attributes.get("table:visibility") in ("collapse", "filter"):
+                hidden.update(range(row + 1, min(next_row, rows) + 1))
+        elif inside and tag in ("table:table-cell", "table:covered-table-cell"):
+            last = row + count("rows-spanned") - 1, column + count("columns-spanned") - 1
+            if last != (row, column):
+                merges.append(((row, column), last))
+            column += count("columns-repeated")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as xml:
+        try:
+            parser.ParseFile(xml)
+        except expat.ExpatError as error:
+            raise zipfile.BadZipFile(error) from None
+    return merges, hidden
 
 
 def hidden_rows(path: Path, sheet: str) -> set[int]:
-    """The numbers of the rows that the author hid, or that a filter hides. Other formats give none."""
+    """The numbers of the rows that the author hid, or that a filter hides. Only .xlsx gives any."""
     if not zipfile.is_zipfile(path):
         return set()
     numbers: set[int] = set()
