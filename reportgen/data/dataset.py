@@ -98,8 +98,6 @@ class Series:
     times: Array
     values: Array
     """Runs x times."""
-    dated: bool = False
-    """The file holds dates, and the times count days from the first."""
 
     def take(self, index: Array) -> Series:
         return replace(self, values=self.values[index])

@@ -28,6 +28,7 @@ REGISTRY: dict[str, str] = {
     # from a factorial simulation
     "design": "reportgen.methods.factorial.design",
     "traces": "reportgen.methods.factorial.traces",
+    "trajectories": "reportgen.methods.factorial.trajectories",
     "main_effects": "reportgen.methods.factorial.main_effects",
     "moderators": "reportgen.methods.factorial.moderators",
     "sensitivity": "reportgen.methods.factorial.sensitivity",

@@ -1,4 +1,4 @@
-"""Which rows the study is about, and the account of how it came to them."""
+"""Which rows the study is about, and its outcomes among them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.data.dataset import Dataset, Outcome
 from reportgen.data.tallies import outcome_tally
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.cohort import reportable, total_of
+from reportgen.privacy.cohort import reportable
 from reportgen.privacy.people import EVERYONE, Basis, People, among, in_class
 from reportgen.study.settings import Study
 
@@ -31,12 +31,6 @@ def cohort(data: Dataset, study: Study) -> Dataset:
 def _tallied(data: Dataset, outcome: Outcome) -> Tally:
     without_features = replace(data, features=(), values=np.empty((len(data), 0)))
     return outcome_tally(without_features.for_outcome(outcome))
-
-
-def rows_table(data: Dataset, min_cell: int) -> pd.DataFrame:
-    dropped = [(reason, count) for reason, count in data.reading.dropped if count]
-    read = {"step": "Read", "n": data.reading.rows_read} | total_of([count for _, count in dropped], min_cell)
-    return pd.DataFrame([read, *({"step": step, "n": n} for step, n in (*dropped, ("Analysed", len(data))))])
 
 
 def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:

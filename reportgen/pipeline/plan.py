@@ -185,6 +185,8 @@ class Plan:
         values = data.values
         arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
         arrays += [array for outcome in data.outcomes for array in outcome.arrays.values()]
+        arrays += [array for series in data.series for array in (series.times, series.values)]
+        digest.update(repr([series.name for series in data.series]).encode())
         for array in (*arrays, data.person, data.cell, data.test, data.cluster, data.weights):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
         features = [replace(feature, per=1, cutoffs=(), range=None) for feature in data.features]

@@ -161,6 +161,12 @@ FACTORIAL = {
     "traces_held": Schema("the levels that a trace holds fixed", "outcome feature trace:integer", numbered="factor"),
     "traces_counts": Schema("how many traces a factor has", "outcome feature", "traces:integer kept:integer"),
     "traces_density": Schema("the share of traces in a band", f"outcome {POINT}", "y_low y_high estimate"),
+    "trajectories": Schema(
+        "a `series` at the time `x`: its mean over a level's runs, and their 10th and 90th percentiles",
+        f"series {POINT}",
+        "estimate y_low y_high",
+        "n",
+    ),
     "moderators": Schema("how much of the traces' variety a factor explains", "outcome feature moderator", "estimate"),
     "moderators_summary": Schema(
         "a factor's best moderator", "outcome feature moderator", "estimate flat traces:integer"

@@ -1,4 +1,4 @@
-"""Write runs.csv.gz: a synthetic sweep of a homing gene drive that makes mosquitoes resist malaria.
+"""Write series.parquet: a synthetic sweep of a homing gene drive that makes mosquitoes resist malaria.
 
 One locus has four alleles: wild type, homing (which carries the anti-parasite gene), and two that the drive cannot
 cut, in-frame and out-of-frame. Generations do not overlap, mating is random, and the adults are drawn afresh each
@@ -17,12 +17,9 @@ FACTORS = {
     "release_size": [20, 200, 2000],
     "homing_cost": [0, 0.15, 0.3],
     "in_frame_cost": [0, 0.2],
-    "out_of_frame_cost": [0.1, 0.5],
-    "male_homing": [0.6, 0.95],
-    "female_homing": [0.6, 0.95],
     "resistance_rate": [0, 0.001, 0.01, 0.1],
-    "standing_variation": [0, 0.01],
 }
+FIXED = {"out_of_frame_cost": 0.5, "male_homing": 0.95, "female_homing": 0.95, "standing_variation": 0}
 REPLICATES = 4
 WILD, HOMING, IN_FRAME, OUT_OF_FRAME = range(4)
 ADULTS = 2000  # of each sex
@@ -48,7 +45,7 @@ def gametes(adults, fitness, homing, resistance):
 def simulate(runs, rng):
     """Per generation and run: the share of wild-born females that carry the drive, and the potential to transmit."""
     count = len(runs)
-    given = {name: runs[name].to_numpy() for name in FACTORS}
+    given = {name: column.to_numpy() for name, column in runs.assign(**FIXED).items()}
     costs = np.column_stack([np.zeros(count), *(given[f"{k}_cost"] for k in ("homing", "in_frame", "out_of_frame"))])
     fitness = (1 - costs[:, :, None]) * (1 - costs[:, None, :])
     females_released = np.where(given["release_sex"] == "both sexes", given["release_size"] / 2, 0)
@@ -71,36 +68,33 @@ def simulate(runs, rng):
     return carriers, potential
 
 
-def eliminated(potential, rng):
-    """Whether malaria dies out in a closed village, where people recover and are infected again by chance."""
-    infected = np.full(potential.shape[1], round(PEOPLE * (1 - 1 / R0)))
+def infections(potential, rng):
+    """Per generation and run: those infected in a closed village, where people recover and fall ill again by chance."""
+    infected, history = np.full(potential.shape[1], round(PEOPLE * (1 - 1 / R0))), []
     for bites in potential:
         caught = rng.binomial(PEOPLE - infected, 1 - np.exp(-R0 * RECOVERY * bites * infected / PEOPLE))
-        infected += caught - rng.binomial(infected, RECOVERY)
-    return infected == 0
-
-
-def first_week(happened):
-    """Empty where it never happens."""
-    return pd.Series(happened.argmax(axis=0) * WEEKS, dtype="Int64").where(happened.any(axis=0))
+        history.append(infected := infected + caught - rng.binomial(infected, RECOVERY))
+    return np.array(history)
 
 
 def sweep(factors=FACTORS, seed=0):
+    """A row for each run and generation. Whole percentages keep the file small."""
     rng = np.random.default_rng(seed)
     runs = pd.DataFrame(
         [levels for levels in product(*factors.values()) for _ in range(REPLICATES)], columns=[*factors]
     )
     carriers, potential = simulate(runs, rng)
-    common = carriers >= 0.5
-    return runs.assign(
-        WOP=(carriers >= 0.9).sum(axis=0) * WEEKS,
-        CPT=(100 * potential.mean(axis=0)).round().astype(int),
-        TTI=first_week(common),
-        TTO=first_week(~common & np.logical_or.accumulate(common)),
-        POE=eliminated(potential, rng).astype(int),
-    )
+    series = {
+        "carriers": np.floor(100 * carriers),
+        "biting": np.round(100 * potential),
+        "infected": np.ceil(100 * infections(potential, rng) / PEOPLE),  # 0 only if no one is
+    }
+    steps = runs.loc[runs.index.repeat(GENERATIONS)].rename_axis("run").reset_index()
+    steps["week"] = np.tile(np.arange(GENERATIONS) * WEEKS, len(runs))
+    return steps.assign(**{name: values.T.ravel().astype(int) for name, values in series.items()})
 
 
 if __name__ == "__main__":
-    path = Path(__file__).with_name("runs.csv.gz")
-    sweep().to_csv(path, index=False, lineterminator="\n", compression={"method": "gzip", "mtime": 0})
+    sweep().to_parquet(
+        Path(__file__).with_name("series.parquet"), index=False, compression="zstd", compression_level=19
+    )

@@ -32,5 +32,22 @@ def test_the_gene_drive_file_is_what_its_script_simulates():
     script = runpy.run_path(str(GENE_DRIVE / "simulate.py"))
     factors = script["FACTORS"] | {"releases": [4], "release_size": [200], "release_sex": ["both sexes"]}
     again = script["sweep"](factors, seed=1)
-    kept = pd.read_csv(GENE_DRIVE / "runs.csv.gz").merge(again[list(factors)].drop_duplicates())
-    assert kept.iloc[:, 10:].mean().to_dict() == pytest.approx(again.iloc[:, 10:].mean().to_dict(), rel=0.03)
+    kept = pd.read_parquet(GENE_DRIVE / "series.parquet").merge(again[list(factors)].drop_duplicates())
+    assert kept.iloc[:, -3:].mean().to_dict() == pytest.approx(again.iloc[:, -3:].mean().to_dict(), rel=0.03)
+
+
+def test_the_gene_drive_trajectories_equal_pandas():
+    table = reportgen.analyze(GENE_DRIVE, methods={"run": ["trajectories"]}, cache=False).table("trajectories")
+    steps = pd.read_parquet(GENE_DRIVE / "series.parquet")
+    assert set(table["series"]) == {"carriers", "biting", "infected"}
+    ours = table.query("series == 'carriers' and feature == 'releases'")
+    groups = steps.groupby(["releases", "week"]).carriers
+    expected = {
+        "estimate": groups.mean(),
+        "y_low": groups.quantile(0.1),
+        "y_high": groups.quantile(0.9),
+        "n": groups.size(),
+    }
+    assert list(zip(ours["level"].astype(int), ours["x"], strict=True)) == list(expected["n"].index)
+    for column, values in expected.items():
+        assert ours[column].tolist() == pytest.approx(values.tolist())

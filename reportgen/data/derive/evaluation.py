@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -61,15 +62,18 @@ class _Evaluation:
         if self.derived.groups and self._is_summary(root):
             self.derived.by_id[name] = self._settled(root, by_id=True)
             return
-        values = self._settled(root, by_id=False)
+        by_id = self.derived.by_id
         if self.study.collapses:
             # Columns that hold one value for each id may hold them on different rows, as REDCap's events do.
-            try:
-                self.derived.by_id[name] = self._settled(root, by_id=True)
-            except SeveralValuesError:
-                if (single := self._groups(root).single(values.data)) is not None:
-                    self.derived.by_id[name] = replace(values, data=single)
-        self.derived.by_row[name] = values
+            with suppress(SeveralValuesError):
+                by_id[name] = self._settled(root, by_id=True)
+        values = self.derived.by_row[name] = self._settled(root, by_id=False, within=name not in by_id)
+        if (
+            self.study.collapses
+            and name not in by_id
+            and (single := self._groups(root).single(values.data)) is not None
+        ):
+            by_id[name] = replace(values, data=single)
 
     def _column_kind(self, node: Node) -> Kind:
         name = str(node.value)

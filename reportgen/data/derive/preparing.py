@@ -11,7 +11,6 @@ import numpy as np
 
 from reportgen.data.columns.suspects import is_run_counter
 from reportgen.data.dataset import Notice, Series
-from reportgen.data.derive import sampling
 from reportgen.data.derive.columns import derived_cells
 from reportgen.data.derive.controls import Controls, passes_needed
 from reportgen.data.derive.dictionary import Dictionary
@@ -137,11 +136,9 @@ def _collapsed(
         spans = np.concatenate(summaries.spans)
         check_whole_runs(study, table, spans)
         notices += stop_notices(study, spans, timeline)
-        times = sampling.shown_times(timeline.times)
-        series = tuple(
-            Series(name, times - times[0] * timeline.dates, np.concatenate(parts), timeline.dates)
-            for name, parts in summaries.samples.items()
-        )
+        series = _series(summaries, timeline.dates)
+        if timeline.dates and (name := study.data.series):
+            table.columns[name] = replace(table.columns[name], label="Day", unit="from the first")
     table = replace(table, notices=tuple(dict.fromkeys([*table.notices, *notices])))
     lost = summaries.ids_read - table.rows
     dropped = ((f"On every row: {'; or '.join(summaries.criteria)}", lost),) if lost else ()
@@ -150,6 +147,14 @@ def _collapsed(
         table.columns[name] = replace(table.columns[name], identifies=True, left_out="It numbers the runs.")
         study = study.with_data(id=False)
     return Prepared(study, table, summaries.rows_read, summaries.ids_read, series, dropped)
+
+
+def _series(summaries: Pass, dates: bool) -> tuple[Series, ...]:
+    """Those that change within a run. Dates become days from the first."""
+    assert summaries.samples is not None
+    times, parts = summaries.samples.times, summaries.samples.parts
+    series = (Series(name, times - times[0] * dates, np.concatenate(parts.pop(name))) for name in list(parts))
+    return tuple(each for each in series if (np.fmin.reduce(each.values, 1) < np.fmax.reduce(each.values, 1)).any())
 
 
 def _wanted(study: Study, name: str) -> bool:

@@ -53,7 +53,7 @@ class Pass:
     varying: set[str] = field(default_factory=set)
     spans: list[Array] = field(default_factory=list)
     """For each batch, its runs' first and last times."""
-    samples: dict[str, list[Array]] = field(default_factory=dict)
+    samples: sampling.Samples | None = None
     parts: list[RawTable] = field(default_factory=list)
 
     def add(self, table: RawTable) -> None:
@@ -176,14 +176,14 @@ class Pass:
     def _sample(self, derived: Derived, groups: Groups) -> None:
         if self.timeline is None:
             return
-        if not self.parts:
+        if self.samples is None:
+            self.samples = sampling.Samples.along(self.timeline.times)
             names = sampling.summarised(self.study, self.formulas)
-            changing = [name for name in names if self._series(derived, name).kind in ("number", "truth", "coded")]
-            changing = [name for name in changing if groups.single(self._series(derived, name).data) is None]
-            self.samples = {name: [] for name in changing[: sampling.MOST_SERIES]}
-        times = sampling.shown_times(self.timeline.times)
-        for name, parts in self.samples.items():
-            parts.append(sampling.at_times(groups, self._series(derived, name).data, times))
+            names = [name for name in names if self._series(derived, name).kind in ("number", "truth", "coded")]
+            # What is constant in this batch may yet change in the next.
+            names.sort(key=lambda name: groups.single(self._series(derived, name).data) is not None)
+            self.samples.parts = {name: [] for name in names[: sampling.MOST_SERIES]}
+        self.samples.add(groups, {name: self._series(derived, name).data for name in self.samples.parts})
 
     def _series(self, derived: Derived, name: str) -> Values:
         """A summary may have taken the name of the column that it summarises."""

@@ -17,6 +17,7 @@ from reportgen.site.charts.traces import GREY, LevelAxis, columns_of, line_set, 
 from reportgen.site.factorial.axis import level_axis, levels_in, outcome_domain, outcome_title
 from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
+from reportgen.site.factorial.trajectories import trajectories
 from reportgen.site.figures.other_methods import other_feature_sections
 from reportgen.site.figures.ranks import feature_ranks
 from reportgen.site.findings.factor_effects import (
@@ -64,6 +65,7 @@ def _sections(report: Report, factor: Variable) -> list[Section]:
     return [
         Section("", [*per_outcome(report, opening), prose(report, report.settings(factor.name).get("note"), top=2)]),
         Section("In the runs", per_outcome(report, curves)),
+        Section("Over time", trajectories(report, factor)),
         Section("Why the traces differ", per_outcome(report, moderators)),
         Section("All outcomes", [across_outcomes(report, factor)] if len(report.outcomes) > 1 else []),
         *other_feature_sections(report, factor),

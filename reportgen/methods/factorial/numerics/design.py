@@ -81,6 +81,7 @@ def prepare(data: Dataset) -> Sweep:
         data.reading,
         None if data.cluster is None else data.cluster[order],
         None if data.weights is None else data.weights[order],
+        series=tuple(series.take(order) for series in data.series),
         design=design,
     )
 
