@@ -1,6 +1,8 @@
 """Workbooks as their authors see them, rows that are not data, and dates stored as numbers. All data are synthetic."""
 
+import re
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -42,9 +44,23 @@ def test_a_merged_cell_fills_its_rows(read, decoded, tmp_path, sizes, seed):
     assert decoded(read(None, "t.xlsx"))["arm"] == arms
 
 
-def test_an_open_document_sheet_has_merged_cells_and_hidden_rows_too(read, decoded):
-    """LibreOffice saved the file. Each arm is one merged cell of four rows, and two rows are hidden."""
-    dataset = read((Path(__file__).parent / "files" / "merged.ods").read_bytes(), "t.ods")
+def test_an_open_document_sheet_has_merged_cells_and_hidden_rows_too(read, decoded, tmp_path):
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    rows = ['<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>']
+    rows.append(f"<table:table-row>{''.join(map(cell, ['x', 'z', 'arm', 'y']))}</table:table-row>")
+    for i in range(8):
+        arm = "<table:covered-table-cell/>" if i % 4 else cell("AB"[i // 4], 'table:number-rows-spanned="4"')
+        cells = cell(i / 4, 'table:number-columns-repeated="2"') + arm + cell(i % 2)
+        rows.append(
+            f'<table:table-row table:visibility="{"collapse" if i > 5 else "visible"}">{cells}</table:table-row>'
+        )
+    with ZipFile(Path(__file__).parent / "files" / "frame.ods") as plain, ZipFile(tmp_path / "t.ods", "w") as merged:
+        for name in plain.namelist():
+            text = plain.read(name).decode()
+            merged.writestr(name, re.sub("<table:table-row.*</table:table-row>", "".join(rows), text, flags=re.S))
+    dataset = read(None, "t.ods")
     assert decoded(dataset)["arm"] == [*"AAAABBBB"] and "2 hidden rows" in said(dataset)
 
 
