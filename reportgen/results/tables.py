@@ -151,6 +151,7 @@ FACTORIAL = {
         "a factor", "feature", "position:integer levels:integer sampled:flag axis:integer steps:integer"
     ),
     "design_levels": Schema("a factor's level", f"{POINT} text", "on_grid:flag", "n"),
+    "design_gaps": Schema("a factor's level, in one of a grid's first missing runs", "gap:integer feature text"),
     "design_outcomes": Schema("the runs that never reach an outcome", "outcome", counts="n missing"),
     "explorer": Schema("a combination's mean", "outcome cell:integer", "estimate", "n missing", numbered="factor"),
     "main_effects": Schema("the mean outcome at a level", f"outcome {POINT}", f"{INTERVAL} along_traces", "n"),

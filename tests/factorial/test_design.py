@@ -58,6 +58,7 @@ def test_missing_runs_uneven_replicates_and_empty_outcomes_are_reported():
     runs = grid(2, a=FIVE, b=FIVE).iloc[3:]
     text = described(runs, np.where(runs["a"] == 5, np.nan, runs["b"]))
     assert "missing for 1 of the grid's 25 combinations" in text
+    assert 'There is none where "a" is 1 and "b" is 1.' in text
     assert "1 to 2 replicates" in text
     assert "(never reached) in 10 of 47 runs" in text
 

@@ -20,6 +20,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     whole[["n", "fewest_replicates", "most_replicates"]] = np.nan
     whole["off_grid"] = whole["off_grid"].where(whole["off_grid"] == 0)
     tables["design_outcomes"][["n", "missing"]] = np.nan
+    tables["design_gaps"] = tables["design_gaps"].iloc[:0]
     named = [factor.name for j, factor in enumerate(design.factors) if publishable(context, design.codes[j])]
     tables["design_levels"] = levels[levels["feature"].isin(named) & levels["on_grid"].eq(True)].assign(n=np.nan)
     return tables
@@ -34,6 +35,7 @@ METHOD = Method(
         "design": Table(Protection("whole", keys=("kind",))),
         "design_factors": Table(Protection("whole")),
         "design_levels": Table(Protection("whole", keys=("text",))),
+        "design_gaps": Table(Protection("whole")),
         "design_outcomes": Table(Protection("whole", counts=("missing",))),
     },
     describe=lambda options: (

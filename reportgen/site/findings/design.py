@@ -51,7 +51,7 @@ def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
         lost = design.possible - design.combinations
         sentences.append(
             f"Runs are missing for {int(lost):,} of the grid's {int(design.possible):,} combinations. "
-            "Traces have gaps there, and the indices need the surrogate model."
+            f"{_named_gaps(tables, int(lost), label)}Traces have gaps there, and the indices need the surrogate model."
         )
     if design.kind == "scattered":
         sentences.append("The runs do not form a grid. Traces are few or none, and indices come from the surrogate.")
@@ -73,6 +73,17 @@ def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
             f"{counted(together['steps'].iloc[0], 'combination')}. They count as one factor in the indices."
         )
     return sentences
+
+
+def _named_gaps(tables: Tables, lost: int, label: Label) -> str:
+    if (gaps := tables.get("design_gaps")) is None or gaps.empty:
+        return ""
+    runs = [
+        listed([f"{label(row.feature)} is {row.text}" for row in levels.itertuples()], most=len(levels))
+        for _, levels in gaps.groupby("gap")
+    ]
+    more = f"; and {lost - len(runs):,} more" if lost > len(runs) else ""
+    return f"There is none where {'; or where '.join(runs)}{more}. "
 
 
 def unreached_sentences(tables: Tables, label: Label = _quoted) -> list[str]:

@@ -11,6 +11,7 @@ from reportgen.methods.factorial.numerics.design import Design, Sweep
 from reportgen.methods.factorial.numerics.lines import MOST_POINTS
 
 MOST_LEVELS = 20
+MOST_GAPS = 5
 
 
 def sampled(design: Design, j: int) -> bool:
@@ -18,6 +19,21 @@ def sampled(design: Design, j: int) -> bool:
     factor = design.factors[j]
     many = len(factor) > MOST_LEVELS or len(factor) > max(len(design) // 2, 6)
     return factor.feature.numeric and (len(factor) > MOST_POINTS or (many and not design.grid.regular))
+
+
+def _gaps(design: Design) -> list[tuple[int, str, str]]:
+    """The first few combinations of a grid that have no run: each one's number, with each factor and its level."""
+    grid = design.grid
+    if not (grid.regular and grid.missing):
+        return []
+    was_run = np.zeros(grid.shape, dtype=bool)
+    was_run[grid.steps] = True
+    return [
+        (number, design.factors[j].name, design.factors[j].texts[level])
+        for number, steps in enumerate(np.argwhere(~was_run)[:MOST_GAPS], 1)
+        for axis, step in zip(grid.axes, steps, strict=True)
+        for j, level in zip(axis.factors, axis.settings[:, step], strict=True)
+    ]
 
 
 def layout_tables(sweep: Sweep) -> dict[str, pd.DataFrame]:
@@ -50,5 +66,6 @@ def layout_tables(sweep: Sweep) -> dict[str, pd.DataFrame]:
         "design": pd.DataFrame([whole]),
         "design_factors": pd.DataFrame(factors, columns=["feature", "position", "levels", "sampled", "axis", "steps"]),
         "design_levels": pd.concat(levels, ignore_index=True) if levels else no_levels,
+        "design_gaps": pd.DataFrame(_gaps(design), columns=["gap", "feature", "text"]),
         "design_outcomes": pd.DataFrame(outcomes, columns=["outcome", "n", "missing"]),
     }
