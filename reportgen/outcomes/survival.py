@@ -87,13 +87,22 @@ class Survival(Risk):
         loss="log loss at {horizon}",
         summary_meaning="the share who have had the event by then, allowing for shorter follow-up",
         effect_caveat="The hazard is the rate of the event among those still at risk.",
+        scores_caveat="The C-index is over all follow-up. The other scores, and the curves, are of having the event "
+        "by {horizon}, and are weighted to allow for those who were followed for less.",
     )
 
     def words_for(self, outcome: Variable) -> Words:
         if not outcome.competing:
             return self.words
         caveat = f"{self.words.effect_caveat} With competing events, a higher hazard need not mean a higher {{chance}}."
-        return replace(self.words, effect_on="hazard", effect_caveat=caveat)
+        return replace(
+            self.words,
+            effect_on="hazard",
+            effect_caveat=caveat,
+            scores_caveat=f"{self.words.scores_caveat} People who had a competing event first count as not having it.",
+            hazards_caveat="These explanations describe the cause-specific hazard. They hold competing events at their "
+            "overall rate, so a feature that acts only through those looks unimportant.",
+        )
 
     def read(self, source: Source) -> list[Outcome]:
         spec = source.spec

@@ -62,6 +62,9 @@ class Words:
     effect_on: str = ""
     """What the effect is on, where that can rise while `observed` falls: a hazard, with competing events."""
     effect_caveat: str = ""
+    scores_caveat: str = ""
+    hazards_caveat: str = ""
+    """What must stand above the explanations of a model of hazards."""
 
     @property
     def no_effect(self) -> int:

@@ -8,6 +8,7 @@ from functools import partial
 from reportgen.results.report import Report, Variable
 from reportgen.site.blocks import Block, Findings, Group, Page, Section, Text
 from reportgen.site.findings.models import model_caution
+from reportgen.site.wording import words
 
 Blocks = Sequence[Block | None]
 
@@ -23,7 +24,9 @@ def per_model(report: Report, make: Callable[[Variable, str], Blocks], warn: boo
     def panel(outcome: Variable, model: str) -> Group:
         blocks = make(outcome, model) if model in report.models_of(outcome) else []
         caution = model_caution(report, outcome, model) if warn and any(blocks) else None
-        return Group([Findings([caution], "cautions") if caution else None, *blocks], model=model)
+        of_hazards = warn and report.rows("models", outcome=outcome.name, model=model).first.scale == "log_hazard"
+        note = Text(words(outcome).hazards_caveat, "note") if of_hazards and any(blocks) else None
+        return Group([Findings([caution], "cautions") if caution else None, note, *blocks], model=model)
 
     def panels(outcome: Variable) -> Blocks:
         return _filled(

@@ -68,9 +68,12 @@ METHOD = Method(
     describe=lambda options: (
         "Each model was judged on rows that it had not been trained on: for a yes/no outcome by the area under the ROC "
         "curve (AUC, averaged within folds), log loss, Brier score, and calibration slope and intercept; for a "
-        "continuous outcome by R², mean squared error and mean absolute error. The 95% intervals come from each row's "
+        "continuous or ordinal outcome by R², mean squared error and mean absolute error; for a count by the share of "
+        "Poisson deviance explained; and for a time to event by Harrell's C, and by the scores of a yes/no outcome at "
+        "the horizon, weighted by the inverse probability of remaining uncensored. "
+        "The 95% intervals come from each row's "
         "own contribution (DeLong's method for the AUC), and are clustered where rows share an id. Those of the AUC, "
-        "the slope and R² are widened for the dependence between folds. Calibration, ROC, "
+        "C, the slope and R² are widened for the dependence between folds. Calibration, ROC, "
         "precision-recall and decision curves were computed from bins of the predictions."
     ),
     scope="model",

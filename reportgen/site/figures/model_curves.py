@@ -28,6 +28,8 @@ PANELS_PER_PAGE = 16
 LEVELS_PER_FIGURE = 10
 """A figure with more levels counts for more than one."""
 HEIGHT = 230
+LOG_SCALES = {"log_odds": "log-odds", "log_hazard": "log hazard ratio", "log_outcome": "log rate ratio"}
+"""The scales of SHAP values that are not those of the predictions."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Subject:
 
 def shap_title(outcome: Variable, scale: str | None) -> str:
     predicted = words(outcome).predicted
-    units = {"log_odds": "log-odds", "probability": "probability"}.get(str(scale), predicted.unit or predicted.name)
+    units = (LOG_SCALES | {"probability": "probability"}).get(str(scale), predicted.unit or predicted.name)
     return f"SHAP value ({units})"
 
 
@@ -221,6 +223,7 @@ def _shap(subject: Subject) -> Figure | None:
     size = formats.number(overall.estimate, 2, grouped=True)
     in_units = {
         "log_odds": f"{size} log-odds",
+        **dict.fromkeys(("log_hazard", "log_outcome"), f"{size} in {LOG_SCALES.get(overall.metric)}"),
         "probability": f"{formats.number(100 * (overall.estimate or 0), 2)} percentage points",
     }
     title = (

@@ -17,6 +17,8 @@ METRICS = {
     "brier": "Brier score",
     "calibration_slope": "Calibration slope",
     "calibration_intercept": "Calibration intercept",
+    "observed_expected": "Observed / expected",
+    "poisson_deviance": "Poisson deviance",
     "r2": "R²",
     "mse": "Mean squared error",
     "mae": "Mean absolute error",

@@ -17,6 +17,11 @@ from reportgen.site.wording import value_text, words
 
 MOST_ROWS = 8
 DIRECTIONS = ["Lowers it", "Raises it"]
+AXES = {
+    "log_odds": "Log-odds of the outcome",
+    "log_hazard": "Logarithm of the relative hazard",
+    "log_outcome": "Logarithm of the prediction",
+}
 
 
 def cases_page(report: Report) -> Page:
@@ -58,11 +63,12 @@ def _waterfall(report: Report, outcome: Variable, model: str, case: str) -> Figu
     start, end = value_text(predicted, total.base_prediction), value_text(predicted, total.prediction)
     marks = _cascade([cell for cell, _ in steps], texts, ends, (start, end))
     labels = [f"Baseline: {start}", *(cell.text for cell, _ in steps), f"This profile: {end}"]
-    axis = "Log-odds of the outcome" if total.metric == "log_odds" else f"Predicted {predicted.title}"
+    log_scale = AXES.get(total.metric)
+    axis = log_scale or f"Predicted {predicted.title}"
     percent = total.metric == "probability"
     baseline = "the average prediction"
-    if total.metric == "log_odds":
-        baseline = f"the average in log-odds, so it differs from the overall {predicted.name}"
+    if log_scale:
+        baseline = f"the average on this logarithmic scale, so it differs from the overall {predicted.name}"
     return Figure(
         f"Predicted {predicted.name} is {end}, against a baseline of {start}",
         ranking(

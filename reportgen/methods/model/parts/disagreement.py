@@ -66,7 +66,8 @@ def _no_better_than_chance(context: Context) -> set[str]:
     table = context.tables.get("performance")
     if table is None:
         return set()
-    return set(table.loc[table["metric"].isin(["auc", "r2"]) & (table["ci_low"] <= table["chance"]), "model"])
+    main = context.data.outcome.kind.scoring.metrics[0]
+    return set(table.loc[(table["metric"] == main) & (table["ci_low"] <= table["chance"]), "model"])
 
 
 @dataclass(frozen=True)
