@@ -19,6 +19,7 @@ from reportgen.site.wording import words
 GUESSING = "Guessing is giving all the tested rows their own average."
 METRIC_MEANINGS = {
     "mse": "Lower errors are better.",
+    "observed_expected": "Observed / expected is above 1 where the predictions are too low on average.",
     "brier": "Log loss and the Brier score measure error in the predictions: lower is better.",
     "calibration_slope": "A calibration slope of 1 and intercept of 0 mean that predictions can be taken at face "
     "value; a slope under 1 means that they are too extreme.",
@@ -26,8 +27,8 @@ METRIC_MEANINGS = {
 
 
 def score_terms(report: Report, outcome: Variable) -> str:
-    metrics = report.rows("performance", outcome=outcome.name)["metric"]
-    return formats.sentences(words(outcome).score.meaning, *dict.fromkeys(map(METRIC_MEANINGS.get, metrics)))
+    said, metrics = words(outcome), report.rows("performance", outcome=outcome.name)["metric"]
+    return formats.sentences(said.score.meaning, said.scores_caveat, *dict.fromkeys(map(METRIC_MEANINGS.get, metrics)))
 
 
 def by_model(report: Report, outcome: Variable, table: str) -> dict[str, Rows]:
