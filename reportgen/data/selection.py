@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import translate
 
 from reportgen.data.columns.levels import Level, find_level
-from reportgen.data.dataset import ColumnReading, Feature
+from reportgen.data.dataset import ColumnReading, Dataset, Feature
 from reportgen.data.readers.table import RawTable, Request
 from reportgen.data.spelling import MISSING, shown, tidy, toml_value
 from reportgen.errors import InputError, suggest
@@ -34,13 +34,14 @@ def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
 
 def _roles_named(study: Study) -> list[tuple[str, str]]:
     data = study.data
-    names = {"data.id": data.id, "data.cluster": data.cluster, "data.order": data.order}
+    names = {"data.id": data.id, "data.cluster": data.cluster, "data.order": data.order, "data.weights": data.weights}
     return [(key, name) for key, name in (names | {"validation.column": study.validation.column}).items() if name]
 
 
 def spelled_as_in(study: Study, table: RawTable) -> RawTable:
     """Names that differ from the study's only in padding or in how accents are stored take the study's spelling."""
     named = [*(name for _, name in _columns_named(study)), *study.features, *study.data.features, *study.data.exclude]
+    named += study.asked_about
     if spelling := {tidy(name): name for name in named if name not in table.columns and name != "*"}:
         renamed = {spelling.get(tidy(name), name): cells for name, cells in table.columns.items()}
         if len(renamed) == len(table.columns):
@@ -51,6 +52,16 @@ def spelled_as_in(study: Study, table: RawTable) -> RawTable:
 def require(table: RawTable, key: str, name: str) -> None:
     if name not in table.columns:
         raise InputError(f'{key}: {table.source} has no column "{name}". {suggest(name, table.columns)}')
+
+
+def require_feature(data: Dataset, key: str, name: str) -> None:
+    if name in data.position:
+        return
+    reading = next((column for column in data.reading.columns if column.name == name), None)
+    if reading is None:
+        raise InputError(f'{key}: the data have no column "{name}". {suggest(name, data.position)}')
+    why = reading.reason or f"The study uses it as its {reading.role}."
+    raise InputError(f'{key}: "{name}" is not a feature. {why} Make it one, or remove it here.')
 
 
 def check_columns(study: Study, table: RawTable) -> None:

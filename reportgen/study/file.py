@@ -21,6 +21,10 @@ _EXAMPLES = {
     "data": '[data] with path = "table.csv"',
     "outcomes": '[[outcomes]] with column = "NAME"',
     "models": '[[models]] with kind = "lasso"',
+    "regressions": '[[regressions]] with terms = ["treated", "age"]',
+    "terms": 'terms = ["treated", "age"]',
+    "impute": "impute = 20, the number of imputations, from 2 to 1000",
+    "exposure": 'exposure = "treated", which names one column',
     "methods": '[methods] with skip = ["lime"]',
     "features": '[features.Age] with unit = "years"; or under [data], features = ["Age", "Sex"]',
     "keep": 'keep = [{ column = "Age", min = 18 }]',
@@ -31,9 +35,12 @@ _EXAMPLES = {
     "separator": 'separator = ";", or "\\t" for tabs',
     "accent": 'accent = "#7a1f5c"',
 }
+_LISTS_OF_TABLES = ("outcomes", "models", "regressions", "cases", "keep")
 # A key belongs to the heading above it, so it is easily put in the wrong table.
 _HOMES = {
     **dict.fromkeys(("title", "summary", "narrative", "authors", "seed"), "at the top, above the first [heading]"),
+    **dict.fromkeys(("exposure", "subgroups"), "at the top, above the first [heading]"),
+    **dict.fromkeys(("terms", "splines", "impute"), "under [[regressions]]"),
     **dict.fromkeys(Data.model_fields, "under [data]"),
     **dict.fromkeys(
         ("per", "cutoffs", "reference", "type", "labels", "limits"), "under [features.NAME], with the column's name"
@@ -131,7 +138,7 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any], prefix: tuple[s
         return f"{key} is empty. List at least one" + ("." if key == "outcomes" else ", or remove the key.")
     if kind == "literal_error" and name == "kind":
         return f'{key} = "{given}" is not a model kind. {suggest(str(given), get_args(ModelKind))}'
-    if kind == "list_type" and isinstance(given, dict) and name in ("outcomes", "models", "cases", "keep"):
+    if kind == "list_type" and isinstance(given, dict) and name in _LISTS_OF_TABLES:
         return f"{key} is a list of tables. Write [[{key}]], with double brackets."
     if location[:1] == ("derive",) and len(location) == 2:
         fix = 'A formula is text in quotes, and so is a name with a dot, as in "a.b" = "a + b".'

@@ -126,6 +126,8 @@ class Data(Section):
     """The column that identifies a person or run. Never a feature, never published. false: none does."""
     cluster: str | None = None
     """A column whose rows belong together, such as a hospital. Intervals and folds respect it."""
+    weights: str | None = None
+    """A column of sampling or propensity weights. Estimates follow them, and counts of people do not."""
     order: ColumnOrFalse = None
     """The column of times along which rows follow each other. It is found by itself; false turns that off."""
     features: Names = Field(default=["*"], min_length=1)
@@ -167,6 +169,8 @@ class Data(Section):
             raise ValueError("cluster and order exclude each other, since blocks of time are the clusters; keep one")
         if (self.cluster or self.order) and self.design == "factorial":
             raise ValueError("a factorial design groups its runs by their factors; remove cluster and order")
+        if self.weights and self.design == "factorial":
+            raise ValueError("the runs of a factorial design count equally; remove weights")
         return self
 
 
@@ -231,6 +235,28 @@ class FeatureSpec(Section):
     def _range_rises(self) -> Self:
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range must be [low, high], with low below high")
+        return self
+
+
+class RegressionSpec(Section):
+    """A multivariable regression, shown beside each term's crude effect."""
+
+    name: str = Field(default="Adjusted", min_length=1)
+    terms: Names = Field(min_length=1)
+    """Its features, the exposure among them."""
+    splines: Names = []
+    """The numbers among the terms that may bend, as restricted cubic splines."""
+    impute: int | None = Field(default=None, ge=2, le=1000)
+    """Impute missing values this many times, and show the result beside that of the complete rows."""
+    outcome: str | None = None
+    """Fit it for this outcome only."""
+
+    @model_validator(mode="after")
+    def _sound_terms(self) -> Self:
+        if twice := [name for name, count in Counter(self.terms).items() if count > 1]:
+            raise ValueError(f'terms lists "{twice[0]}" twice; remove one')
+        if others := [name for name in self.splines if name not in self.terms]:
+            raise ValueError(f'splines lists "{others[0]}", which is not in terms; add it there, or remove it')
         return self
 
 
@@ -353,11 +379,16 @@ class Study(Section):
     """Markdown files shown on the overview."""
     authors: Names = []
     seed: int = Field(default=0, ge=0)
+    exposure: str | None = None
+    """The feature that the study asks about. The report opens on its answer."""
+    subgroups: Names = []
+    """Features within whose levels results are given too. A number is split at its cutoffs, else its median."""
     data: Data
     derive: dict[str, str] = {}
     """New columns, each made by a formula from the table's columns and those above it."""
     outcomes: list[OutcomeSpec] = Field(min_length=1)
     features: dict[str, FeatureSpec] = {}
+    regressions: list[RegressionSpec] = []
     validation: Validation = Field(default_factory=Validation)
     models: list[ModelSpec] = []
     methods: Methods = Field(default_factory=Methods)
@@ -375,6 +406,7 @@ class Study(Section):
             "outcomes": [outcome.column for outcome in self.outcomes],
             "models": [model.name for model in self.models],
             "cases": [case.name for case in self.cases],
+            "regressions": [regression.name for regression in self.regressions],
         }
         for key, names in named.items():
             if twice := [name for name, count in Counter(names).items() if count > 1]:
@@ -384,6 +416,20 @@ class Study(Section):
     @model_validator(mode="after")
     def _sound_formulas(self) -> Self:
         check_formulas(self.derive, bool(self.data.series), self.factorial, self.data.day_first)
+        return self
+
+    @model_validator(mode="after")
+    def _sound_question(self) -> Self:
+        if self.factorial and (self.exposure or self.regressions or self.subgroups):
+            raise ValueError("a factorial design shows every factor's effect; remove exposure, subgroups and regressions")
+        if self.exposure in self.subgroups:
+            raise ValueError(f'"{self.exposure}" is the exposure, so it cannot be in subgroups too; remove it there')
+        for regression in self.regressions:
+            if self.exposure and self.exposure not in regression.terms:
+                raise ValueError(
+                    f'the exposure "{self.exposure}" is not among the terms of the regression "{regression.name}"; '
+                    "add it there, or correct its spelling"
+                )
         return self
 
     def with_data(self, **keys: Any) -> Self:
@@ -421,14 +467,20 @@ class Study(Section):
     @property
     def reserved_columns(self) -> set[str]:
         """The columns that the study gives a role other than that of a feature."""
-        named = (self.data.id, self.data.cluster, self.validation.column)
+        named = (self.data.id, self.data.cluster, self.data.weights, self.validation.column)
         return {name for name in named if name} | {name for outcome in self.outcomes for name in outcome.columns}
+
+    @property
+    def asked_about(self) -> list[str]:
+        """The exposure, the regressions' terms and the subgroups."""
+        terms = (name for regression in self.regressions for name in regression.terms)
+        return list(dict.fromkeys(filter(None, (self.exposure, *terms, *self.subgroups))))
 
     @property
     def stated_features(self) -> set[str]:
         """The columns that the study says are features, however much they look like something else."""
         typed = (name for name, spec in self.features.items() if spec.type or spec.levels)
-        return {*self.data.features, *typed, *self.derive}
+        return {*self.data.features, *typed, *self.asked_about, *self.derive}
 
     @property
     def min_cell(self) -> int:
