@@ -26,6 +26,7 @@ _ROLES = {
     "outcome": "outcome",
     "id": "id",
     "cluster": "cluster",
+    "weights": "weights",
     "split": "marks test rows",
     "left_out": "left out",
 }

@@ -44,7 +44,7 @@ class ColumnReading:
     """How one column of the file was read. Published, so its text holds no counts and no one's value."""
 
     name: str
-    role: Literal["feature", "outcome", "id", "cluster", "split", "left_out"]
+    role: Literal["feature", "outcome", "id", "cluster", "weights", "split", "left_out"]
     read_as: str
     """Such as "number", "yes/no", "category", "date" or "text"."""
     reason: str | None = None

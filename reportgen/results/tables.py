@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
+from reportgen.results.question_tables import QUESTION
 from reportgen.results.schema import Schema
 
 INTERVAL = "estimate ci_low ci_high"
@@ -211,7 +212,7 @@ FACTORIAL = {
     ),
 }
 
-SCHEMAS = STUDY | DESCRIPTIVE | SURVIVAL | REGRESSION | MODELS | FACTORIAL
+SCHEMAS = STUDY | DESCRIPTIVE | SURVIVAL | REGRESSION | QUESTION | MODELS | FACTORIAL
 
 
 def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:

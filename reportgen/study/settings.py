@@ -421,7 +421,9 @@ class Study(Section):
     @model_validator(mode="after")
     def _sound_question(self) -> Self:
         if self.factorial and (self.exposure or self.regressions or self.subgroups):
-            raise ValueError("a factorial design shows every factor's effect; remove exposure, subgroups and regressions")
+            raise ValueError(
+                "a factorial design shows every factor's effect; remove exposure, subgroups and regressions"
+            )
         if self.exposure in self.subgroups:
             raise ValueError(f'"{self.exposure}" is the exposure, so it cannot be in subgroups too; remove it there')
         for regression in self.regressions:

@@ -26,6 +26,7 @@ MOST_GROUPS = 50
 ROLES = {
     "outcome": "Outcome",
     "cluster": "Groups the rows",
+    "weights": "Weights the rows",
     "id": "Id, never published",
     "split": "Marks the test rows",
 }
