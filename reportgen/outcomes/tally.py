@@ -181,10 +181,10 @@ class Tally:
         cluster, df, most = self.cluster, math.inf, float(len(self))
         if cluster is not None:
             shares = np.bincount(cluster) / len(self)
-            df = np.count_nonzero(shares) - 1
+            df = int(np.count_nonzero(shares)) - 1
             # A few clusters cannot show how much clusters differ, so Kish's formula takes that from all rows.
             if shares @ shares > 1 / _FEW_CLUSTERS and (alike := self.sample.intraclass_correlation):
-                most = 1 / ((1 - alike) / len(self) + alike * (shares @ shares))
+                most = 1 / ((1 - alike) / len(self) + alike * float(shares @ shares))
             influence = np.bincount(cluster, influence) * (math.sqrt(1 + 1 / df) if df else 0)
         if (error := float(influence @ influence)) <= 1e-9 * variance / len(self) ** 2:
             return min(most, self.independent()), math.inf
