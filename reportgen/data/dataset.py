@@ -27,6 +27,8 @@ class Feature:
     """The levels as the user's table typed them, for models that users bring."""
     reference: int = 0
     per: float = 1.0
+    step: float | None = None
+    """The author's per, where one was given. Otherwise pages compare by a round step."""
     cutoffs: tuple[float, ...] = ()
     range: tuple[float, float] | None = None
     stored_codes: tuple[Value, ...] = ()

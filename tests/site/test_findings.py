@@ -160,6 +160,26 @@ def test_a_good_outcome_has_a_chance_and_no_risk_on_any_page(tmp_path):
     assert not re.findall(r".{30}\b[Rr]isks?\b.{30}", text)
 
 
+def test_a_step_is_the_authors_or_a_round_one_and_the_estimate_stays_per_unit():
+    table = cohort(800).assign(dose=lambda t: np.where(t.index % 6, 0, 100 + t.index % 300))
+    features = {"age": {"per": 1}, "noise": {"per": 3}}
+    rows = report_of(table, features=features, methods={"run": ["odds_ratios"]}).results.tables["odds_ratios"]
+    numbers = rows.dropna(subset="step").set_index("feature")
+    assert numbers["step"].to_dict() == {"age": 1, "age_in_months": 200, "sodium": 5, "noise": 3, "dose": 100}
+    assert numbers["per"].to_dict() == dict.fromkeys(numbers.index, 1) | {"noise": 3}
+
+
+def test_a_cutoff_is_scored_on_the_side_at_risk_and_groups_apart_have_no_overlap():
+    table = cohort().assign(youth=lambda t: 100 - t.age, exit=lambda t: np.where(t.died, "morgue", "home"))
+    methods = {"run": ["cutoffs", "summary", "smd"]}
+    results = report_of(table, features={"youth": {"cutoffs": [35]}}, methods=methods, min_cell=1).results
+    row = results.tables["cutoffs"].query("feature == 'youth'").iloc[0]
+    low, died = table.youth <= 35, table.died == 1
+    assert [row.sensitivity, row.specificity] == pytest.approx([low[died].mean(), 1 - low[~died].mean()])
+    pages = dict(render(results))
+    assert b"At or below" in pages["features/youth.html"] and pages["data.html"].count(b"no overlap") == 1
+
+
 def test_the_overview_says_who_was_studied():
     table = cohort(400)
     keep = [{"column": "ward", "values": ["East", "West"]}]

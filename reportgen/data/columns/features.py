@@ -109,7 +109,9 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
             f'{feature_table(name)}: {key} is for categories, but "{name}" is read as a number. '
             f'Set type = "category", or remove {key}.'
         )
-    feature = Feature(name, "number", per=spec.per or 1.0, cutoffs=tuple(sorted(set(spec.cutoffs))), range=spec.range)
+    feature = Feature(
+        name, "number", per=spec.per or 1.0, step=spec.per, cutoffs=tuple(sorted(set(spec.cutoffs))), range=spec.range
+    )
     return Verdict(ColumnReading(name, "feature", "number"), feature, values, tuple(notices))
 
 

@@ -54,9 +54,10 @@ def _figures(with_p: bool, below_rows: Tally, above_rows: Tally) -> Row:
     wanted = ["estimate", "ci_low", "ci_high", *(["p_value"] if with_p else [])]
     row = {name: effect[name] for name in wanted} | {"risk_above": above.mean, "risk_below": below.mean}
     if kind.splits_people:
-        others_below, others_above = below.weight - below.total, above.weight - above.total
-        row["sensitivity"] = above.total / (above.total + below.total)
-        row["specificity"] = others_below / (others_below + others_above)
+        flagged, cleared = (above, below) if above.mean >= below.mean else (below, above)
+        false_alarms, truly_cleared = flagged.weight - flagged.total, cleared.weight - cleared.total
+        row["sensitivity"] = flagged.total / (flagged.total + cleared.total)
+        row["specificity"] = truly_cleared / (truly_cleared + false_alarms)
     return row
 
 

@@ -35,7 +35,7 @@ def _row(profile: Profile) -> Row:
         basis = Basis(counts, tuple(group.people for group in profile.groups), recount=partial(_of_levels, signed_from))
     row: Row = {"n": known.people(), "basis": basis}
     if min(n1, n0) < 1 + feature.numeric:
-        return row | {"note": "Too few people with a value are in one of the two groups."}
+        return row | {"apart": False, "note": "Too few people with a value are in one of the two groups."}
     if feature.numeric:
         return row | _with_interval(_of_number(profile), n1, n0)
     return row | _of_levels(signed_from, *map(profile.part, profile.groups), sizes=(n1, n0))

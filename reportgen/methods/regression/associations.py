@@ -17,6 +17,7 @@ from reportgen.outcomes.tally import Tally
 from reportgen.privacy.gate import Gate, Protection
 from reportgen.privacy.people import Basis, at_levels
 from reportgen.privacy.profile import Profile
+from reportgen.results.steps import round_step
 from reportgen.stats.inference import Effect, q_values
 from reportgen.stats.regression import NotEstimable
 
@@ -97,9 +98,16 @@ def _number_row(profile: Profile, penalise: bool) -> Row:
     effect = known.kind.number_effect(known, penalise)
     q1, _, q3 = profile.quartiles(known)
     row = {"n": known.people(), "iqr": q3 - q1 if q3 > q1 else 1.0}
+    row["step"] = profile.feature.step or round_step(q3 - q1 if q3 > q1 else _spread_of_the_few(profile))
     if known.kind.is_fragile(known, effect):
         row |= {"fragile": True, "note": FRAGILE}
     return row | effect_columns(effect.times(profile.feature.per), known.kind)
+
+
+def _spread_of_the_few(profile: Profile) -> float:
+    """Where most people share one value, as with a dose: a quarter of the range, but a whole unit of a count."""
+    low, high = profile.limits or (0, 0)
+    return (high - low) / 4 if 0 < high - low < 1 else max((high - low) / 4, 1)
 
 
 def _compared(profile: Profile) -> list[int]:
@@ -129,7 +137,7 @@ def _ratio(penalise: bool, base: Tally, level: Tally) -> Row:
 
 def _adjusted(profile: Profile, beside: Adjustment, crude: list[Row], penalise: bool) -> Iterator[Row]:
     feature, kind = profile.feature, profile.tally.kind
-    keys = ("feature", "level", "per", "reference", "iqr", "fragile")
+    keys = ("feature", "level", "per", "step", "reference", "iqr", "fragile")
     rows = [{key: row.get(key) for key in keys} | {"adjusted": True} for row in crude]
     try:
         if len(crude) >= MOST_LEVELS:

@@ -86,12 +86,18 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
 
 
 def _apart(smd: Row) -> bool:
-    """In releases of format 1, a count without an estimate is the only sign of it."""
-    return bool(smd.apart) or (smd.estimate is None and smd.n is not None)
+    """Releases of format 1 do not say. There, a count without an estimate is the sign of it."""
+    return smd.status != "withheld" and smd.estimate is None and smd.n is not None and smd.apart is not False
 
 
 def _smd(row: Row) -> str:
-    return "no overlap" if _apart(row) else marked(row, formats.fixed(row.estimate, 2))
+    return (
+        "no overlap"
+        if _apart(row)
+        else "Withheld"
+        if row.status == "withheld"
+        else marked(row, formats.fixed(row.estimate, 2))
+    )
 
 
 def baseline_table(report: Report, outcome: Variable) -> Table | None:

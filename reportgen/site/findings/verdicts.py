@@ -25,6 +25,7 @@ CLEAR_RULE = (
     "A q-value is a p-value that allows for the number of features tested. An association is called clear where its "
     f"q is under {LEVEL}. A second look, such as the test of a feature’s curve, must reach {STRICT_LEVEL}."
 )
+GRADES = ("poorly", "moderately well", "well", "very well")
 Calibration = Literal["good", "off", "unsure"]
 Skill = Literal["untested", "failed", "chance", "predicts"]
 
@@ -81,12 +82,10 @@ def skill(score: Row, squared_error: Row, chance: float, second_look: bool) -> S
 
 
 def grade(score: Row, outcome: Variable) -> str | None:
-    """How well a model predicts, unless its interval spans three grades. The score is taken as it is printed."""
+    """How well a model predicts: the grades that its interval reaches as printed, unless they are three or more."""
     ends = (score.estimate, score.estimate) if score.ci_low is None else (score.ci_low, score.ci_high)
-    low, high, own = (
-        sum(round(value, 2) >= start for start in words(outcome).score.grades) for value in (*ends, score.estimate)
-    )
-    return ("poorly", "moderately well", "well", "very well")[own] if high - low < 2 else None
+    low, high = (sum(round(end, 2) >= start for start in words(outcome).score.grades) for end in ends)
+    return " to ".join(GRADES[low : high + 1]) if high - low < 2 else None
 
 
 def better(score: Row, other: Row) -> bool:
