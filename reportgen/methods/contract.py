@@ -18,6 +18,8 @@ from reportgen.study.settings import Case, Section, Validation
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 Scope = Literal["study", "outcome", "model"]
+Shape = Literal["ranking", "curve", "other"]
+"""A ranking has an estimate per feature; a curve has one per feature and x or level."""
 
 
 class NoOptions(Section):
@@ -55,11 +57,8 @@ class Context:
         return stream(self.seed, *names)
 
 
-@dataclass(frozen=True)
-class Table:
-    protection: Protection
-    shape: Literal["ranking", "curve", "other"] = "other"
-    """A ranking has an estimate per feature; a curve has one per feature and x or level."""
+def Table(protection: Protection, shape: Shape = "other") -> Shape:
+    return shape
 
 
 def observational(context: Context) -> bool:
@@ -73,7 +72,7 @@ class Method:
     citation: str
     run: Callable[[Context, Any], Tables]
     """Gets its options. The pipeline adds the `outcome` and `model` columns. Each row's `basis` is for the gate."""
-    tables: Mapping[str, Table]
+    tables: Mapping[str, Shape]
     """The main table has the method's name; the others are `<name>_<part>`."""
     describe: Callable[[Any], str]
     """From the options, a paragraph that is fit to paste into a paper."""
@@ -93,6 +92,8 @@ class Method:
     refits: bool = False
     """Each part fits the model again."""
     reads_cases: bool = False
+    reads_bins: bool = False
+    """It is recomputed when bins or cutoffs change, as every method of scope "outcome" is."""
     by_default: bool = True
     kinds: tuple[str, ...] | None = None
     """The kinds of outcome that it supports. None is all, for a method that leaves every such choice to the Kind."""

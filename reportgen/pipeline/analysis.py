@@ -132,7 +132,7 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut],
             paragraph=chosen.describe(options),
             citation=chosen.citation,
             options=names.settings(options.model_dump(mode="json")),
-            tables={key: table.shape for key, table in chosen.tables.items()},
+            tables=dict(chosen.tables),
         )
 
     published = names.notices(data.reading.notices)

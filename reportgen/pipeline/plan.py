@@ -114,7 +114,7 @@ class Plan:
             for step in self._for(other, scope.outcome)
             if step.scope.agrees_with(scope)
         ]
-        binned = any(table.protection.rule in ("feature", "crowds") for table in chosen.tables.values())
+        binned = chosen.scope == "outcome" or chosen.reads_bins
         key = key_of(
             name,
             Path(inspect.getfile(chosen.run)).read_bytes() if inspect.isfunction(chosen.run) else None,

@@ -25,6 +25,7 @@ from reportgen.stats.inference import q_values
 Tables = dict[str, pd.DataFrame]
 HANDED_OVER = ["basis", "withheld"]
 """Columns that a method may add, and the gate consumes: a Basis, and a reason of the method's own to give no number."""
+RANKING_KEYS = {"outcome", "model", "feature", "metric", "status", "note"}
 ASKED = "Rounded, as the study asks."
 
 
@@ -97,6 +98,7 @@ class _Rows:
         self.counts, self.statistics = self.schema.names("count"), self.schema.names("statistic")
         self.columns = {name: _array(table[name], self.schema) for name in (*self.counts, *self.statistics)}
         self.status, self.notes = (table[name].to_numpy(object, True, None) for name in ("status", "note"))
+        self.dropped = np.zeros(len(table), dtype=bool)
         self.status[pd.isna(self.status)] = "exact"
         self.notes[self.status == "rounded"] = ROUNDED
         self.bases = table["basis"].to_numpy(object, True, None) if "basis" in table else np.full(len(table), None)
@@ -111,8 +113,10 @@ class _Rows:
         own = np.ones(len(self.draft), dtype=bool) if own is None else own
         if ledger is None:
             return self
-        if {"model", "feature"} <= set(self.draft) and "case" not in self.draft:
-            self._withhold(own & _about_rare(self.draft, gate), TOO_FEW)
+        if {"model", "feature"} <= set(self.draft):
+            self._withhold(rare := own & _about_rare(self.draft, gate), TOO_FEW)
+            # Details are listed only for the features that a model uses, so even an empty row would tell.
+            self.dropped |= rare & (not RANKING_KEYS.issuperset(self.schema.names("key")))
         inexact = ledger.inexact_bases()
         for i in np.flatnonzero(own & (self.status != "withheld") & pd.notna(self.bases)).tolist():
             if (basis := self.bases[i]) not in inexact:
@@ -146,7 +150,7 @@ class _Rows:
         if "q_value" in table and (self.status != "exact").any():  # each q rests on the other rows' p-values
             tests = table.groupby(table.columns.intersection(["outcome", "model", "adjusted"]).tolist(), dropna=False)
             table["q_value"] = tests["p_value"].transform(lambda p: q_values(p.to_numpy()))
-        return self.schema.conform(table)
+        return self.schema.conform(table[~self.dropped].reset_index(drop=True))
 
 
 def _array(column: pd.Series, schema: Schema) -> Array:
@@ -168,7 +172,6 @@ def _account(tables: Tables, names: RareNames, merged: int) -> pd.DataFrame:
         done["small cells", "withheld"] += int((table["note"] == TOO_FEW).sum())
         done["subtraction", "rounded"] += int((table["status"] == "rounded").sum())
         done["dominance", "withheld"] += int((table["note"] == DOMINATED).sum())
-        done["all", "exact"] += int((table["status"] == "exact").sum())
     done["names", "levels"], done["names", "features"] = sum(map(len, names.levels.values())), len(names.features)
     rows = [{"rule": rule, "action": action, "times": times} for (rule, action), times in done.items()]
     return SCHEMAS["privacy"].frame(row | {"status": "exact"} for row in rows)

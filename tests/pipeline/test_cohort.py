@@ -26,12 +26,12 @@ def test_a_few_dropped_rows_cannot_be_counted_by_subtraction():
 
 
 @pytest.mark.parametrize(
-    ("lacking", "min_cell", "expected"), [(40, 5, [560, 600]), (3, 5, [597, 597]), (3, 1, [597, 600])]
+    ("lacking", "min_cell", "expected"), [(40, 5, [560, 600]), (3, 5, [595, 600]), (3, 1, [597, 600])]
 )
-def test_two_outcomes_never_differ_by_a_few_people(lacking, min_cell, expected):
+def test_two_outcomes_that_differ_by_a_few_people_are_not_both_exact(lacking, min_cell, expected):
     results = analyze(without_outcome(lacking), outcome=["died", "stay"], min_cell=min_cell)
     assert results.table("outcomes").n.tolist() == expected
-    assert any("some outcomes but not others" in notice for notice in results.about.notices) == (expected[1] == 597)
+    assert results.table("outcomes").status.tolist() == ["rounded" if expected[0] == 595 else "exact", "exact"]
 
 
 def test_where_ids_repeat_the_counts_are_of_people():

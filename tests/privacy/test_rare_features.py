@@ -1,5 +1,6 @@
 """Features that only a few people have, in synthetic studies."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -46,21 +47,19 @@ def long_study(folder, visits=1, **settings):
 
 
 @pytest.mark.parametrize("visits", [1, 3])
-def test_a_long_form_feature_that_few_people_have_keeps_its_row_and_no_number(tmp_path, visits):
-    results = reportgen.analyze(long_study(tmp_path, visits))
-    assert results.table("odds_ratios").set_index("feature").note["C-four"].startswith("Withheld")
-    for name, found in results.tables.items():
-        about = found[found.filter(["feature", "other"]).eq("C-four").any(axis=1)]
-        assert about.select_dtypes("number").drop(columns="per", errors="ignore").isna().all(axis=None), name
-
-
-def test_a_case_keeps_a_rare_feature_that_its_author_typed(tmp_path):
-    study = long_study(tmp_path, cases=[{"name": "Invented", "values": {"C-four": 1}}])
-    results = reportgen.analyze(study, methods={"run": ["shap"]})
+def test_a_long_form_feature_that_few_people_have_is_counted_and_never_named(tmp_path, visits):
+    cases = [{"name": "Invented", "values": {"C-four": 1}}]
+    study = long_study(tmp_path / "study", visits, cases=cases, features={"C-four": {"note": "Seldom seen"}})
+    results = reportgen.analyze(study, jobs=1, methods={"run": ["summary", "odds_ratios", "shap"]})
+    assert results.table("privacy").query("action == 'features'").times.tolist() == [1]
+    assert "C-five" in set(results.table("odds_ratios").feature)
     parts, ends = results.table("shap_cases"), results.table("shap_totals").iloc[0]
-    assert parts.feature[parts.typed].tolist() == ["C-four"]
     assert ends.base + parts.estimate.sum() == pytest.approx(ends.estimate)
-    assert results.write_site(tmp_path / "site").exists()
+    results.write_site(tmp_path / "site")
+    for path in (path for path in (tmp_path / "site").rglob("*") if path.is_file()):
+        assert not re.search(rb"c-four|leprosy|seldom seen", path.name.encode() + path.read_bytes(), re.IGNORECASE), (
+            path
+        )
 
 
 @given(

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
-from reportgen.privacy.gate import Protection
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
 from reportgen.privacy.pairs import told_of_pair, varies_enough
 from reportgen.stats.screening import DIRECT, likely_partners
 from reportgen.stats.spearman import Ranked, complete_spearman, ranked, spearman
@@ -115,8 +114,8 @@ METHOD = Method(
     "American Journal of Psychology 15, 72-101.",
     run=run,
     tables={
-        "correlations": Table(Protection("whole", keys=("other",))),
-        "correlations_groups": Table(Protection("whole", keys=("group",))),
+        "correlations": "other",
+        "correlations_groups": "other",
     },
     describe=lambda options: (
         "Spearman's correlation was computed between numeric and yes/no features, on the rows where both were "

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
 from reportgen.methods.regression.associations import effect_columns
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import TOO_FEW, Profile
 from reportgen.stats.inference import LEVEL, normal_p, q_values
@@ -84,7 +83,7 @@ METHOD = Method(
     title="Cutoffs",
     citation="Worsley KJ (1982). An improved Bonferroni inequality and applications. Biometrika 69, 297-302.",
     run=run,
-    tables={"cutoffs": Table(Protection("feature", ("n_above", "n_below"), keys=("suggested",)))},
+    tables={"cutoffs": "other"},
     describe=lambda options: (
         "People strictly above each declared cutoff were compared with the rest. For other numbers, the bin edge "
         "that best parted the outcome was suggested as an exploratory cutoff if it stayed significant after correcting "

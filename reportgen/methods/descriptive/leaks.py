@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, NoOptions, Tables, observational
 from reportgen.outcomes.leaks import LEAK_AUC, LEAK_R2, leak_metric, leak_score
-from reportgen.privacy.gate import Protection
 
 FEW_VALUES = 10
 
@@ -30,7 +29,7 @@ METHOD = Method(
     citation="Kaufman S, Rosset S, Perlich C, Stitelman O (2012). Leakage in data mining: formulation, detection, and "
     "avoidance. ACM Transactions on Knowledge Discovery from Data 6, 15.",
     run=run,
-    tables={"leaks": Table(Protection("whole"), "ranking")},
+    tables={"leaks": "ranking"},
     describe=lambda options: (
         "A feature was flagged as a likely leak if its values alone, or whether it was measured, predicted the outcome "
         f"with an AUC of at least {LEAK_AUC} or an R2 of at least {LEAK_R2}."

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.descriptive.few_groups import drawn_features, effects_if_many, few_groups, naming
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import EVERYONE, Basis, People, among
 
 
@@ -45,7 +44,7 @@ METHOD = Method(
     title="Levels of the scale",
     citation="Agresti A (2010). Analysis of Ordinal Categorical Data, 2nd edition. Wiley.",
     run=run,
-    tables={"level_shares": Table(Protection("feature"))},
+    tables={"level_shares": "other"},
     describe=lambda options: (
         "The share at each level of the ordered scale was given for everyone, for each level of a category, and for "
         "each number in about thirds, or on each side of its declared cutoffs."

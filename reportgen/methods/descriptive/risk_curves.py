@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Row, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, Row, Tables, observational
 from reportgen.outcomes.curve import spline
 from reportgen.outcomes.tally import Sums, Tally
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import Basis, in_class
 from reportgen.privacy.profile import Profile
 from reportgen.study.settings import Section
@@ -116,8 +115,8 @@ METHOD = Method(
     "Journal of the American Statistical Association 22, 209-212.",
     run=run,
     tables={
-        "risk_curves": Table(Protection("feature", ("events",), keys=("unmeasured",)), "curve"),
-        "risk_curves_spline": Table(Protection("feature"), "curve"),
+        "risk_curves": "curve",
+        "risk_curves_spline": "curve",
     },
     describe=describe,
     options=Options,

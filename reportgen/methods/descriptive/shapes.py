@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
-from reportgen.privacy.gate import Protection
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
 from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
@@ -97,7 +96,7 @@ METHOD = Method(
     title="Shapes",
     citation="Robertson T, Wright FT, Dykstra RL (1988). Order Restricted Statistical Inference. Wiley.",
     run=run,
-    tables={"shapes": Table(Protection("feature", keys=("shape",)))},
+    tables={"shapes": "other"},
     describe=lambda options: (
         "Each number's bins were tested for a trend, a bend and any other difference, with one p-value for the three "
         "(weighted Bonferroni) and the false discovery rate across features held at 5%. A significant curve was called "

@@ -7,9 +7,8 @@ from functools import partial
 
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import Basis, in_class
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import Z
@@ -79,7 +78,7 @@ METHOD = Method(
     citation="Yang D, Dalton JE (2012). A unified approach to measuring the effect size between two groups using SAS. "
     "SAS Global Forum, paper 335.",
     run=run,
-    tables={"smd": Table(Protection("feature"), "ranking")},
+    tables={"smd": "ranking"},
     describe=lambda options: (
         "The standardized mean difference is the mean among those with the event minus the mean among the rest, "
         "divided by the root of the two groups' average variance. Categories used the form of Yang and Dalton, "

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables, observational
-from reportgen.privacy.gate import Protection
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
 from reportgen.privacy.people import EVERYONE, Basis, People, in_class
 from reportgen.privacy.profile import Profile
 
@@ -69,8 +68,8 @@ METHOD = Method(
     "in Epidemiology (STROBE) statement. Lancet 370, 1453-1457.",
     run=run,
     tables={
-        "summary": Table(Protection("feature", ("missing",))),
-        "summary_by_outcome": Table(Protection("feature", ("missing",), keys=("group",))),
+        "summary": "other",
+        "summary_by_outcome": "other",
     },
     describe=lambda options: (
         "Numbers were summarised by their mean, standard deviation and quartiles, and categories by the share of each "

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.factorial.numerics.cells import factorial, publishable
 from reportgen.methods.factorial.numerics.design import prepare
 from reportgen.methods.factorial.numerics.layout import layout_tables
-from reportgen.privacy.gate import Protection
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -32,11 +31,11 @@ METHOD = Method(
     citation="Box GEP, Hunter JS, Hunter WG. Statistics for Experimenters. 2nd ed. Wiley; 2005.",
     run=run,
     tables={
-        "design": Table(Protection("whole", keys=("kind",))),
-        "design_factors": Table(Protection("whole")),
-        "design_levels": Table(Protection("whole", keys=("text",))),
-        "design_gaps": Table(Protection("whole")),
-        "design_outcomes": Table(Protection("whole", counts=("missing",))),
+        "design": "other",
+        "design_factors": "other",
+        "design_levels": "other",
+        "design_gaps": "other",
+        "design_outcomes": "other",
     },
     describe=lambda options: (
         "Runs with the same level of every factor were taken as replicates, after levels that differed only by "

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import cells_of, design_of, publishable
 from reportgen.methods.factorial.numerics.design import Design
 from reportgen.methods.factorial.numerics.grid import MOST_PAIRED
 from reportgen.methods.factorial.numerics.groups import held_columns
 from reportgen.methods.factorial.numerics.layout import sampled
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
 
@@ -61,7 +60,7 @@ METHOD = Method(
         "Proceedings of IEEE Visualization '93. 1993:119-125."
     ),
     run=run,
-    tables={"explorer": Table(Protection("whole", counts=("missing",), keys=("cell",)))},
+    tables={"explorer": "other"},
     describe=lambda options: (
         "The explorer shows simulated values, with replicates averaged and nothing interpolated. "
         f"A grid of more than {options.most:,} combinations is offered at fewer, evenly spaced levels."

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.factorial.numerics.cells import Cells, cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.groups import groups_of
 from reportgen.methods.factorial.numerics.shapes import shapes_of
 from reportgen.methods.factorial.numerics.sums import sums_by
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Z
@@ -87,8 +86,8 @@ METHOD = Method(
     citation="Box GEP, Hunter JS, Hunter WG. Statistics for Experimenters. 2nd ed. Wiley; 2005.",
     run=run,
     tables={
-        "main_effects": Table(Protection("grid"), "curve"),
-        "main_effects_unreached": Table(Protection("grid", counts=("missing",)), "curve"),
+        "main_effects": "curve",
+        "main_effects_unreached": "curve",
     },
     describe=lambda options: (
         "A factor's main effect is the mean outcome at each of its levels, with every combination of the other "

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.grid import MOST_PAIRED
 from reportgen.methods.factorial.numerics.groups import Groups, groups_of
 from reportgen.methods.factorial.numerics.shapes import FALSE_ALARMS, Shapes, shapes_of, shared_shape
 from reportgen.methods.factorial.numerics.sums import sums_by
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
 
@@ -161,9 +160,9 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "moderators": Table(Protection("whole", keys=("moderator",))),
-        "moderators_summary": Table(Protection("whole", keys=("moderator",))),
-        "moderators_levels": Table(Protection("whole", keys=("moderator", "moderator_level", "effect"))),
+        "moderators": "other",
+        "moderators_summary": "other",
+        "moderators_levels": "other",
     },
     describe=lambda options: (
         f"A trace was called flat if it moved by no more than {100 * options.flat:g}% of the outcome's range, or by no "

@@ -12,12 +12,11 @@ from pydantic import FiniteFloat, model_validator
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, suggest
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import design_of, publishable
 from reportgen.methods.factorial.numerics.levels import typed
 from reportgen.methods.factorial.numerics.limits import Binned, Limit
 from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, peeling
-from reportgen.privacy.gate import Protection
 from reportgen.results.tables import SCHEMAS
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
@@ -183,10 +182,10 @@ METHOD = Method(
     "Bryant BP, Lempert RJ. Thinking inside the box. Technol Forecast Soc Change. 2010;77(1):34-49.",
     run=run,
     tables={
-        "regions": Table(Protection("whole")),
-        "regions_summary": Table(Protection("whole")),
-        "regions_tradeoff": Table(Protection("whole")),
-        "regions_runs": Table(Protection("whole")),
+        "regions": "other",
+        "regions_summary": "other",
+        "regions_tradeoff": "other",
+        "regions_runs": "other",
     },
     describe=lambda options: (
         "Regions were found by the patient rule induction method (PRIM), which peels the factors to a box in which a "

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Scope, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Scope, Tables
 from reportgen.methods.factorial.numerics.anova import anova, with_intervals
 from reportgen.methods.factorial.numerics.cells import Cells, cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.design import Design
@@ -17,7 +17,6 @@ from reportgen.methods.factorial.numerics.groups import groups_of
 from reportgen.methods.factorial.numerics.indices import Indices
 from reportgen.methods.factorial.numerics.saltelli import saltelli_blocks, saltelli_indices
 from reportgen.methods.factorial.numerics.surrogate import predicted, squared_error
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 
 SURFACES, MOST_STEPS, WEAKEST_PAIR = 3, 30, 0.001
@@ -236,10 +235,10 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "sensitivity": Table(Protection("whole", keys=("group", "source"))),
-        "sensitivity_pairs": Table(Protection("whole", keys=("other", "source"))),
-        "sensitivity_variance": Table(Protection("whole", keys=("source", "surrogate"))),
-        "sensitivity_surface": Table(Protection("runs", keys=("other", "feature_level", "other_level"))),
+        "sensitivity": "other",
+        "sensitivity_pairs": "other",
+        "sensitivity_variance": "other",
+        "sensitivity_surface": "other",
     },
     describe=lambda options: (
         "First-order, pairwise and total Sobol indices are shares of the variance of all runs, with levels weighted "

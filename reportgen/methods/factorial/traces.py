@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import cells_of, factorial, publishable
 from reportgen.methods.factorial.numerics.groups import held_columns
 from reportgen.methods.factorial.numerics.levels import Factor
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
@@ -86,10 +85,10 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "traces": Table(Protection("runs", keys=("trace",))),
-        "traces_held": Table(Protection("whole", keys=("trace",))),
-        "traces_counts": Table(Protection("whole")),
-        "traces_density": Table(Protection("whole")),
+        "traces": "other",
+        "traces_held": "other",
+        "traces_counts": "other",
+        "traces_density": "other",
     },
     describe=lambda options: (
         "For each factor and outcome, every combination of the other factors gave one trace: the simulated values "

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.factorial.numerics.design import prepare
 from reportgen.methods.factorial.numerics.levels import Factor
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 
 BAND = (0.1, 0.9)
@@ -64,7 +63,7 @@ METHOD = Method(
     title="Trajectories",
     citation="Ramsay JO, Silverman BW. Functional Data Analysis. 2nd ed. Springer; 2005.",
     run=run,
-    tables={"trajectories": Table(Protection("whole"))},
+    tables={"trajectories": "other"},
     describe=lambda options: (
         "Each series that an outcome was derived from was averaged at each time, over the runs at each level of each "
         "factor. The spread of those runs is given by their 10th and 90th percentiles."

@@ -7,11 +7,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.disagreement import REASONS, reasons
 from reportgen.methods.model.parts.rankings import MODEL_FREE, MODEL_METHODS, Ranking, rankings_in
-from reportgen.privacy.gate import Protection
 
 RANKS = {"model": "str", "feature": "str", "metric": "str", "estimate": "float", "share": "float"}
 PAIRS = dict.fromkeys(["model", "metric", "other_model", "other_metric"], "str") | {
@@ -64,9 +63,9 @@ METHOD = Method(
     run=run,
     weights=True,
     tables={
-        "agreement": Table(Protection("whole")),
-        "agreement_methods": Table(Protection("whole", keys=("other_model", "other_metric"))),
-        "agreement_reasons": Table(Protection("whole", keys=tuple(REASONS))),
+        "agreement": "other",
+        "agreement_methods": "other",
+        "agreement_reasons": "other",
     },
     describe=lambda options: (
         "Features were ranked under each method and model, with unadjusted odds ratios and slopes ranked by the size "

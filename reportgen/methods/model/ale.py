@@ -8,11 +8,11 @@ from itertools import tee
 import numpy as np
 
 from reportgen.engine.model import Change
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.model.parts.sample import SAMPLED, Sample, affordable_rows, held_out_sample
-from reportgen.privacy.gate import Gate, Protection
+from reportgen.privacy.gate import Gate
 from reportgen.stats.arrays import Array
 
 
@@ -108,7 +108,7 @@ METHOD = Method(
         "models. Journal of the Royal Statistical Society B 82, 1059–1086."
     ),
     run=run,
-    tables={"ale": Table(Protection("grid"), "curve")},
+    tables={"ale": "curve"},
     describe=lambda options: (
         f"Each number was cut at up to {options.points} quantiles. Held-out rows were moved from the lower to the "
         "upper end of their own interval, and the mean changes in prediction were accumulated and centred on zero. "

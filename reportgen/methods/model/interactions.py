@@ -9,11 +9,10 @@ from pydantic import Field
 from scipy.special import logit
 
 from reportgen.engine.model import Change
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import Block, grid_of, located, stacked
 from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
 
@@ -123,8 +122,8 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "interactions": Table(Protection("whole", keys=("other",))),
-        "interactions_surface": Table(Protection("grid", keys=("other", "y", "other_level"))),
+        "interactions": "other",
+        "interactions_surface": "other",
     },
     describe=lambda options: (
         f"Friedman's H was computed for every pair among the {options.top} features that the model relies on most, on "

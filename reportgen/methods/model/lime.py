@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.engine.model import Change
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.cases import Invented, as_rows, case_models, cases_of, shown
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.reliance import relied_on
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
@@ -106,7 +105,7 @@ METHOD = Method(
         "classifier. Proceedings of KDD 2016, 1135–1144."
     ),
     run=run,
-    tables={"lime": Table(Protection("invented", keys=("case",)))},
+    tables={"lime": "other"},
     describe=lambda options: (
         f"Around each case, {options.samples:,} neighbours were drawn by varying up to {MOST_VARIED} features that the "
         f"model relies on most. A linear model of {options.top} features at most was fitted to their predictions, with "

@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 from pydantic import Field
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import held_out_target
-from reportgen.privacy.gate import Protection
 from reportgen.stats.metrics import mean_interval
 from reportgen.study.settings import Section
 
@@ -67,8 +66,8 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "loco": Table(Protection("whole"), "ranking"),
-        "loco_groups": Table(Protection("whole", keys=("group",))),
+        "loco": "ranking",
+        "loco_groups": "other",
     },
     describe=lambda options: (
         f"The model was trained again, on the same folds, without each of the {options.top} features that ranked "

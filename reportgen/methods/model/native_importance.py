@@ -7,8 +7,7 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
-from reportgen.privacy.gate import Protection
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -42,7 +41,7 @@ METHOD = Method(
         "BMC Bioinformatics 8, 25."
     ),
     run=run,
-    tables={"native_importance": Table(Protection("whole"), "ranking")},
+    tables={"native_importance": "ranking"},
     describe=describe,
     scope="model",
     weights=True,

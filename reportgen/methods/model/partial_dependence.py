@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import (
     CURVE,
     LINES,
@@ -15,7 +15,6 @@ from reportgen.methods.model.parts.curves import (
 )
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.model.parts.sample import SAMPLED
-from reportgen.privacy.gate import Protection
 
 MOST_LINES = 30
 
@@ -41,8 +40,8 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "partial_dependence": Table(Protection("grid"), "curve"),
-        "partial_dependence_ice": Table(Protection("crowds", keys=("line",))),
+        "partial_dependence": "curve",
+        "partial_dependence_ice": "other",
     },
     describe=lambda options: (
         f"Each feature was set, in held-out rows, to each of its levels or to up to {options.points} quantiles of its "

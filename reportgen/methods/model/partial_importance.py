@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import (
     CURVE,
     LINES,
@@ -19,7 +19,6 @@ from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.model.parts.sample import SAMPLED, Sample, held_out_target
 from reportgen.outcomes.scoring import Target
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import row_loss
 
@@ -80,8 +79,8 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "partial_importance": Table(Protection("grid"), "curve"),
-        "partial_importance_ici": Table(Protection("crowds", keys=("line", "event"))),
+        "partial_importance": "curve",
+        "partial_importance_ici": "other",
     },
     describe=lambda options: (
         f"Each feature was set, in held-out rows, to each of its levels or to up to {options.points} quantiles of its "

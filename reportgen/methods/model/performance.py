@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.model.parts.losses import loss_withheld, on_tested
 from reportgen.methods.model.parts.performance_curves import curves
 from reportgen.outcomes.scoring import Estimate, Tested
-from reportgen.privacy.gate import Protection
 
 COMPARED_ROWS, COMPARED_MODELS = 1000, 5
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."
@@ -61,9 +60,9 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "performance": Table(Protection("whole")),
-        "performance_calibration": Table(Protection("crowds")),
-        "performance_thresholds": Table(Protection("whole")),
+        "performance": "other",
+        "performance_calibration": "other",
+        "performance_thresholds": "other",
     },
     describe=lambda options: (
         "Each model was judged on rows that it had not been trained on: for a yes/no outcome by the area under the ROC "

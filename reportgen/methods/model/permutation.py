@@ -11,11 +11,10 @@ from pydantic import BeforeValidator, Field
 from reportgen.data.dataset import Dataset
 from reportgen.engine.permuting import Permuted, check_metric, permute
 from reportgen.errors import InputError
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_out_target
 from reportgen.models.fit import Fit
-from reportgen.privacy.gate import Protection
 from reportgen.study.settings import Section
 
 MOST_ROWS = 25_000
@@ -137,9 +136,9 @@ METHOD = Method(
     citation="Breiman L (2001). Random forests. Machine Learning 45, 5–32.",
     run=run,
     tables={
-        "permutation": Table(Protection("whole"), "ranking"),
-        "permutation_repeats": Table(Protection("whole", keys=("repeat",))),
-        "permutation_groups": Table(Protection("whole", keys=("group",))),
+        "permutation": "ranking",
+        "permutation_repeats": "other",
+        "permutation_groups": "other",
     },
     describe=describe,
     scope="model",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import BLOCK_CELLS
-from reportgen.methods.contract import Context, Method, Table, Tables
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.cases import as_rows, case_models, cases_of, shown
 from reportgen.methods.model.parts.curves import CURVE, Block, stacked
 from reportgen.methods.model.parts.dots import dots
@@ -19,7 +19,6 @@ from reportgen.methods.model.parts.sample import (
     held_out_sample,
     on_one_scale,
 )
-from reportgen.privacy.gate import Protection
 from reportgen.stats.arrays import Array, Matrix
 from reportgen.stats.metrics import mean_interval, weighted
 
@@ -74,7 +73,7 @@ def _importance(sample: Sample, used: Array, values: Array) -> pd.DataFrame:
 
 
 def _cases(context: Context, rare: Array) -> Tables:
-    """What the `rare` features contribute goes into the base value, unless the author typed them."""
+    """What the `rare` features contribute goes into the base value."""
     contributions: list[Block] = []
     totals: list[Block] = []
     if cases := cases_of(context):
@@ -86,7 +85,7 @@ def _cases(context: Context, rare: Array) -> Tables:
             values[:, model.used] += own / len(models)
             base += own_base / len(models)
         for case, own in zip(cases, values, strict=True):
-            listed = np.union1d(np.flatnonzero((own != 0) & ~rare), case.typed).astype(int)
+            listed = np.setdiff1d(np.union1d(np.flatnonzero(own), case.typed), np.flatnonzero(rare)).astype(int)
             where = [shown(features[j], case.values[j]) for j in listed]
             contributions.append(
                 {"case": case.name, "feature": [features[j].name for j in listed], "estimate": own[listed]}
@@ -111,10 +110,10 @@ METHOD = Method(
     ),
     run=run,
     tables={
-        "shap": Table(Protection("whole"), "ranking"),
-        "shap_dependence": Table(Protection("crowds")),
-        "shap_cases": Table(Protection("invented", keys=("case", "typed"))),
-        "shap_totals": Table(Protection("invented", keys=("case",))),
+        "shap": "ranking",
+        "shap_dependence": "other",
+        "shap_cases": "other",
+        "shap_totals": "other",
     },
     describe=lambda options: (
         "SHAP values were computed for held-out rows: exactly for tree ensembles (path-dependent TreeSHAP) and linear "
@@ -125,6 +124,7 @@ METHOD = Method(
         f"similar rows, and each case is an invented profile, explained by the mean of the folds' models. {SAMPLED}"
     ),
     scope="model",
+    reads_bins=True,
     weights=True,
     options=SampleOptions,
     uses=ranking_for_curves,

@@ -14,14 +14,13 @@ from reportgen.methods.contract import Row
 from reportgen.methods.regression.adjustment import Adjustment
 from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy.gate import Gate, Protection
+from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis, at_levels
 from reportgen.privacy.profile import Profile
 from reportgen.results.steps import round_step
 from reportgen.stats.inference import Effect, q_values
 from reportgen.stats.regression import NotEstimable
 
-PROTECTION = Protection("feature")
 FRAGILE = "A few extreme values drive this estimate; check them, and trust the risk curve more."
 COLLINEAR = "The adjusters already determine this, so it has no effect of its own to estimate."
 

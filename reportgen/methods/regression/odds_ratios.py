@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Literal
 
 from reportgen.errors import quoted
-from reportgen.methods.contract import Context, Method, Table, Tables, observational
-from reportgen.methods.regression.associations import PROTECTION, associations, check_adjusters
+from reportgen.methods.contract import Context, Method, Tables, observational
+from reportgen.methods.regression.associations import associations, check_adjusters
 from reportgen.methods.regression.per_feature import ERRORS
 from reportgen.study.settings import Names, Section
 
@@ -39,7 +39,7 @@ METHOD = Method(
     citation="Heinze G, Schemper M (2002). A solution to the problem of separation in logistic regression. "
     "Statistics in Medicine 21, 2409-2419.",
     run=run,
-    tables={"odds_ratios": Table(PROTECTION, "ranking")},
+    tables={"odds_ratios": "ranking"},
     describe=describe,
     options=Options,
     applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == "odds_ratios",

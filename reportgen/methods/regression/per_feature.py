@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from reportgen.errors import quoted
-from reportgen.methods.contract import Method, Table, observational
+from reportgen.methods.contract import Method, observational
 from reportgen.methods.regression.associations import associations, check_adjusters
-from reportgen.privacy.gate import Protection
 from reportgen.study.settings import Names, Section
 
 ERRORS = (
@@ -34,7 +33,7 @@ def per_feature(name: str, title: str, regression: str, citation: str, remark: s
         title=title,
         citation=citation,
         run=lambda context, options: {name: associations(context.gate, options.adjust)},
-        tables={name: Table(Protection("feature"), "ranking")},
+        tables={name: "ranking"},
         describe=describe,
         options=Options,
         applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == name,

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.descriptive.few_groups import drawn_features, effects_if_many
 from reportgen.outcomes.kind import level_design
 from reportgen.outcomes.survival import KIND
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import q_values
@@ -55,7 +54,7 @@ METHOD = Method(
     citation="Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted "
     "residuals. Biometrika 81, 515-526.",
     run=run,
-    tables={"proportional_hazards": Table(Protection("feature"))},
+    tables={"proportional_hazards": "other"},
     describe=lambda options: (
         "Whether each feature's unadjusted hazard ratio stayed the same over time was tested on its Schoenfeld "
         "residuals, with time on the Kaplan-Meier scale and the false discovery rate across features held at 5%."

@@ -88,5 +88,5 @@ def _withheld(report: Report, outcome: Variable) -> Finding | None:
             f"They would reveal groups of fewer than {report.about.min_cell} people: {_names(report, names)}"
         ),
         "features.html",
-        "For a report that stays private, set min_cell = 1 under [privacy].",
+        "If only people who may see the data will read the report, min_cell = 1 under [privacy] shows every number.",
     )

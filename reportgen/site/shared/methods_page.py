@@ -8,11 +8,13 @@ from reportgen.results.report import Report
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Custom, Heading, Page, Section, Table, Text
 from reportgen.site.shared.preparation import preparation
+from reportgen.site.shared.privacy import privacy_summary
 
 ABOUT_THE_STUDY = {
     "outcomes": "Outcomes",
     "columns": "How each column was read",
     "rows": "Rows read and dropped",
+    "privacy": "What each privacy rule did",
     "models": "Models and their settings",
 }
 
@@ -30,7 +32,7 @@ def methods_page(report: Report) -> Page:
         Section("Preparing the data", preparation(report)),
         Section("Models", _models(report)),
         Section("Analyses", analyses),
-        Section("Privacy", [Text(_privacy(about.min_cell, about.kind == "factorial"))]),
+        Section("Privacy", privacy_summary(report)),
         Section("Software", [Text(facts), checksum]),
         Section(
             "Study file",
@@ -70,17 +72,6 @@ def _models(report: Report) -> list[Block]:
             named = row.settings if row.settings.startswith(label) else f"{label}: {row.settings}"
             described.append(f"{formats.ended(named)} It was assessed on {row.validation}.")
     return [Text(text) for text in dict.fromkeys(described)]
-
-
-def _privacy(min_cell: int, runs: bool) -> str:
-    if min_cell == 1:
-        return "" if runs else "No small-cell rule was applied. Counts and curves may describe single people."
-    return (
-        f"No count from 1 to {min_cell - 1} is given, or follows from a feature’s other numbers. Bins and levels were "
-        "merged until that held; what could not be merged was withheld, or rounded and marked ≈. Each individual curve "
-        f"and dot is the mean of at least {min_cell} similar people, and no value is shown that fewer people reach. "
-        "This is the small-cell rule of health research. It is not differential privacy."
-    )
 
 
 def _downloads(report: Report) -> Table:
