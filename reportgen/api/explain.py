@@ -132,7 +132,9 @@ class Explainer:
         own_names = [feature.name for feature in self._features]
         positions = positions_of(names or (), own_names, NAME) if by_name else np.arange(len(own_names))
         read = [self._features[j] for j in positions]
-        levels = {k: [*feature.raw_levels, np.nan] for k, feature in enumerate(read) if not feature.numeric}
+        levels: dict[int, list[Any]] = {
+            k: [*feature.raw_levels, np.nan] for k, feature in enumerate(read) if not feature.numeric
+        }
         for k, known in known_levels(fitted, [feature.raw_levels for feature in read]).items():
             _check_levels(read[k], column_of(self._rows, positions[k]), known)
             if k in levels and None in known.values:

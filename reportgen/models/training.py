@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,23 +12,23 @@ from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset
 from reportgen.engine.base import BaseModel, blocks, dense_columns
-from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.estimators import Native, Prediction, fastest_model, has_fast_form
 from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
 from reportgen.engine.trees import load_kernels
 from reportgen.errors import InputError
 from reportgen.models import inputs
+from reportgen.models.candidates import MOST_COMPARED_ROWS, Candidate, linear_or_boosted, prepare
 from reportgen.models.fit import Fold
-from reportgen.models.folds import Split, Units, cross_validate
+from reportgen.models.folds import Units, cross_validate
 from reportgen.models.hazards import FollowUp, RiskAtHorizon, step_ends
-from reportgen.models.kinds import MODEL_KINDS, Learner, Recipe, Task
-from reportgen.models.params import TRAINING_ROWS, outcome_scale, recipe_for, try_params
-from reportgen.models.tuning import Training, Tuned, calibration, inner_splits, tune, untuned, with_params
+from reportgen.models.kinds import MODEL_KINDS, Learner, Task
+from reportgen.models.params import TRAINING_ROWS, try_params
+from reportgen.models.tuning import Tuned, calibration, inner_splits, tune, untuned, with_params
 from reportgen.models.wording import GENERAL_PATH, described, hazards_described
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import Loss, Target
-from reportgen.stats.arrays import Array, Matrix
+from reportgen.stats.arrays import Array
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import ModelSpec
 
@@ -36,24 +37,6 @@ DENSE_CELLS = 12_000_000
 """The most cells that sparse features are spread into, for the kinds that need dense rows."""
 CHECKED_ROWS = 300
 PILOT_ROWS = 5000
-LEAST_BOOSTED_ROWS, MOST_COMPARED_ROWS = 500, 20_000
-"""Past the second, boosting has enough rows to learn a line too."""
-CLEARLY_BETTER = 1.64
-"""In standard errors."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A kind of model, with the training rows as it sees them."""
-
-    learner: Learner
-    read: Array
-    encoding: Encoding
-    training: Training
-    recipe: Recipe
-    centre: float
-    spread: float
-    """By which the training target was standardized."""
 
 
 def fit_fold(
@@ -130,32 +113,21 @@ class Fitter:
             choosing = splits[0][0] if splits else slice(None)
             rows = self.data.rows(self.seen[choosing])
             read = inputs.strongest(self.data.features, rows, target.signal[choosing], read, self.room)
-        candidate = self._candidate(self.spec, read, target, loss, splits)
+        prepared = partial(prepare, self.data, self.seen, read, loss, splits, self.rng, self.random_state)
+        candidate = prepared(self.spec, target)
         if follow_up is not None and (pilot := self._pilot(candidate, units)) is not None:
             target = follow_up.settled_target(pilot)
             candidate = replace(candidate, training=replace(candidate.training, target=target))
         tuned = tune(candidate.recipe, candidate.training)
         if self.compares and units.rows <= MOST_COMPARED_ROWS:
-            line = self._candidate(self.spec.model_copy(update={"kind": "linear"}), read, target, loss, splits)
-            candidate, tuned = _linear_or_boosted(line, candidate, tuned)
+            line = prepared(self.spec.model_copy(update={"kind": "linear"}), target)
+            candidate, tuned = linear_or_boosted(line, candidate, tuned)
         model, native, settings = self._finished(candidate, tuned)
         if len(self.seen) < len(self.train):
             settings += f" Each fold trains on a random sample of about {round(len(self.seen), -1):,} rows."
         if screened:
             settings += f" It reads the {len(read):,} features most associated with the outcome in its training rows."
         return model, native, settings
-
-    def _candidate(self, spec: ModelSpec, read: Array, target: Target, loss: Loss, splits: list[Split]) -> Candidate:
-        learner = MODEL_KINDS[str(spec.kind)]
-        read, encoding, encoded = _inputs(self.data, learner, self.seen, read, target.signal, self.rng)
-        centre, spread = outcome_scale(spec, target, loss)
-        training = Training(encoded, Target((target.y - centre) / spread, target.weights), loss, splits)
-        weight = None if target.weights is None else float(target.weights.sum())
-        task = Task(loss, encoded.shape[0], encoded.shape[1], self.data.cell is not None, weight)
-        recipe = recipe_for(spec, task, self.random_state)
-        if weight is not None and "max_bins" in recipe.params:
-            training = replace(training, inputs=inputs.coarsened(np.asarray(encoded), recipe.params["max_bins"]))
-        return Candidate(learner, read, encoding, training, recipe, centre, spread)
 
     def _pilot(self, candidate: Candidate, units: Units) -> Array | None:
         """Each training row's log hazard, by a quick model of the other half of the rows."""
@@ -196,22 +168,6 @@ class Fitter:
         if not model.exact_shap and has_fast_form(estimator, training.event):
             settings += f" {GENERAL_PATH}"
         return model, native, settings
-
-
-def _linear_or_boosted(line: Candidate, boosting: Candidate, boosted: Tuned) -> tuple[Candidate, Tuned]:
-    """The kind that suits this many rows, unless the other does clearly better on the rows held out in turn.
-
-    Taking the lower loss would leave the choice to chance on small tables, where a line is nearly always better.
-    """
-    small, recipe = len(line.training.target) < LEAST_BOOSTED_ROWS, line.recipe
-    if recipe.tuned and not small:  # every other penalty is enough to tell, in half the time
-        recipe = replace(recipe, tuned=(recipe.tuned[0], recipe.tuned[1][1::2]))
-    linear = tune(recipe, line.training)
-    if not line.training.splits:
-        return line, linear
-    gain = line.training.losses(linear.recipe, linear.trials) - boosting.training.losses(boosted.recipe, boosted.trials)
-    margin = CLEARLY_BETTER * gain.std() / np.sqrt(len(gain))
-    return (boosting, boosted) if gain.mean() > (margin if small else -margin) else (line, linear)
 
 
 def preload(spec: ModelSpec) -> None:
@@ -263,24 +219,6 @@ def _room(learner: Learner, data: Dataset, rows: int) -> int:
     if isinstance(data.values, np.ndarray):
         return learner.most_features
     return min(learner.most_features, max(DENSE_CELLS // rows, 100))
-
-
-def _inputs(
-    data: Dataset, learner: Learner, seen: Array, read: Array, signal: Array, rng: np.random.Generator
-) -> tuple[Array, Encoding, Matrix]:
-    """The features that the model reads, how its inputs follow from those, and the training inputs."""
-    if not len(read):  # with its only feature left out, a model still has to predict
-        first = np.zeros(1, dtype=np.intp)
-        return first, Encoding(lines(first, slope=0, fill=0)), np.zeros((len(seen), 1))
-    rows, features = data.rows(seen), [data.features[j] for j in read]
-    if learner.most_features:
-        rows = dense_columns(rows, read)
-    elif len(read) < rows.shape[1]:
-        rows = rows[:, read]
-    if learner.inputs != "standardized":
-        return read, *inputs.for_trees(features, rows, signal, learner.inputs == "ordered", rng)
-    encoding = inputs.standardized(features, rows)
-    return read, encoding, encoding.apply(rows, np.float32)
 
 
 def _ignore_convergence_warnings() -> None:

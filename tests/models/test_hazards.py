@@ -78,7 +78,8 @@ def test_events_weighted_for_censoring_give_aalen_and_johansens_risk(seed):
     rng = np.random.default_rng(seed)
     time, cause, weights = np.append(rng.integers(0, 9, 39), 9), rng.integers(0, 3, 40), rng.uniform(1, 3, 40)
     order = np.lexsort((cause == 0, time))
-    risk, _ = next(CumulativeRisk(time[order], cause[order] == 1, cause[order] == 2, weights[order]).at([5]))
+    curve = CumulativeRisk(time[order], cause[order] == 1, cause[order] == 2, weights[order])
+    risk = curve.risk[curve.passed(5)]
     allowed = censoring_weights(time, cause > 0, 5, weights)
     assert np.average((cause == 1) & (time <= 5), weights=allowed) == pytest.approx(risk)
 

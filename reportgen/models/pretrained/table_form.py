@@ -136,14 +136,16 @@ class Trial:
     def _with_known_levels(self, decoder: Decoder) -> tuple[Decoder, dict[int, list[Any]]]:
         read = [self.features[j] for j in decoder.order]
         stored = known_levels(self.estimator, [(*each.raw_levels, *each.stored_codes) for each in read])
+        # CatBoost stores which columns hold levels, but not the levels.
+        for k in (*stored, *getattr(self.estimator, "get_cat_feature_indices", list)()):
+            if read[k].numeric:
+                raise InputError(
+                    f'{self.name} treats "{read[k].name}" as levels, but the study reads it as a number. '
+                    f'Set type = "category" under [features.{json.dumps(read[k].name, ensure_ascii=False)}].'
+                )
         levels, dtypes = {}, {}
         for k, known in stored.items():
             feature = read[k]
-            if feature.numeric:
-                raise InputError(
-                    f'{self.name} treats "{feature.name}" as levels, but the study reads it as a number. '
-                    f'Set type = "category" under [features.{json.dumps(feature.name, ensure_ascii=False)}].'
-                )
             levels[k] = respelt(feature, known)
             unknown, recoded = unknown_levels(levels[k], column_of(self.rows, decoder.order[k]), known)
             if recoded and "other_levels" not in self.spec.fitted_on:
