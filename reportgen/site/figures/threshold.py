@@ -37,14 +37,15 @@ def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
     columns = ["Threshold", f"Flagged, {whose}", "Share flagged", *(name for name, _ in MEANINGS.values())]
     meanings = [f"{whose} would be flagged", "of all would be flagged", *(text for _, text in MEANINGS.values())]
     start = int(np.nanargmax(rows["sensitivity"] + rows["specificity"]))
+    risk = words(outcome).observed.name
     values = {
-        "risk": words(outcome).observed.name,
+        "risk": risk,
         "start": start,
         "meanings": meanings,
         "percents": [text.replace("−", "-") for text in percents],
     }
     return Custom(
-        "threshold.html", values, [Table(columns, cells, "Who is flagged at each threshold of predicted risk")]
+        "threshold.html", values, [Table(columns, cells, f"Who is flagged at each threshold of predicted {risk}")]
     )
 
 
