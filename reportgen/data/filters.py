@@ -73,7 +73,7 @@ def _among(study: Study, table: RawTable, keep: Keep) -> tuple[Array, str]:
     elif len(texts) > _MOST_VALUES_NAMED:
         words = "not among the listed values"
     else:
-        words = f"other than {' or '.join(texts)}"
+        words = f"other than {' or '.join(filter(None, [', '.join(texts[:-1]), texts[-1]]))}"
     return np.where(np.isnan(column.values), np.nan, rows), words
 
 

@@ -199,6 +199,8 @@ class _Evaluation:
         function = FUNCTIONS[node.op]
         if function.takes[0] == "truth":
             values = _condition(node.args[0], values)
+        if node.op in ("last_time", "duration") and self.study.factorial:
+            self._note_cut_short(node, groups, values.data)
         if node.op in ("first", "last"):
             return replace(values, data=self._at_end(node, groups, values.data))
         renamed: dict[str, Callable[[Array], Array]] = {
@@ -212,6 +214,12 @@ class _Evaluation:
         return Values(
             self._time_kind() if function.gives == "time" else "truth" if node.op == "any" else "number", data
         )
+
+    def _note_cut_short(self, node: Node, groups: Groups, holds: Array) -> None:
+        name, runs = self.formula.name, int((holds[np.diff(groups.codes, append=-1) != 0] == 1).sum())
+        before = f'The condition of "{name}" still holds at the last step of'
+        remark = Remark(before, "run", f". There, {node.op} gives the least that it could be in a longer run.", name)
+        self.inputs.remarks.count(remark, runs, runs)
 
     def _at_end(self, node: Node, groups: Groups, x: Array) -> Array:
         low, high = groups.at_end(x, last=node.op == "last")

@@ -22,7 +22,7 @@ def stop_notices(study: Study, spans: Array, timeline: Timeline) -> list[Notice]
             f"{early:,} of {len(spans):,} runs {'stops' if early == 1 else 'stop'} early. "
             f"Each keeps its last values until the longest run ends{end}."
         )
-        notices.append(Notice(text, people=early))
+        notices.append(Notice(text, people=early, headline="Some runs stop early."))
     if late:
         text = f"{late:,} of {len(spans):,} runs {'starts' if late == 1 else 'start'} later than the earliest."
         notices.append(Notice(f"{text} Summaries begin at each run's own first step.", people=late))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from reportgen.results.report import Report, Rows, Variable
@@ -38,6 +40,7 @@ def _figure(report: Report, factor: Variable, name: str, rows: Rows, figures: in
         f"Each line is the mean of the runs at one level of {factor.title}, whatever the other factors.",
         "Its band holds the middle 80% of those runs; it is their spread, not an interval for the mean.",
         len(levels) < len(every) and f"{len(levels)} of the {len(every)} levels are drawn.",
+        *_derivations(report, name),
     )
     cells = [
         [formats.number(times[t], 6), *(_cell(*each) for each in zip(mean[:, t], low[:, t], high[:, t], strict=True))]
@@ -50,6 +53,13 @@ def _figure(report: Report, factor: Variable, name: str, rows: Rows, figures: in
     return Figure(_title(label, time_label, times, mean), chart, guide, table, "trajectories")
 
 
+def _derivations(report: Report, name: str) -> list[str]:
+    """A sentence for each outcome whose formula names this series."""
+    formulas, named = report.study.get("derive", {}), re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    outcomes = [outcome for outcome in report.outcomes.values() if named.search(formulas.get(outcome.name, ""))]
+    return [f"{formats.capital(outcome.label)} is {formulas[outcome.name]}." for outcome in outcomes]
+
+
 def _title(label: str, time_label: str, times: np.ndarray, mean: np.ndarray) -> str:
     lowest, highest = np.fmin.reduce(mean), np.fmax.reduce(mean)
     at = int(np.nan_to_num(highest - lowest).argmax())
@@ -57,7 +67,7 @@ def _title(label: str, time_label: str, times: np.ndarray, mean: np.ndarray) -> 
         return f"{formats.capital(label)} follows the same course at every level"
     low, high = formats.numbers([lowest[at], highest[at]])
     when = f"{time_label} {formats.number(times[at], 6)}"
-    return f"{formats.capital(label)}: at their widest, at {when}, the means run from {low} to {high}"
+    return f"{formats.capital(label)}: the levels’ means lie furthest apart at {when}, from {low} to {high}"
 
 
 def _by_level(rows: Rows, column: str, levels: list[str], times: np.ndarray) -> np.ndarray:
