@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pyarrow as pa
@@ -88,6 +88,7 @@ def _as_days(study: Study, keep: Keep) -> list[float]:
 def _within(study: Study, table: RawTable, keep: Keep) -> tuple[Array, str]:
     name, limits = keep.column, (keep.min, keep.max)
     column = read_column(study, table, name)
+    spelled: Callable[[float], str]
     if column.kind == "date":
         if any(isinstance(limit, float) for limit in limits):
             raise InputError(f'data.keep: "{name}" holds dates, so min and max are dates too, such as "2020-01-31".')

@@ -14,7 +14,7 @@ _FEWEST_OTHERS = 10
 
 def certain_sentinels(values: Array, low: float, high: float) -> list[float]:
     """Codes so far outside the other values that they cannot be measurements."""
-    if low not in _LOW and high not in _HIGH:
+    if low not in _LOW and (high not in _HIGH or _near_the_rest(high, values[:1000])):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     lows = next((i for i, value in enumerate(distinct) if value not in _LOW), len(distinct))
@@ -30,6 +30,12 @@ def certain_sentinels(values: Array, low: float, high: float) -> list[float]:
         if below and above:
             return [*distinct[:first].tolist(), *distinct[end:].tolist()]
     return []
+
+
+def _near_the_rest(high: float, some: Array) -> bool:
+    """A few rows can show that the highest value is not far off, which spares sorting them all."""
+    real = some[~np.isin(some, list(_HIGH)) & ~np.isnan(some)]
+    return bool(len(real)) and high - real.max() <= np.ptp(real)
 
 
 def _far_below(code: float, rest: Array) -> bool:

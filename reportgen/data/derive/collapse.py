@@ -28,8 +28,9 @@ def one_cell_each(study: Study, table: RawTable, name: str, groups: Groups) -> C
     values = _comparable(study, table, name, cells.values)
     if groups.single(values) is None:
         return None
-    rows, known = groups.one_row.copy(), np.flatnonzero(~np.isnan(values))
-    if len(known) < len(values):
+    rows = groups.one_row.copy()
+    if np.isnan(values[rows]).any():
+        known = np.flatnonzero(~np.isnan(values))
         rows[groups.codes[known]] = known
     return replace(cells, values=cells.values.take(rows))
 
@@ -43,7 +44,7 @@ def _comparable(study: Study, table: RawTable, name: str, values: pa.ChunkedArra
     """Numbers that are equal where the cells mean the same, and NaN where they mean missing."""
     spec = study.features.get(name)
     listed = {shown(level) for level in spec.levels or ()} if spec else set()
-    missing = [*study.data.missing, *(spec.missing if spec else ())] * (not table.columns[name].computed)
+    missing = [] if table.columns[name].computed else [*study.data.missing, *(spec.missing if spec else ())]
     if is_number(values):
         numbers = as_floats(values)
         if missing:

@@ -41,8 +41,9 @@ def _origins(formula: Formula, node: Node) -> Iterator[Node]:
     waiting, seen = [(formula, node)], set()
     for within, part in waiting:
         if part.op == "column" and (earlier := within.earlier.get(str(part.value))):
-            waiting += [(earlier, earlier.root)] * (earlier not in seen)
-            seen.add(earlier)
+            if earlier not in seen:
+                seen.add(earlier)
+                waiting.append((earlier, earlier.root))
         elif part.carried:
             waiting += [(within, arg) for arg in part.carried]
         elif part.args or part.op in ("column", "count"):

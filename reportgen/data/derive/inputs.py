@@ -24,7 +24,8 @@ class Inputs:
     def __getitem__(self, name: str) -> Values:
         if name not in self._typed:
             if self.table.rows > _ROWS_WORTH_KEEPING:  # numbers are quicker to read again than worth their memory
-                self._typed = {key: values for key, values in self._typed.items() if values.kind != "number"}
+                for stale in [key for key, values in self._typed.items() if values.kind == "number"][:-2]:
+                    del self._typed[stale]
             self._typed[name] = self._read(name)
         return self._typed[name]
 
@@ -41,7 +42,8 @@ class Inputs:
         self.remarks.note(*column.notices)
         values = column_values(column, self.table.columns[name])
         # A column with no values fits any formula.
-        return Values("unknown", values.data) if np.isnan(np.fmax.reduce(values.data, initial=np.nan)) else values
+        empty = np.isnan(values.data[:100]).all() and np.isnan(values.data).all()
+        return Values("unknown", values.data) if empty else values
 
     def _dates(self, name: str) -> Values:
         dates = read_dates(self.study, self.table, name)

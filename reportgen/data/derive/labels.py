@@ -66,14 +66,16 @@ def with_labels(study: Study, name: str, cells: Cells, choices: Mapping[str, str
             by_spelling = dict.fromkeys(words, code) | by_spelling
     present = _present(study, name, cells)
     others = [text for text in present if _key(text) not in by_spelling]
-    # A code such as NA would be read as missing.
-    stored = {
-        code: f"{label} " * (label != code) + f"({code})" for code, label in choices.items() if code in MISSING_NUMBER
-    }
-    if not is_number(cells.values) or any(
-        _key(text) in by_spelling and not numbers_among([by_spelling[_key(text)]]) for text in present
-    ):
-        cells = respelled(cells, lambda text: stored.get(code := by_spelling.get(_key(text), text), code))
+    # A code such as NA would be read as missing, so it is stored in brackets.
+    stored = {code: f"({code})" for code in choices if code in MISSING_NUMBER}
+    used = [by_spelling[_key(text)] for text in present if _key(text) in by_spelling]
+    if not is_number(cells.values) or len(numbers_among(used)) < len(used):
+
+        def as_code(text: str) -> str:
+            code = by_spelling.get(_key(text), text)
+            return stored.get(code, code)
+
+        cells = respelled(cells, as_code)
     labels: dict[Value, str] = {}
     for code, label in choices.items():
         labels |= dict.fromkeys([stored.get(code, code), *numbers_among([code])], label)

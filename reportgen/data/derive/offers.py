@@ -67,9 +67,8 @@ def with_one_row_each(study: Study, table: RawTable) -> Study:
     outcomes = [name for spec in study.outcomes for name in spec.columns]
     features = [name for name, cells in table.columns.items() if not (cells.left_out or name.startswith("redcap_"))]
     features = [name for name in features if name not in (*outcomes, study.data.series, study.data.id)]
-    varying = [
-        name for name in features * (not study.factorial) + outcomes if not one_cell_each(study, table, name, groups)
-    ]
+    wanted = outcomes if study.factorial else [*features, *outcomes]
+    varying = [name for name in wanted if not one_cell_each(study, table, name, groups)]
     derive = {}
     for name in varying[-_MOST_SUMMARIES:]:
         with suppress(InputError):
@@ -146,10 +145,8 @@ def _with_visits(study: Study, table: RawTable) -> Study:
     if groups.size == table.rows or not (elsewhere or once):
         return study
     study = study.with_data(id=id, collapse=True)
-    time = next(
-        (name for name in (EVENT, INSTANCE) if name in table.columns and not blank(table.columns[name].values).all()),
-        None,
-    )
+    clocks = [name for name in (EVENT, INSTANCE) if name in table.columns]
+    time = next((name for name in clocks if not blank(table.columns[name].values).all()), None)
     return _with_order(study.with_data(series=time), table, time, groups) if time else study
 
 

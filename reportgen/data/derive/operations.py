@@ -114,7 +114,9 @@ def _compare(op: str, left: Values, right: Values) -> Values:
         b = _recoded(right, [key_of(left, level.text) for level in right.levels.values()])
     elif left.kind == "text":
         a = _recoded(left, [key_of(right, level.text) for level in left.levels.values()])
-    return Values("truth", np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARE[op](a, b)))
+    holds = np.array(_COMPARE[op](a, b), float)
+    holds[np.isnan(a) | np.isnan(b)] = np.nan
+    return Values("truth", holds)
 
 
 def key_of(values: Values, text: str) -> float:

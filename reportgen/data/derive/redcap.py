@@ -65,7 +65,8 @@ def read_as_redcap(study: Study, table: RawTable, dictionary: Dictionary) -> tup
             others = [name for name in fields if name not in boxes and name != study.data.id]
             rows = _unfilled(columns, status, own, others, dictionary.redcap)
             columns |= {name: blanked(columns[name], rows) for name in own}
-            unfilled += own * bool(rows.any())
+            if rows.any():
+                unfilled += own
     if unfilled:
         text = f"Where their form was never filled in, checkboxes are missing, not unticked: {quoted(unfilled, 6)}."
         notices.append(Notice(text))
@@ -167,9 +168,9 @@ def _unfilled(columns: dict[str, Cells], status: str, boxes: list[str], others: 
     if not exact:
         # The answers before the boxes may belong to another form. They do if those without a status lack the ticks.
         doubtful = answered & ~begun
-        if doubtful.any() and begun.any() and ticked[doubtful].mean() < ticked[begun].mean() / 2:
-            expected = doubtful.sum() * ticked[begun].mean()
-            answered &= expected < 3
+        expected = doubtful.sum() * ticked[begun].mean() if begun.any() else 0
+        if expected >= 3 and ticked[doubtful].sum() < expected / 2:
+            answered[:] = False
         if not begun.any() and not others:  # the status is not kept up, so nothing tells
             return np.zeros(len(ticked), bool)
     return ~(begun | ticked | answered)

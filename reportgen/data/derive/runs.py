@@ -52,7 +52,8 @@ def grouped(inputs: Inputs) -> Groups | None:
     if table.file is not None and study.collapses and (study.factorial or not name):
         keys.insert(0, table.file - table.file.min())
     if not study.collapses:
-        keys = keys or [np.arange(table.rows)] * study.factorial
+        if study.factorial and not keys:  # each row is a run
+            keys = [np.arange(table.rows)]
         return _groups(keys, None) if keys else None
     if study.factorial and (not keys or (time is not None and _repeated_row(_groups(keys, time)) is not None)):
         keys += _factor_codes(inputs)  # replicates may be numbered afresh for each setting of the factors
@@ -87,12 +88,15 @@ def _sorted_ids(table: RawTable, name: str, required: bool) -> Array:
             f'{table.where(int(lacking.argmax()))}: "{name}" is empty, so it is unclear whose row this is. '
             "Fill it in, or delete the row."
         )
-    used = np.flatnonzero(np.bincount(codes + 1, minlength=len(ids) + 1)[1:])
+    occurs = np.zeros(len(ids) + 1, bool)
+    occurs[codes] = True
+    used = np.flatnonzero(occurs[:-1])
     texts = pa.table({"length": pc.utf8_length(ids.take(used)), "text": ids.take(used)})
     rank = np.zeros(len(ids) + 1, np.intp)
     rank[used[pc.sort_indices(texts, [("length", "ascending"), ("text", "ascending")])]] = np.arange(len(used))
     ranked = rank[codes]
-    ranked[lacking] = len(used) + np.arange(lacking.sum())
+    if lacking.any():
+        ranked[lacking] = len(used) + np.arange(lacking.sum())
     return ranked
 
 

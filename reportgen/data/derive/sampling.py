@@ -21,7 +21,8 @@ MOST_SERIES = 3
 
 def summarised(study: Study, formulas: Mapping[str, Formula]) -> list[str]:
     """The columns whose summaries make the outcomes, the nearest to an outcome first."""
-    waiting, names = [formulas[spec.column] for spec in study.outcomes if spec.column in formulas], {}
+    waiting = [formulas[spec.column] for spec in study.outcomes if spec.column in formulas]
+    names: dict[str, None] = {}
     for formula in waiting:
         calls = [node for node in formula.root.walk() if node.op in SUMMARIES and node.args]
         inside = dict.fromkeys(name for node in calls for name in node.args[0].columns)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.arrays import Array
+
+_BLOCK = 65_536
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,15 @@ class Groups:
         return np.broadcast_to(0.0, len(self.codes)) if self.time is None else self.time
 
     @cached_property
+    def _has_undated(self) -> bool:
+        return bool(np.isnan(self.times).any())
+
+    @cached_property
     def in_order(self) -> bool:
         """Whether the rows go by id, and within it by a time that always rises."""
         codes, time = self.codes, self.times
         rising = (codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (time[1:] > time[:-1]))
-        return bool(rising.all()) and not np.isnan(time).any()
+        return bool(rising.all()) and not self._has_undated
 
     @cached_property
     def steps(self) -> Steps:
@@ -57,7 +64,9 @@ class Groups:
     def one_row(self) -> Array:
         """One of each id's rows."""
         rows = np.zeros(self.size, np.intp)
-        rows[self.codes] = np.arange(len(self.codes))
+        for start in range(0, len(self.codes), _BLOCK):
+            block = self.codes[start : start + _BLOCK]
+            rows[block] = np.arange(start, start + len(block))
         return rows
 
     def take(self, rows: Array) -> Groups:
@@ -73,7 +82,10 @@ class Groups:
         return _reduced(np.fmax, self.codes, x, self.size)
 
     def count(self, x: Array) -> Array:
-        return np.bincount(self.codes, ~np.isnan(x), self.size).astype(float)
+        counts = np.zeros(self.size)
+        for codes, values in _blocks(self.codes, x):
+            np.add.at(counts, codes, 1.0 - np.isnan(values))
+        return counts
 
     def sum(self, x: Array) -> Array:
         return _sums(self.codes, x, self.size)[0]
@@ -83,17 +95,23 @@ class Groups:
 
     def at_end(self, x: Array, last: bool) -> tuple[Array, Array]:
         """The lowest and highest value at the first, or last, time that has one. Undated rows are the last resort."""
-        distance = np.fmin(-self.times if last else self.times, np.inf)
-        distance[np.isnan(x)] = np.nan
-        rows = np.flatnonzero(distance == self.lowest(distance)[self.codes])
-        codes, values = self.codes[rows], x[rows]
-        return _reduced(np.fmin, codes, values, self.size), _reduced(np.fmax, codes, values, self.size)
+        times = np.nan_to_num(self.times, nan=-np.inf if last else np.inf) if self._has_undated else self.times
+        ends, low, high = np.full((3, self.size), np.nan)
+        for codes, values, time in _blocks(self.codes, x, times):
+            (np.fmax if last else np.fmin).at(ends, codes, time + 0 * values)  # NaN where the value is
+        for codes, values, time in _blocks(self.codes, x, times):
+            rows = np.flatnonzero(time == ends.take(codes))
+            np.fmin.at(low, codes[rows], values[rows])
+            np.fmax.at(high, codes[rows], values[rows])
+        return low, high
 
     def first_time(self, holds: Array) -> Array:
-        return self.lowest(np.where(holds == 1, self.times, np.nan))
+        rows = np.flatnonzero(holds == 1)
+        return _reduced(np.fmin, self.codes[rows], self.times[rows], self.size)
 
     def last_time(self, holds: Array) -> Array:
-        return self.highest(np.where(holds == 1, self.times, np.nan))
+        rows = np.flatnonzero(holds == 1)
+        return _reduced(np.fmax, self.codes[rows], self.times[rows], self.size)
 
     def duration(self, holds: Array) -> Array:
         """Each step lasts until the next, and the last as long as the one before."""
@@ -119,6 +137,12 @@ class Groups:
         return None if (low < self.highest(x)).any() else low
 
 
+def _blocks(*columns: Array) -> Iterator[tuple[Array, ...]]:
+    """Work on a block stays in the processor's cache, and asks for no fresh memory."""
+    for start in range(0, len(columns[0]), _BLOCK):
+        yield tuple(column[start : start + _BLOCK] for column in columns)
+
+
 def _reduced(pick: np.ufunc, codes: Array, x: Array, size: int) -> Array:
     result = np.full(size, np.nan)
     pick.at(result, codes, x)
@@ -127,10 +151,11 @@ def _reduced(pick: np.ufunc, codes: Array, x: Array, size: int) -> Array:
 
 def _sums(codes: Array, x: Array, size: int) -> tuple[Array, Array]:
     """The sum and the number of the known values. The sum of none is missing."""
-    if (missing := np.isnan(x)).any():
-        counts, sums = np.bincount(codes, ~missing, size), np.bincount(codes, np.where(missing, 0, x), size)
-    else:
-        counts, sums = np.bincount(codes, minlength=size), np.bincount(codes, x, size)
+    sums, counts = np.zeros((2, size))
+    for block, values in _blocks(codes, x):
+        known = ~np.isnan(values)
+        np.add.at(sums, block, values if known.all() else np.where(known, values, 0))
+        np.add.at(counts, block, known.astype(float))
     return np.where(counts > 0, sums, np.nan), counts
 
 

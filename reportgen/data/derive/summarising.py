@@ -116,8 +116,9 @@ class Pass:
                 skipped = name in self.varying or name in self.formulas
                 columns[name] = None if skipped else one_cell_each(self.study, table, name, groups)
         for name, formula in self.formulas.items():
-            values = derived.by_id.get(name)
-            columns[name] = values and derived_cells(self.study, formula, values, table.columns, self.dictionary)
+            columns[name] = None
+            if name in derived.by_id:
+                columns[name] = derived_cells(self.study, formula, derived.by_id[name], table.columns, self.dictionary)
         for name in (name for name, cells in columns.items() if cells is None and name not in self.varying):
             self._check_not_needed(name, table, groups)
             self.varying.add(name)
