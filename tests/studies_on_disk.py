@@ -30,6 +30,29 @@ def cohort(n=600, seed=0):
     )
 
 
+def of_every_kind(n=600, seed=0):
+    """The cohort with an outcome of each kind, all of which rise with age and smoking; and their [[outcomes]]."""
+    people, rng = cohort(n, seed), np.random.default_rng(seed + 1)
+    harm = 0.04 * (people.age - 60) + 0.6 * (people.smoker == "yes")
+    ends = pd.DataFrame({"relapse": rng.exponential(300 / np.exp(harm)), "death": rng.exponential(1200, n)})
+    ends["alive"] = rng.uniform(100, 700, n)
+    people = people.assign(
+        stay=5 + harm + rng.normal(size=n), status=ends.idxmin(axis=1), days=ends.min(axis=1).round()
+    )
+    people["years"] = rng.uniform(0.5, 3, n).round(1)
+    people["falls"] = rng.poisson(people.years * np.exp(harm) * rng.gamma(2, 0.4, n))
+    people["grade"] = np.array(["mild", "moderate", "severe"])[np.searchsorted([-0.5, 1], harm + rng.logistic(size=n))]
+    people["cause"] = np.array(["cold", "flu", "covid"])[np.searchsorted([-0.5, 1], harm + rng.logistic(size=n))]
+    return people, [
+        {"column": "died"},
+        {"column": "stay"},
+        {"column": "status", "event": "relapse", "competing": "death", "time": "days"},
+        {"column": "falls", "type": "count", "time": "years", "unit": "years"},
+        {"column": "grade", "type": "ordinal", "levels": ["mild", "moderate", "severe"]},
+        {"column": "cause", "type": "classes"},
+    ]
+
+
 def write_study(folder, table, outcome="died", data=None, **settings):
     folder.mkdir(parents=True, exist_ok=True)
     table.to_csv(folder / "table.csv", index=False, encoding="utf-8")

@@ -42,10 +42,12 @@ def analyze(
     held_out: the fitted estimators have seen none of these rows.
     settings: any other key of the study file or of its [data] table, such as `id="patient"`,
         `validation={"folds": 10}` or `methods={"skip": ["lime"]}`. `features` is a list of names or a dict of settings.
+        `outcomes=[{"column": "status", "time": "days"}]` can stand in for `outcome`.
     """
     if isinstance(study, pd.DataFrame):
         study, data = None, study
-    if not isinstance(study, str | Path | None) or (study is None and (data is None or outcome is None)):
+    described = data is not None and (outcome is not None or "outcomes" in settings)
+    if not isinstance(study, str | Path | None) or (study is None and not described):
         raise InputError("analyze needs a study file, or data= (a DataFrame) and outcome= (a column's name).")
     if data is not None and not isinstance(data, pd.DataFrame):
         raise InputError(f"data= must be a pandas DataFrame, not {type(data).__name__}. Name a file in a study file.")

@@ -112,8 +112,18 @@ def _outcomes(survey: Survey) -> Iterator[str]:
             yield _setting("event", value, "the value, or list of values, that counts as the event", bool(spec.event))
         else:
             yield _setting("unit", "UNIT", "read as a quantity; for yes or no, set event instead")
+            yield _setting("type", "count", 'or "ordinal" for an ordered scale, or "classes"')
         if time := spec.time or survey.follow_up.get(spec.column):
             yield _setting("time", time, "the length of follow-up: study the time to the event", bool(spec.time))
+        if spec.censored:
+            yield _setting("censored", spec.censored, "check: follow-up ended with no event", True)
+        if spec.competing:
+            yield _setting("competing", spec.competing, "check: other events, which rule this one out", True)
+        if spec.time:
+            yield _setting("unit", "days", "the unit of that time")
+            yield _setting(
+                "horizon", outcome.horizon if outcome and outcome.horizon else 365, "risks are given at this time"
+            )
 
 
 def _features(survey: Survey) -> Iterator[str]:

@@ -24,6 +24,7 @@ from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import files_hash
 from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
+from reportgen.data.roles.follow_up import hindsight_notices
 from reportgen.data.roles.order import drift_notices, time_blocks
 from reportgen.data.roles.other_rows import on_other_rows
 from reportgen.data.roles.people import Units, find_units, whole_people
@@ -111,7 +112,7 @@ def assemble(prepared: Prepared) -> Dataset:
         most = int(np.bincount(person).max())
         notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
-    unique = tuple(dict.fromkeys(notices))
+    unique = tuple(dict.fromkeys([*notices, *hindsight_notices(readings, outcomes)]))
     reading = Reading(
         "", format, prepared.rows_read, prepared.dropped + dropped, tuple(readings), unique, prepared.ids_read
     )

@@ -38,6 +38,8 @@ from reportgen.study.file import validated
 from reportgen.study.paths import NAME
 from reportgen.study.settings import Data, FeatureSpec, OutcomeSpec, Study
 
+_CENSORED = re.compile(r"^(0|no|none|no event)$|cens|alive|living|lost|withdr|moved|emigr|free|end of", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -85,7 +87,7 @@ def survey(
     specs = _with_events(study, table, events)
     if time:
         require(table, "--time", time)
-        specs = [spec.model_copy(update={"time": time}) for spec in specs]
+        specs = [_timed(study, table, spec, time) for spec in specs]
     study = offers.with_one_row_each(study.model_copy(update={"outcomes": specs}), table)
     others = (name for name, cells in table.columns.items() if not (name in study.reserved_columns or cells.left_out))
     unreadable = {name: fault for name in others if (fault := _fault(study, table, name))}
@@ -105,6 +107,17 @@ def survey(
     paired = [(spec, read.get(spec.column)) for spec in specs]
     hints = list(offers.example_formulas(study, table)), offers.has_unclear_dates(study, table)
     return Survey(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded, *hints)
+
+
+def _timed(study: Study, table: RawTable, spec: OutcomeSpec, time: str) -> OutcomeSpec:
+    """Of several values beside the event, those that do not sound like censoring are taken to compete."""
+    column = as_levels(read_column(study, table, spec.column))
+    events = [find_level(column.levels, value) for value in spec.event or ()]
+    others = [level.text for code, level in enumerate(column.levels) if code not in events]
+    censored = [typed_value(text) for text in others if _CENSORED.search(text)]
+    competing = [typed_value(text) for text in others if not _CENSORED.search(text)]
+    guessed = {"censored": censored, "competing": competing} if events and censored and 1 < len(others) < 10 else {}
+    return spec.model_copy(update={"time": time, **guessed})
 
 
 def _with_names(study: Study) -> Study:

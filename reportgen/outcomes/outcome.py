@@ -40,10 +40,6 @@ class Outcome:
         return self.of or self.name
 
     @property
-    def binary(self) -> bool:
-        return self.kind.name == "binary"
-
-    @property
     def arrays(self) -> dict[str, Array]:
         """The fields that hold a value for each row."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}

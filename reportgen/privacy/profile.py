@@ -167,8 +167,10 @@ class Profile:
 
     def basis_of_fit(self, rows: People = EVERYONE) -> Basis:
         """For a number's coefficient, fitted on the measured among `rows`."""
-        fitted, values = self.measured & rows, tuple(group.people for group in self._values)
-        slope = None if self.tally.kind.ratios else self.j
+        fitted, kind = self.measured & rows, self.tally.kind
+        if kind.has_events and not kind.summable:  # the fit rests on each row's time, so it cannot be solved for counts
+            return Basis({"n": fitted}, fitted_on=(fitted,))
+        values, slope = tuple(group.people for group in self._values), None if kind.ratios else self.j
         return Basis({"n": fitted}, values, fitted_on=(fitted,), values_of=slope, coarse=self._hides_a_value)
 
     @cached_property

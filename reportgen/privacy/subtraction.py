@@ -17,7 +17,7 @@ from reportgen.privacy.census import ALL, SIZE, Census, Count, Family, State, si
 from reportgen.privacy.rounding import nearest
 from reportgen.stats.arrays import Array
 
-ROUNDING, BLANKING, IMPLAUSIBLE = 1.0, 1e3, 1e6
+ROUNDING, BLANKING, WIDELY_SHOWN, IMPLAUSIBLE = 1.0, 1e3, 1e4, 1e6
 """What a move costs for each count that it changes."""
 TRIED_CELLS = 3
 Secret = tuple[Array, int]
@@ -80,6 +80,12 @@ class _Table:
         self.state, self.k, self.published = state, k, published
         self.moved = np.zeros(state.shape, dtype=bool)
         self._told: dict[int, Array] = {}
+        named = [[isinstance(each.column, str) for each in census.descriptions[group]] for group in groups]
+        self.of_features = np.array([not any(each) for each in named])
+        self.of_rows = np.array([all(each) for each in named])
+        """Groups that no feature describes, such as everyone at risk at some time."""
+        # Such groups can rule a class out of a cell, and a reader knows that no move brings it there.
+        self.closed = (self.cells == 0) & (not self.of_features.all())
 
     def small(self) -> Iterator[Secret]:
         """Each small count of a cell, and each sum of them that would tell what they all are."""
@@ -91,6 +97,19 @@ class _Table:
                 count, total = cells.sum(), self.cells[cells, c].sum()
                 if count > 1 and (total < self.k or total in (count, count * (self.k - 1))):
                     yield cells, c
+        if self.of_rows.sum() > 2:
+            yield from ((cells, SIZE) for cells in self._small_stretches())
+
+    def _small_stretches(self) -> list[Array]:
+        """A feature's group between two times. Where its own curve skips them, everyone's less the others' may not."""
+        times, groups = self.within[self.of_rows], self.within[self.of_features]
+        stretches = {}
+        for group in (*groups, ~groups[1:].any(axis=0)):
+            sizes = (times * (group * self.cells[:, SIZE])).astype(float) @ ~times.T
+            for later, earlier in np.argwhere((sizes > 0) & (sizes < self.k)).tolist():
+                stretch = group & times[later] & ~times[earlier]
+                stretches[stretch.tobytes()] = stretch
+        return [stretch for stretch in stretches.values() if stretch.sum() > 1]
 
     def hide(self, secret: Secret) -> None:
         cells, c = secret
@@ -105,6 +124,7 @@ class _Table:
         for cell in sorted(np.flatnonzero(cells), key=lambda cell: -self.cells[cell, c])[:TRIED_CELLS]:
             way = self.within[:, [cell]].astype(int) - self.within[:, others]
             costs = (way > 0).T @ gaining + (way < 0).T @ losing
+            costs += IMPLAUSIBLE * ((changes > 0) @ self.closed[cell] | self.closed[others] @ (changes < 0).T)
             costs[:, (self.cells[cell] + changes < 0).any(axis=1)] = np.inf
             costs[(self.cells[others, None] < changes).any(axis=2)] = np.inf
             other, change = np.unravel_index(costs.argmin(), costs.shape)
@@ -125,6 +145,8 @@ class _Table:
         """Of each count changing by one. A reader knows that what is shown is not small, and what is small is."""
         before, after, k = self.counts, self.counts + way, self.k
         costs = np.where(self.state == State.EXACT, ROUNDING, 0.01) * (1 + k / (before + k))
+        if not self.of_features.all():  # a feature's own counts are in many tables, so a curve's give way first
+            costs[self.of_features] += WIDELY_SHOWN * (self.state[self.of_features] == State.EXACT)
         costs += BLANKING * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
         was_small, is_small = ((each > 0) & (each < k) for each in (before, after))
         stays_hidden = small_cells.small_counts(np.hstack([before[:, :1], after[:, 1:]]), k)

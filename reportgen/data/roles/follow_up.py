@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from reportgen.data.columns.suspects import words
-from reportgen.data.dataset import Notice
+from reportgen.data.dataset import ColumnReading, Notice, Outcome
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
 from reportgen.data.spelling import toml_value
+from reportgen.errors import quoted
 from reportgen.stats.arrays import Array
 
 _UNIT = r"(?:time|days?|weeks?|months?|years?|yrs|mos?|duration)"
@@ -47,11 +48,32 @@ def _ends_with_the_study(values: Array, event: Array) -> bool:
     return bool(longest[event == 0].mean() > 0.5 and longest[event == 1].mean() < 0.05)
 
 
-def follow_up_notice(name: str) -> Notice:
+def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[str]:
+    """Numbers that rank people almost as their follow-up does, such as the same time in months, or a last visit."""
+    ranks = seen_numbers("", time).ranks
+    common = {name: values for name, values in numbers.items() if np.count_nonzero(~np.isnan(values + time)) >= 20}
+    return [name for name, x in common.items() if rank_correlation(seen_numbers(name, x).ranks, ranks) > 0.9]
+
+
+def follow_up_notice(name: str, timed: bool) -> Notice:
+    fix = "Add" if timed else f"Set time = {toml_value(name)} under [[outcomes]] to study the time to the event, or add"
     return Notice(
         "The event ends follow-up, so this feature is partly the outcome: its association means nothing, and it "
-        f"flatters the model. Set time = {toml_value(name)} under [[outcomes]] to study the time to the event, or add "
-        'it to data.exclude. If it is known beforehand, name it in data.features, beside "*".',
+        f"flatters the model. {fix} it to data.exclude. If it is known beforehand, name it in data.features, "
+        'beside "*".',
         name,
         headline=f'"{name}" looks like the length of follow-up.',
     )
+
+
+def hindsight_notices(columns: Sequence[ColumnReading], outcomes: Sequence[Outcome]) -> list[Notice]:
+    """A summary of someone's visits rests on more of them, and on later ones, the longer they live."""
+    names = [each.name for each in columns if each.role == "feature" and set(each.summaries) - {"first"}]
+    if not names or all(outcome.horizon is None for outcome in outcomes):
+        return []
+    text = (
+        "If any of those visits came after follow-up began, it holds what was not known then, and its association "
+        "with the event is overstated. Use first(), or only the visits up to the start, as in max(lactate, day <= 0)."
+    )
+    verb = "is" if len(names) == 1 else "are each"
+    return [Notice(text, headline=f"{quoted(names, 4)} {verb} summarised over visits, and may know the future.")]

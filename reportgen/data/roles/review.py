@@ -8,7 +8,7 @@ from dataclasses import replace
 from reportgen.data.columns.features import Verdict
 from reportgen.data.dataset import Outcome
 from reportgen.data.roles.factors import results
-from reportgen.data.roles.follow_up import follow_up_columns, follow_up_notice
+from reportgen.data.roles.follow_up import copies_of, follow_up_columns, follow_up_notice
 from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.roles.labels import number_labels
 from reportgen.stats.arrays import Array
@@ -35,7 +35,11 @@ def reviewed(study: Study, verdicts: Sequence[Verdict], matrix: Array, outcomes:
     )
     confirmed = study.data.features if "*" in study.data.features else ()
     numbers = {name: values for name, values in numbers.items() if by_name[name].feature and name not in confirmed}
-    events = (outcome.values[rows] for outcome in outcomes if outcome.kind.has_events)
-    for name in dict.fromkeys(name for event in events for name in follow_up_columns(numbers, event)[:3]):
-        by_name[name] = replace(by_name[name], notices=(*by_name[name].notices, follow_up_notice(name)))
+    notices = {}
+    for outcome in (outcome.take(rows) for outcome in outcomes if outcome.kind.has_events):
+        copies = [] if outcome.time is None else copies_of(outcome.time, numbers)
+        for name in [*copies, *follow_up_columns(numbers, outcome.values)][:3]:
+            notices[name] = follow_up_notice(name, timed=outcome.time is not None)
+    for name, notice in notices.items():
+        by_name[name] = replace(by_name[name], notices=(*by_name[name].notices, notice))
     return list(by_name.values())

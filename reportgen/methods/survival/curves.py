@@ -51,9 +51,9 @@ class _Curves:
             _Time(
                 x,
                 round_times.get(x, False),
-                among("at risk", time >= x),
-                among("events so far", (self.outcome.values == 1) & (time <= x)),
-                among("competing events so far", other & (time <= x)),
+                among("follow-up", time >= x),
+                among("follow-up", (self.outcome.values == 1) & (time <= x)),
+                among("follow-up", other & (time <= x)),
             )
             for x in sorted({*round_times, self.horizon})
         ]
@@ -95,9 +95,8 @@ class _Curves:
     def median_time(self, about: Row, rows: Tally, people: People) -> Row:
         curve = KIND.cumulative_risk(rows)[0]
         limits = (np.nan, np.nan) if rows.sample.cluster is not None else curve.median_limits()
-        estimate, low, high = positions.positions(np.array([curve.median(), *limits]), self.times, self.k)
-        row = about | {"metric": "median_time", "estimate": estimate, "ci_low": low, "ci_high": high}
-        note = "Fewer than half have had the event by the end of follow-up." if np.isnan(estimate) else None
+        row = about | {"metric": "median_time"} | self._rounded(curve.median(), *limits)
+        note = "Fewer than half have had the event by the end of follow-up." if np.isnan(row["estimate"]) else None
         return row | {"note": note, "basis": Basis(fitted_on=(people,))}
 
     def median_follow_up(self, everyone: Tally) -> Row:
@@ -105,9 +104,14 @@ class _Curves:
         curve = KIND.cumulative_risk(everyone)[0]
         order = np.lexsort((curve.ended, curve.time))
         reverse = CumulativeRisk(curve.time[order], ~curve.ended[order], None, curve.weights[order])
-        estimate = positions.positions(np.array([reverse.median()]), self.times, self.k).item()
-        note = "Nearly everyone was followed until an event." if np.isnan(estimate) else None
-        return {"metric": "median_follow_up", "estimate": estimate, "note": note}
+        row = {"metric": "median_follow_up"} | self._rounded(reverse.median())
+        return row | {"note": "Nearly everyone was followed until an event." if np.isnan(row["estimate"]) else None}
+
+    def _rounded(self, *times: float) -> Row:
+        """An estimate and any limits. Each is someone's own time, until the gate has moved it."""
+        shown = positions.positions(np.array(times), self.times, self.k)
+        status = "exact" if np.array_equal(shown, times, equal_nan=True) else "rounded"
+        return dict(zip(("estimate", "ci_low", "ci_high"), shown.tolist(), strict=False)) | {"status": status}
 
 
 def _log_rank(profile: Profile, groups: list[Group]) -> Iterator[Row]:

@@ -28,7 +28,7 @@ def overall_curve(report: Report, outcome: Variable) -> Figure | None:
     follow_up = median(report, outcome, "median_follow_up")
     notes = formats.sentences(
         middle.estimate is not None and f"Half have had the event by {median_text(outcome, middle)}.",
-        follow_up.estimate is not None and f"Median follow-up is {time_text(outcome, follow_up.estimate)}.",
+        follow_up.estimate is not None and f"Median follow-up is {median_text(outcome, follow_up)}.",
     )
     return _figure(report, outcome, {EVERYONE: rows}, title, notes)
 

@@ -7,6 +7,7 @@ from reportgen.site import formats
 from reportgen.site.findings.evidence import Evidence, evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import FEW, information, is_clear
+from reportgen.site.wording import marked
 
 PROMINENT = 20
 
@@ -25,12 +26,14 @@ def median_text(outcome: Variable, row: Row) -> str:
     if row.estimate is None:
         return "withheld" if row.status == "withheld" else "not reached"
     limits = ["not reached" if end is None else formats.number(end, grouped=True) for end in (row.ci_low, row.ci_high)]
-    return time_text(outcome, row.estimate) + (f" ({' to '.join(limits)})" if row.ci_low is not None else "")
+    return marked(row, time_text(outcome, row.estimate)) + (
+        f" ({' to '.join(limits)})" if row.ci_low is not None else ""
+    )
 
 
 def follow_up_facts(report: Report, outcome: Variable) -> list[tuple[str, str]]:
-    follow_up = median(report, outcome, "median_follow_up").estimate
-    return [] if follow_up is None else [(time_text(outcome, follow_up), "median follow-up")]
+    follow_up = median(report, outcome, "median_follow_up")
+    return [] if follow_up.estimate is None else [(median_text(outcome, follow_up), "median follow-up")]
 
 
 def _drift(item: Evidence) -> Row:
