@@ -196,8 +196,8 @@ def _lasso(task: Task) -> Recipe:
 
 def _linear(task: Task) -> Recipe:
     penalties = 10.0 ** np.arange(3.5, -2.5, -0.5)
-    if task.poisson:
-        tuned = "alpha", _rounded(2 * penalties / (task.weight or task.rows))
+    if task.poisson:  # under a weaker penalty, a flag that three people have can make a risk all but certain
+        tuned = "alpha", _rounded(2 * penalties[penalties >= 1] / (task.weight or task.rows))
         return Recipe("sklearn.linear_model.PoissonRegressor", {"max_iter": 300}, tuned)
     if not task.classifies:
         return Recipe("sklearn.linear_model.Ridge", {}, ("alpha", _rounded(penalties * 4)))

@@ -46,7 +46,7 @@ class Options(Section):
 def run(context: Context, options: Options) -> Tables:
     data, fit, scoring = context.data, context.fit, context.data.outcome.kind.scoring
     asked = [name for name in dict.fromkeys(options.metrics) if name in scoring.importance_metrics]
-    metrics = asked or list(scoring.usual_importance_metrics)
+    metrics = [*(asked or scoring.usual_importance_metrics)]
     own = _own_features(context, options)
     features = {feature.name: (j,) for j, feature in enumerate(data.features[own], own.start)}
     if reason := loss_withheld(context):

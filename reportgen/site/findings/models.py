@@ -18,7 +18,7 @@ METRICS = {
     "calibration_slope": "Calibration slope",
     "calibration_intercept": "Calibration intercept",
     "observed_expected": "Observed / expected",
-    "poisson_deviance": "Poisson deviance",
+    "poisson_deviance": "Deviance",
     "r2": "R²",
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
