@@ -33,6 +33,7 @@ def _svg(chart: Chart) -> str:
     import vl_convert
 
     spec = _without_empty_layers(chart.vega())
+    spec.update(marks=[_flattened(mark) for mark in spec["marks"]])
     spec.update(background="white", padding=8, config=_with_font(spec["config"]))
     spec["config"].setdefault("axis", {})["labelLimit"] = 0  # never cut short, and so measured less often
     return vl_convert.vega_to_svg(spec, allowed_base_urls=[])
@@ -43,6 +44,17 @@ def _with_font(config: dict[str, object]) -> dict[str, object]:
         key: _with_font(value) if isinstance(value, dict) else FONT if key.lower().endswith("font") else value
         for key, value in config.items()
     }
+
+
+def _flattened(mark: dict[str, Any]) -> dict[str, Any]:
+    """One clip for all of a mark's lines, and none with an opacity of its own. Each would need a new canvas."""
+    if inner := mark.get("marks"):
+        clip = mark.get("clip") or ("facet" in mark.get("from", {}) and all(each.get("clip") for each in inner))
+        return mark | {"clip": clip, "marks": [_flattened(each | {"clip": False} if clip else each) for each in inner]}
+    look = mark.get("encode", {}).get("update", {})
+    if mark["type"] in ("line", "rule") and "opacity" in look and "strokeOpacity" not in look:
+        look["strokeOpacity"] = look.pop("opacity")
+    return mark
 
 
 def _without_empty_layers(spec: dict[str, Any]) -> dict[str, Any]:
