@@ -71,7 +71,7 @@ def _coarsened(new: Results, old: Results, marks: Marks, checking: bool = False)
 def _declared(results: Results) -> Iterator[tuple[str, pd.DataFrame, Schema]]:
     for name, table in results.tables.items():
         schema = schema_of(name, results.about.kind)
-        if schema and (schema.counts or schema.statistics):
+        if schema and (schema.counts or schema.statistics) and name != "privacy":
             yield name, table, schema
 
 
@@ -133,11 +133,16 @@ def _moved(table: pd.DataFrame, before: pd.DataFrame, columns: list[str], tolera
 def _changed_features(new: Results, old: Results, outcomes: list[str]) -> list[str]:
     changed: set[str] = set()
     compared = False
+    same_rounding = len({(each.about.min_cell, each.about.versions.get("reportgen")) for each in (new, old)}) == 1
     for name, table, schema in _declared(new):
         if name in WITNESSES and name in old.tables:
             before = counterparts(table, old.tables[name], schema)
             alike = table.filter(["status", "fit"]).fillna("") == before.filter(["status", "fit"]).fillna("")
-            crude = alike.all(axis=1).to_numpy() & ~_joint(table) & _about(table, outcomes)
+            crude = (
+                (alike.all(axis=1) & (table["status"].eq("exact") | same_rounding)).to_numpy()
+                & ~_joint(table)
+                & _about(table, outcomes)
+            )
             moved = _moved(table, before, ["estimate", *schema.names("count")], WITNESSES[name])
             changed |= set(table.loc[crude & moved, "feature"])
             compared = True

@@ -49,7 +49,7 @@ class Row(dict[str, Any]):
         __getattr__ = dict.__getitem__  # no Python frame, since a site reads millions of these
 
     def __missing__(self, name: str) -> None:
-        if self or not (is_declared(name) or name == "approximate"):
+        if self or not is_declared(name):
             raise UnknownColumnError(f"{name!r} is not among the columns {list(self)}")
 
 
@@ -177,7 +177,7 @@ class Report:
                 feature for feature, settings in self.study.get("features", {}).items() if settings.get("levels")
             ]
             stored, columns = in_calendar_order(stored, ordered), {}
-            for key, values in _with_status(stored).items():
+            for key, values in stored.items():
                 columns[str(key)], self._codes[name, str(key)] = _plain(values)
             for key, column in (SHARED.columns | (schema.columns if schema else {})).items():
                 numeric = column.dtype in ("float64", "Int64")
@@ -298,15 +298,3 @@ def _index(keys: list[tuple[np.ndarray, np.ndarray | None]]) -> dict[Any, np.nda
     firsts = [[each if each == each else None for each in values[order[starts]].tolist()] for values, _ in keys]
     parts = (order[start:stop] for start, stop in pairwise([*starts.tolist(), len(order)]))
     return dict(zip(zip(*firsts, strict=True), parts, strict=True))
-
-
-def _with_status(table: pd.DataFrame) -> pd.DataFrame:
-    """Format 1 kept rounded numbers in columns of their own, and said "Withheld" in the note."""
-    if "status" in table:
-        return table
-    side = [name for name in table if name.startswith("rounded_")]
-    rounded = table[side].notna().any(axis=1)
-    withheld = table["note"].astype("str").str.startswith("Withheld") if "note" in table else rounded & False
-    merged = {name[8:]: table[name].astype(float).fillna(table[name[8:]].astype(float)) for name in side}
-    status = np.select([withheld, rounded], ["withheld", "rounded"], "exact")
-    return table.drop(columns=side).assign(**merged, status=status, approximate=rounded)

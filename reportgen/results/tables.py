@@ -95,10 +95,12 @@ EFFECTS = {
     "rate_ratios": _effects("a rate ratio per `per` units, or against the reference level"),
 }
 """One for each kind of outcome. Pooling and comparing releases treat them all alike."""
-COVARIANCE = Schema(
-    "the covariance of two levels' coefficients", "outcome feature adjusted:flag level other", "estimate"
+LEVEL_PAIRS = Schema(
+    "the correlation of two levels' coefficients, by which pooling can change the reference",
+    "outcome feature adjusted:flag level other",
+    "estimate",
 )
-REGRESSION = EFFECTS | {f"{table}_covariance": COVARIANCE for table in EFFECTS}
+REGRESSION = EFFECTS | {f"{table}_pairs": LEVEL_PAIRS for table in EFFECTS}
 
 MODELS = {
     "performance": Schema("a model's score on one `metric`", f"{MODEL} metric", f"{INTERVAL} chance", "n"),

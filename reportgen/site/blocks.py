@@ -5,7 +5,7 @@ All text is escaped when it is drawn, unless it is Markup. Links run from the re
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -69,6 +69,8 @@ class Figure:
     name: str = ""
     """The table that it draws, for `Results.chart` and for file names."""
     controls: Sequence[Slider] = ()
+    parts: Callable[[], Sequence[Chart]] | None = None
+    """A chart that is too tall for a sheet of paper, in parts that each fit one."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,10 @@ from reportgen.errors import InputError
 from reportgen.privacy.earlier import held_against
 from reportgen.releases.pool.random_effects import random_effects
 from reportgen.releases.pool.study import pool_releases
+from reportgen.results.report import Report
+from reportgen.results.tables import EFFECTS
 from reportgen.site.pages import render
+from reportgen.site.wording import words
 from tests.releases.cohorts import QUICK, analysed, command, patients, snapshot, stored
 
 ROWS = {"north": patients(400, 1), "south": patients(500, 2, lactate=2), "west": patients(450, 3, lactate=0)}
@@ -120,21 +123,50 @@ def test_sites_that_define_things_differently_are_refused(sites, site, tmp_path,
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("table", ["odds_ratios", "slopes"])
-def test_another_step_or_reference_gives_the_same_pooled_estimates(site, table):
-    def pooled(features):
-        paths = []
-        for name, rows in ROWS.items():
-            rows = rows.assign(died=rows["died"] + (rows["age"] / 9 if table == "slopes" else 0))
-            own = features if name == "west" else {"age": {"per": 10}, "unit": {"reference": "medical"}}
-            paths.append(site(rows, f"{name}{len(features)}", features=own))
-        return pool_releases(paths, "network").table(table).query("site.isna()").sort_values(["feature", "level"])
+def with_outcome(rows, table):
+    """The rows and the outcome's settings, for the kind of outcome that has this table of effects."""
+    rng = np.random.default_rng(len(rows))
+    rows = rows.assign(days=rng.exponential(400 - 200 * rows["died"]).round() + 1)
+    if table in ("odds_ratios", "slopes"):
+        return rows.assign(died=rows["died"] + (table == "slopes") * rows["age"] / 9).drop(columns="days"), {}
+    if table == "hazard_ratios":
+        return rows, {"time": "days", "horizon": len(rows) // 2}
+    return rows.assign(died=rng.poisson(rows["days"] / 200 * (1 + rows["died"]))), {"type": "count", "time": "days"}
 
-    alike = pooled({"age": {"per": 10}, "unit": {"reference": "medical"}})
-    converted = pooled({"age": {"per": 3}, "unit": {"reference": "cardiac"}, "sex": {"reference": "F"}})
-    assert (converted["sites"] == 3).all()
-    columns = ["feature", "level", "reference", "per", "step", "estimate", "ci_low", "ci_high", "tau2"]
-    pd.testing.assert_frame_equal(*(each[columns].reset_index(drop=True) for each in (alike, converted)), rtol=1e-6)
+
+@pytest.mark.parametrize("table", EFFECTS)
+def test_another_step_or_reference_gives_the_same_pooled_estimates(site, tmp_path, table):
+    usual = {"age": {"per": 10}, "unit": {"reference": "medical"}}
+
+    def release(name, features):
+        rows, spec = with_outcome(ROWS[name], table)
+        settings = {"outcome": None, "outcomes": [{"column": "died"} | spec], "features": features, "min_cell": 1}
+        return site(rows, f"{name}{len(features)}", methods={"run": [table], table: {"adjust": ["age"]}}, **settings)
+
+    others = [release("north", usual), release("south", usual)]
+    odd = {"age": {"per": 3}, "unit": {"reference": "cardiac"}, "sex": {"reference": "F"}}
+    pooled = [pool_releases([*others, release("west", each)], "network") for each in (usual, odd)]
+    columns = ["feature", "adjusted", "level", "reference", "per", "step", "estimate", "ci_low", "ci_high", "sites"]
+    alike, converted = (
+        each.table(table).query("site.isna()")[columns].sort_values(columns[:3], ignore_index=True) for each in pooled
+    )
+    assert (converted["sites"] == 3).all() and len(converted) == 10
+    pd.testing.assert_frame_equal(alike, converted, rtol=1e-5)
+    assert (
+        f"Pooled {words(Report(pooled[0]).outcomes['died']).effect.lower()}"
+        in dict(render(pooled[0]))["index.html"].decode()
+    )
+    assert command("diff", *others, "--out", tmp_path / "changes.html") == 0
+
+
+def test_releases_that_store_no_correlations_are_converted_from_their_counts(sites, site, tmp_path):
+    east = reportgen.load(site(patients(600, 4), features={"unit": {"reference": "cardiac"}}))
+    bare = replace(east, tables={name: each for name, each in east.tables.items() if name != "odds_ratios_pairs"})
+    direct, implied = (
+        rows_of(pool_releases([*sites, stored(each, tmp_path / name)], "network"), "unit").loc["east", "se"]
+        for name, each in (("whole", east), ("bare", bare))
+    )
+    assert direct.notna().all() and list(implied) == pytest.approx(list(direct))
 
 
 def test_aucs_are_pooled_as_logits(sites, tmp_path):

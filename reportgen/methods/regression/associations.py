@@ -10,8 +10,9 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, suggest
-from reportgen.methods.contract import Row
+from reportgen.methods.contract import Row, Tables
 from reportgen.methods.regression.adjustment import Adjustment
+from reportgen.methods.regression.level_pairs import COVARIANCES, level_pairs
 from reportgen.outcomes.kind import MOST_LEVELS, TOO_MANY_LEVELS, Kind
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.gate import Gate
@@ -36,27 +37,28 @@ def check_adjusters(data: Dataset, adjust: Sequence[str], method: str) -> None:
             )
 
 
-def associations(gate: Gate, adjust: Sequence[str], penalise: bool = False) -> pd.DataFrame:
+def associations(name: str, gate: Gate, adjust: Sequence[str], penalise: bool = False) -> Tables:
+    """The table of effects called `name`, and that of the pairs of levels."""
     data = gate.data
-    adjusters = [data.position[name] for name in dict.fromkeys(adjust)]
+    adjusters = [data.position[each] for each in dict.fromkeys(adjust)]
     shared = Adjustment(data, adjusters) if adjusters else None
-    rows: list[Row] = []
+    fits: list[list[Row]] = []
     for j in range(len(data.features)):
         profile = gate.profile(j)
-        crude = list(_crude(profile, penalise))
-        rows += crude
+        fits.append(crude := list(_crude(profile, penalise)))
         if shared is None:
             continue
         if adjusters == [j] or not any("coef" in row for row in crude):  # alone, or not estimable even so
-            rows += [row | {"adjusted": True} for row in crude]
+            fits.append([row | {"adjusted": True} for row in crude])
         else:
             beside = Adjustment(data, [i for i in adjusters if i != j]) if j in adjusters else shared
-            rows += _adjusted(profile, beside, crude, penalise)
-    table = pd.DataFrame(rows)
+            fits.append(list(_adjusted(profile, beside, crude, penalise)))
+    table = pd.DataFrame([row for fit in fits for row in fit]).drop(columns=COVARIANCES, errors="ignore")
+    pairs = pd.DataFrame([pair for fit in fits if len(fit) > 1 for pair in level_pairs(fit)])
     table["p_value"] = table.get("p_value", math.nan)
     for _, part in table.groupby("adjusted"):
         table.loc[part.index, "q_value"] = q_values(part["p_value"].to_numpy())
-    return table
+    return {name: table, f"{name}_pairs": pairs}
 
 
 def effect_columns(effect: Effect, kind: Kind) -> Row:
@@ -126,6 +128,7 @@ def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
             continue
         row = {"level": group.level, "reference": base.level, "n": profile.known.people()}
         row |= {"exposed": profile.sums[i].people} | (effect_columns(effects[i], kind) if i in effects else {})
+        row |= {COVARIANCES: effects[i].covariances} if i in effects else {}
         counts, recount = {"n": profile.measured, "exposed": group.people}, partial(_ratio, row.get("fit") == "firth")
         yield row | {"basis": Basis(counts, (base.people, group.people), recount=recount)}
 
@@ -153,7 +156,7 @@ def _adjusted(profile: Profile, beside: Adjustment, crude: list[Row], penalise: 
             yield row | {"note": COLLINEAR}
         else:
             row |= {"n": people, "exposed": first.get("exposed") if same_rows else None}
-            row |= {"note": first.get("note") if first["fragile"] else None}
+            row |= {"note": first.get("note") if first["fragile"] else None, COVARIANCES: effect.covariances}
             basis = (
                 profile.basis_of_fit(beside.people) if feature.numeric else _basis(profile, beside, first, same_rows)
             )

@@ -19,7 +19,7 @@ class Options(Section):
 
 
 def run(context: Context, options: Options) -> Tables:
-    return {"odds_ratios": associations(context.gate, options.adjust, options.fit == "firth")}
+    return associations("odds_ratios", context.gate, options.adjust, options.fit == "firth")
 
 
 def describe(options: Options) -> str:
@@ -39,7 +39,7 @@ METHOD = Method(
     citation="Heinze G, Schemper M (2002). A solution to the problem of separation in logistic regression. "
     "Statistics in Medicine 21, 2409-2419.",
     run=run,
-    tables={"odds_ratios": "ranking"},
+    tables={"odds_ratios": "ranking", "odds_ratios_pairs": "other"},
     describe=describe,
     options=Options,
     applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == "odds_ratios",

@@ -9,10 +9,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from reportgen.results.report import Report
 from reportgen.site import formats
-from reportgen.site.blocks import Block, Custom, Facts, Figure, Findings, Group, Heading, Page, Section, Table, Text
+from reportgen.site.blocks import Block, Custom, Facts, Figure, Findings, Group, Heading, Section, Table, Text
 from reportgen.site.drawing import Outline
 from reportgen.site.findings.models import best_model
 from reportgen.site.pages import outline
@@ -84,31 +85,25 @@ def manuscript(report: Report) -> list[Part]:
 
 
 def _featured(report: Report, pages: Outline) -> list[Section]:
-    """The first figures on the page of each feature that a main finding is about."""
-    linked = [
-        item.href
-        for block, _, _ in pages.menu[0][1].blocks()
+    """For each main finding about a feature, the first figure on that feature's page."""
+    paged = {report.href(name) for name in report.paged}
+    wanted = dict.fromkeys(
+        (item.href, item.outcome or outcome or next(iter(report.outcomes)))
+        for block, outcome, _ in pages.menu[0][1].blocks()
         if isinstance(block, Findings) and block.style == "findings"
         for item in block.items
-    ]
-    paged = {report.href(name) for name in report.paged}
-    wanted = dict.fromkeys(href for href in linked if href in paged)
-    figures: dict[str, list[Block | None]] = {}
-    for make in pages.features:
-        if len(figures) == len(wanted):
-            break
-        if (page := make()).path in wanted:
-            figures[page.path] = _first_figures(page)
-    return [Section(f"The main findings’ {report.noun}s", [each for href in wanted for each in figures.get(href, [])])]
-
-
-def _first_figures(page: Page) -> list[Block | None]:
-    first: dict[str | None, Group] = {}
-    for block, outcome, model in page.blocks():
-        if isinstance(block, Figure) and model is None:
-            title = block.title if page.title in block.title else f"{page.title}: {block.title}"
-            first.setdefault(outcome, Group([replace(block, title=title)], outcome=outcome))
-    return list(first.values())
+        if item.href in paged
+    )
+    paths, figures = {path for path, _ in wanted}, dict[tuple[str | None, str | None], Group]()
+    for make in takewhile(lambda _: paths, pages.features):
+        if (page := make()).path not in paths:
+            continue
+        paths.remove(page.path)
+        for block, outcome, model in page.blocks():
+            if isinstance(block, Figure) and model is None:
+                title = block.title if page.title in block.title else f"{page.title}: {block.title}"
+                figures.setdefault((page.path, outcome), Group([replace(block, title=title)], outcome=outcome))
+    return [Section(f"The {report.noun}s of the main findings", [figures.get(key) for key in wanted])]
 
 
 def _with_citations(report: Report, parts: Iterable[Part], references: dict[str, int]) -> list[Part]:
@@ -124,7 +119,7 @@ def _with_citations(report: Report, parts: Iterable[Part], references: dict[str,
 
 
 class _Numbering:
-    """Sections as parts. Every outcome is given, and of several models the best."""
+    """Sections as parts. Every outcome is given, but only the first outcome's best model is explained."""
 
     def __init__(self, report: Report, prefix: str, said: set[object]) -> None:
         """`said` gathers the cautions given so far. Pages repeat them, since a reader may open any one."""
@@ -162,9 +157,10 @@ class _Numbering:
 
     def _group(self, group: Group, title: str, outcome: str | None, about: list[str]) -> Iterator[Part]:
         report, outcome = self.report, group.outcome or outcome
+        first = next(iter(report.outcomes.values()))
+        if group.model and (outcome not in (None, first.name) or group.model != best_model(report, first)):
+            return
         if group.model and len(report.models) > 1:
-            if group.model != best_model(report, report.outcomes[outcome or next(iter(report.outcomes))]):
-                return
             about = [*about, f"Model: {report.model_label(group.model)}"]
         named = group.outcome if len(report.outcomes) > 1 else None
         label = named and report.outcomes[named].label

@@ -53,9 +53,16 @@ STYLES = {
 def write_paper(results: Results, file: BinaryIO) -> None:
     report = Report(results)
     parts = manuscript(report)
-    figures = {part.name: part.block for part in parts if isinstance(part, Exhibit) and isinstance(part.block, Figure)}
-    pictures = drawn([figure.chart for figure in figures.values()], lambda _, svg: _png(svg))
-    paper = _Paper(dict(zip(figures, pictures, strict=True)))
+    charts = [
+        (part.name, chart)
+        for part in parts
+        if isinstance(part, Exhibit) and isinstance(figure := part.block, Figure)
+        for chart in (figure.parts() if figure.parts else [figure.chart])
+    ]
+    pictures: dict[str, list[bytes]] = {}
+    for (name, _), picture in zip(charts, drawn([chart for _, chart in charts], _png), strict=True):
+        pictures.setdefault(name, []).append(picture)
+    paper = _Paper(pictures)
     paper.describe(report)
     for part in parts:
         paper.add(part)
@@ -63,14 +70,14 @@ def write_paper(results: Results, file: BinaryIO) -> None:
     repack(zipfile.ZipFile(saved), file, {})
 
 
-def _png(svg: str) -> bytes:
+def _png(position: int, svg: str) -> bytes:
     import vl_convert
 
     return vl_convert.svg_to_png(svg, ppi=72 * DOTS_PER_PIXEL)
 
 
 class _Paper:
-    def __init__(self, pictures: dict[str, bytes]) -> None:
+    def __init__(self, pictures: dict[str, list[bytes]]) -> None:
         self.document: Any = docx.Document()
         self.pictures = pictures
         self._set_styles()
@@ -138,7 +145,8 @@ class _Paper:
                 for item in part.items:
                     self._paragraph(item.text)
             case Exhibit(block=Figure() as figure):
-                self._picture(self.pictures[part.name], part.caption)
+                for picture in self.pictures[part.name]:
+                    self._picture(picture, part.caption)
                 self._paragraph(formats.sentences(part.caption, figure.guide), "Caption", f"{part.name}.")
             case Exhibit(block=Table() as table):
                 self._table(table, part.name, part.caption)

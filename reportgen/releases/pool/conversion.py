@@ -15,7 +15,7 @@ FEATURE = ["outcome", "feature"]
 FIT = ["site", "outcome", "analysis", "feature"]
 """The levels of one feature in one regression at one site."""
 NUMBERS = ["coef", "se", "ci_low", "ci_high", "p_value", "n", "exposed"]
-NO_COVARIANCE = (
+NO_CORRELATION = (
     "This site has another reference level, and its release lacks what is needed to change it. "
     "Set the same reference there, and build again."
 )
@@ -51,10 +51,10 @@ def _scaled(rows: pd.DataFrame, times: pd.Series) -> pd.DataFrame:
     )
 
 
-def one_reference(rows: pd.DataFrame, covariances: pd.DataFrame) -> pd.DataFrame:
+def one_reference(rows: pd.DataFrame, correlations: pd.DataFrame) -> pd.DataFrame:
     """Against the level in the new column `wanted`, at each site that has an estimate for it.
 
-    `covariances` has FIT, `level`, `other` and `estimate`, with each pair in both orders.
+    `correlations` has FIT, `level`, `other` and `estimate`, with each pair in both orders.
     """
     rows = rows.merge(_common_references(rows), on=FEATURE, how="left")
     pivots = rows[rows["level"].eq(rows["wanted"]) & rows["coef"].notna()]
@@ -63,13 +63,14 @@ def one_reference(rows: pd.DataFrame, covariances: pd.DataFrame) -> pd.DataFrame
 
     others = rows.drop(index=pivots.index).reset_index()
     others = others.merge(pivots[[*FIT, "coef", "se", "status"]], on=FIT, suffixes=("", "_wanted"))
-    between = covariances.rename(columns={"other": "wanted", "estimate": "covariance"})
+    between = correlations.rename(columns={"other": "wanted", "estimate": "correlation"})
     others = others.merge(between, on=[*FIT, "level", "wanted"], how="left").set_index("index")
-    variance = others["se"] ** 2 + others["se_wanted"] ** 2 - 2 * others["covariance"]
+    own, theirs = others["se"], others["se_wanted"]
+    variance = own**2 + theirs**2 - 2 * others["correlation"] * own * theirs
     se = np.sqrt(variance.where(variance > 0))
     coef = (others["coef"] - others["coef_wanted"]).where(se.notna())
     others = others.assign(
-        note=others["note"].mask(others["coef"].notna() & coef.isna(), NO_COVARIANCE),
+        note=others["note"].mask(others["coef"].notna() & coef.isna(), NO_CORRELATION),
         status=others["status"].mask(coef.notna() & others["status_wanted"].eq("rounded"), "rounded"),
         reference=others["wanted"],
         coef=coef,
@@ -94,8 +95,8 @@ def _common_references(rows: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def implied_covariances(rows: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
-    """For crude effects in releases that store no covariance. `groups` has each level's `n` and `events`.
+def implied_correlations(rows: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+    """For crude effects in releases of format 1, which store none. `groups` has each level's `n` and `events`.
 
     Between independent groups, two levels' effects share just the reference's variance. Each level's error then
     implies that variance, and where they all imply the same, the groups were indeed independent and unweighted.
@@ -107,8 +108,10 @@ def implied_covariances(rows: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFram
     crude = crude.merge(size, on=place).merge(
         size.rename(columns={"level": "reference", "variance": "shared"}), on=["site", *FEATURE, "reference"]
     )
-    crude["estimate"] = crude["se"] ** 2 * crude["shared"] / (crude["variance"] + crude["shared"])
+    crude["share"] = crude["shared"] / (crude["variance"] + crude["shared"])
+    crude["implied"] = crude["se"] ** 2 * crude["share"]
     wanted = crude.merge(_common_references(rows), on=FEATURE).query("level == wanted")
-    pairs = crude.merge(wanted[[*FIT, "level", "estimate"]], on=FIT, suffixes=("", "_other"))
-    agree = np.isclose(pairs["estimate"], pairs["estimate_other"], rtol=1e-9, atol=0)
-    return pairs[agree].rename(columns={"level_other": "other"})[[*FIT, "level", "other", "estimate"]]
+    pairs = crude.merge(wanted[[*FIT, "level", "share", "implied"]], on=FIT, suffixes=("", "_other"))
+    pairs = pairs[np.isclose(pairs["implied"], pairs["implied_other"], rtol=1e-9, atol=0)]
+    pairs = pairs.assign(other=pairs["level_other"], estimate=np.sqrt(pairs["share"] * pairs["share_other"]))
+    return pairs[[*FIT, "level", "other", "estimate"]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from reportgen.releases.pool.conversion import FEATURE, FIT, NUMBERS, implied_covariances, one_reference, one_step
+from reportgen.releases.pool.conversion import FEATURE, FIT, NUMBERS, implied_correlations, one_reference, one_step
 from reportgen.releases.pool.random_effects import LIMITS, pooled_by
 from reportgen.releases.pool.sites import Site, conflict, refuse_conflicts, stacked
 from reportgen.results.steps import round_step
@@ -29,15 +29,15 @@ def pooled_effects(
     sites: list[Site], table: str, features: pd.DataFrame, ratios: dict[str, bool], estimator: str
 ) -> pd.DataFrame:
     """`features` has each site's feature, kind and unit. `ratios` says of each outcome whether its effects are."""
-    rows, covariances = _site_rows(sites, table, ratios)
+    rows, correlations = _site_rows(sites, table, ratios)
     rows = rows.merge(features[["site", "feature", "kind", "unit"]], on=["site", "feature"])
     rows = rows[rows.groupby(FEATURE)["site"].transform("nunique") > 1].drop_duplicates([*COMPARISON, "site"])
     if rows.empty:
         return POOLED[table].frame([])
     rows = one_step(rows)
     _refuse_other_definitions(rows[rows["coef"].notna()])
-    covariances = pd.concat([covariances, implied_covariances(rows, _groups(sites))])
-    rows = one_reference(rows, covariances.drop_duplicates([*FIT, "level", "other"]))
+    correlations = pd.concat([correlations, implied_correlations(rows, _groups(sites))])
+    rows = one_reference(rows, correlations.drop_duplicates([*FIT, "level", "other"]))
     alike = ~rows["adjusted"] | rows["site"].isin(adjusters(sites, table)[1])
     rows = _every_site(_comparable(rows[alike]), rows.assign(alike=alike), [site.name for site in sites])
     pooled, rows["weight"] = _pooled_rows(rows, estimator)
@@ -62,7 +62,7 @@ def adjusters(sites: list[Site], table: str) -> tuple[list[str], list[str]]:
 
 
 def _site_rows(sites: list[Site], table: str, ratios: dict[str, bool]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The effects on the coefficient's scale, and the covariances of their levels."""
+    """The effects on the coefficient's scale, and the correlations of their levels."""
     rows = stacked(sites, table)
     rows = rows[rows["outcome"].isin(ratios)].assign(adjusted=lambda rows: rows["adjusted"].fillna(False).astype(bool))
     rows.loc[~(np.isfinite(rows["coef"]) & np.isfinite(rows["se"]) & (rows["se"] > 0)), NUMBERS] = np.nan
@@ -71,7 +71,7 @@ def _site_rows(sites: list[Site], table: str, ratios: dict[str, bool]) -> tuple[
         rows[column] = rows[column].mask(ratio, np.log(rows[column].where(rows[column] > 0)))
     rows["analysis"] = _analysis(rows)
 
-    pairs = stacked(sites, f"{table}_covariance")
+    pairs = stacked(sites, f"{table}_pairs")
     pairs["analysis"] = _analysis(pairs)
     pairs = pd.concat([pairs, pairs.rename(columns={"level": "other", "other": "level"})], ignore_index=True)
     return rows, pairs.loc[pairs["estimate"].notna(), [*FIT, "level", "other", "estimate"]]

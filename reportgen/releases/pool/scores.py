@@ -20,6 +20,8 @@ def pooled_scores(sites: list[Site], outcomes: list[str], estimator: str) -> pd.
     rows = stacked(sites, "performance").merge(models, how="left")
     rows = rows[rows["outcome"].isin(outcomes)]
     shares = rows[rows["metric"].isin(SHARES) & (rows["estimate"] < 1) & (rows["ci_low"] > 0)]
+    horizons = stacked(sites, "outcomes").groupby("outcome")["horizon"].nunique()
+    shares = shares[shares["metric"].ne("auc") | (shares["outcome"].map(horizons) < 2)]  # an AUC is of one horizon
 
     coef, low = logit(shares["estimate"]), logit(shares["ci_low"])
     high = logit(shares["ci_high"].where(shares["ci_high"] < 1)).fillna(2 * coef - low)

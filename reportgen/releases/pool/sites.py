@@ -17,8 +17,8 @@ from reportgen.results.tables import EFFECTS, SCHEMAS
 from reportgen.site.catalogue import natural_order
 
 IMPORTANCES = ("native_importance", "permutation", "shap", "loco")
-COVARIANCES = tuple(f"{table}_covariance" for table in EFFECTS)
-TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *EFFECTS, *COVARIANCES, *IMPORTANCES)
+PAIRS = tuple(f"{table}_pairs" for table in EFFECTS)
+TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *EFFECTS, *PAIRS, *IMPORTANCES)
 
 
 @dataclass(frozen=True)

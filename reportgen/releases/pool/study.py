@@ -104,12 +104,16 @@ def _declared_event(site: Site, outcome: str) -> str | None:
 
 
 def _outcomes(by_site: pd.DataFrame) -> pd.DataFrame:
-    groups = by_site.assign(total=by_site["estimate"] * by_site["rows"]).groupby("outcome", sort=False)
+    """A rate is averaged over time at risk. Risks at different horizons have no average."""
+    is_rate = by_site["time"].notna() & by_site["horizon"].isna()
+    weight = by_site["rows"].mask(is_rate, by_site["events"] / by_site["estimate"])
+    groups = by_site.assign(weight=weight, total=by_site["estimate"] * weight).groupby("outcome", sort=False)
     schema = SCHEMAS["outcomes"]
     keys = [key for key in schema.names("key") if key not in ("outcome", "note")]
     table = groups[keys].first().join(groups[schema.names("count")].sum(skipna=False))
     table["status"] = groups["status"].max()  # exact < rounded < withheld
-    table["estimate"] = (groups["total"].sum(skipna=False) / table["rows"]).astype(float)
+    table["estimate"] = groups["total"].sum(skipna=False) / groups["weight"].sum(skipna=False)
+    table.loc[groups["horizon"].nunique() > 1, ["horizon", "estimate"]] = None
     return table.reset_index()
 
 

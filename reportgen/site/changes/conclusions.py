@@ -94,7 +94,8 @@ def _association(report: Report, outcome: Variable, subject: str, rows: Iterable
     for row in (row for row in rows if is_clear(row.q_value)):
         directions[row.reference, row.level] = row.coef < 0
         directions[row.level, row.reference] = row.coef > 0  # second, since a number has just this one
-    size = f"{effect_text(strongest, outcome, step)} {contrast(strongest, report.features[strongest.feature], step)}"
+    compared = contrast(strongest, report.features[strongest.feature], step)
+    size = f"{effect_text(strongest, outcome, step)} {'for ' * (strongest.level is not None)}{compared}"
     figure = f"{words(outcome).effect} {size}, {formats.p_value(strongest.q_value, 'q')}"
     return Conclusion(subject, CLEAR if directions else UNCLEAR, figure, bool(directions), directions)
 

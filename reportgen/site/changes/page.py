@@ -17,7 +17,7 @@ from reportgen.site.pages import outline
 from reportgen.site.wording import marked, value_text, words
 
 NEAR = Finding(
-    "These releases may be only a few people apart.",
+    "These releases, or some of their groups, may be only a few people apart.",
     "Side by side, their exact figures could reveal those people, so the newer one’s are rounded here. "
     "Never share both releases.",
 )

@@ -8,6 +8,7 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, own_pages, prose
 from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table, Text
+from reportgen.site.charts.chart import Chart
 from reportgen.site.charts.panel import Tile, panel
 from reportgen.site.drawing import Outline
 from reportgen.site.factorial.axis import outcome_domain, outcome_range
@@ -37,6 +38,7 @@ from reportgen.site.shared.models_page import models_page
 from reportgen.site.wording import with_unit, words
 
 MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6
+PRINTED_ROWS = 5
 PANEL_LINES, TILE_LINES = 1200, 60
 
 
@@ -118,13 +120,12 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
     ranges = [with_unit(words(each).observed, text) for each, text in zip(outcomes, ranges, strict=True)]
     if by_factor:
         rows = [(f"{row[0].axis.title}: {_levels(row[0])}", row) for row in tiles.values()]
-        chart = panel(rows, [(each.label, text) for each, text in zip(outcomes, ranges, strict=True)])
+        headings = [(each.label, text) for each, text in zip(outcomes, ranges, strict=True)]
     else:
-        across, rows = min(len(tiles), 3), []
+        across, rows, headings = min(len(tiles), 3), [], []
         for i, outcome in enumerate(outcomes):
             own, heading = [row[i] for row in tiles.values()], f"{outcome.label}, on a scale from {ranges[i]}"
             rows += [(heading if k == 0 else "", own[k : k + across]) for k in range(0, len(own), across)]
-        chart = panel(rows)
     guide = _panel_guide(report, found, [tile for row in tiles.values() for tile in row])
     table = [
         [each.factor.label, each.outcome.label, each.summary, share_text(each.indices.total), condition(each)]
@@ -138,7 +139,11 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
         title += ", with the factors that move with it"
     if not any(each.matters and each.indices.total for each in found[first]):
         title = "The traces of each factor"
-    return Figure(title, chart, guide, Table(columns, table, text=[1, 2, 4]), "traces")
+
+    def parts() -> list[Chart]:
+        return [panel(rows[i : i + PRINTED_ROWS], headings) for i in range(0, len(rows), PRINTED_ROWS)]
+
+    return Figure(title, panel(rows, headings), guide, Table(columns, table, text=[1, 2, 4]), "traces", parts=parts)
 
 
 def _panel_guide(report: Report, found: dict[str, list[Effect]], tiles: list[Tile]) -> str:

@@ -63,6 +63,12 @@ class Comparison:
         return is_clear(self.pooled.q_value)
 
     @property
+    def clear_at_each_of_few(self) -> bool:
+        """With few sites, even results that all agree leave their average unsure."""
+        alike = all(is_clear(row.p_value) and row.coef * self.pooled.coef > 0 for row in self.given)
+        return alike and len(self.given) < FEW_SITES
+
+    @property
     def contrast(self) -> str:
         return contrast(self.pooled, self.feature, self.step)
 
@@ -94,7 +100,7 @@ def finding(report: Report, each: Comparison) -> Finding:
         headline = f"{feature.label}: higher values are associated with {way}."
     elif each.clear:
         headline = f"{feature.label}: “{pooled.level}” is associated with {way} than “{pooled.reference}”."
-    elif not against and count < FEW_SITES and all(is_clear(row.p_value) for row in each.given):
+    elif each.clear_at_each_of_few:
         headline = f"{each.name} points to {way} at each site, but there are too few sites to tell in general."
     else:
         headline = f"{each.name} shows no clear association across the sites."
@@ -121,7 +127,8 @@ def findings(report: Report, outcome: Variable) -> list[Finding]:
         if each.pooled.coef is not None:
             strongest.setdefault(each.feature.name, each)
     clear = [each for each in strongest.values() if each.clear]
-    items = [finding(report, each) for each in clear[:MOST_FEATURES] or list(strongest.values())[:3]]
+    leads = clear + [each for each in strongest.values() if not each.clear and each.clear_at_each_of_few]
+    items = [finding(report, each) for each in leads[:MOST_FEATURES] or list(strongest.values())[:3]]
     if len(strongest) > len(items):
         features = formats.counted(len(strongest), "pooled feature")
         headline = f"{formats.count(len(clear)) if clear else 'None'} of the {features} showed a clear association."
@@ -158,7 +165,8 @@ def cautions(report: Report, outcome: Variable) -> list[Finding]:
         detail = "With so few, the differences between sites are poorly known, and pooled intervals are wide."
         items.append(Finding(f"There are only {len(sites)} sites.", detail))
     ranked, observed = list(sites.estimated.largest(len(sites))), words(outcome).observed
-    if len(ranked) > 1 and ranked[0].events is not None and ranked[0].estimate > 2 * ranked[-1].estimate:
+    alike = report.totals(outcome).estimate is not None  # not so where the sites' horizons differ
+    if alike and len(ranked) > 1 and ranked[0].events is not None and ranked[0].estimate > 2 * ranked[-1].estimate:
         ends = " to ".join(f"{value_text(observed, row.estimate)} at {row.site}" for row in (ranked[-1], ranked[0]))
         items.append(Finding("The sites’ populations differ.", f"{outcome.label} runs from {ends}."))
     gaps: dict[str, set[str]] = {}

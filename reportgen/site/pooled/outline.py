@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from reportgen.results.report import Report, Row, Variable
+from reportgen.results.times import duration_text
 from reportgen.site import formats
 from reportgen.site.authored import byline
 from reportgen.site.blocks import Facts, Findings, Page, Section, Table, Text
@@ -20,6 +21,9 @@ from reportgen.site.wording import effect_meaning, marked, summary_title, value_
 
 
 def outline(report: Report) -> Outline:
+    for name, outcome in report.outcomes.items():
+        if not outcome.horizon and report.rows("sites", outcome=name).first.horizon is not None:
+            report.outcomes[name] = replace(outcome, horizon="each site’s own horizon")
     ranked = [each.feature.name for outcome in report.outcomes.values() for each in comparisons(report, outcome)]
     report.paged = set(list(dict.fromkeys(ranked))[: report.most_pages])
     methods = methods_page(report)
@@ -54,6 +58,8 @@ def _overview(report: Report) -> Page:
 
 def _observed(outcome: Variable, totals: Row) -> str:
     value = value_text(words(outcome).observed, totals.estimate, 1)
+    if totals.horizon is not None and (horizon := duration_text(totals.horizon, totals.unit)) != outcome.horizon:
+        value += f" at {horizon}"
     return marked(totals, value if totals.events is None else f"{value} ({formats.counted(totals.events, 'event')})")
 
 
@@ -64,7 +70,7 @@ def _facts(report: Report, outcome: Variable) -> Facts:
         [
             (formats.count(len(report.rows("sites", outcome=outcome.name))), "sites"),
             (marked(row, formats.count(row.n)), "people"),
-            (_observed(outcome, row), summary_title(outcome)),
+            *([(_observed(outcome, row), summary_title(outcome))] if row.estimate is not None else []),
             (formats.count(len(pooled)), "features pooled"),
         ]
     )
