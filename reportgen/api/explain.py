@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from numpy.typing import ArrayLike
 from scipy import sparse
 
@@ -34,6 +33,7 @@ from reportgen.models.pretrained.estimator import (
 from reportgen.models.pretrained.levels import plain_text, unknown_levels
 from reportgen.models.wording import GENERAL_PATH
 from reportgen.outcomes.scoring import RiskScoring, Scoring, Target
+from reportgen.runtime.processes import job_count
 from reportgen.stats.arrays import Array, Matrix, column_of
 from reportgen.stats.seeds import stream
 
@@ -68,7 +68,7 @@ class Explainer:
         if not self._model.exact_shap and has_fast_form(fitted, events):
             warnings.warn(GENERAL_PATH, stacklevel=3)
         if isinstance(self._model, TreeModel):
-            self._model = replace(self._model, threads=jobs if jobs and jobs > 0 else cpu_count())
+            self._model = replace(self._model, threads=job_count(jobs))
 
     @property
     def scale(self) -> Scale:

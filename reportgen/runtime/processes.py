@@ -129,6 +129,3 @@ def side_by_side(calls: Sequence[Callable[[], T]], count: int) -> Iterator[T]:
 
 def _share(positions: slice, calls: Sequence[Callable[[], T]]) -> list[T]:
     return [call() for call in calls[positions]]
-
-
-process_count = job_count

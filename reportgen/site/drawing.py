@@ -20,7 +20,7 @@ from reportgen import __version__
 from reportgen.errors import InputError
 from reportgen.results.report import Report
 from reportgen.results.slugs import slugs
-from reportgen.runtime.processes import process_count, side_by_side
+from reportgen.runtime.processes import job_count, side_by_side
 from reportgen.site.blocks import Figure, Page
 from reportgen.site.charts.compiling import Kind, runtime, runtime_licences, vega_spec
 from reportgen.site.charts.theme import THEME
@@ -83,7 +83,7 @@ def draw(report: Report, outline: Outline, jobs: int | None = None) -> Iterator[
 
     calls = [partial(feature_page, make) for make in outline.features]
     calls += [partial(_drawn, page, site, templates, own) for _, page in outline.menu]
-    count = max(min(process_count(jobs), len(calls) // LEAST_SHARE), 1)
+    count = max(min(job_count(jobs), len(calls) // LEAST_SHARE), 1)
     kinds: dict[str, Kind] = {}
     # One page goes first, so that forks inherit the compiled templates and the tables' indexes.
     for path, html, charts in chain([call() for call in calls[:1]], side_by_side(calls[1:], count)):
