@@ -66,7 +66,9 @@ def cox() -> None:
     sample = np.linspace(0, 1999, PEER_COLUMNS).astype(int)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "rows.csv")
-        pd.concat([pd.DataFrame({"days": days, "died": died}), pd.DataFrame(x[:, sample])], axis=1).to_csv(file, index=False)
+        pd.concat([pd.DataFrame({"days": days, "died": died}), pd.DataFrame(x[:, sample])], axis=1).to_csv(
+            file, index=False
+        )
         ran = subprocess.run(["Rscript", "-e", IN_R, file], capture_output=True, text=True, check=False)
     if ran.returncode == 0:
         peer, *coef = map(float, ran.stdout.split())

@@ -259,7 +259,8 @@ def _time_order(rows: Tally) -> Array:
     if 4 * len(ranks) > len(all_ranks):
         entries = np.full(len(all_ranks), -1)
         entries[ranks] = np.arange(len(ranks))
-        if len(entries := entries.compress(entries >= 0)) == len(ranks):  # unless a row was drawn twice
+        entries = entries if entries.min() >= 0 else entries.compress(entries >= 0)
+        if len(entries) == len(ranks):  # unless a row was drawn twice
             return entries
     return ranks.argsort()
 

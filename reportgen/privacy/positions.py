@@ -39,6 +39,12 @@ def limits(known: Tally, k: int) -> tuple[float, float] | None:
     return (low, high) if low < high else None
 
 
+def plainly_spread(known: Tally, k: int) -> bool:
+    """Whether `limits` must leave a range, which is quicker to see than where they lie."""
+    lower, upper = known.x[[len(known) // 4, 3 * len(known) // 4]].tolist()
+    return _kth_value(known, k, 1) < lower < upper < _kth_value(known, k, -1) and len(known) >= 100
+
+
 def quartiles(part: Tally, known: Tally, k: int) -> Array:
     """Of a part of `known`. Each is NaN unless k of its people lie at or beyond it on both sides."""
     values = part.quantiles([0.25, 0.5, 0.75])

@@ -75,7 +75,7 @@ class Profile:
         """Why nothing can be said of this feature."""
         if not len(self.known):
             reason = "No one with this outcome has a value."
-        elif (self.limits is None) if self.feature.numeric else not self._two_groups():
+        elif not (self._has_range() if self.feature.numeric else self._two_groups()):
             reason = "It has one value only."
         else:
             return TOO_FEW if self.feature.numeric and self._nearly_constant() else None
@@ -212,6 +212,9 @@ class Profile:
             return [tuple(c for c, span in self._spans.items() if a <= span.start < b) for a, b in pairwise(cuts)]
         rare = tuple(sorted(self._spans.keys() - set(self.common)))
         return [(code,) for code in self.common] + ([rare] if rare else [])
+
+    def _has_range(self) -> bool:
+        return positions.plainly_spread(self.known, self.min_cell) or self.limits is not None
 
     def _two_groups(self) -> bool:
         """Whether two groups of levels have k people each."""
