@@ -32,6 +32,7 @@ from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
 from reportgen.data.rows import held_out_rows
 from reportgen.data.selection import check_cases, check_columns, not_chosen
+from reportgen.data.weights import read_weights, undeclared_weights
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -84,6 +85,8 @@ def assemble(prepared: Prepared) -> Dataset:
     if name := study.validation.column:
         test = held_out_rows(study, table, name)
         roles.append(ColumnReading(name, "split", "category"))
+    weights = read_weights(study, table, outcomes)
+    roles += [ColumnReading(study.data.weights, "weights", "number")] if study.data.weights else []
     settled = {reading.name: Verdict(reading) for reading in roles}
     if person is not None:
         settled = on_other_rows(table, outcomes, {*settled, *reasons}) | settled
@@ -105,7 +108,7 @@ def assemble(prepared: Prepared) -> Dataset:
             f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
         )
     check_cases(study, features, readings)
-    notices += named.notices
+    notices += [*named.notices, *undeclared_weights(study, features, dense)]
     notices += [notice for verdict in verdicts for notice in verdict.notices]
     if person is not None:
         # These counted rows. They stand for at least this many people.
@@ -117,7 +120,7 @@ def assemble(prepared: Prepared) -> Dataset:
         "", format, prepared.rows_read, prepared.dropped + dropped, tuple(readings), unique, prepared.ids_read
     )
     series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
-    data = Dataset(features, values, tuple(outcomes), person, None, test, reading, cluster=units.cluster, series=series)
+    data = Dataset(features, values, tuple(outcomes), person, None, test, reading, units.cluster, weights, series)
     drifting = () if units.times is None else tuple(drift_notices(data, units.times))
     return replace(data, reading=replace(reading, notices=reading.notices + drifting))
 

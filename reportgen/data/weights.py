@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.data.columns.column import read_column
 from reportgen.data.columns.suspects import words
-from reportgen.data.dataset import Feature, Notice
+from reportgen.data.dataset import Feature, Notice, Outcome
 from reportgen.data.readers.table import RawTable
 from reportgen.data.spelling import toml_value
 from reportgen.errors import InputError
@@ -26,8 +26,11 @@ SKEWED = 0.6
 """The coefficient of variation that no body weight reaches, in any unit, and most survey weights do."""
 
 
-def read_weights(study: Study, table: RawTable, name: str, used: Array) -> Array:
-    """`used` marks the rows that have an outcome. The others may lack a weight, and get 1."""
+def read_weights(study: Study, table: RawTable, outcomes: Sequence[Outcome]) -> Array | None:
+    """Rows with no outcome may lack a weight, and get 1."""
+    if not (name := study.data.weights):
+        return None
+    used = np.logical_or.reduce([~np.isnan(outcome.values) for outcome in outcomes])
     weights = read_column(study, table, name, want="number").values
     if len(weights) != len(used):
         raise InputError(f'data.weights: "{name}" does not hold numbers. Name the column of weights.')
