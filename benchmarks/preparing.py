@@ -2,7 +2,8 @@
 
     python benchmarks/preparing.py [--only visits,runs,many] [--rows 10000000] [--files 100000]
 
-Each measurement is a fresh process on one thread, with imports done before the clock starts. The answers must agree.
+Each measurement is a fresh process on one thread, with imports done before the clock starts. The best of three
+counts, and the answers must agree.
 """
 
 import argparse
@@ -149,7 +150,7 @@ def main():
     if options.measure:
         return measure(options.measure[0], Path(options.measure[1]))
     cases = {
-        "visits": ("{:,} visits, ten summaries", write_visits, options.rows, "visits_by_pandas", 1),
+        "visits": ("{:,} visits, ten summaries", write_visits, options.rows, "visits_by_pandas", 3),
         "runs": ("{:,} files of 400 steps, five outcomes", write_runs, 1250, "runs_by_pandas", 3),
         "many": ("{:,} files of 400 steps", write_runs, options.files, None, 1),
     }

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
+import pyarrow as pa
 
 from reportgen.data.columns.column import read_column
 from reportgen.data.dataset import Notice
@@ -13,7 +16,7 @@ from reportgen.data.readers.table import RawTable
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
-_ROWS_WORTH_KEEPING = 2_000_000
+_MANY_ROWS = 1_000_000
 
 
 class Inputs:
@@ -23,9 +26,6 @@ class Inputs:
 
     def __getitem__(self, name: str) -> Values:
         if name not in self._typed:
-            if self.table.rows > _ROWS_WORTH_KEEPING:  # numbers are quicker to read again than worth their memory
-                for stale in [key for key, values in self._typed.items() if values.kind == "number"][:-2]:
-                    del self._typed[stale]
             self._typed[name] = self._read(name)
         return self._typed[name]
 
@@ -40,7 +40,12 @@ class Inputs:
         if column.kind == "text":
             column = read_column(self.study, self.table, name, keep_text=True)
         self.remarks.note(*column.notices)
-        values = column_values(column, self.table.columns[name])
+        cells = self.table.columns[name]
+        values = column_values(column, cells)
+        plain = values.kind == "number" and cells.values.type == pa.float64() and not column.notices
+        if plain and self.table.rows > _MANY_ROWS:  # the table shares these numbers, and its own copy is freed
+            self.table.columns[name] = cells = replace(cells, values=pa.chunked_array([values.data]))
+            pa.default_memory_pool().release_unused()
         # A column with no values fits any formula.
         empty = np.isnan(values.data[:100]).all() and np.isnan(values.data).all()
         return Values("unknown", values.data) if empty else values
