@@ -6,6 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
@@ -51,6 +52,25 @@ def test_the_first_study_works_as_written(trial):
     follow("first-study.md")
     assert "Death in hospital" in Path("report.html").read_text(encoding="utf-8")
     assert reportgen.load("site/trial/v1").table("odds_ratios").query("feature == 'age'").per.tolist() == [10, 10]
+
+
+def test_the_redcap_page_works_as_written(trial):
+    people = cohort().assign(
+        record_id=lambda t: t.index + 1, redcap_event_name="baseline_arm_1", sbp=lambda t: t.age + 70
+    )
+    people["dob"] = [f"{2021 - int(age)}-01-01" for age in people.age]
+    people["crp"] = ["<5" if noise < -1 else f"{12 + 5 * noise:.1f}" for noise in people.noise]
+    people = people.assign(enrolled="2021-06-01", weight=60 + people.index % 31, height=160 + people.index % 29)
+    later = people[["record_id", "died"]].assign(redcap_event_name="day_30_arm_1", sbp=120)
+    pd.concat([people.filter(regex="^(rec|red|dob|crp|enr|wei|hei|sbp)"), later]).to_csv("export.csv", index=False)
+    Path("dictionary.csv").write_text(
+        "field_name,form_name,field_type,field_label,identifier\n"
+        "record_id,entry,text,Record,\ndob,entry,text,Born,y\nweight,entry,text,Weight (kg),\ndied,end,yesno,Died,\n"
+    )
+    follow("redcap.md")
+    columns = reportgen.load("site/trial/latest").table("columns").set_index("feature")
+    assert set(columns.index[columns.role == "feature"]) == {"age", "bmi", "first_sbp", "crp", "weight", "height"}
+    assert columns.loc["weight", ["label", "unit"]].tolist() == ["Weight", "kg"]
 
 
 def test_the_python_examples_work_as_written(trial):
