@@ -18,7 +18,10 @@ from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, critical
-from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm
+from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm, jackknife
+
+MANY_CLUSTERS = 200
+"""With fewer, the busiest carry so much of a count's information that the sandwich's errors are too small."""
 
 
 class RateScoring(Scoring):
@@ -152,7 +155,13 @@ class Count(Kind):
             raise NotEstimable("Everyone with a value has a count of 0.")
         counts, exposure = rows.weighted_total, self.averaged(rows).weight
         fitted = glm(POISSON, design, counts, exposure, start, steps=60, partly=True)
-        return rows.sandwich(fitted, design * (counts - exposure * POISSON.mean(fitted.coef @ design)))
+        expected = exposure * POISSON.mean(fitted.coef @ design)
+        robust = rows.sandwich(fitted, design * (counts - expected))
+        if rows.cluster is None or robust.df + 1 >= MANY_CLUSTERS:
+            return robust
+        left_out = jackknife(fitted, design, counts - expected, expected, rows.cluster)
+        # Where a term cancels within every cluster, leaving one out moves nothing.
+        return left_out if (left_out.covariance.diagonal() > 1e-6 * robust.covariance.diagonal()).all() else robust
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
         expected = self.averaged(rows).weight * POISSON.mean(fitted.coef @ design)

@@ -94,7 +94,10 @@ class Survival(Risk):
     def words_for(self, outcome: Variable) -> Words:
         if not outcome.competing:
             return self.words
-        caveat = f"{self.words.effect_caveat} With competing events, a higher hazard need not mean a higher {{chance}}."
+        caveat = (
+            f"{self.words.effect_caveat} Hazard ratios here are cause-specific: with competing events, a higher hazard "
+            "need not mean a higher {chance}."
+        )
         return replace(
             self.words,
             effect_on="hazard",

@@ -169,6 +169,21 @@ def sandwich(fitted: Fitted, scores: Array, cluster: Array | None, sampled: bool
     return fitted._replace(covariance=covariance, df=math.inf if cluster is None else clusters - 1)
 
 
+def jackknife(fitted: Fitted, design: Array, residuals: Array, variances: Array, cluster: Array) -> Fitted:
+    """A generalised linear model's errors, from how far one Newton step moves it without each cluster in turn.
+
+    The fit leans towards a cluster that carries much of it, so the sandwich sees too little of that cluster's error
+    (Mancl and DeRouen 2001). `variances` are the rows' under the model.
+    """
+    order = cluster.argsort()
+    members = np.split(order, np.flatnonzero(np.diff(cluster[order])) + 1)
+    scores = np.array([design[:, own] @ residuals[own] for own in members])
+    information = np.array([(design[:, own] * variances[own]) @ design[:, own].T for own in members])
+    without_each = np.linalg.pinv(information.sum(axis=0) - information, rcond=1e-10, hermitian=True)
+    moves, df = np.einsum("gij,gj->gi", without_each, scores), len(members) - 1
+    return fitted._replace(covariance=moves.T @ moves * df / len(members), df=df)
+
+
 def standardised(x: Array, rows: Array) -> tuple[Array, float]:
     """Centred and of unit spread, with the spread. A fit on values such as 1.7e9 would lose every digit."""
     shares = rows / rows.sum()

@@ -92,8 +92,7 @@ def test_with_ten_clusters_intervals_still_cover(kind):
         for hits, codes in ((clustered, cluster), (naive, None)):
             effect = y.kind.number_effect(tally(Sample(y, cluster=codes), x))
             hits.append(effect.low < 0 < effect.high)
-    # A count's few busiest hospitals carry most of its information, so ten are worth fewer. The manual says so.
-    assert np.mean(clustered) >= (0.85 if kind == "count" else 0.91)
+    assert np.mean(clustered) >= 0.91
     assert np.mean(naive) < 0.85
 
 
