@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,23 +30,18 @@ class Verdict(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, data: Dataset, bases: Iterable[Basis], k: int) -> None:
-        self.census, self.k = Census(data), k
-        count = cache(self.census.count)
-        self._told: dict[Basis, list[Count]] = {}
-        """The counts that each row's statistics tell."""
-        self._groups: dict[Basis, set[int]] = {}
-        self._published: set[Count] = set()
+    def __init__(self, data: Dataset, bases: list[Basis], k: int) -> None:
+        self.census, self.bases, self.k = Census(data), bases, k
+        counted = dict.fromkeys(each for basis in bases for each in (*basis.counts.values(), *basis.sizes_of))
+        split = dict.fromkeys(each for basis in bases for each in basis.outcomes_of + basis.totals)
+        self._published = [*map(self.census.count, counted), *self._every_count(tuple(split))]
         self._means: dict[tuple[int | None, frozenset[int | str]], dict[Count, list[Basis]]] = defaultdict(dict)
         averaged = dominance.applies(data.outcome)
         for basis in bases:
-            told = [*map(count, basis.sizes_of), *self._every_count(basis.outcomes_of)]
-            published = [*told, *map(count, basis.counts.values()), *self._every_count(basis.totals)]
-            self._told[basis] = told
-            self._groups[basis] = {group for group, _ in (*published, *map(count, basis.fitted_on))}
-            self._published.update(published)
+            for people in basis.fitted_on:
+                self.census.count(people)
             if averaged:
-                self._note_means(basis, None, (*basis.outcomes_of, *basis.fitted_on))
+                self._note_means(basis, None, basis.outcomes_of + basis.fitted_on)
             if basis.values_of is not None:
                 self._note_means(basis, basis.values_of, basis.sizes_of + basis.fitted_on)
 
@@ -69,8 +63,7 @@ class Ledger:
         self.state = np.where(self.small, State.SMALL, State.EXACT)
         self.published = np.zeros(small.shape, dtype=bool)
         self.published[ALL] = True
-        for count in self._published:
-            self.published[count] = True
+        self.published[tuple(np.array(self._published, dtype=int).reshape(-1, 2).T)] = True
         # A group's size and all but one of its classes tell the last.
         self.published[:, 1:] = self.published[:, 1:].any(axis=1, keepdims=True)
         self.published[:, SIZE] |= self.published.any(axis=1)
@@ -80,14 +73,22 @@ class Ledger:
             hidden = (outcome if j is None else dominance.Means(self.census, j, self.k)).hidden(bases)
             self._dominated.update(basis for count in hidden for basis in bases[count])
 
-    def inexact_bases(self) -> set[Basis]:
-        groups = set(np.flatnonzero(self.state.any(axis=1)).tolist())
-        inexact = {basis for basis, own in self._groups.items() if basis.coarse or not groups.isdisjoint(own)}
-        return inexact | self._dominated
+    @cached_property
+    def inexact(self) -> set[Basis]:
+        """The bases that may get a verdict, once the rules have settled."""
+        marked = self.state.any(axis=1).tolist()
+        groups = {conditions for conditions, group in self.census.by_description.items() if marked[group]}
+
+        def touched(basis: Basis) -> bool:
+            own = (*basis.counts.values(), *basis.sizes_of, *basis.outcomes_of, *basis.totals, *basis.fitted_on)
+            return not groups.isdisjoint([people.conditions for people in own])
+
+        return {basis for basis in self.bases if basis.coarse or touched(basis)} | self._dominated
 
     def verdict(self, basis: Basis, statistics: Values) -> Verdict | None:
         """None for a row that stays as it is."""
-        census, told = self.census, self._told[basis]
+        census = self.census
+        told = [*map(census.count, basis.sizes_of), *self._every_count(basis.outcomes_of)]
         counts = {name: census.count(people) for name, people in basis.counts.items()}
         worst = max((self.state[count] for count in told), default=State.EXACT)
         too_few = worst == State.SMALL or any(

@@ -35,13 +35,13 @@ def told_of_pair(data: Dataset, a: Ranked, b: Ranked, rho: float, rows: int, k: 
     row: dict[str, Any] = {"estimate": rho, "n": people}
     if k > 1 and not (a.complete and b.complete):
         row |= {"n": nearest(people, 2 * k) or k, "status": "rounded"}
-    if k > 1 and max(len(a.counts), len(b.counts)) <= FEW_VALUES and abs(rho) < 1:
+    if k > 1 and min(len(a.counts), len(b.counts)) <= FEW_VALUES and abs(rho) < 1:
         row |= {"estimate": rounded(rho, _step(a, b, rho, people, k)), "status": "rounded"}
     return row
 
 
 def _step(a: Ranked, b: Ranked, rho: float, people: int, k: int) -> float:
-    """Two decimals. But two yes/no features' rho gives the cells of their table, and a small one must not show."""
+    """Two decimals, as all digits would give each value's count. But two yes/no features' rho gives the cells of their table,"""
     if max(len(a.counts), len(b.counts)) > 2:
         return 0.01
     p, q = (column.counts[1] / column.measured for column in (a, b))

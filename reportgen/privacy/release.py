@@ -67,10 +67,10 @@ def released(drafts: Tables, cohort: Dataset, gates: Mapping[str, Gate], names: 
     return tables | {"privacy": _account(tables, names, merged)}
 
 
-def _bases(drafts: Tables, outcome: str | None) -> dict[Basis, None]:
+def _bases(drafts: Tables, outcome: str | None) -> list[Basis]:
     with_bases = [table for table in drafts.values() if "basis" in table]
     columns = [table["basis"][table["outcome"] == outcome] if outcome else table["basis"] for table in with_bases]
-    return dict.fromkeys(basis for column in columns for basis in column.dropna().tolist())
+    return list(dict.fromkeys(basis for column in columns for basis in column.dropna().tolist()))
 
 
 def _decide(cohort: Dataset, ledgers: Mapping[str, Ledger], wholly_rounded: set[str], k: int) -> None:
@@ -117,14 +117,15 @@ class _Rows:
             self._withhold(rare := own & _about_rare(self.draft, gate), TOO_FEW)
             # Details are listed only for the features that a model uses, so even an empty row would tell.
             self.dropped |= rare & (not RANKING_KEYS.issuperset(self.schema.names("key")))
-        inexact = ledger.inexact_bases()
         for i in np.flatnonzero(own & (self.status != "withheld") & pd.notna(self.bases)).tolist():
-            if (basis := self.bases[i]) not in inexact:
+            if (basis := self.bases[i]) not in ledger.inexact:
                 continue
             if verdict := ledger.verdict(basis, {name: self.columns[name].item(i) for name in self.statistics}):
                 for name in set(self.counts) - basis.counts.keys() if verdict.status != "exact" else ():
                     count = self.columns[name][i]
-                    self.columns[name][i] = nearest(count, self.k) if verdict.status == "rounded" else np.nan
+                    self.columns[name][i] = (
+                        nearest(count, self.k) if verdict.status == "rounded" or not count else np.nan
+                    )
                 for name in verdict.values.keys() & self.columns.keys():
                     self.columns[name][i] = verdict.values[name]
                 own_note = self.notes[i] if verdict.status != "withheld" else None

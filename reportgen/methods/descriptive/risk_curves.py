@@ -14,6 +14,7 @@ from reportgen.methods.contract import Context, Method, Row, Tables, observation
 from reportgen.outcomes.curve import spline
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.people import Basis, in_class
+from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Profile
 from reportgen.study.settings import Section
 
@@ -92,7 +93,11 @@ def _spline(profile: Profile) -> Iterator[Row]:
     most = max(3, len(inside.distinct()) // 3)  # with a term for nearly every value, it would tell each value's risk
     span = max(first.low, profile.limits[0]), min(last.high, profile.limits[1])
     curve = spline(inside, (min(knots, most), min(knots + 3, most)), SPLINE_POINTS, span)
-    for x, estimate, low, high in [] if curve is None else curve.tolist():
+    if curve is None:
+        return
+    for end, outwards in ((0, -1), (-1, 1)):
+        curve[end, 0] = positions(curve[[end], 0], profile.known, profile.min_cell, outwards).clip(*span).item()
+    for x, estimate, low, high in curve.tolist():
         yield {"feature": profile.feature.name, "x": x, "estimate": estimate, "ci_low": low, "ci_high": high}
 
 
