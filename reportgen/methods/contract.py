@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
-from reportgen.privacy.gate import Gate, Protection
+from reportgen.privacy.gate import Gate
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import Case, Section, Validation
 
@@ -55,10 +55,6 @@ class Context:
 
     def rng(self, *names: object) -> np.random.Generator:
         return stream(self.seed, *names)
-
-
-def Table(protection: Protection, shape: Shape = "other") -> Shape:
-    return shape
 
 
 def observational(context: Context) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from enum import IntEnum
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,8 @@ class Census:
         self.classes = {name: c for c, name in enumerate(data.outcome.classes, 1)}
         self.everyone = packed(np.ones(len(data), dtype=bool))
         self._class_rows = np.array([self.everyone, *map(packed, data.outcome.classes.values())])
-        self._passing = lru_cache(32)(self._rows_passing)
+        self._passing = lru_cache(128)(self._rows_passing)
+        self._parts = lru_cache(8)(self._partition)
         self.by_description: dict[tuple[Condition, ...], int] = {}
         self._by_content: dict[int, int] = {}
         self.descriptions: list[tuple[Condition, ...]] = []
@@ -76,6 +78,30 @@ class Census:
         if person is None:
             return by_class
         return np.array([packed(np.bincount(person[self.mask(each)], minlength=len(person)) > 0) for each in by_class])
+
+    def cells(self, descriptions: list[tuple[Condition, ...]]) -> tuple[Array, Array]:
+        """The sets of rows that these groups all treat alike: which of them each group holds, and their counts."""
+        tests = defaultdict(dict[Any, None])
+        for column, test, _ in (each for conditions in descriptions for each in conditions):
+            tests[column][test] = None
+        cells = self.everyone[None]
+        for column, own in tests.items():
+            cells = (cells[:, None] & self._parts(column, tuple(own))).reshape(-1, len(self.everyone))
+            cells = cells[cells.any(axis=1)]
+        word = (cells != 0).argmax(axis=1)  # one word of a cell shows whether a group holds it
+        within = np.array([self.rows(each)[word] & cells[np.arange(len(cells)), word] != 0 for each in descriptions])
+        within, cell = np.unique(within, axis=1, return_inverse=True)
+        counts = np.zeros((within.shape[1], len(self._class_rows)), dtype=int)
+        np.add.at(counts, cell.ravel(), [size_of(self.members(each)) for each in cells])
+        return within, counts
+
+    def _partition(self, column: int | str, tests: tuple[Any, ...]) -> Array:
+        parts = self.everyone[None]
+        for test in tests:
+            passing = parts & self._passing(column, test)
+            parts = np.vstack([passing, parts ^ passing])
+            parts = parts[parts.any(axis=1)]
+        return parts
 
     def mask(self, rows: Array, first: int | None = None) -> Array:
         """A bit set as booleans: all of them, or the `first` so many."""

@@ -19,11 +19,6 @@ from reportgen.stats.arrays import Array
 KEPT_ENTRIES = 20_000_000
 
 
-class Protection:
-    def __init__(self, rule: str, *args: object, **kwargs: object) -> None:
-        self.rule = rule
-
-
 class Gate:
     """For the rows of one outcome. With `keep`, each feature's profile is kept for the next method."""
 

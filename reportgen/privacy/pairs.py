@@ -41,7 +41,7 @@ def told_of_pair(data: Dataset, a: Ranked, b: Ranked, rho: float, rows: int, k: 
 
 
 def _step(a: Ranked, b: Ranked, rho: float, people: int, k: int) -> float:
-    """Two decimals, as all digits would give each value's count. But two yes/no features' rho gives the cells of their table,"""
+    """Two decimals, as all digits would give each value's count. Fewer where two yes/no features share a small cell."""
     if max(len(a.counts), len(b.counts)) > 2:
         return 0.01
     p, q = (column.counts[1] / column.measured for column in (a, b))

@@ -13,7 +13,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from reportgen.privacy import small_cells
-from reportgen.privacy.census import ALL, SIZE, Census, Count, Family, State, size_of
+from reportgen.privacy.census import ALL, SIZE, Census, Count, Family, State
 from reportgen.privacy.rounding import nearest
 from reportgen.stats.arrays import Array
 
@@ -69,13 +69,7 @@ class _Table:
     """One family's groups, as sums of cells. A cell holds the rows that all of the groups treat alike."""
 
     def __init__(self, census: Census, groups: list[int], state: Array, published: Array, k: int) -> None:
-        cells, within = census.everyone[None], np.ones((1, 1), dtype=bool)
-        for group in groups[1:]:
-            inside = cells & census.rows(census.descriptions[group])
-            halves = np.vstack([inside, cells ^ inside])
-            within = np.vstack([np.hstack([within, within]), np.arange(len(halves)) < len(cells)])
-            cells, within = halves[filled := halves.any(axis=1)], within[:, filled]
-        self.within, self.cells = within, np.array([size_of(census.members(cell)) for cell in cells])
+        self.within, self.cells = census.cells([census.descriptions[group] for group in groups])
         self.counts = np.array([census.sizes[group] for group in groups])
         self.state, self.k, self.published = state, k, published
         self.moved = np.zeros(state.shape, dtype=bool)

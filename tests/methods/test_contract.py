@@ -11,7 +11,6 @@ import reportgen
 from reportgen.methods import REGISTRY, method
 from reportgen.outcomes import KINDS, kind_named
 from reportgen.pipeline.tasks import Workspace
-from reportgen.privacy.gate import Protection
 from reportgen.results.tables import EFFECTS
 from tests.studies_on_disk import of_every_kind
 from tests.synthetic import dataset
@@ -58,7 +57,6 @@ def test_a_method_declares_itself(name):
     assert len(found.describe(found.options())) > 60
     assert name in found.tables
     assert all(table == name or table.startswith(f"{name}_") for table in found.tables)
-    assert all(isinstance(table.protection, Protection) for table in found.tables.values())
     capped = Workspace(dataset({"a": [0.0, 1.0], "b": [1.0, 0.0]}, [0, 1]), most_features=1).context("y")
     assert {*found.needs, *(found.uses(capped) if callable(found.uses) else found.uses)} <= set(REGISTRY)
 

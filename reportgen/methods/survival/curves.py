@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reportgen.methods.contract import Context, Method, NoOptions, Row, Table, Tables
+from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.descriptive.few_groups import drawn_features, effects_if_many, few_groups, naming
 from reportgen.outcomes.survival import KIND
 from reportgen.outcomes.tally import Tally, end_to_end, tally
 from reportgen.privacy import curves, positions
-from reportgen.privacy.gate import Protection
 from reportgen.privacy.people import EVERYONE, Basis, People, among
 from reportgen.privacy.profile import Group, Profile
 from reportgen.results.times import time_steps
@@ -159,9 +158,7 @@ METHOD = Method(
     "American Statistical Association 53, 457-481. Aalen OO, Johansen S (1978). An empirical transition matrix for "
     "non-homogeneous Markov chains based on censored observations. Scandinavian Journal of Statistics 5, 141-150.",
     run=run,
-    tables=dict.fromkeys(
-        ("survival", "survival_competing", "survival_medians", "survival_log_rank"), Table(Protection("feature"))
-    ),
+    tables=dict.fromkeys(("survival", "survival_competing", "survival_medians", "survival_log_rank"), "other"),
     describe=lambda options: (
         "The cumulative risk was one minus the Kaplan-Meier estimate or, where other events competed, the "
         "Aalen-Johansen estimate, with 95% log-log intervals. It was given for everyone, for each level of a category, "
