@@ -14,6 +14,8 @@ import reportgen
 from reportgen.commands.cli import app
 from reportgen.methods import REGISTRY, method
 from reportgen.pipeline.selection import check_methods, study_schema
+from reportgen.results.schema import Schema
+from reportgen.results.tables import SCHEMAS
 from reportgen.site.pages import render
 from reportgen.study.settings import Study
 from tests.studies_on_disk import cohort, command, write_study
@@ -89,6 +91,8 @@ def test_the_example_method_runs_and_reaches_the_pages(tmp_path, monkeypatch):
     (tmp_path / "eta_squared.py").write_text(code, encoding="utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(REGISTRY, "eta_squared", "eta_squared")
+    (schema,) = re.findall(r'`"eta_squared": (Schema\(.*?\))`', text_of("architecture.md"))
+    monkeypatch.setitem(SCHEMAS, "eta_squared", eval(schema, {"Schema": Schema}))
     monkeypatch.delitem(sys.modules, "eta_squared", raising=False)
     table = cohort()
     results = reportgen.analyze(data=table, outcome="died", methods={"run": ["eta_squared"]})

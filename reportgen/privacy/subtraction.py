@@ -74,11 +74,10 @@ class _Table:
         self.state, self.k, self.published = state, k, published
         self.moved = np.zeros(state.shape, dtype=bool)
         self._told: dict[int, Array] = {}
-        named = [[isinstance(each.column, str) for each in census.descriptions[group]] for group in groups]
-        self.of_features = np.array([not any(each) for each in named])
-        self.of_rows = np.array([all(each) for each in named])
-        """Groups that no feature describes, such as everyone at risk at some time."""
-        # Such groups can rule a class out of a cell, and a reader knows that no move brings it there.
+        columns = ([each.column for each in census.descriptions[group]] for group in groups)
+        self.of_features = np.array([not any(isinstance(column, str) for column in each) for each in columns])
+        """Groups that features alone describe. Others rest on something else too, such as being at risk at a time."""
+        # Those can rule a class out of a cell, and a reader knows that no move brings it there.
         self.closed = (self.cells == 0) & (not self.of_features.all())
 
     def small(self) -> Iterator[Secret]:
@@ -91,17 +90,17 @@ class _Table:
                 count, total = cells.sum(), self.cells[cells, c].sum()
                 if count > 1 and (total < self.k or total in (count, count * (self.k - 1))):
                     yield cells, c
-        if self.of_rows.sum() > 2:
+        if (~self.of_features).sum() > 1:
             yield from ((cells, SIZE) for cells in self._small_stretches())
 
     def _small_stretches(self) -> list[Array]:
         """A feature's group between two times. Where its own curve skips them, everyone's less the others' may not."""
-        times, groups = self.within[self.of_rows], self.within[self.of_features]
-        stretches = {}
+        groups, stretches = self.within[self.of_features], {}
         for group in (*groups, ~groups[1:].any(axis=0)):
-            sizes = (times * (group * self.cells[:, SIZE])).astype(float) @ ~times.T
-            for later, earlier in np.argwhere((sizes > 0) & (sizes < self.k)).tolist():
-                stretch = group & times[later] & ~times[earlier]
+            sides = np.unique(np.vstack([self.within, ~self.within]) & group, axis=0)
+            sizes = (sides * self.cells[:, SIZE]).astype(float) @ sides.T.astype(float)
+            for one, other in np.argwhere(np.triu((sizes > 0) & (sizes < self.k))).tolist():
+                stretch = sides[one] & sides[other]
                 stretches[stretch.tobytes()] = stretch
         return [stretch for stretch in stretches.values() if stretch.sum() > 1]
 
