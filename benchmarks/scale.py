@@ -16,7 +16,7 @@ import pyarrow as pa
 from processes import build, measured, on_one_core_and_two, reportgen
 from pyarrow import csv
 
-from reportgen.study.settings import ModelKind
+from reportgen.study.models import ModelKind
 
 STUDY = '[data]\npath = "table.csv"\n{data}\n[[outcomes]]\ncolumn = "y"\n[[models]]\nkind = "{kind}"\n'
 ID = 'id = "id"'

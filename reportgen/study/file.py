@@ -13,7 +13,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from reportgen.errors import InputError, suggest
-from reportgen.study.settings import Data, ModelKind, Study
+from reportgen.study.models import ModelKind
+from reportgen.study.settings import Data, Study
 
 MAX_STUDY_BYTES = 1_000_000
 M = TypeVar("M", bound=BaseModel)
@@ -45,7 +46,7 @@ _HOMES = {
     **dict.fromkeys(
         ("per", "cutoffs", "reference", "type", "labels", "limits"), "under [features.NAME], with the column's name"
     ),
-    **dict.fromkeys(("folds", "holdout"), "under [validation]"),
+    **dict.fromkeys(("folds", "holdout", "bootstrap"), "under [validation]"),
     **dict.fromkeys(("run", "skip"), "under [methods]"),
     "event": "under [[outcomes]]",
     "adjust": "under [methods.odds_ratios]",
@@ -81,8 +82,11 @@ def load_study(given: str | Path) -> Study:
     name = folder.name if path.name.lower() == "study.toml" else path.stem
     study = validated(Study, settings, str(path)).located(name, folder, str(path))
     for model in study.models:
-        if not (model.kind or model.file):
-            raise InputError(f'{path}: model "{model.name}" needs a kind, such as "random_forest", or a file.')
+        if not model.source:
+            raise InputError(
+                f'{path}: model "{model.name}" needs a kind, such as "random_forest"; '
+                "or a file, a score, a risk or a release."
+            )
     return study
 
 

@@ -4,72 +4,41 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     FiniteFloat,
     PrivateAttr,
-    ValidationInfo,
-    field_validator,
     model_validator,
 )
 
 from reportgen.study.dates import typed_date
 from reportgen.study.formulas.ordered import check_formulas
+from reportgen.study.models import ModelSpec, Validation
 from reportgen.study.paths import check_pattern
+from reportgen.study.section import Names, Numbers, Section, Value, Values
 
-Value = bool | int | float | str
-ModelKind = Literal[
-    "auto",
-    "gradient_boosting",
-    "random_forest",
-    "adaboost",
-    "decision_tree",
-    "lasso",
-    "linear",
-    "knn",
-    "neural_network",
-    "xgboost",
-    "lightgbm",
+__all__ = [
+    "Case",
+    "Data",
+    "FeatureSpec",
+    "Keep",
+    "Long",
+    "ModelSpec",
+    "Names",
+    "OutcomeSpec",
+    "RegressionSpec",
+    "Section",
+    "Study",
+    "Validation",
+    "Value",
 ]
-TableForm = Literal["dense", "sparse", "float32", "float64", "codes", "labels", "other_levels"]
 
-
-def _listed(value: Any) -> Any:
-    """People write `missing = -1` as often as `missing = [-1]`."""
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Values = Annotated[list[Value], BeforeValidator(_listed, json_schema_input_type=list[Value] | Value)]
-Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
-Numbers = Annotated[list[FiniteFloat], BeforeValidator(_listed, json_schema_input_type=list[float] | float)]
 ColumnOrFalse = Annotated[str | Literal[False] | None, Field(union_mode="left_to_right")]
 Limit = Annotated[FiniteFloat | str | None, Field(union_mode="left_to_right")]
 Absent = Literal["missing", "zero"]
-
-
-def _takes_truth(annotation: Any) -> bool:
-    return annotation is False or annotation in (bool, Any) or any(map(_takes_truth, get_args(annotation)))
-
-
-class Section(BaseModel):
-    """A table of the study file. Its attribute docstrings become the help that editors show."""
-
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True
-    )
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
-        """Read as 1, `min_cell = true` would switch the privacy gate off."""
-        if isinstance(value, bool) and not _takes_truth(cls.model_fields[info.field_name or ""].annotation):
-            raise ValueError("this is not a switch, so it cannot be true or false. Give a value, or remove the key")
-        return value
 
 
 class Keep(Section):
@@ -257,64 +226,6 @@ class RegressionSpec(Section):
             raise ValueError(f'terms lists "{twice[0]}" twice; remove one')
         if others := [name for name in self.splines if name not in self.terms]:
             raise ValueError(f'splines lists "{others[0]}", which is not in terms; add it there, or remove it')
-        return self
-
-
-class Validation(Section):
-    """Which rows test the models: give folds, holdout or column."""
-
-    folds: int = Field(default=5, ge=2, le=100)
-    holdout: float | None = Field(default=None, gt=0, lt=1)
-    """The share of rows held out for testing."""
-    column: str | None = None
-    """A column that marks the test rows."""
-    test: Values = ["test"]
-    """The value of that column on test rows."""
-
-    @model_validator(mode="after")
-    def _one_scheme(self) -> Self:
-        if len(given := sorted(self.model_fields_set & {"folds", "holdout", "column"})) > 1:
-            raise ValueError(f"{' and '.join(given)} exclude each other; keep one")
-        if "test" in self.model_fields_set and self.column is None:
-            raise ValueError("test needs column, the column that marks the test rows")
-        return self
-
-
-class ModelSpec(Section):
-    """A model to fit (kind), or one that is already fitted (file)."""
-
-    name: str = ""
-    kind: ModelKind | None = None
-    params: dict[str, Any] = {}
-    """Parameters of the underlying estimator."""
-    file: str | None = None
-    """A fitted estimator or pipeline, saved with skops."""
-    held_out: bool = False
-    """The fitted model has seen none of these rows."""
-    features: Names | None = Field(default=None, min_length=1)
-    """The features that it reads. For a model that was fitted on an array: its columns, in order."""
-    fitted_on: Annotated[list[TableForm], BeforeValidator(_listed)] = []
-    """The form of the table that the model was fitted on, where the build cannot tell."""
-    outcome: str | None = None
-    """Use this model for one outcome only."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _named(cls, given: Any) -> Any:
-        if isinstance(given, dict) and not given.get("name"):
-            return {**given, "name": str(given.get("kind", "")) or Path(str(given.get("file", ""))).stem}
-        return given
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.kind and self.file:
-            raise ValueError("kind and file exclude each other; keep one")
-        if self.params and not self.kind:
-            raise ValueError("params need a kind; a fitted model keeps its own")
-        if self.kind == "auto" and self.params:
-            raise ValueError('params need one kind of model, and "auto" chooses between two; name the kind')
-        if self.kind and (self.features or self.fitted_on):
-            raise ValueError("features and fitted_on are for a model that is already fitted")
         return self
 
 
