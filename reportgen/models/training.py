@@ -44,11 +44,17 @@ def fit_fold(
 ) -> Fold:
     """Fit on `train` and predict `test`. With `columns`, the model reads only those features of its rows."""
     _ignore_convergence_warnings()
-    offered = np.arange(len(data.features)) if columns is None else np.unique(columns).astype(np.intp)
+    offered = offered_features(data, spec)
+    offered = offered if columns is None else np.intersect1d(offered, columns).astype(np.intp)
     # A caller's limit misses scikit-learn's OpenMP if it came before the import. This one is per thread.
     with threadpool_limits(1, user_api="openmp"):
         fitter = Fitter(data, spec, train, test, seed, offered)
         return fitter.hazards_fold() if learns_hazards(spec, data.outcome) else fitter.fold()
+
+
+def offered_features(data: Dataset, spec: ModelSpec) -> Array:
+    """The positions of the features that the model may read, in rising order."""
+    return np.unique([data.position[name] for name in spec.features or data.position])
 
 
 def learns_hazards(spec: ModelSpec, outcome: Outcome) -> bool:

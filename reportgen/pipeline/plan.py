@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.selection import require_feature
 from reportgen.methods import method
 from reportgen.methods.contract import Tables
 from reportgen.models.fit import Fit
@@ -27,6 +28,8 @@ from reportgen.stats.arrays import Array
 from reportgen.study.settings import ModelSpec, Study
 
 Task = Callable[[Workspace], Any]
+FITTED_BY = {"kind", "params", "features"}
+"""The keys of a model that change its fit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +149,9 @@ class Plan:
         return self.trainings[outcome, spec.name]
 
     def _fitted(self, outcome: str, named: ModelSpec) -> Training | None:
-        data, spec = self.workspace.context(outcome).data, ModelSpec(kind=named.kind, params=named.params)
+        data, spec = self.workspace.context(outcome).data, ModelSpec(**named.model_dump(include=FITTED_BY))
+        for name in spec.features or ():
+            require_feature(data, f'Model "{named.name}", features', name)
         if outcome not in self._splits:
             self._splits[outcome] = split(data, self.study.validation, self.study.seed)
         key = key_of("fit", self._data_key, outcome, spec.model_dump(), self.study.validation.model_dump())

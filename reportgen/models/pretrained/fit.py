@@ -10,13 +10,12 @@ from reportgen.data.dataset import Dataset, Outcome
 from reportgen.engine.base import dense_columns
 from reportgen.engine.estimators import Prediction, steps_of
 from reportgen.errors import InputError, quoted
-from reportgen.models.fit import Fit, Fold
-from reportgen.models.folds import check_test_rows
+from reportgen.models.fit import Fit
+from reportgen.models.fixed import fixed_fit
 from reportgen.models.pretrained.adapter import adapt
 from reportgen.models.pretrained.estimator import column_names, usable
 from reportgen.models.pretrained.levels import plain_text
 from reportgen.models.pretrained.table_form import Trial, feature_positions
-from reportgen.models.training import predict_rows
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import auc_per_row, mean_interval
 from reportgen.study.settings import ModelSpec
@@ -26,14 +25,10 @@ CHECKED_ROWS, TRIAL_ROWS, TRIAL_CELLS = 20_000, 2000, 2_000_000
 
 def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     """The estimator as one fold, tested on the rows that the split column marks, or else on all."""
-    name, outcome, everyone = f'Model "{spec.name}"', data.outcome, np.arange(len(data))
+    name, outcome = f'Model "{spec.name}"', data.outcome
     estimator, scoring = usable(estimator, name), outcome.kind.scoring
     y = scoring.target(outcome, None).y
     event = _event_classes(estimator, name, outcome)
-    train, test = everyone[:0], everyone
-    if data.test is not None:
-        check_test_rows(data, data.test, "validation.column")
-        train, test = everyone[~data.test], everyone[data.test]
 
     columns, order = np.unique(feature_positions(estimator, spec, data.features, name), return_inverse=True)
     tried = slice(None, None, len(data) // int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)) + 1)
@@ -44,16 +39,15 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     model, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
     if len(columns) > 1 and not (column_names(estimator) or spec.features):
         trial.confirm_order(decoder, model, data.rows(tried))
-    predictions = predict_rows(model, data, test)
-    if scoring.gives_risks:
-        _check_direction(name, outcome, y[test], predictions)
 
     steps = ", then ".join(type(step).__name__ for step in steps_of(estimator))
     sentences = [f"Fitted by the authors beforehand ({steps}).", *trial.notes]
     if not model.exact_shap:
         sentences.append("It is explained through its predictions alone, with sampled SHAP values.")
-    fold = Fold(train, test, model, predictions, native, " ".join(sentences))
-    return Fit(spec, (fold,), held_out=data.test is not None or spec.held_out)
+    fit = fixed_fit(spec, data, model, " ".join(sentences), spec.held_out, native)
+    if scoring.gives_risks:
+        _check_direction(name, outcome, y[fit.tested], fit.predictions)
+    return fit
 
 
 def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
