@@ -9,7 +9,13 @@ if TYPE_CHECKING:
     from reportgen.methods.contract import Method
 
 # Module names, not imports, so that checking a study file's method names loads no numeric library.
+STATED = {
+    "summary_by_exposure": "reportgen.methods.question.table_one",
+    "regressions": "reportgen.methods.question.regressions",
+}
+"""These run where the study states a question, whatever `methods.run` lists."""
 REGISTRY: dict[str, str] = {
+    **STATED,
     # from the data alone
     "summary": "reportgen.methods.descriptive.summary",
     "smd": "reportgen.methods.descriptive.smd",

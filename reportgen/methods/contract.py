@@ -13,7 +13,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Gate
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import Case, Section, Validation
+from reportgen.study.settings import Case, Section, Study, Validation
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
@@ -95,6 +95,12 @@ class Method:
     """The kinds of outcome that it supports. None is all, for a method that leaves every such choice to the Kind."""
     weights: bool = False
     """It follows the rows' weights."""
+    stated: Callable[[Study], Section | None] | None = None
+    """For a method that the study's own keys ask for: its options from those, or None where they do not."""
+    account: Callable[[Any, Dataset, Callable[[str], str]], tuple[str, str]] | None = None
+    """Its paragraph and citations, where they depend on the data. It gets the options, and features' labels."""
+    after_gate: Callable[[Tables], Tables] | None = None
+    """Rearranges published numbers. It gets all the released tables, and returns those that it changes."""
 
     def unsupported(self, data: Dataset) -> str | None:
         """Why it is left out for these data, if it is."""

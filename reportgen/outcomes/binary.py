@@ -22,6 +22,7 @@ class Binary(Risk):
     name = "binary"
     read_as = "yes/no"
     summable = True
+    regression = "logistic regression"
     words = Words(
         kind="Yes or no",
         summary="{chance}",
@@ -60,11 +61,14 @@ class Binary(Risk):
             raise Separated
         # On one term that does not separate, the likelihood has a maximum, however far off.
         steps = 200 if len(design) == 2 else 30
-        fitted = glm(LOGISTIC, design, rows.weighted_total, rows.weight, start, steps)
-        if not rows.robust:
-            return fitted
-        residuals = rows.weighted_total - rows.weight * LOGISTIC.mean(fitted.coef @ design)
-        return rows.sandwich(fitted, design * residuals)
+        return _with_errors(design, rows, glm(LOGISTIC, design, rows.weighted_total, rows.weight, start, steps))
+
+    def limit(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        try:
+            return self.regress(design, rows, start)
+        except Separated:
+            fitted = glm(LOGISTIC, design, rows.weighted_total, rows.weight, steps=60, partly=True)
+            return _with_errors(design, rows, fitted)
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
         eta = fitted.coef @ design
@@ -94,6 +98,13 @@ class Binary(Risk):
             return against_one([firth_table(*table) for table in tables], sum(1 / (cell + 0.5) for cell in base))
         effects = [wald(math.log(a * d / (b * c)), 1 / a + 1 / b + 1 / c + 1 / d) for a, b, c, d in tables]
         return against_one(effects, 1 / base[0] + 1 / base[1])
+
+
+def _with_errors(design: Array, rows: Tally, fitted: Fitted) -> Fitted:
+    if not rows.robust:
+        return fitted
+    residuals = rows.weighted_total - rows.weight * LOGISTIC.mean(fitted.coef @ design)
+    return rows.sandwich(fitted, design * residuals)
 
 
 def _separates(x: Array, rows: Tally) -> bool:

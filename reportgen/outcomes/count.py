@@ -51,6 +51,9 @@ class Count(Kind):
     read_as = "count"
     scoring = RateScoring()
     keys = ("time",)
+    measure = "rate"
+    regression = "Poisson regression with robust errors"
+    likelihood_holds = False  # real counts are overdispersed
     bounds = (0.0, math.inf)
     words = Words(
         kind="A count",
@@ -162,6 +165,10 @@ class Count(Kind):
         left_out = jackknife(fitted, design, counts - expected, expected, rows.cluster)
         # Where a term cancels within every cluster, leaving one out moves nothing.
         return left_out if (left_out.covariance.diagonal() > 1e-6 * robust.covariance.diagonal()).all() else robust
+
+    def as_predictors(self, rows: Tally) -> Array:
+        time = np.ones(len(rows)) if rows.sample.outcome.time is None else rows.time
+        return np.array([rows.total, np.log1p(rows.total), time])
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
         expected = self.averaged(rows).weight * POISSON.mean(fitted.coef @ design)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from reportgen.outcomes.tally import Sums, Tally, end_to_end
 from reportgen.outcomes.words import Words
 from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
+from reportgen.stats.cox import Drift
 from reportgen.stats.inference import Effect, critical, no_effect
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, standardised
 
@@ -41,6 +42,12 @@ class Kind(ABC):
     """Sums and sums of squares of its values say all that the rows do."""
     bounds = (-math.inf, math.inf)
     """What a group's summary can be."""
+    measure = "mean"
+    """What a group's summary is, in the names of metrics such as `risk_difference`."""
+    regression = "linear regression"
+    """What `regress` is called in a paper."""
+    likelihood_holds = True
+    """Nested fits can be compared by their likelihoods."""
     scoring = Scoring()
     """What its models predict, and how they are scored."""
 
@@ -172,6 +179,30 @@ class Kind(ABC):
         residuals = rows.total - fitted.coef @ design
         return -len(rows) / 2 * math.log(max(residuals @ residuals, 1e-300))
 
+    def limit(self, design: Array, rows: Tally, start: Array | None = None) -> Fitted:
+        """As `regress`, but where only some terms run away, the others get their limits."""
+        return self.regress(design, rows, start)
+
+    def drift(self, design: Array, rows: Tally, fitted: Fitted, terms: Sequence[int]) -> Drift | None:
+        """The test that these terms' effects stay the same over time, for a kind that has one."""
+        return None
+
+    def standardised(
+        self, design: Array, rows: Tally, fitted: Fitted, settings: Iterable[Array]
+    ) -> tuple[Array, Array]:
+        """The rows' summary as the fit predicts it under each other design, and the delta method's covariance."""
+        weights = self.averaged(rows).weight
+        shares, means, slopes = weights / weights.sum(), [], []
+        for setting in settings:
+            predicted = self.inverse_link(fitted.coef @ setting)
+            means.append(shares @ predicted)
+            slopes.append(setting @ (shares * self.variance(predicted)))
+        return np.array(means), np.array(slopes) @ fitted.covariance @ np.transpose(slopes)
+
+    def as_predictors(self, rows: Tally) -> Array:
+        """What stands for the outcome when a term is imputed, as predictors x rows."""
+        return rows.total[None].astype(float)
+
     def effects(
         self, design: Array, rows: Tally, wanted: Sequence[int], penalise: bool = False, start: Array | None = None
     ) -> list[Effect]:
@@ -180,9 +211,9 @@ class Kind(ABC):
         A kind that has a penalised fit uses it under separation, or if told to.
         """
         effects = self._effects(design, rows, wanted, penalise, start)
-        if (cluster := rows.cluster) is None or rows.sample.cluster is rows.sample.person:
+        if rows.sample.cluster is None:
             return effects
-        lone = _in_one_cluster(design[list(wanted)], cluster)
+        lone = in_one_cluster(design[list(wanted)], rows)
         return [no_effect(ONE_CLUSTER) if alone else effect for effect, alone in zip(effects, lone, strict=True)]
 
     def _effects(
@@ -237,8 +268,10 @@ def level_design(groups: Sequence[Tally], reference: int) -> tuple[Array, Tally]
     return np.array([np.ones(len(group)), *terms]), end_to_end(groups)
 
 
-def _in_one_cluster(terms: Array, cluster: Array) -> list[bool]:
+def in_one_cluster(terms: Array, rows: Tally) -> list[bool]:
     """Which terms have one side within a single cluster. The sandwich cannot see how much that side varies."""
+    if (cluster := rows.cluster) is None or rows.sample.cluster is rows.sample.person:
+        return [False] * len(terms)
 
     def lone(side: Array) -> bool:
         own = cluster[side]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from reportgen.outcomes.reading import Source
 from reportgen.outcomes.tally import Tally
 from reportgen.stats.arrays import Array
 from reportgen.stats.proportional_odds import ProportionalOdds
-from reportgen.stats.regression import Fitted, NotEstimable
+from reportgen.stats.regression import Fitted, NotEstimable, expit
 from reportgen.study.settings import Value
 
 MOST_LEVELS = 30
@@ -26,6 +27,7 @@ class Ordinal(Kind):
     name = "ordinal"
     read_as = "ordered scale"
     keys = ("levels",)
+    regression = "proportional odds regression"
     words = replace(
         Continuous.words,
         kind="An ordered scale",
@@ -76,6 +78,19 @@ class Ordinal(Kind):
         return (
             rows.sandwich(fitted, model.score_residuals(fitted.coef)) if rows.robust else fitted
         ).with_idle_intercept()
+
+    def standardised(
+        self, design: Array, rows: Tally, fitted: Fitted, settings: Iterable[Array]
+    ) -> tuple[Array, Array]:
+        """The mean level: the lowest, and each step up times the chance of passing it."""
+        scores, (coef, thresholds) = np.unique(rows.total), np.split(fitted.coef, [len(design)])
+        shares, means, slopes = rows.weight / rows.weight.sum(), [], []
+        for setting in settings:
+            above = expit(coef @ setting - thresholds[:, None])
+            means.append(scores[0] + np.diff(scores) @ above @ shares)
+            rise = np.diff(scores)[:, None] * above * (1 - above) * shares
+            slopes.append(np.append(setting @ rise.sum(axis=0), -rise.sum(axis=1)))
+        return np.array(means), np.array(slopes) @ fitted.covariance @ np.transpose(slopes)
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
         return _model(design, rows).log_likelihood(fitted.coef[1:])

@@ -17,6 +17,7 @@ from reportgen.stats.regression import LOGISTIC, Fitted, glm
 
 class Risk(Kind):
     has_events = True
+    measure = "risk"
     bounds = (0.0, 1.0)
     scoring = RiskScoring()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -21,6 +21,7 @@ from reportgen.results.times import horizons, unit_of_time
 from reportgen.stats.arrays import Array
 from reportgen.stats.censored_scores import censoring_weights, concordance_per_row
 from reportgen.stats.cox import Cox, Drift
+from reportgen.stats.cox_risk import Cause, mean_risk, stretch_ends
 from reportgen.stats.inference import critical, wilson
 from reportgen.stats.regression import Fitted, NotEstimable
 from reportgen.stats.survival import CumulativeRisk, log_log_limits
@@ -65,6 +66,7 @@ class HorizonScoring(RiskScoring):
 class Survival(Risk):
     name = "survival"
     read_as = "time to event"
+    regression = "Cox regression with Efron’s method for ties"
     scoring = HorizonScoring()
     keys = ("event", "time", "competing", "censored", "horizon")
     words = Words(
@@ -238,6 +240,33 @@ class Survival(Risk):
         return (
             rows.sandwich(fitted, model.score_residuals(fitted.coef)) if rows.robust else fitted
         ).with_idle_intercept()
+
+    def standardised(
+        self, design: Array, rows: Tally, fitted: Fitted, settings: Iterable[Array]
+    ) -> tuple[Array, Array]:
+        """The risk by the horizon. A competing event gets a regression of its own on the same terms."""
+        outcome, order = rows.sample.outcome, _time_order(rows)
+        rows, terms = rows[order], design[1:].take(order, axis=1)
+        if outcome.horizon is None or rows.time.max() < outcome.horizon:
+            raise NotEstimable("No one is followed to the horizon.")
+        event = rows.total > 0
+        competing = np.zeros(len(rows), dtype=bool) if outcome.competing is None else outcome.competing[rows.index]
+        ends = stretch_ends(rows.time[event | competing], outcome.horizon)
+        causes = [Cause(terms, rows.time, event, rows.weights, ends, fitted.coef[1:])]
+        causes += [Cause(terms, rows.time, competing, rows.weights, ends)] if competing.any() else []
+        risks, influences = zip(*(mean_risk(causes, each[1:].take(order, axis=1)) for each in settings), strict=True)
+        return np.array(risks), rows.sandwich(
+            Fitted(np.array(risks), np.eye(len(risks))), np.array(influences)
+        ).covariance
+
+    def as_predictors(self, rows: Tally) -> Array:
+        """Each cause's event and Nelson-Aalen hazard (White and Royston 2009)."""
+        competing, predictors = rows.sample.outcome.competing, []
+        moment = np.unique(rows.time, return_inverse=True)[1]
+        at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
+        for event in [rows.total > 0, *([] if competing is None else [competing[rows.index]])]:
+            predictors += [event, np.cumsum(np.bincount(moment, event) / at_risk)[moment]]
+        return np.array(predictors, dtype=float)
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:
         return _cox(design, rows)[0].log_likelihood(fitted.coef[1:])

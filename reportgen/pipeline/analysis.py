@@ -73,6 +73,8 @@ def analyze_study(
     names = RareNames(data, study.min_cell)
     gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
     tables = released(tables, data, gates, names, study.privacy.round)
+    for rearrange in filter(None, (method(name).after_gate for name in ran)):
+        tables |= rearrange(tables)
     about = _about(study, data, ran, plan.left_out, names)
     private = tuple(notice.text for notice in data.reading.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
@@ -124,13 +126,22 @@ def _is_missed(name: str, study: Study, data: Dataset) -> bool:
 
 
 def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut], names: RareNames) -> About:
+    def label(name: str) -> str:
+        if name in names.features:
+            return "a rare feature"
+        spec, column = study.features.get(name), next((c for c in data.reading.columns if c.name == name), None)
+        return (spec and spec.label) or (column and column.label) or name
+
     def record(name: str) -> MethodRecord:
         chosen, options = method(name), options_of(study, name)
+        paragraph, citation = (
+            chosen.account(options, data, label) if chosen.account else (chosen.describe(options), chosen.citation)
+        )
         return MethodRecord(
             name=name,
             title=chosen.title,
-            paragraph=chosen.describe(options),
-            citation=chosen.citation,
+            paragraph=paragraph,
+            citation=citation,
             options=names.settings(options.model_dump(mode="json")),
             tables=dict(chosen.tables),
         )

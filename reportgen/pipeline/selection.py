@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from reportgen.errors import InputError, suggest
-from reportgen.methods import REGISTRY, method
+from reportgen.methods import REGISTRY, STATED, method
 from reportgen.study.file import validated
 from reportgen.study.settings import Section, Study
 
@@ -32,7 +32,9 @@ def options_of(study: Study, name: str) -> Section:
     if name in EFFECTS and name not in given:  # one list of adjusters serves every kind of outcome
         others = (given[other] for other in EFFECTS if isinstance(given.get(other), dict))
         given = {name: next(({"adjust": options["adjust"]} for options in others if "adjust" in options), {})}
-    return validated(method(name).options, given.get(name, {}), study.source, ("methods", name))
+    chosen = method(name)
+    options = validated(chosen.options, given.get(name, {}), study.source, ("methods", name))
+    return (chosen.stated and chosen.stated(study)) or options
 
 
 def selected(study: Study) -> list[str]:
@@ -40,6 +42,9 @@ def selected(study: Study) -> list[str]:
     methods = study.methods
 
     def wanted(name: str) -> bool:
+        if name in STATED:
+            stated = (study.exposure or study.regressions) and method(name).stated
+            return bool(stated and stated(study))
         if methods.run is not None:
             return name in methods.run
         return name in methods.options or method(name).by_default

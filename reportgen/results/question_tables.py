@@ -31,8 +31,8 @@ QUESTION = {
         f"{INTERVAL} coef se p_value fit:text iqr fragile:flag",
         "n exposed",
     ),
-    "regressions_covariance": Schema(
-        "the covariance of two levels' coefficients", f"{FIT} feature level other", "estimate"
+    "regressions_pairs": Schema(
+        "the correlation of two levels' coefficients", f"{FIT} feature level other", "estimate"
     ),
     "regressions_tests": Schema(
         "a term's `metric`: its `whole` test, that of a spline's `curvature`, of `proportional_hazards`, "

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
+from reportgen.outcomes.tally import Tally
 from reportgen.privacy.people import EVERYONE, Basis, People, in_class
 from reportgen.privacy.profile import Profile
 
@@ -35,24 +36,27 @@ def _rows(profile: Profile, event: bool | None, side: People) -> Iterator[Row]:
         about["missing"] = profile.part(profile.unmeasured).among(event).people()
         counts["missing"] = profile.unmeasured.people & side
     if profile.feature.numeric:
-        yield about | _number(profile, event) | {"basis": profile.basis_of_means(counts | {"n": measured}, side)}
+        yield (
+            about
+            | number_columns(profile, profile.known.among(event))
+            | {"basis": profile.basis_of_means(counts | {"n": measured}, side)}
+        )
         return
     parts = [profile.part(group).among(event) for group in profile.groups]
     total = sum(float(part.weight.sum()) for part in parts)
     for group, part in zip(profile.groups, parts, strict=True):
         people = group.people & side
-        basis = Basis(counts | {"n": people}, sizes_of=(people, measured), recount=_share)
+        basis = Basis(counts | {"n": people}, sizes_of=(people, measured), recount=share)
         yield (
-            about | _share(float(part.weight.sum()), total) | {"level": group.level, "n": part.people(), "basis": basis}
+            about | share(float(part.weight.sum()), total) | {"level": group.level, "n": part.people(), "basis": basis}
         )
 
 
-def _share(part: float, total: float) -> Row:
+def share(part: float, total: float) -> Row:
     return {"estimate": min(part / total, 1.0) if total else None}
 
 
-def _number(profile: Profile, event: bool | None) -> Row:
-    known = profile.known.among(event)
+def number_columns(profile: Profile, known: Tally) -> Row:
     if len(known) == 0:
         return {"n": 0, "note": "No one in this group has a value."}
     mean, variance = known.moments()

@@ -45,7 +45,7 @@ def associations(name: str, gate: Gate, adjust: Sequence[str], penalise: bool = 
     fits: list[list[Row]] = []
     for j in range(len(data.features)):
         profile = gate.profile(j)
-        fits.append(crude := list(_crude(profile, penalise)))
+        fits.append(crude := list(crude_rows(profile, penalise)))
         if shared is None:
             continue
         if adjusters == [j] or not any("coef" in row for row in crude):  # alone, or not estimable even so
@@ -78,7 +78,7 @@ def effect_columns(effect: Effect, kind: Kind) -> Row:
     } | ({"note": "Too large to write per unit; set per to a smaller step."} if None in (estimate, low, high) else {})
 
 
-def _crude(profile: Profile, penalise: bool) -> Iterator[Row]:
+def crude_rows(profile: Profile, penalise: bool = False) -> Iterator[Row]:
     feature = profile.feature
     about: Row = {"feature": feature.name, "per": feature.per if feature.numeric else None}
     about |= {"adjusted": False, "fragile": False}
@@ -97,12 +97,17 @@ def _crude(profile: Profile, penalise: bool) -> Iterator[Row]:
 def _number_row(profile: Profile, penalise: bool) -> Row:
     known = profile.known
     effect = known.kind.number_effect(known, penalise)
-    q1, _, q3 = profile.quartiles(known)
-    row = {"n": known.people(), "iqr": q3 - q1 if q3 > q1 else 1.0}
-    row["step"] = profile.feature.step or round_step(q3 - q1 if q3 > q1 else _spread_of_the_few(profile))
+    row = {"n": known.people()} | step_columns(profile)
     if known.kind.is_fragile(known, effect):
         row |= {"fragile": True, "note": FRAGILE}
     return row | effect_columns(effect.times(profile.feature.per), known.kind)
+
+
+def step_columns(profile: Profile) -> Row:
+    """The units that a number's effect is stored per, and those that pages show it over."""
+    q1, _, q3 = profile.quartiles(profile.known)
+    step = profile.feature.step or round_step(q3 - q1 if q3 > q1 else _spread_of_the_few(profile))
+    return {"per": profile.feature.per, "step": step, "iqr": q3 - q1 if q3 > q1 else 1.0}
 
 
 def _spread_of_the_few(profile: Profile) -> float:
