@@ -14,7 +14,7 @@ from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array, Matrix, columns_of
-from reportgen.stats.metrics import mean_interval
+from reportgen.stats.metrics import drawn_by_weight, mean_interval
 from reportgen.stats.seeds import stream
 
 Z = 1.959964
@@ -32,6 +32,8 @@ class Permuted:
     model: Model
     rows: Matrix
     ask: Callable[[Change], Array]
+    weights: Array | None = None
+    """A row gives its values to others as often as it weighs."""
 
     @cached_property
     def unchanged(self) -> Array:
@@ -43,7 +45,11 @@ class Permuted:
 
     def shuffled(self, columns: tuple[int, ...], repeats: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Predictions as (rows, repeats), and the row that gave each its values."""
-        donors = np.arange(self.rows.shape[0])[None].repeat(repeats, axis=0)
+        size = self.rows.shape[0]
+        if self.weights is None:
+            donors = np.arange(size)[None].repeat(repeats, axis=0)
+        else:
+            donors = np.array([drawn_by_weight(self.weights, size, start) for start in rng.random(repeats)])
         donors = rng.permuted(donors, axis=1, out=donors).T
         if not self.model.used[list(columns)].any():
             return np.repeat(self.unchanged, repeats, axis=1), donors

@@ -255,6 +255,14 @@ class Tally:
         ends = self.ends()
         return self.at_ranks(np.asarray(shares) * (ends[-1] - 1), ends)
 
+    def quartiles(self) -> Array:
+        """With weights, the least values that a quarter, a half and three quarters of the weight lie at or below."""
+        shares = [0.25, 0.5, 0.75]
+        if self.weights is None:
+            return self.quantiles(shares)
+        reached = self.weights.cumsum()
+        return self.x[reached.searchsorted(np.multiply(shares, reached[-1] * (1 - 1e-12)))]
+
     def at_ranks(self, rank: Array, ends: Array) -> Array:
         """Values at ranks from 0, interpolated. `ends` is the running sum of the rows."""
         below = (rank + 1e-9).astype(ends.dtype)

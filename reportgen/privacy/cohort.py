@@ -11,7 +11,7 @@ from reportgen.data.dataset import Dataset, Notice
 from reportgen.errors import InputError
 from reportgen.outcomes.outcome import Sample
 from reportgen.outcomes.tally import each_row
-from reportgen.privacy import dominance, small_cells
+from reportgen.privacy import dominance, small_cells, weights
 from reportgen.privacy.profile import TOO_FEW
 
 TURN_OFF = "If only people who may see the data will read the report, min_cell = 1 under [privacy] shows every number."
@@ -33,6 +33,10 @@ def reportable(data: Dataset, k: int, source: str) -> Dataset:
             text = "One or two people's values would show in every mean, so they count as the next most extreme."
             notices.append(Notice(f'"{outcome.name}": {text}', headline="The outcome's extremes were pulled in."))
         outcomes.append(outcome)
+    if data.weights is not None and (tamed := weights.tamed(data.weights, k, data.person)) is not data.weights:
+        data = replace(data, weights=tamed)
+        text = "One or two people's weights would show in every table, so they count as the next most extreme."
+        notices.append(Notice(text, headline="The most extreme weights were pulled in."))
     reading = replace(data.reading, notices=(*data.reading.notices, *notices))
     return replace(data, outcomes=tuple(outcomes), reading=reading) if notices else data
 

@@ -47,7 +47,7 @@ def plainly_spread(known: Tally, k: int) -> bool:
 
 def quartiles(part: Tally, known: Tally, k: int) -> Array:
     """Of a part of `known`. Each is NaN unless k of its people lie at or beyond it on both sides."""
-    values = part.quantiles([0.25, 0.5, 0.75])
+    values = part.quartiles()
     reached = (values >= _kth_value(part, k, 1)) & (values <= _kth_value(part, k, -1))
     return positions(np.where(reached, values, np.nan), known, k)
 

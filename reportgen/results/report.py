@@ -147,6 +147,11 @@ class Report:
         return "factor" if self.about.kind == "factorial" else "feature"
 
     @property
+    def weights(self) -> str | None:
+        """The column that weights the rows."""
+        return self.study.get("data", {}).get("weights")
+
+    @property
     def most_pages(self) -> int:
         """How many features may have a page."""
         return self.study.get("site", {}).get("feature_pages", Site.model_fields["feature_pages"].default)

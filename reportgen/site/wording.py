@@ -12,6 +12,8 @@ from reportgen.outcomes.words import Quantity, Words
 from reportgen.results.report import Row, Variable
 from reportgen.site import formats
 
+WEIGHTED = "Estimates are weighted; counts are of people, unweighted."
+
 
 @lru_cache(maxsize=256)
 def words(outcome: Variable) -> Words:

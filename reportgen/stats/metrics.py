@@ -35,6 +35,13 @@ def weighted(per_row: Array, weights: Array | None) -> Array:
     return mean + relative * (per_row - mean)
 
 
+def drawn_by_weight(weights: Array, count: int, start: float = 0.5) -> Array:
+    """Positions at even steps through the weights, from `start` of a step. Unweighted, they stand for the weighted."""
+    reached = weights.cumsum()
+    steps = (np.arange(count) + start) * reached[-1] / count
+    return reached.searchsorted(steps, side="right").clip(max=len(weights) - 1)
+
+
 def auc_placements(y: Array, predictions: Array, weights: Array | None = None) -> Array:
     """DeLong's components: for each row, the share of the other class that it is ranked correctly against.
 

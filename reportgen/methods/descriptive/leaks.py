@@ -32,7 +32,7 @@ METHOD = Method(
     tables={"leaks": "ranking"},
     describe=lambda options: (
         "A feature was flagged as a likely leak if its values alone, or whether it was measured, predicted the outcome "
-        f"with an AUC of at least {LEAK_AUC} or an R2 of at least {LEAK_R2}."
+        f"with an AUC of at least {LEAK_AUC} or an R2 of at least {LEAK_R2}. This check counted every row alike."
     ),
     applies=observational,
     weights=True,

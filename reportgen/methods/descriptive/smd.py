@@ -35,9 +35,16 @@ def _row(profile: Profile) -> Row:
     row: Row = {"n": known.people(), "basis": basis}
     if min(n1, n0) < 1 + feature.numeric:
         return row | {"apart": False, "note": "Too few people with a value are in one of the two groups."}
+    sizes = (n1, n0) if known.weights is None else (_worth(known.among(True)), _worth(known.among(False)))
     if feature.numeric:
-        return row | _with_interval(_of_number(profile), n1, n0)
-    return row | _of_levels(signed_from, *map(profile.part, profile.groups), sizes=(n1, n0))
+        return row | _with_interval(_of_number(profile), *sizes)
+    return row | _of_levels(signed_from, *map(profile.part, profile.groups), sizes=sizes)
+
+
+def _worth(side: Tally) -> float:
+    """How many people of equal weight would give the feature's mean as surely, by the sandwich's error."""
+    mean, variance = side.moments()
+    return side.effective(side.weight * (side.x - mean) / side.weight.sum(), variance if variance > 0 else 0)[0]
 
 
 def _with_interval(smd: float | None, n1: float, n0: float) -> Row:
@@ -52,7 +59,7 @@ def _of_number(profile: Profile) -> float | None:
     return (mean1 - mean0) / math.sqrt((variance1 + variance0) / 2) if variance1 + variance0 > 0 else None
 
 
-def _of_levels(signed_from: int | None, *levels: Tally, sizes: tuple[int, int] | None = None) -> Row:
+def _of_levels(signed_from: int | None, *levels: Tally, sizes: tuple[float, float] | None = None) -> Row:
     """Yang and Dalton's Mahalanobis distance between the groups' shares.
 
     With shares p and q it reduces to 2 sqrt(D / (1 - D)), where D = sum((p - q)^2 / (p + q)) / 2. That needs no matrix

@@ -14,6 +14,7 @@ from reportgen.methods.model.parts.curves import Block, grid_of, located, stacke
 from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
 from reportgen.stats.arrays import Array
+from reportgen.stats.metrics import drawn_by_weight
 from reportgen.study.settings import Section
 
 LEAST_ROWS, MOST_ROWS = 30, 100
@@ -67,13 +68,14 @@ def _points(pool: Sample, pair: tuple[int, int], most: int) -> tuple[Array, Arra
     """Values that the two features take together, and their weights: all of them if few, or else a sample."""
     values = np.column_stack([pool.column(j) for j in pair])
     first, second = (np.unique(column, return_inverse=True)[1] for column in values.T)
-    _, rows, counts = np.unique(first * len(values) + second, return_index=True, return_counts=True)
+    _, rows, combination = np.unique(first * len(values) + second, return_index=True, return_inverse=True)
+    weights = np.ones(len(values)) if pool.weights is None else pool.weights
     if len(rows) <= most:
-        return values[rows], counts
+        return values[rows], np.bincount(combination, weights)
     # Evenly through the sorted rows, so that a rare value gets its share of the points.
     major, minor = (first, second) if first.max() < second.max() else (second, first)
-    rows = np.lexsort((minor, major))[((np.arange(most) + 0.5) * len(values) / most).astype(int)]
-    return values[rows], np.ones(most)
+    order = np.lexsort((minor, major))
+    return values[order[drawn_by_weight(weights[order], most)]], np.ones(most)
 
 
 def _changes(pair: tuple[int, int], values: Array) -> list[Change]:

@@ -73,15 +73,15 @@ def _neighbours(
     if profile.feature.numeric:
         if profile.limits is None:
             return None
-        x, rows = known.x.clip(*profile.limits), known.rows
+        x, rows = known.x.clip(*profile.limits), known.weight
         if not np.isnan(own):
-            step = float(f"{np.sqrt(np.cov(x, fweights=rows, ddof=0)):.2g}")
+            step = float(f"{np.sqrt(np.cov(x, aweights=rows, ddof=0)):.2g}")
             low, high = min(profile.limits[0], own), max(profile.limits[1], own)
             values = (own + step * rng.normal(size=count)).clip(low, high)
             return values, (values - own) / step, step
     else:
         others = np.isin(known.x, profile.common) & (known.x != own)
-        x, rows = known.x[others], known.rows[others]
+        x, rows = known.x[others], known.weight[others]
         if not len(x):
             return None
     replaced = rng.random(count) < 0.5

@@ -59,8 +59,11 @@ def run(context: Context, options: Options) -> Tables:
         context, "permutation", _affordable_rows(fit, options.repeats * (fit.used.sum() + len(groups)))
     )
     target, n = held_out_target(context)[sample.index], sample.people
-    folds = zip(sample.fit.folds, sample.rows, strict=True)
-    parts = [Permuted(fold.model, rows, fold.model.at(rows)) for fold, rows in folds]
+    folds = zip(sample.fit.folds, sample.rows, sample.spans, strict=True)
+    parts = [
+        Permuted(fold.model, rows, fold.model.at(rows), None if sample.weights is None else sample.weights[span])
+        for fold, rows, span in folds
+    ]
 
     table, by_repeat = permute(parts, target, features, metrics, options.repeats, sample.clusters, context.seed)
     used = np.repeat(fit.used[own], len(metrics))

@@ -20,7 +20,7 @@ from reportgen.methods.model.parts.sample import (
     on_one_scale,
 )
 from reportgen.stats.arrays import Array, Matrix
-from reportgen.stats.metrics import mean_interval, weighted
+from reportgen.stats.metrics import drawn_by_weight, mean_interval, weighted
 
 EXACT_ANSWERS, SAMPLED_ANSWERS = 3, 20
 """What one SHAP value costs, in what-if answers."""
@@ -56,7 +56,10 @@ def _background(context: Context, train: Array) -> Matrix:
     data = context.data
     most = int(np.clip(BLOCK_CELLS * len(data) // max(data.values.size, 1), 200, MOST_BACKGROUND))
     rows = train if len(train) else np.arange(len(data))
-    if len(rows) > most:
+    if data.weights is not None:
+        rows = context.rng("shap", "background").permutation(rows)
+        rows = np.sort(rows[drawn_by_weight(data.weights[rows], min(len(rows), most))])
+    elif len(rows) > most:
         rows = np.sort(context.rng("shap", "background").choice(rows, most, replace=False))
     return data.rows(rows)
 

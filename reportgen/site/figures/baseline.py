@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import WEIGHTED, marked, words
 
 SLIGHT = "One under 0.1 in size would be slight."
 GROUPS = ("no event", "event")
@@ -82,6 +82,7 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
         note = f"The standardized mean difference between the two groups is {_smd(smd)}. {SLIGHT}"
     elif _apart(smd):
         note = "There is no overlap between the two groups, so their standardized mean difference has no finite size."
+    note = formats.sentences(report.weights and WEIGHTED, note)
     return Table([feature.unit or "Value", *_headings(report, outcome, len(parts))], rows, note=note)
 
 
@@ -120,6 +121,8 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
             rows.append([Cell(feature.label, report.href(name)), *["" if levels else "Withheld"] * width, *last])
             rows += [[Cell(level, indent=True), *texts, *[""] * len(last)] for level, texts in levels.items()]
     note = "Numbers are median (quartiles); levels are count (share of those measured)."
+    if report.weights:
+        note += f" {WEIGHTED}"
     if smds:
         note += " SMD is the standardized mean difference between the two groups. " + SLIGHT
     if len(report.paged) < len(report.features):

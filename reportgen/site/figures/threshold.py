@@ -53,6 +53,6 @@ def _counted_among(report: Report, outcome: Variable, row: Row) -> tuple[float, 
     """The shares are of rows, weighted if the study is, so they give a count of people only where each is one."""
     totals = report.totals(outcome)
     one_row_each = totals.n == totals.rows
-    if one_row_each and row.n and not report.study.get("data", {}).get("weights"):
+    if one_row_each and row.n and not report.weights:
         return row.n, f"of {formats.count(row.n)} people"
     return PER, f"per {formats.count(PER)} {'people' if one_row_each else 'rows'}"

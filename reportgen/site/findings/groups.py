@@ -70,9 +70,11 @@ def unmeasured_gaps(report: Report, outcome: Variable) -> dict[str, Gap]:
         q = min(math.erfc(z / math.sqrt(2)) * len(unmeasured), 1)
         against = f"against {outcome_text(outcome, everyone.estimate)} overall"
         # With weights or censoring, groups do not add up by head count.
-        if math.isclose(rows["estimate"] @ people / everyone.n, everyone.estimate, rel_tol=0.005):
+        by_heads = rows["estimate"] @ people / everyone.n
+        if not report.weights and math.isclose(by_heads, everyone.estimate, rel_tol=0.005):
             rest = (everyone.estimate - share * group.estimate) / (1 - share)
             against = f"and {outcome_text(outcome, rest)} in the rest"
-        sentence = f"{subject(outcome)} is {observed(outcome, group)} in the {formats.percent(share)} without a value"
+        who = marked(group, formats.count(group.n)) if report.weights else formats.percent(share)
+        sentence = f"{subject(outcome)} is {observed(outcome, group)} in the {who} without a value"
         gaps[group.feature] = Gap(z, q, f"{sentence}, {against} ({formats.p_value(q, 'q')}).")
     return gaps

@@ -142,7 +142,7 @@ def _failure(report: Report, outcome: Variable, model: str) -> str:
     own, guess = formats.numbers([error.estimate, error.chance])
     name = "Brier score" if error.metric == "brier" else "mean squared error"
     groups, averages = report.rows("performance_calibration", outcome=outcome.name, model=model).estimated, ""
-    if groups and groups["n"].sum() == error.n:
+    if groups and groups["n"].sum() == error.n and not report.weights:
         predicted, seen = (outcome_text(outcome, groups[key] @ groups["n"] / error.n) for key in ("x", "estimate"))
         averages = f"It predicted {predicted} on average, where {seen} was observed." if predicted != seen else ""
     worse = f"Its {name} is {own}, worse than the {guess} of giving everyone the observed average."

@@ -83,4 +83,4 @@ def _age_and_sex(report: Report, outcome: Variable) -> str:
         if row.level is not None:
             parts.append(f"{sex.label} is “{row.level}” in {marked(row, formats.percent(row.estimate))}")
     text = ", and ".join(parts)
-    return text and f"Where recorded, {text}."
+    return text and f"{'Weighted, and where' if report.weights else 'Where'} recorded, {text}."

@@ -62,7 +62,12 @@ def _facts(report: Report, outcome: Variable) -> Facts:
     overall = value_text(said.observed, row.estimate, 1)
     if not said.two_groups:
         items += [(formats.count(row.events), "events")] if row.events else []
-        items.append((overall, f"{outcome.label}, {said.summary}"))
+        items.append((overall, f"{outcome.label}, {'weighted ' if report.weights else ''}{said.summary}"))
+    elif report.weights:
+        items += [
+            (formats.count(row.events), "with the outcome"),
+            (overall, f"weighted: {event_name(report, outcome)}"),
+        ]
     elif row.n == row.rows:
         items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))
     else:

@@ -30,6 +30,7 @@ def methods_page(report: Report) -> Page:
     checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
     sections = [
         Section("Preparing the data", preparation(report)),
+        Section("Weights", [Text(_weighting(report))]),
         Section("Models", _models(report)),
         Section("Analyses", analyses),
         Section("Privacy", privacy_summary(report)),
@@ -47,6 +48,17 @@ def methods_page(report: Report) -> Page:
         ),
     ]
     return Page("methods.html", "Methods", sections, contents=True)
+
+
+def _weighting(report: Report) -> str:
+    if not report.weights:
+        return ""
+    return (
+        f"Rows were weighted by “{report.weights}”, in means, shares, quartiles, risks, curves, regressions, and the "
+        "fitting and scoring of models. Standard errors were the sandwich’s, which takes the weights as known and "
+        "allows for any clusters, but not for strata. Counts, shares of missing values, the edges of bins and typical "
+        "profiles are of the people studied, unweighted."
+    )
 
 
 def _left_out(report: Report) -> list[Block]:

@@ -52,6 +52,9 @@ def privacy_summary(report: Report) -> list[Block]:
     ]
     if "survival" in report.results.tables:
         rows.append(["Curves over time", f"A curve moves only once {k} more events have accrued.", "Everywhere"])
+    if report.weights:
+        rule = "No weighted figure rests mostly on two people, or can be solved for the few who have one weight."
+        rows.append(["Weights", rule, "Counted under subtraction and dominance"])
     if about.coarsened:
         against = f"Further rows rounded, beside {', '.join(about.coarsened)}"
         rows.append(["Releases", "Two releases do not reveal the few people by whom they differ.", against])
