@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.outcomes.tally import Tally
-from reportgen.privacy import dominance, small_cells
+from reportgen.privacy import dominance, small_cells, weights
 from reportgen.privacy.census import ALL, SIZE, Census, Count, State
 from reportgen.privacy.people import Basis, People
 from reportgen.privacy.profile import TOO_FEW
@@ -72,6 +72,10 @@ class Ledger:
         for (j, _), bases in self._means.items():
             hidden = (outcome if j is None else dominance.Means(self.census, j, self.k)).hidden(bases)
             self._dominated.update(basis for count in hidden for basis in bases[count])
+        if self.census.data.weights is not None:
+            self._dominated |= weights.carried(self.census, self.bases, self.k)
+            for basis in weights.solvable(self.census, self.bases, self.k):
+                basis.coarse = True
 
     @cached_property
     def inexact(self) -> set[Basis]:
