@@ -12,6 +12,7 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.data.spelling import feature_table, tidy, toml_key, toml_value, typed_value
 from reportgen.data.survey import Survey
+from reportgen.results.times import unit_of_time
 from reportgen.study.settings import Value
 
 _MOST_HINTS = 50
@@ -120,7 +121,7 @@ def _outcomes(survey: Survey) -> Iterator[str]:
         if spec.competing:
             yield _setting("competing", spec.competing, "check: other events, which rule this one out", True)
         if spec.time:
-            yield _setting("unit", "days", "the unit of that time")
+            yield _setting("unit", f"{unit_of_time(spec.time) or 'day'}s", "the unit of that time")
             yield _setting(
                 "horizon", outcome.horizon if outcome and outcome.horizon else 365, "risks are given at this time"
             )

@@ -28,7 +28,9 @@ def run(context: Context, options: NoOptions) -> Tables:
             searched.append((j, *best))
     significant = q_values(np.array([p for _, _, p in searched])) <= LEVEL
     for (j, cutoff, p), suggest in zip(searched, significant, strict=True):
-        if suggest and "estimate" in (row := _row(gate.profile(j), cutoff, p)):
+        row = _row(gate.profile(j), cutoff, p) if suggest else {}
+        # One side may not have been followed to the horizon.
+        if "estimate" in row and not np.isnan(row["risk_above"] + row["risk_below"]):
             rows.append(row | {"suggested": True, "note": EXPLORATORY})
     return {"cutoffs": pd.DataFrame(rows)}
 

@@ -48,12 +48,16 @@ def curves_by_group(report: Report, item: Evidence) -> Blocks:
     test = report.rows("survival_log_rank", **about).first
     notes = formats.sentences(
         len(largest) < len(groups) and f"These are the {len(largest)} largest of {len(groups)} groups.",
-        test.p_value is not None
-        and f"Log-rank test of the groups’ hazards: {marked(test, formats.p_value(test.p_value, 'p'))}.",
+        test.p_value is not None and f"Log-rank test of the groups’ hazards: {_p_text(test)}.",
     )
     title = f"Cumulative {outcome.chance} over time, by {feature.label}"
     drawn = {name: rows for name, rows in groups.items() if name in largest}
     return [_figure(report, outcome, drawn, title, notes), _medians(report, item), check]
+
+
+def _p_text(test: Row) -> str:
+    text = formats.p_value(test.p_value, "p")
+    return text.replace("=", "≈") if test.status == "rounded" else text
 
 
 def _medians(report: Report, item: Evidence) -> Table | None:

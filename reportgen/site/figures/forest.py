@@ -22,7 +22,7 @@ from reportgen.site.findings.effects import (
 )
 from reportgen.site.findings.evidence import REPEATS, Evidence, evidence
 from reportgen.site.findings.verdicts import CLEAR_RULE
-from reportgen.site.wording import effect_title, words
+from reportgen.site.wording import effect_title, marked, words
 
 MOST_ROWS = 22
 MOST_LEVELS = 3
@@ -112,7 +112,8 @@ def effects(report: Report, item: Evidence) -> Table | None:
             compared = contrast(effect, feature, step) or feature.label
             compared = formats.capital(compared) if feature.kind == "number" else compared
             compared += (", adjusted" if effect.adjusted else ", unadjusted") if any_adjusted else ""
-            tests = [formats.p_value(effect.p_value), formats.p_value(effect.q_value), formats.count(effect.n)]
+            people = marked(effect, formats.count(effect.n))
+            tests = [formats.p_value(effect.p_value), formats.p_value(effect.q_value), people]
             rows.append([compared, stacked(effect_text(effect, outcome, step)), *tests])
     note = formats.sentences(
         item.turns and "The curve turns, so one number describes it poorly.",

@@ -52,7 +52,9 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
     what = f"the {words(outcome).summary}"
     if numeric:
         chart = _curve(report, item, rows, tips, overall)
-        guide = f"Each dot is {what} in a group of similar values, with its 95% interval; the curve smooths them."
+        smoothed = report.rows("risk_curves_spline", outcome=outcome.name, feature=feature.name).estimated
+        guide = f"Each dot is {what} in a group of similar values, with its 95% interval"
+        guide += "; the curve smooths them." if smoothed else "."
         guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
         if _has_ratios(rows):
             guide += " Log ratio compares a group’s share of the events with its share of the rest."
@@ -185,8 +187,8 @@ def cutoffs(report: Report, item: Evidence) -> Table:
         [
             feature.with_unit(formats.number(row.x, 4 if row.suggested else 6))
             + (" (exploratory)" if row.suggested else ""),
-            outcome_text(outcome, row.risk_above),
-            outcome_text(outcome, row.risk_below),
+            marked(row, outcome_text(outcome, row.risk_above)),
+            marked(row, outcome_text(outcome, row.risk_below)),
             stacked(effect_text(row, outcome)),
             formats.p_value(row.p_value),
             *(_scores(row) if scored else []),
@@ -202,7 +204,7 @@ def cutoffs(report: Report, item: Evidence) -> Table:
         "side; specificity is the share of the rest on the other.",
         any(row.suggested for row in shown)
         and "An exploratory cutoff was found by searching these data. "
-        "Its p-value allows for that, but its effect is likely overstated.",
+        f"Its p-value compares the {said.summary} and allows for the search, but its effect is likely overstated.",
     )
     return Table([*columns, *(["Flags", "Sensitivity", "Specificity"] if scored else [])], rows, "Cutoffs", note)
 

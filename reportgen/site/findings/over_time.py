@@ -32,8 +32,9 @@ def median_text(outcome: Variable, row: Row) -> str:
 
 
 def follow_up_facts(report: Report, outcome: Variable) -> list[tuple[str, str]]:
-    follow_up = median(report, outcome, "median_follow_up")
-    return [] if follow_up.estimate is None else [(median_text(outcome, follow_up), "median follow-up")]
+    captions = {"median_time": "median time to the event", "median_follow_up": "median follow-up"}
+    rows = {caption: median(report, outcome, metric) for metric, caption in captions.items()}
+    return [(median_text(outcome, row), caption) for caption, row in rows.items() if row.estimate is not None]
 
 
 def _drift(item: Evidence) -> Row:
