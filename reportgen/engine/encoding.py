@@ -29,6 +29,8 @@ class Encoding:
     """A `LINE` each: (clip(feature, low, high) - centre) * slope + offset, or `fill` for a missing one."""
     tables: dict[int, Array] = field(default_factory=dict)
     """Inputs that look a level's code up instead. A code past the table counts as missing."""
+    curves: dict[int, tuple[Array, Array]] = field(default_factory=dict)
+    """Inputs that run straight between knots instead, and level beyond them: the knots, and the input at each."""
 
     @property
     def source(self) -> Array:
@@ -36,7 +38,8 @@ class Encoding:
 
     def take(self, index: Array) -> Encoding:
         tables = {new: self.tables[old] for new, old in enumerate(index.tolist()) if old in self.tables}
-        return Encoding(self.inputs[index], tables)
+        curves = {new: self.curves[old] for new, old in enumerate(index.tolist()) if old in self.curves}
+        return Encoding(self.inputs[index], tables, curves)
 
     def reading(self, source: Array) -> Encoding:
         """The same inputs, from other columns."""
@@ -46,6 +49,13 @@ class Encoding:
 
     def encode(self, values: Array) -> Array:
         """Inputs from `values`, whose last axis holds each input's own feature."""
+        encoded = self._lines_and_tables(values)
+        for k, curve in self.curves.items():
+            x = values[..., k]
+            encoded[..., k] = np.where(np.isnan(x), self.inputs["fill"][k], np.interp(x, *curve))
+        return encoded
+
+    def _lines_and_tables(self, values: Array) -> Array:
         if not self.tables:
             return _along(self.inputs, values)
         keys, starts, sizes, entries = self._one_table
@@ -79,7 +89,7 @@ class Encoding:
         if isinstance(rows, np.ndarray):
             return self.dense(rows)
         filled = self.encode(np.zeros(len(self.inputs))) != 0
-        filled[list(self.tables)] = True
+        filled[[*self.tables, *self.curves]] = True
         thin, thick = np.flatnonzero(~filled), np.flatnonzero(filled)
         inputs, dense_part, place = self.inputs[thin], self.take(thick), np.concatenate([thin, thick]).astype(np.int32)
         parts, fields = [], {name: np.ascontiguousarray(inputs[name]) for name in _PLAIN}

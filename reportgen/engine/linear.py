@@ -74,7 +74,10 @@ def linear_model(scale: Scale, encoding: Encoding, weights: Array, intercept: fl
     tables: dict[int, Array] = {}
     for k, table in encoding.tables.items():
         tables[int(term[k])] = tables.get(int(term[k]), 0) + table * weights[k]
-    terms = Encoding(merged, tables)
+    curves: dict[int, tuple[Array, Array]] = {}
+    for k, (knots, values) in encoding.curves.items():  # a feature's curves share their knots
+        curves[int(term[k])] = knots, curves.get(int(term[k]), (knots, 0))[1] + values * weights[k]
+    terms = Encoding(merged, tables, curves)
     largest_sum = 4 * (abs(intercept) + np.nanmax(abs(terms.apply(sample)).sum(axis=1), initial=0))
     intercept = float(exactly_summable(np.asarray(intercept), largest_sum))
     return LinearModel(scale, sample.shape[1], columns, terms, intercept, largest_sum)

@@ -78,12 +78,17 @@ class Cox:
         squares = (self.design * (state.hazard * self._while_at_risk(state, per_event))) @ self.design.T
         return squares - (state.means * (self.event_weights * per_event)) @ state.means.T
 
-    def fit(self, start: Array | None = None) -> Fitted:
-        def slopes(coef: Array) -> tuple[Array, Array]:
-            state = self._state(coef)
-            return self._score(state), self._information(state)
+    def slopes(self, coef: Array) -> tuple[Array, Array]:
+        state = self._state(coef)
+        return self._score(state), self._information(state)
 
-        return newton(slopes, np.zeros(len(self.design)) if start is None else start, steps=60, partly=True)
+    def fit(self, start: Array | None = None) -> Fitted:
+        return newton(self.slopes, np.zeros(len(self.design)) if start is None else start, steps=60, partly=True)
+
+    def baseline_gains(self, coef: Array, ends: Array) -> Array:
+        """What the cumulative hazard of a row whose terms are all 0 gains up to each of the rising `ends`."""
+        steps = self.event_weights / self._state(coef).at_risk * np.exp(-(coef @ self.design).max())
+        return np.bincount(ends.searchsorted(self.time[self.events]), steps, len(ends) + 1)[:-1]
 
     def log_likelihood(self, coef: Array) -> float:
         state = self._state(coef)
