@@ -75,6 +75,19 @@ def test_the_redcap_page_works_as_written(trial):
     assert columns.loc["weight", ["label", "unit"]].tolist() == ["Weight", "kg"]
 
 
+def test_the_page_on_kinds_of_outcome_works_as_written(trial):
+    people = cohort().assign(sex=lambda t: t.index % 2, months=lambda t: 1 + t.index * 7 % 60)
+    people["status"] = ["relapse" if died else ("death", "censored")[i % 3 > 0] for i, died in enumerate(people.died)]
+    people = people.assign(falls=people.index % 7, person_years=1 + people.index % 3)
+    people["severity"] = people["organism"] = [("mild", "moderate", "severe")[i % 3] for i in people.index]
+    people.drop(columns="died").to_csv("patients.csv", index=False)
+    (_, line), *examples = blocks(text_of("outcomes.md"), "sh", "toml")
+    assert command(*shlex.split(line)[1:]) == 0
+    assert tomllib.loads(Path("study.toml").read_text(encoding="utf-8"))["outcomes"][0]["competing"] == ["death"]
+    Path("study.toml").write_text('[data]\npath = "patients.csv"\n' + "".join(code for _, code in examples))
+    assert command("check", "study.toml") == 0
+
+
 def test_the_python_examples_work_as_written(trial):
     assert command("init", "patients.csv", "--outcome", "died") == 0
     names = {}
