@@ -39,7 +39,7 @@ def print_checkup(study: Study, dataset: Dataset, console: Console) -> None:
         console.print(Text("Columns", style="bold"), _columns(dataset), "")
     else:
         _section(console, "Columns", _columns_by_kind(dataset.reading.columns))
-    warnings = [notice.text for notice in dataset.reading.notices]
+    warnings = [notice.in_full for notice in dataset.reading.notices]
     if study.factorial:
         _section(console, "Design", describe_design(dataset))
     else:

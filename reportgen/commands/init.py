@@ -102,6 +102,6 @@ def _account(table: Survey) -> Iterator[str]:
         yield f"Left out {quoted(names)}: {reason}"
     for notice in dataset.reading.notices:
         if notice.headline and not (table.id_is_sure and notice == id_notice(table.id or "")):
-            yield f"Warning: {notice.headline} {notice.text}"
+            yield f"Warning: {notice.in_full}"
     if table.leaks:
         yield f"Warning: Likely leaks: {quoted(table.leaks)}. Exclude any that is known only after the outcome."

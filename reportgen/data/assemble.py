@@ -30,6 +30,8 @@ from reportgen.data.roles.other_rows import on_other_rows
 from reportgen.data.roles.people import Units, find_units, whole_people
 from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
+from reportgen.data.roles.tabulated import check_not_tabulated
+from reportgen.data.roles.twins import twin_groups
 from reportgen.data.rows import held_out_rows
 from reportgen.data.selection import check_cases, check_columns, not_chosen
 from reportgen.data.weights import read_weights, undeclared_weights
@@ -135,14 +137,16 @@ def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:
     """The rows' people and clusters. Blocks of time are clusters where nothing else ties rows together."""
     if study.factorial and not study.collapses:
         check_one_row_per_run(study, table)
+    check_not_tabulated(study, table)
     units = find_units(study, table)
     independent = units.person is None and units.cluster is None and not study.factorial
-    if not (study.data.order or (study.data.order is None and independent)):
-        return units
-    if (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])) is None:
-        return units
-    cluster, notices = whole_people(blocks.codes, units.person)
-    return replace(units, cluster=cluster, times=blocks.times, notices=(*units.notices, blocks.notice, *notices))
+    in_time = study.data.order or (study.data.order is None and independent)
+    if in_time and (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])):
+        cluster, notices = whole_people(blocks.codes, units.person)
+        return replace(units, cluster=cluster, times=blocks.times, notices=(*units.notices, blocks.notice, *notices))
+    if independent and study.data.id is None and not study.data.long and (twins := twin_groups(study, table)):
+        return replace(units, cluster=twins[0], notices=(*units.notices, twins[1]))
+    return units
 
 
 def _filters_on_ids(study: Study, table: RawTable) -> set[str]:

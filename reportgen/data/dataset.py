@@ -11,6 +11,7 @@ from scipy import sparse
 
 from reportgen.outcomes.outcome import Outcome as Outcome
 from reportgen.outcomes.outcome import Sample
+from reportgen.results.doubts import Doubt
 from reportgen.stats.arrays import Array, Matrix, column_of
 from reportgen.study.settings import Value
 
@@ -74,6 +75,12 @@ class Notice:
     """Where the text gives a count: the words before it, the count, and the plural words after it."""
     drifting: tuple[tuple[str, str], ...] = ()
     """Pairs of an outcome and a feature that only drift together. No such association is called clear."""
+    doubt: Doubt | None = None
+    """What the feature may really be. Each claim about it then says so."""
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.headline} {self.text}".lstrip()
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def analyze_study(
     for rearrange in filter(None, (method(name).after_gate for name in ran)):
         tables |= rearrange(tables)
     about = _about(study, data, ran, plan.left_out, names)
-    private = tuple(notice.text for notice in data.reading.notices)
+    private = tuple(notice.in_full for notice in data.reading.notices)
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
 
 
@@ -159,7 +159,8 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut],
         versions=versions(frozenset(spec.kind for spec in study.models)),
         methods=[record(name) for name in ran],
         left_out=[each for each in left_out if _is_missed(each.name, study, data)],
-        notices=[notice.text for notice in published],
+        notices=[notice.in_full for notice in published],
+        doubts={notice.feature: notice.doubt for notice in published if notice.feature and notice.doubt},
         cautions=[
             Caution(headline=n.headline, detail=n.text, drifting=list(n.drifting)) for n in published if n.headline
         ],

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from reportgen.errors import InputError, suggest
+from reportgen.results.doubts import Doubt
 
 
 class Record(BaseModel):
@@ -63,6 +64,7 @@ class About(Record):
     notices: list[str] = []
     """What the author was told about the data, where it is safe to publish."""
     cautions: list[Caution] = []
+    doubts: dict[str, Doubt] = {}
     """Those of the notices that the overview repeats."""
     coarsened: list[str] = []
     """The named releases beside which figures were rounded, because few people differ."""

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.data.columns import suspects
 from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels
 from reportgen.data.columns.levels import find_level, reordered
-from reportgen.data.columns.personal import are_personal
+from reportgen.data.columns.personal import are_personal, may_be_surnames
 from reportgen.data.columns.sentinels import possible_sentinels
 from reportgen.data.dataset import ColumnReading, Feature, Notice
 from reportgen.data.readers import limits
@@ -94,7 +94,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
                 f'"{name}" has a different whole number on every row, as an id or a row number would. If it is one, '
                 f'set data.id or add it to data.exclude; if not, set type = "number" under {feature_table(name)}.'
             )
-            notices.append(Notice(text, name))
+            notices.append(Notice(text, name, doubt="id"))
     if not study.factorial:
         notices += [] if name in study.derive else sentinel_notices(name, values, low, high)
         if not (spec.type or column.quantity) and suspects.looks_coded(name, seen, len(values)):
@@ -102,7 +102,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
                 f'"{name}" holds whole numbers that may be codes, and is read as a quantity. If they are codes, '
                 f'set type = "category" under {feature_table(name)}; if not, type = "number".'
             )
-            notices.append(Notice(text, name))
+            notices.append(Notice(text, name, doubt="codes"))
     if spec.reference is not None or spec.levels:
         key = "levels" if spec.levels else "reference"
         raise InputError(
@@ -133,6 +133,11 @@ def _id_notice(name: str) -> Notice:
         f'id = {toml_value(name)} under [data]; if it is a feature, name it in data.features, beside "*".',
         name,
     )
+
+
+def _surnames_notice(name: str) -> Notice:
+    text = f'If it holds no names, set type = "category" under {feature_table(name)} to study it.'
+    return Notice(text, name, headline=f'"{name}" is left out, since it may hold people\'s names.')
 
 
 def _filled_once(codes: Array, levels: int) -> bool:
@@ -168,6 +173,8 @@ def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> 
             # Ids that repeat change the intervals, so they are worth a word.
             repeats = len(levels) < rows and suspects.is_id_name(name)
             return id_like(name, *([_id_notice(name)] if repeats else []))
+        if not study.factorial and may_be_surnames(name, [level.text for level in levels], rows):
+            return left_out(name, "id", "It may hold people's names.", _surnames_notice(name))
         if len(levels) > limits.MAX_LEVELS:
             return left_out(name, "text", "It has too many levels for a category.")
     if misfits := [key for key in ("range", "cutoffs", "per", "scale") if getattr(spec, key)]:

@@ -186,11 +186,12 @@ def _classes(column: Column, options: FeatureSpec) -> list[Notice]:
     if options.type or not 3 <= len(seen) <= 5 or (seen % 1).any():
         return []
     text = (
-        f'The outcome "{column.name}" has only a few whole numbers, and is read as a quantity. Under [[outcomes]], '
+        "If they are codes, its mean has no meaning. Under [[outcomes]], "
         'set type to "ordinal", "classes" or "count", or event to the values that count; '
         f'or if it is a quantity, set type = "number" under {feature_table(column.name)}.'
     )
-    return [Notice(text)]
+    headline = f'The outcome "{column.name}" has only a few whole numbers, and is read as a quantity.'
+    return [Notice(text, headline=headline)]
 
 
 def _unknown_as_no_event(column: Column, is_event: Array) -> list[Notice]:

@@ -25,6 +25,8 @@ giuseppe giovanni marco ivan olga mohammed muhammad mohamed fatima aisha omar we
 """
 _NAMES = frozenset(_COMMON_NAMES.split())
 _CONTACT = re.compile(r"\S+@\S+\.\w+|(?:dr|mr|mrs|ms|miss|prof)\.? \w.*|\+?\(?\d{2,4}\)?[ -]\d{2,4}[ -]\d{4}", re.I)
+_WITH_INITIALS = re.compile(r"[^\W\d][\w' -]{2,}, ?(?:[A-Z]\. ?){1,3}|(?:[A-Z]\. ?){1,3} [A-Z][\w'-]{2,}")
+_PROPER_NOUN = re.compile(r"(?:[A-Z][a-z']{1,2}|[A-Z][a-z]+-)?[A-Z][a-z]{2,}")
 _WHOSE = (
     "first|last|full|sur|family|given|middle|maiden|nick|fore|f|l|patient|pat|pt|subject|person|participant|respondent"
     "|user|customer|client|doctor|physician|surgeon|nurse|provider|mother|father|child|kin|contact"
@@ -33,20 +35,39 @@ _NAME_COLUMN = re.compile(
     rf"(?:.* )?(?:(?:{_WHOSE})(?: s)? ?names?|name (?:of )?(?:{_WHOSE})|initials|(?:nach|vor|familien)name|apellidos?"
     r"|pr[eé]nom|cognome|sobrenome|achternaam)(?: \d+)?|name"
 )
+_SOMEONE = re.compile(rf"(?:{_WHOSE}|consultant|attending|clinician|gp|who|name|nom|nombre|nome|naam)(?: \d+)?")
+_PLACE = re.compile(r"\b(?:hospital|site|cent(?:er|re)|clinic|ward|country|state|county|city|town|region|district)\b")
 
 
 def are_personal(name: str, texts: Sequence[str]) -> bool:
     """Whether these distinct values are people's names or contact details."""
     texts = texts[:: len(texts) // 300 + 1]
-    hits = sum(bool(_CONTACT.fullmatch(text)) or not _NAMES.isdisjoint(_plain_words(text)) for text in texts)
+    hits = sum(map(_is_personal, texts))
     if hits >= max(3, len(texts) / 4):
         return True
     return bool(_NAME_COLUMN.fullmatch(words(name)))
 
 
+def may_be_surnames(name: str, texts: Sequence[str], rows: int) -> bool:
+    """No list holds the rare ones. They are proper nouns: many with a few rows each, or under a word for someone."""
+    many = len(texts) > 20 and rows <= 25 * len(texts) and not _PLACE.search(words(name))
+    if not (many or (len(texts) >= 5 and _SOMEONE.fullmatch(words(name)))):
+        return False
+    texts = [_unaccented(text) for text in texts[:300]]
+    return sum(bool(_PROPER_NOUN.fullmatch(text)) for text in texts) >= 0.9 * len(texts)
+
+
+def _is_personal(text: str) -> bool:
+    return bool(_CONTACT.fullmatch(text) or _WITH_INITIALS.fullmatch(text) or _NAMES.intersection(_plain_words(text)))
+
+
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+
+
 def _plain_words(text: str) -> list[str]:
     """None for a phrase, or for a place or test that is called after someone."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower().replace("'", "")
+    plain = _unaccented(text).lower().replace("'", "")
     parts = re.findall(r"[a-z]+|\d", plain)
     named_after = {"st", "saint", "san", "santa", "hospital", "clinic", "county", "ward", "lake", "disease", "syndrome"}
     return [] if len(parts) > 3 or not named_after.isdisjoint(parts) else parts

@@ -127,8 +127,8 @@ def id_likeness(name: str, values: Array, seen: Array, factorial: bool) -> str |
     digits = len(f"{low:.0f}") if low > 0 and len(f"{low:.0f}") == len(f"{high:.0f}") else 0
     seconds = low > 9e8 and high < 2.2e9  # since 1970
     in_order = bool((known == values[~np.isnan(values)]).all())
-    # An even run of small numbers may be a dose or a rank. One with holes is a register that has lost some people.
-    register = serial and (low >= 1000 or np.ptp(np.diff(known)) > 0)
+    # A short, even run of small numbers may be a dose. One with holes is a register that has lost some people.
+    register = serial and (low >= 1000 or np.ptp(np.diff(known)) > 0 or (low == 1 and high == rows >= 50))
     if not seconds and (register or digits >= 7 or (digits >= 5 and in_order)):
         return "id"
     return "maybe" if serial or in_order or digits >= 5 else None

@@ -63,6 +63,7 @@ def follow_up_notice(name: str, timed: bool) -> Notice:
         'beside "*".',
         name,
         headline=f'"{name}" looks like the length of follow-up.',
+        doubt="follow_up",
     )
 
 

@@ -65,7 +65,7 @@ def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
         for name, j in numbers:
             own = seen_numbers("", np.diff(data.column(j)[order])).ranks
             linked = abs(rank_correlation(own, changes)) * np.count_nonzero(~np.isnan(own + changes)) ** 0.5 > 3
-            is_the_clock = np.array_equal(data.column(j), times)
+            is_the_clock = bool((np.diff(data.column(j)[order]) >= 0).all())
             if not (linked or is_the_clock) and _memory(data.column(j), times) >= _DRIFTING:
                 names.append(name)
         if names:

@@ -102,7 +102,7 @@ def _with_guess(study: Study, table: RawTable, units: Units) -> Units:
     names = list(table.columns)
     names = [*outcomes, *names[:_MOST_COLUMNS], *names[-10:], *filter(suspects.is_id_name, names[:2000])]
     seen = glimpse(table, list(dict.fromkeys(names))[: 2 * _MOST_COLUMNS])
-    settled = study.reserved_columns | study.stated_features
+    settled = {*study.reserved_columns, *study.stated_features, study.data.order}
     open_columns = [column for name, column in seen.items() if name not in settled or name == units.id]
     for column in open_columns:
         _check_filled_once(table, column, seen, declared=column.name == units.id)
@@ -160,11 +160,13 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
     else:
         trending = any(abs(rank_correlation(column.ranks, outcome.ranks)) > 0.5 for outcome in outcomes)
         long_labels = column.is_text or column.distinct[0] >= 1000
+        counted = not column.is_text and groups > 20 and column.distinct[0] <= 1
         shown = (
             described
             or bool(traits and (signs.together or signs.visits))
             or (followed and (long_labels or bool(signs.alike) or (signs.together and not trending)))
             or (long_labels and len(signs.alike) + signs.together >= 2)
+            or (counted and bool(traits or signs.alike))
             or (_is_register(column) and (signs.together or column.counts.var() < 0.3 * (column.counts.mean() - 1)))
         )
     if not shown:

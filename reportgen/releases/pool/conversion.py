@@ -78,6 +78,7 @@ def one_reference(rows: pd.DataFrame, correlations: pd.DataFrame) -> pd.DataFram
         ci_low=coef - Z * se,
         ci_high=coef + Z * se,
         p_value=2 * special.ndtr(-abs(coef / se)),
+        q_value=np.nan,  # the site's was for another comparison
     )
     unchanged = rows.drop(index=[*pivots.index, *others.index])
     return pd.concat([unchanged, turned, others[rows.columns]]).sort_index()

@@ -9,6 +9,7 @@ from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
 from reportgen.site.findings.over_time import drift_caution
+from reportgen.site.findings.population import counted_as
 
 PROMINENT = 20
 
@@ -62,8 +63,9 @@ def _few_events(report: Report, outcome: Variable) -> Finding | None:
     totals, fewest = report.totals(outcome), verdicts.information(report, outcome)
     if not 0 < fewest < verdicts.FEW:
         return None
-    who = "were studied" if totals.events is None else "lack the event" if fewest != totals.events else "have the event"
-    return Finding(f"Only {formats.count(fewest)} people {who}.", "Intervals are wide, and ranks may not repeat.")
+    who = "were studied" if fewest == totals.n else "have the event" if fewest == totals.events else "lack the event"
+    headline = f"Only {formats.count(fewest)} {counted_as(report)} {who}."
+    return Finding(headline, "Intervals are wide, and ranks may not repeat.")
 
 
 def _fragile(report: Report, outcome: Variable) -> Finding | None:

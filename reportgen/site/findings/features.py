@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from reportgen.results.doubts import CLAUSES
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
@@ -50,7 +51,8 @@ def feature_finding(report: Report, item: Evidence) -> Finding:
         not item.tested and item.effect.note,
     )
     terms = (effect_meaning(item.outcome), adjusted_for(report, item.outcome) if adjusted else "", CLEAR_RULE)
-    headline = formats.ended(f"{item.feature.label}{joint} {claim(item)}")
+    doubt = report.about.doubts.get(item.feature.name) if item.clear else None
+    headline = formats.ended(f"{item.feature.label}{joint} {claim(item)}" + (f", {CLAUSES[doubt]}" if doubt else ""))
     return Finding(headline, detail, report.href(item.feature.name), terms=terms)
 
 

@@ -10,6 +10,7 @@ import math
 from typing import Literal
 
 from reportgen.results.report import Report, Row, Rows, Variable
+from reportgen.site.findings.population import counted_as
 from reportgen.site.wording import words
 
 LEVEL, STRICT_LEVEL = 0.05, 0.005
@@ -58,7 +59,7 @@ def information(report: Report, outcome: Variable) -> float:
 
 def too_few(report: Report, outcome: Variable) -> str:
     """How a lack of evidence is put."""
-    return f"too few {'people' if report.totals(outcome).events is None else 'events'} to tell"
+    return f"too few {counted_as(report) if report.totals(outcome).events is None else 'events'} to tell"
 
 
 def leaves_room(outcome: Variable, low: float | None, high: float | None, people: float | None) -> bool:

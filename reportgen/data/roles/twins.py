@@ -1,0 +1,70 @@
+"""Rows that share their values with no id to say so: visits whose id was removed, or records that were copied."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.data.dataset import Notice
+from reportgen.data.readers.table import RawTable
+from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
+from reportgen.data.rows import read_ids
+from reportgen.errors import quoted
+from reportgen.stats.arrays import Array
+from reportgen.study.settings import Study
+
+_MOST_COLUMNS = 80
+_FEWEST_GROUPS, _USUAL_VISITS = 20, 15
+_TWINNED = 0.25
+"""The share of rows with a twin from which a model would be flattered."""
+
+
+def twin_groups(study: Study, table: RawTable) -> tuple[Array, Notice] | None:
+    """A code for each row that its twins share. They agree on all columns, or on those that stay from row to row."""
+    names = [name for name in list(table.columns)[:_MOST_COLUMNS] if name not in study.reserved_columns]
+    columns = [column for column in glimpse(table, names).values() if len(column.distinct) > 1]
+    for key in ([column for column in columns if _stays(column)], columns):
+        if _are_twinned(key):
+            shared = [column.name for column in key]
+            text = (
+                f"Rows that agree on {quoted(shared, 4)} are far commoner than chance allows, so intervals and folds "
+                "keep them together. If they are one person's, the count of people is too high and small groups are "
+                "not protected: add an id column, or delete the copies. If not, set id = false under [data]."
+            )
+            codes = _combined([read_ids(table, name)[0] for name in shared])
+            return codes, Notice(text, headline="Many rows seem to repeat the same person or place.")
+    return None
+
+
+def _equal_by_chance(column: Seen) -> float:
+    shares = np.bincount(column.codes + 1) / len(column.codes)
+    return float(shares @ shares)
+
+
+def _stays(column: Seen) -> bool:
+    """Whether it differs from the row above much less often than from any other row."""
+    return bool(np.mean(np.diff(column.codes) != 0) < 0.7 * (1 - _equal_by_chance(column)))
+
+
+def _are_twinned(key: Sequence[Seen]) -> bool:
+    # Two scales on which most people score alike, or one measure in two units, agree by nature.
+    varied = [column for column in key if _equal_by_chance(column) < 0.1]
+    if not any(abs(rank_correlation(a.ranks, b.ranks)) < 0.7 for a, b in combinations(varied[:10], 2)):
+        return False
+    sizes = np.bincount(_combined([column.codes for column in key]))
+    twinned = sizes[sizes > 1]
+    if len(twinned) < _FEWEST_GROUPS or np.median(twinned) > _USUAL_VISITS or twinned.sum() < _TWINNED * sizes.sum():
+        return False
+    rng = np.random.default_rng(0)
+    by_chance = np.bincount(_combined([rng.permutation(column.codes) for column in key]))
+    return bool(twinned @ (twinned - 1) > 4 * (by_chance @ (by_chance - 1)))
+
+
+def _combined(columns: Sequence[Array]) -> Array:
+    """One code for each combination of the columns' codes."""
+    combined = np.zeros(len(columns[0]), dtype=np.int64)
+    for codes in columns:
+        combined = np.unique(combined * (int(codes.max()) + 2) + codes + 1, return_inverse=True)[1]
+    return combined
