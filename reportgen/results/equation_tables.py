@@ -26,6 +26,7 @@ EQUATIONS = {
         f"{MODEL} feature level {PARTS}",
         "estimate",
     ),
+    "equation_obstacles": Schema("a feature (`other`) that keeps an equation from being published", f"{MODEL} other"),
     "external": Schema(
         "a `metric` of another study's equation on these rows; `digest` tells one equation from another",
         f"{MODEL} metric source digest",

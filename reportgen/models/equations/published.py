@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.engine.encoding import Encoding, lines
+from reportgen.engine.encoding import Encoding
 from reportgen.engine.linear import LinearModel
 from reportgen.models.equations.response import link_of
 from reportgen.models.hazards import RiskAtHorizon
@@ -82,14 +82,3 @@ def _number(own: Encoding, profile: Profile) -> tuple[Term, float]:
         held = round(float(line["low"]), decimals), round(float(line["high"]), decimals)
     constant = usual - slope * median
     return replace(term, slope=slope, held=held, missing=missing - constant), constant
-
-
-def term_encoding(term: Term, j: int, by_code: Array | None) -> Encoding:
-    """The term as the engine computes it, from column `j`. `by_code` holds the points of each of its codes."""
-    column = np.array([j])
-    if by_code is not None:
-        return Encoding(lines(column, slope=0, fill=term.missing), {0: by_code})
-    if term.knots:
-        curve = np.array(list(term.knots)), np.array(list(term.knots.values()))
-        return Encoding(lines(column, slope=0, fill=term.missing), curves={0: curve})
-    return Encoding(lines(column, slope=term.slope, low=term.held[0], high=term.held[1], fill=term.missing))
