@@ -13,6 +13,7 @@ from reportgen.api.analysis import Analysis
 from reportgen.errors import InputError, suggest
 from reportgen.pipeline.analysis import analyze_study
 from reportgen.pipeline.selection import check_methods
+from reportgen.releases.borrowed import borrowed_releases
 from reportgen.study.file import load_study, plain, validated
 from reportgen.study.settings import Data, Study
 
@@ -73,7 +74,10 @@ def analyze(
     chosen = validated(Study, given, source).located(str(name or default), folder, source)
     check_methods(chosen)
     estimators = {key: model["model"] for key, model in by_name.items() if "model" in model}
-    return Analysis(**vars(analyze_study(chosen, data, estimators, jobs, cache, scheduler, trust_pickle)))
+    releases = borrowed_releases(chosen)
+    return Analysis(
+        **vars(analyze_study(chosen, data, estimators, jobs, cache, scheduler, trust_pickle, releases=releases))
+    )
 
 
 def _check_names(settings: Mapping[str, Any]) -> None:

@@ -54,6 +54,7 @@ def build(
 
     from reportgen.commands.terminal import Terminal
     from reportgen.pipeline.analysis import analyze_study
+    from reportgen.releases.borrowed import borrowed_releases
     from reportgen.releases.store.publish import check_target, publish_all
     from reportgen.releases.store.swap import recover
 
@@ -63,7 +64,17 @@ def build(
     with Terminal() as terminal:
         # Every study is computed before any is written, so that bad input in one changes nothing on disk.
         analysed = [
-            analyze_study(study, None, None, jobs, not no_cache, scheduler, trust_pickle, terminal.progress(study.name))
+            analyze_study(
+                study,
+                None,
+                None,
+                jobs,
+                not no_cache,
+                scheduler,
+                trust_pickle,
+                terminal.progress(study.name),
+                borrowed_releases(study),
+            )
             for study in chosen
         ]
         terminal.progress(str(out))("Writing pages", 0, 0)
@@ -86,8 +97,9 @@ def check(study: Annotated[Path, Argument(help="A study file or folder.")], trus
 
     from reportgen.commands.check import print_checkup
     from reportgen.pipeline.analysis import check_study
+    from reportgen.releases.borrowed import borrowed_releases
 
-    print_checkup(chosen, check_study(chosen, trust_pickle), Console())
+    print_checkup(chosen, check_study(chosen, trust_pickle, borrowed_releases(chosen)), Console())
 
 
 def init(

@@ -42,6 +42,9 @@ REGISTRY: dict[str, str] = {
     "explorer": "reportgen.methods.factorial.explorer",
     # from a model
     "performance": "reportgen.methods.model.performance",
+    "external": "reportgen.methods.model.external",
+    "coefficients": "reportgen.methods.model.coefficients",
+    "equation": "reportgen.methods.model.equation",
     "native_importance": "reportgen.methods.model.native_importance",
     "permutation": "reportgen.methods.model.permutation",
     "loco": "reportgen.methods.model.loco",
@@ -53,6 +56,8 @@ REGISTRY: dict[str, str] = {
     "interactions": "reportgen.methods.model.interactions",
     "agreement": "reportgen.methods.model.agreement",
 }
+ASKED_BY_MODELS = {"equation": "publish", "external": "release"}
+"""Methods that run, whatever else does, where a model has this key."""
 
 
 def method(name: str) -> Method:

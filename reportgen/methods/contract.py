@@ -13,7 +13,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Gate
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import Case, Section, Study, Validation
+from reportgen.study.settings import Case, ModelSpec, Section, Study, Validation
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
@@ -77,6 +77,8 @@ class Method:
     options: type[Section] = NoOptions
     applies: Callable[[Context], bool] = lambda context: True
     """Asked before any model is fitted."""
+    for_model: Callable[[ModelSpec], bool] = lambda spec: True
+    """Which of the study's models it runs for."""
     check: Callable[[Dataset, Any], None] = lambda data, options: None
     """Raises InputError where the options do not fit the data, before any long work."""
     needs: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import ModelSpec
+
+if TYPE_CHECKING:
+    from reportgen.models.equations.borrowed import Borrowed
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Fit:
     folds: tuple[Fold, ...]
     held_out: bool
     """False for a pretrained model that may have trained on its test rows: withhold all that rests on its loss."""
+    borrowed: Borrowed | None = None
+    """Where the model is another study's equation."""
 
     @cached_property
     def tested(self) -> Array:

@@ -19,6 +19,7 @@ from reportgen.engine.trees import load_kernels
 from reportgen.errors import InputError
 from reportgen.models import inputs
 from reportgen.models.candidates import MOST_COMPARED_ROWS, Candidate, linear_or_boosted, prepare
+from reportgen.models.equations import fitting
 from reportgen.models.fit import Fold
 from reportgen.models.folds import Units, cross_validate
 from reportgen.models.hazards import FollowUp, RiskAtHorizon, step_ends
@@ -46,6 +47,8 @@ def fit_fold(
     _ignore_convergence_warnings()
     offered = offered_features(data, spec)
     offered = offered if columns is None else np.intersect1d(offered, columns).astype(np.intp)
+    if spec.kind in fitting.KINDS:
+        return fitting.equation_fold(data, spec, train, test, offered)
     # A caller's limit misses scikit-learn's OpenMP if it came before the import. This one is per thread.
     with threadpool_limits(1, user_api="openmp"):
         fitter = Fitter(data, spec, train, test, seed, offered)
@@ -178,6 +181,8 @@ class Fitter:
 
 def preload(spec: ModelSpec) -> None:
     """Import the kind's library, and for trees the compiled kernels."""
+    if spec.kind in fitting.KINDS:
+        return
     learner = MODEL_KINDS[str(spec.kind)]
     learner.recipe(Task("log_loss", rows=100, inputs=1)).build()
     if learner.inputs != "standardized":
@@ -195,6 +200,9 @@ def predict_rows(model: Model, data: Dataset, rows: Array, additive: bool = Fals
 def check_spec(spec: ModelSpec, data: Dataset) -> None:
     """Refuse a missing extra, an unknown parameter or an invalid value."""
     if spec.kind is None:
+        return
+    if spec.kind in fitting.KINDS:
+        fitting.check_equation(spec, data)
         return
     learner = MODEL_KINDS[spec.kind]
     if learner.extra and find_spec(learner.extra) is None:

@@ -42,12 +42,13 @@ def analyze_study(
     scheduler: str | None = None,
     trust_pickle: bool = False,
     progress: Progress = lambda doing, done, total: None,
+    releases: Mapping[str, Results] | None = None,
 ) -> Results:
     files, templates = authored_files(study), own_templates(study)
     with connected(scheduler) if scheduler else nullcontext() as client:
         progress("Reading the data", 0, 0)
         data = cohort(read_dataset(study, frame), study)
-        plan = plan_for(study, data, estimators or {}, trust_pickle)
+        plan = plan_for(study, data, estimators or {}, trust_pickle, releases)
         steps = plan.method_steps()
 
         def workers(pending: Sequence[Step]) -> AbstractContextManager[Workers]:
@@ -80,12 +81,12 @@ def analyze_study(
     return Results(about, dict(sorted(tables.items())), files, timings, templates, private)
 
 
-def check_study(study: Study, trust_pickle: bool) -> Dataset:
+def check_study(study: Study, trust_pickle: bool, releases: Mapping[str, Results] | None = None) -> Dataset:
     """Make every refusal that a build would make before its long work, and return the data as read."""
     authored_files(study)
     own_templates(study)
     data = read_dataset(study)
-    plan = plan_for(study, cohort(data, study), {}, trust_pickle)
+    plan = plan_for(study, cohort(data, study), {}, trust_pickle, releases)
     plan.method_steps()
     for training in filter(None, plan.trainings.values()):
         for step in training.steps:
@@ -93,7 +94,13 @@ def check_study(study: Study, trust_pickle: bool) -> Dataset:
     return data
 
 
-def plan_for(study: Study, data: Dataset, estimators: Mapping[str, Any], trust_pickle: bool) -> Plan:
+def plan_for(
+    study: Study,
+    data: Dataset,
+    estimators: Mapping[str, Any],
+    trust_pickle: bool,
+    releases: Mapping[str, Results] | None = None,
+) -> Plan:
     outcomes = [outcome.name for outcome in data.outcomes]
     for spec in study.models:
         if spec.outcome not in (None, *outcomes):
@@ -102,7 +109,7 @@ def plan_for(study: Study, data: Dataset, estimators: Mapping[str, Any], trust_p
     binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
     settings = study.seed, study.factorial, study.validation, _cases(study, data), study.site.feature_pages
     workspace = Workspace(data, study.min_cell, binning, *settings, keep_profiles=len(selected(study)) > 1)
-    return Plan(study, workspace, estimators, trust_pickle)
+    return Plan(study, workspace, estimators, trust_pickle, releases or {})
 
 
 def _cases(study: Study, data: Dataset) -> tuple[Case, ...]:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.selection import require_feature
+from reportgen.errors import InputError
 from reportgen.methods import method
 from reportgen.methods.contract import Tables
 from reportgen.models.fit import Fit
@@ -22,7 +23,7 @@ from reportgen.pipeline.scope import WHOLE_STUDY, Scope
 from reportgen.pipeline.selection import options_of, selected
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.pipeline.versions import code_digest
-from reportgen.results.gated import LeftOut
+from reportgen.results.gated import LeftOut, Results
 from reportgen.runtime.cache import key_of
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import ModelSpec, Study
@@ -64,6 +65,8 @@ class Plan:
     estimators: Mapping[str, Any] = field(default_factory=dict)
     """Fitted estimators by model name, from Python."""
     trust_pickle: bool = False
+    releases: Mapping[str, Results] = field(default_factory=dict)
+    """Those whose equations the study tests, by their path in the study file."""
 
     def __post_init__(self) -> None:
         self.selected = selected(self.study)
@@ -98,7 +101,7 @@ class Plan:
                 chosen.check(context.data, options_of(self.study, name))
                 if per == "model" and outcome is not None:
                     specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
-                    for spec in specs:
+                    for spec in filter(chosen.for_model, specs):
                         if training := self._training(outcome, spec):
                             steps += self._parts(name, Scope(outcome, spec.name), training)
                 else:
@@ -145,13 +148,19 @@ class Plan:
     def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
         """None where the rows are too few to validate a model."""
         if (outcome, spec.name) not in self.trainings:
-            self.trainings[outcome, spec.name] = (self._fitted if spec.kind else self._pretrained)(outcome, spec)
+            train = self._fitted if spec.kind else self._borrowed if spec.release else self._pretrained
+            self.trainings[outcome, spec.name] = train(outcome, spec)
         return self.trainings[outcome, spec.name]
 
     def _fitted(self, outcome: str, named: ModelSpec) -> Training | None:
         data, spec = self.workspace.context(outcome).data, ModelSpec(**named.model_dump(include=FITTED_BY))
         for name in spec.features or ():
             require_feature(data, f'Model "{named.name}", features', name)
+        if named.publish and data.outcome.competing is not None:
+            raise InputError(
+                f'Model "{named.name}": with competing events, a risk of "{outcome}" takes a model of each cause, '
+                "which cannot be published as one equation. Remove publish, or publish the risk of any of the events."
+            )
         if outcome not in self._splits:
             self._splits[outcome] = split(data, self.study.validation, self.study.seed)
         key = key_of("fit", self._data_key, outcome, spec.model_dump(), self.study.validation.model_dump())
@@ -174,6 +183,17 @@ class Plan:
         return (
             Training(key, steps, lambda done: Fit(spec, tuple(done[step] for step in steps), True)) if steps else None
         )
+
+    def _borrowed(self, outcome: str, spec: ModelSpec) -> Training:
+        from reportgen.models.equations.borrowed import borrowed_fit
+
+        data = self.workspace.context(outcome).data
+        units = {column.name: column.unit for column in data.reading.columns}
+        units |= {name: own.unit for name, own in self.study.features.items() if own.unit}
+        stated = next(own for own in self.study.outcomes if own.column == data.outcome.column)
+        units[outcome] = stated.unit or units.get(stated.time or stated.column)
+        fit = borrowed_fit(spec, self.releases[str(spec.release)], data, units)
+        return Training(key_of("borrowed", self._data_key, outcome, repr(fit.borrowed)), (), lambda done: fit)
 
     def _pretrained(self, outcome: str, spec: ModelSpec) -> Training:
         from reportgen.models.pretrained.files import load_model

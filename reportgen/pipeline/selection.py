@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from reportgen.errors import InputError, suggest
-from reportgen.methods import REGISTRY, STATED, method
+from reportgen.methods import ASKED_BY_MODELS, REGISTRY, STATED, method
 from reportgen.study.file import validated
 from reportgen.study.settings import Section, Study
 
@@ -45,6 +45,8 @@ def selected(study: Study) -> list[str]:
         if name in STATED:
             stated = (study.exposure or study.regressions) and method(name).stated
             return bool(stated and stated(study))
+        if name in ASKED_BY_MODELS:
+            return any(getattr(spec, ASKED_BY_MODELS[name]) for spec in study.models)
         if methods.run is not None:
             return name in methods.run
         return name in methods.options or method(name).by_default

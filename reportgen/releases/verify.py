@@ -9,6 +9,7 @@ from pathlib import Path
 from reportgen.errors import InputError, printable
 from reportgen.pipeline.selection import check_methods
 from reportgen.privacy.earlier import as_published
+from reportgen.releases.borrowed import borrowed_releases
 from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, comparable_tables, listed
 from reportgen.releases.store.archive import Release, open_release
 from reportgen.releases.store.manifest import MANIFEST, DamagedError, table_path
@@ -46,7 +47,7 @@ def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = F
 
     from reportgen.pipeline.analysis import analyze_study
 
-    again = analyze_study(chosen, cache=False, trust_pickle=trust_pickle)
+    again = analyze_study(chosen, cache=False, trust_pickle=trust_pickle, releases=borrowed_releases(chosen))
     passed, comparison = _compare(published, as_published(again, published))
     return Verdict(passed, printable(lines + comparison))
 

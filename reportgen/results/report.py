@@ -25,6 +25,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 MODEL_KINDS = {
     "adaboost": "AdaBoost",
+    "additive": "Additive model",
     "auto": "Default model",
     "knn": "Nearest neighbours",
     "lasso": "LASSO",

@@ -34,7 +34,9 @@ def run(context: Context, options: NoOptions) -> Tables:
     offered, equation = offered_features(data, context.fit.spec), equation_of(model, context.gate)
     used = [context.gate.profile(data.position[term.feature]) for term in equation.terms]
     margins = _margins(context, offered) if context.fit.spec.kind == "regression" else {}
-    references = [_level(each, str(term.typical)) for each, term in zip(used, equation.terms, strict=True) if term.levels]
+    references = [
+        _level(each, str(term.typical)) for each, term in zip(used, equation.terms, strict=True) if term.levels
+    ]
     rows: list[Row] = []
     curves: list[Row] = []
     if equation.link != "cloglog":
@@ -68,7 +70,10 @@ def _rows(
     for level in levels[1:]:
         sides = [at_levels(j, [code]) for j, code in (_level(profile, levels[0]), _level(profile, level))]
         key = _level(profile, level) if levels[0] == profile.feature.levels[profile.feature.reference] else None
-        yield row(term.levels[level], key, basis_of_terms(context, used, sides)) | {"level": level, "reference": levels[0]}
+        yield row(term.levels[level], key, basis_of_terms(context, used, sides)) | {
+            "level": level,
+            "reference": levels[0],
+        }
     if not levels and not term.knots:
         yield row(term.slope, (profile.j, None), basis_of_terms(context, used, []))
     own = model.terms.take(model.columns.searchsorted([profile.j]))

@@ -39,10 +39,9 @@ def _on_average(context: Context) -> Iterator[Row]:
     rows = each_row(data.sample, fit.tested)
     sums = rows.sums()
     low, high = rows.kind.intervals([sums])[0]
-    weights = Response.of(data.outcome, data.weights, np.arange(len(data)))
-    by_row = np.empty(len(data))
-    by_row[weights.rows] = weights.weights
-    yield {"metric": "predicted", "estimate": np.average(fit.predictions, weights=by_row[fit.tested])}
+    response = Response.of(data.outcome, data.weights, fit.tested)
+    predictions = predict_rows(fit.folds[0].model, data, response.rows)
+    yield {"metric": "predicted", "estimate": np.average(predictions, weights=response.weights)}
     yield {"metric": "observed", "estimate": sums.mean, "ci_low": low, "ci_high": high}
 
 

@@ -59,7 +59,9 @@ def borrowed_fit(spec: ModelSpec, release: Results, data: Dataset, units: Mappin
     if scale == "log_hazard":  # the baseline hazard is in the intercept
         model = replace(model, risk=RiskAtHorizon(np.ones(1)))
     settings = f"The equation published by {borrowed.source}, applied as it is."
-    return replace(fixed_fit(spec, data, model, settings, True, ("coefficient", model.spread(sample))), borrowed=borrowed)
+    return replace(
+        fixed_fit(spec, data, model, settings, True, ("coefficient", model.spread(sample))), borrowed=borrowed
+    )
 
 
 def _chosen(spec: ModelSpec, theirs: Report, outcome: str) -> Borrowed:
@@ -133,7 +135,9 @@ def _encoding(borrowed: Borrowed, data: Dataset, units: Mapping[str, str | None]
             continue
         feature, k, line = data.features[j], len(parts) - 1, {"slope": 0.0, "fill": term.missing}
         if not term.levels:
-            _check_unit(term, numbers_of(feature, data.column(j)), borrowed.units.get(term.feature), units[term.feature])
+            _check_unit(
+                term, numbers_of(feature, data.column(j)), borrowed.units.get(term.feature), units[term.feature]
+            )
         if not feature.numeric:
             tables[k] = _points_by_code(term, feature, data.column(j))
         elif term.levels:

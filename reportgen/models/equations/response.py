@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reportgen.data.dataset import Dataset
+from reportgen.outcomes import kind_named
 from reportgen.outcomes.outcome import Outcome
+from reportgen.outcomes.tally import each_row
 from reportgen.results.equation import Link, prediction_from
 from reportgen.stats.arrays import Array
 from reportgen.stats.censored_scores import concordance_per_row
 from reportgen.stats.cox import Cox
 from reportgen.stats.metrics import auc_placements, row_loss
 from reportgen.stats.penalised import Slopes
-from reportgen.stats.regression import LOGISTIC, POISSON, Family
+from reportgen.stats.regression import LOGISTIC, POISSON, Family, Fitted
 
 LINKS: dict[str, Link] = {"mse": "identity", "log_loss": "logit", "poisson_deviance": "log"}
 FAMILIES = {"identity": Family(float, np.asarray, np.ones_like), "logit": LOGISTIC, "log": POISSON}
@@ -113,3 +116,9 @@ class Response:
         guesses = prediction_from(self.link, scores), np.full(len(scores), self.mean)
         left, whole = (self.weights @ row_loss(metric, self.y, each) for each in guesses)
         return float(1 - left / whole)
+
+
+def regressed(data: Dataset, response: Response, design: Array) -> Fitted:
+    """With errors that follow the study's weights and clusters. An ordered scale is predicted as a number."""
+    kind = kind_named("continuous") if response.link == "identity" else data.outcome.kind
+    return kind.regress(design, each_row(data.sample, response.rows))
