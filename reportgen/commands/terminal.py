@@ -13,6 +13,7 @@ from reportgen.results.report import Report
 from reportgen.site.findings import factorial
 from reportgen.site.findings.cautions import cautions
 from reportgen.site.formats import counted
+from reportgen.site.question.checks import question_cautions
 
 
 class Terminal:
@@ -45,6 +46,7 @@ class Terminal:
         cached = f", {reused} of {len(results.timings)} steps from the cache" if reused else ""
         self.console.print(f"{results.about.name}: {rows:,.0f} rows, {counted(len(report.features), noun)}{cached}")
         found = (factorial.cautions if noun == "factor" else cautions)(report)
+        found += [each for outcome in report.outcomes.values() for each in question_cautions(report, outcome)]
         advice = [f"{caution.text} {caution.advice}" for caution in found if caution.advice]
         for text in dict.fromkeys([*advice, *results.private_notices]):
             self.console.print(f"  Warning: {text}", style="yellow")

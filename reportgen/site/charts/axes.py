@@ -75,7 +75,7 @@ def value_axis(channel: str, log: bool = False, **settings: Any) -> dict[str, An
     """An encoding's scale and axis, from the signals `<channel>_domain`, `_title`, `_format` and `_ticks`."""
     scale = {"domain": expr(f"{channel}_domain"), "type": "log" if log else "linear", "nice": False, "zero": False}
     fit = "clamp(round(width / 80), 3, 9)" if channel == "x" else "clamp(round(height / 48), 3, 7)"
-    ticks = {"values": expr("x_ticks")} if log else {"tickCount": expr(fit)}
+    ticks = {"values": expr(f"{channel}_ticks")} if log else {"tickCount": expr(fit)}
     # Years read badly with a comma, and large numbers without one.
     pattern = f"{channel}_format || (abs(datum.value) >= 10000 ? ',.12~r' : '.6~r')"
     label = f"replace(format(datum.value, {pattern}), '-', '−')"

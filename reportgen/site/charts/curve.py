@@ -30,6 +30,7 @@ def curve(
     y_title: str,
     *,
     log: bool = False,
+    log_y: bool = False,
     percent: str = "",
     series: Sequence[str] = (),
     x_domain: Sequence[float] | None = None,
@@ -56,15 +57,16 @@ def curve(
     signals |= {"strip_height": STRIP} if "strip" in data else {}
     signals |= {"grid_size": len(data["lines"]["x"])} if "lines" in data else {}
     signals |= {"x_ticks": log_ticks(xs[0], xs[1], most=6)} if log else {}
+    signals |= {"y_ticks": log_ticks(*signals["y_domain"], most=7)} if log_y else {}
     narrow = Variant(signals={"x_title": wrapped(x_title, 34)})
-    return Chart(Kind(_curve, (log, len(series) > 1)), data, signals, tuple(views), narrow)
+    return Chart(Kind(_curve, (log, len(series) > 1, log_y)), data, signals, tuple(views), narrow)
 
 
-def _curve(log: bool, legend: bool) -> Any:
+def _curve(log: bool, legend: bool, log_y: bool) -> Any:
     import altair as alt
 
     x = alt.X(field="x", **value_axis("x", log, grid=False))
-    y_axis = value_axis("y", domain=False, ticks=False, labelPadding=6)
+    y_axis = value_axis("y", log_y, domain=False, ticks=False, labelPadding=6)
     y_axis["scale"]["range"] = [expr("height - (strip_height ? strip_height + 6 : 0)"), 0]
     y, low, high, x2 = alt.Y(field="y", **y_axis), alt.Y(field="low", **y_axis), alt.Y2("high"), alt.X2("x2")
     colour, muted, main = alt.Color(**series_colour(legend)), expr("muted"), expr("palette[0]")
@@ -115,4 +117,4 @@ def _curve(log: bool, legend: bool) -> Any:
         .mark_text(x=aside_x, y=expr("height + 16"), lineBreak=" ", fontSize=11)
         .encode(text=text),
     ]
-    return layered(layers, strip_height=0, grid_size=1, centred=False)
+    return layered(layers, y_ticks=[], strip_height=0, grid_size=1, centred=False)

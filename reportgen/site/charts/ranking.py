@@ -60,9 +60,11 @@ def ranking(
     cloud_key: tuple[str, str] | None = None,
     percent: bool = False,
     domain: Sequence[float] | None = None,
+    headings: Sequence[int] = (),
 ) -> Chart:
     """`texts` stand to the right of the rows where there is room. Intervals that leave `domain` end in an arrow.
 
+    `headings` are the rows whose labels are bold.
     `cloud` has the columns y (the row, plus jitter), x and optionally shade (0 to 1, named at its ends by `cloud_key`).
     """
     marks = [mark for mark in marks if mark.estimate is not None]
@@ -105,7 +107,7 @@ def ranking(
         "x_title": wrapped(title, 52),
     }
     signals |= {"reference": reference, "cloud_key": cloud_key or ["", ""]} | series_signals(series)
-    signals |= layout(WIDE_LETTERS, 7)
+    signals |= layout(WIDE_LETTERS, 7) | ({"headings": list(headings)} if headings else {})
     small = layout(NARROW_LETTERS, 4) | {"x_title": wrapped(title, 28)}
     narrow = Variant(
         signals={name: value for name, value in small.items() if value != signals[name]}, data={"texts": {}}
@@ -133,6 +135,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
     names |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
     names |= {
         "labelOffset": expr("-7 * (length(labels[datum.value]) - 1)"),
+        "labelFontWeight": expr("indexof(headings, datum.value) < 0 ? 400 : 650"),
         "grid": False,
         "ticks": False,
         "domain": False,
@@ -179,4 +182,6 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
         .mark_text(align="left", x=expr("width + 14"), color=expr("ink"), lineBreak="\n", dy=expr(LIFT))
         .encode(y=y, text=alt.Text("text:N")),
     ]
-    return layered(layers, labels=[], reference=0, bar_size=14, cloud_key=["", ""]).resolve_scale(fill="independent")
+    return layered(layers, labels=[], headings=[], reference=0, bar_size=14, cloud_key=["", ""]).resolve_scale(
+        fill="independent"
+    )

@@ -42,25 +42,25 @@ def _shown(row: Row, text: str) -> str:
     return "Withheld" if text == formats.ABSENT else marked(row, text)
 
 
-def _median(row: Row) -> str:
+def median_text(row: Row) -> str:
     low, middle, high = formats.numbers([row.q1, row.median, row.q3])
     return _shown(Row(), middle if None in (row.q1, row.median, row.q3) else f"{middle} ({low} to {high})")
 
 
-def _mean(row: Row) -> str:
+def mean_text(row: Row) -> str:
     decimals = formats.decimals_for(row.sd, 2 if row.status == "rounded" or (row.sd or 0) < 1 else 3)
     mean = formats.fixed(row.estimate, decimals)
     return _shown(row, mean if None in (row.estimate, row.sd) else f"{mean} ({formats.fixed(row.sd, decimals)})")
 
 
-def _share(row: Row) -> str:
+def share_text(row: Row) -> str:
     share = formats.percent(row.estimate, 1)
     return _shown(row, share if None in (row.estimate, row.n) else f"{formats.count(row.n)} ({share})")
 
 
 def _by_level(parts: list[list[Row]]) -> dict[str, list[str]]:
     found = [{row.level: row for row in part} for part in parts]
-    return {level: [_share(part.get(level, Row())) for part in found] for level in found[0] if level is not None}
+    return {level: [share_text(part.get(level, Row())) for part in found] for level in found[0] if level is not None}
 
 
 def _missing(part: list[Row]) -> str:
@@ -73,7 +73,7 @@ def distribution(report: Report, outcome: Variable, feature: Variable) -> Table 
         return None
     if feature.kind == "number":
         firsts = [part[0] if part else Row() for part in parts]
-        rows = [["Median (quartiles)", *map(_median, firsts)], ["Mean (SD)", *map(_mean, firsts)]]
+        rows = [["Median (quartiles)", *map(median_text, firsts)], ["Mean (SD)", *map(mean_text, firsts)]]
     else:
         rows = [[level, *texts] for level, texts in _by_level(parts).items()]
     rows.append(["Not measured", *map(_missing, parts)])
@@ -112,7 +112,7 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
         feature, levels = report.features[name], _by_level(parts)
         last = [_missing(parts[0]), *smds.get(name, [""] if smds else [])]
         if feature.kind == "number":
-            medians = [_median(part[0] if part else Row()) for part in parts]
+            medians = [median_text(part[0] if part else Row()) for part in parts]
             rows.append([Cell(feature.title, report.href(name)), *medians, *last])
         elif feature.kind == "binary" and len(levels) == 2:
             level = list(levels)[1]

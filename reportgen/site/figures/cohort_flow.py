@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from reportgen.results.report import Report, Row
 from reportgen.results.stages import ANALYSED, COMBINED, READ, STAGES
 from reportgen.site import formats
@@ -10,16 +12,17 @@ from reportgen.site.charts.flow import Box, flow
 from reportgen.site.findings.population import counted_as
 
 
-def cohort_flow(report: Report) -> Figure | Table:
-    """A diagram; or, where every row was analysed as it stood, the two counts."""
+def cohort_flow(report: Report, further: Sequence[Box] = ()) -> Figure | Table:
+    """A diagram; or, where every row was analysed as it stood, the two counts. `further` boxes lead on from those."""
     rows = list(report.rows("rows"))
     stages = [row for row in rows if row.step in STAGES]
     cells = [
         [row.step if row.step in STAGES else Cell(f"Dropped: {row.step}", indent=True), _count(report, row)]
         for row in rows
     ]
+    cells += [[Cell(box.text, indent=box.leaves), box.count] for box in further]
     table = Table(["Step", "Number"], cells)
-    if len(rows) == 2:
+    if len(rows) == 2 and not further:
         return table
     unit, combined = _unit(report), len(stages) == 3
     meanings = {
@@ -40,6 +43,10 @@ def cohort_flow(report: Report) -> Figure | Table:
     guide = "Each is counted under the first criterion that excludes them." if len(rows) > len(stages) + 1 else ""
     if start.n is None:
         guide = formats.sentences(guide, "A total is withheld where it would give away a very small count.")
+    if further:
+        # Those kept need a box of their own only between two exclusions.
+        boxes = boxes if len(rows) > 2 and further[0].leaves else boxes[:-1]
+        return Figure("The flow of the cohort", flow([*boxes, *further]), guide, table, "rows")
     return Figure(f"{_count(report, end)}{share} {unit} were analysed", flow(boxes), guide, table, "rows")
 
 

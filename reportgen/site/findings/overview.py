@@ -22,7 +22,8 @@ NOT_CAUSE = "These are associations, not proof of cause. Brackets hold 95% confi
 
 
 def findings(report: Report, outcome: Variable) -> list[Finding]:
-    ranked = list(evidence(report, outcome).values())
+    # The exposure has its answer, which a second verdict by another rule could contradict.
+    ranked = [each for name, each in evidence(report, outcome).items() if name != report.study.get("exposure")]
     others = [cutoff_finding(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
     closing = list(filter(None, others))
     leaders = [each for each in ranked if each.clear and not each.repeats]

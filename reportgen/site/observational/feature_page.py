@@ -23,6 +23,7 @@ from reportgen.site.findings.groups import unmeasured_gaps
 from reportgen.site.findings.models import disagreement
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
+from reportgen.site.question.fits import regressions
 from reportgen.site.wording import words
 
 MOST_RELATED = 6
@@ -82,7 +83,11 @@ def _opening(report: Report, outcome: Variable, feature: Variable) -> Blocks:
     )
     leaks = report.rows("leaks", outcome=outcome.name, feature=feature.name)
     leak = Finding("This is likely a leak.", "Alone, it predicts the outcome almost perfectly.")
-    return [Findings([leak] if leaks else [], "cautions"), Text(lead, "lead")]
+    asked = feature.name == report.study.get("exposure") and regressions(report, outcome)
+    pointer = Finding(
+        "This is the study’s exposure.", "The overview has the answer. This page is exploratory.", "index.html"
+    )
+    return [Findings([*[leak] * bool(leaks), *[pointer] * bool(asked)], "cautions"), Text(lead, "lead")]
 
 
 def _correlated(report: Report, feature: str) -> Table:

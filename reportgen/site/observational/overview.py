@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.authored import byline, narrative, prose
@@ -18,23 +20,36 @@ from reportgen.site.findings.over_time import follow_up_facts
 from reportgen.site.findings.overview import NOT_CAUSE, findings
 from reportgen.site.findings.population import counted_as, who_was_studied
 from reportgen.site.panels import Blocks, per_model, per_outcome
+from reportgen.site.question.checks import question_cautions
+from reportgen.site.question.sections import question_sections
 from reportgen.site.wording import value_text, words
+
+EXPLORATORY = (
+    "From here on, the report is exploratory. It looks at every feature in turn, with no question stated beforehand, "
+    "so what it finds are leads for another study."
+)
 
 
 def overview_page(report: Report) -> Page:
+    asked = bool(report.rows("regressions_fits"))
+
     def opening(outcome: Variable) -> Blocks:
-        cautions = Findings(outcome_cautions(report, outcome), "cautions", "Read with care")
+        if asked:
+            return [_facts(report, outcome, False), _care(question_cautions(report, outcome))]
+        cautions = _care(outcome_cautions(report, outcome))
         return [_facts(report, outcome), Text(who_was_studied(report, outcome)), cautions]
 
     def main_findings(outcome: Variable) -> Blocks:
         shown = findings(report, outcome)
         if not shown:
-            return [Findings([_what_ran(report)], "plain")]
-        return [Findings(shown), Text(_glossary(report, outcome, shown), "note")]
+            return [] if asked else [Findings([_what_ran(report)], "plain")]
+        said = question_cautions(report, outcome)
+        cautions = _care([each for each in outcome_cautions(report, outcome) if each not in said]) if asked else None
+        return [cautions, Findings(shown), Text(_glossary(report, outcome, shown), "note")]
 
-    sections = [
-        Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)]),
-        Section("Main findings", per_outcome(report, main_findings)),
+    main = Section("Main findings", per_outcome(report, main_findings))
+    exploration = [
+        replace(main, title="Exploratory findings", intro=EXPLORATORY) if asked else main,
         Section("Over time", per_outcome(report, lambda outcome: [overall_curve(report, outcome)])),
         Section("The scale", per_outcome(report, lambda outcome: [level_shares(report, outcome)])),
         Section("Each feature on its own", per_outcome(report, lambda outcome: [forest(report, outcome)])),
@@ -44,9 +59,15 @@ def overview_page(report: Report) -> Page:
             paper="supplement",
         ),
         *other_sections(report),
-        *narrative(report),
     ]
-    return Page("index.html", report.title, sections, byline(report))
+    if asked:
+        exploration = [*question_sections(report), *(replace(each, paper="supplement") for each in exploration)]
+    top = Section("", [prose(report, report.study.get("summary"), top=2), *per_outcome(report, opening)])
+    return Page("index.html", report.title, [top, *exploration, *narrative(report)], byline(report))
+
+
+def _care(cautions: list[Finding]) -> Findings:
+    return Findings(cautions, "cautions", "Read with care")
 
 
 def _what_ran(report: Report) -> Finding:
@@ -55,7 +76,7 @@ def _what_ran(report: Report) -> Finding:
     return Finding("The methods that ran give no findings to sum up.", detail, "methods.html")
 
 
-def _facts(report: Report, outcome: Variable) -> Facts:
+def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
     row = report.totals(outcome)
     said, people = words(outcome), counted_as(report)
     items = [(formats.count(row.n), people if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
@@ -73,6 +94,8 @@ def _facts(report: Report, outcome: Variable) -> Facts:
     else:
         items.append((overall, f"of rows: {event_name(report, outcome)}"))
     items += follow_up_facts(report, outcome)
+    if not explored:
+        return Facts(items)
     items.append((formats.count(len(report.features)), "features" if len(report.features) > 1 else "feature"))
     if (model := best_model(report, outcome)) and (verdict := skill(report, outcome, model)) != "untested":
         caption = f"{said.score.name}, {report.model_label(model)}{', which failed' if verdict == 'failed' else ''}"

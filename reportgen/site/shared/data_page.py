@@ -18,6 +18,7 @@ from reportgen.site.figures.cohort_flow import cohort_flow
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
+from reportgen.site.question.table_one import other_characteristics
 from reportgen.site.wording import value_text, words
 
 MOST_BARS = 20
@@ -42,6 +43,7 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
         *design,
         # A study with an exposure opens on its own Table 1.
         Section("Baseline table", baseline, paper="supplement" if report.study.get("exposure") else "cohort"),
+        Section("By exposure", per_outcome(report, lambda outcome: [other_characteristics(report, outcome)])),
         Section("Missing values", per_outcome(report, lambda outcome: [_missingness(report, outcome)])),
         Section("Correlations", [correlations(report), _groups(report)]),
         Section("Columns", [data_format, _left_out(report), _columns(report)], paper="none"),

@@ -1,0 +1,1 @@
+"""The answer to a stated question, with which an observational report opens."""

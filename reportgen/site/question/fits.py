@@ -1,0 +1,124 @@
+"""A stated regression's rows, as the pages read them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from reportgen.results.report import Report, Row, Rows, Variable, per_report
+from reportgen.site import formats
+from reportgen.site.findings.effects import contrast, effect_text
+from reportgen.site.findings.population import counted_as
+from reportgen.site.wording import marked, words
+
+YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
+WITHHELD, NOT_ESTIMABLE = "Withheld", "Not estimable"
+ROUNDED = "≈ marks a figure that is rounded to protect a few people."
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One regression, on its complete rows or imputed. One that is not adjusted holds each term's crude effect."""
+
+    report: Report
+    outcome: Variable
+    model: str
+    adjusted: bool
+    imputed: bool
+
+    def rows(self, part: str = "", **equal: object) -> Rows:
+        about = {"outcome": self.outcome.name, "model": self.model, "adjusted": self.adjusted, "imputed": self.imputed}
+        return self.report.rows(f"regressions_{part}" if part else "regressions", **about, **equal)
+
+    @property
+    def whole(self) -> Row:
+        return self.rows("fits").first
+
+    @property
+    def crude(self) -> Fit:
+        return replace(self, adjusted=False, imputed=False)
+
+    @property
+    def complete(self) -> Fit:
+        return replace(self, imputed=False)
+
+    @property
+    def versions(self) -> list[Fit]:
+        """The complete rows' fit, and the imputed one if this is that."""
+        return list(dict.fromkeys([self.complete, self]))
+
+    @property
+    def basis(self) -> str:
+        return "Imputed" if self.imputed else "Complete rows"
+
+    @property
+    def adjective(self) -> str:
+        return "adjusted" if self.adjusted else "crude"
+
+    @property
+    def terms(self) -> list[Variable]:
+        stated = (
+            each for each in self.report.study.get("regressions", []) if each.get("name", "Adjusted") == self.model
+        )
+        names = next(stated, {"terms": [self.report.study.get("exposure")]})["terms"]
+        return [self.report.features[name] for name in names if name in self.report.features]
+
+    def test(self, term: Variable, metric: str) -> Row:
+        return self.rows("tests", feature=term.name, metric=metric).first
+
+    def term_test(self, term: Variable) -> Row:
+        """The row whose p-value judges the term as a whole."""
+        rows = self.rows(feature=term.name)
+        return rows.first if len(rows) == 1 and not rows.first.spline else self.test(term, "whole")
+
+    def effects(self, term: Variable) -> dict[str, Row]:
+        """By what each compares. A spline is told by its quartiles against its median."""
+        rows = self.rows(feature=term.name)
+        if not rows.first.spline:
+            return {contrast(row, term, row.step): row for row in rows}
+        points = self.rows("curves", feature=term.name, quartile=True)
+        unscaled = {"step": None, "p_value": None, "reference": None}
+        return {_against_median(term, row): Row(row | unscaled) for row in points}
+
+    def text(self, effect: Row) -> str:
+        if effect.estimate is None and effect.get("coef") is None:
+            return WITHHELD if not effect or effect.status == "withheld" else NOT_ESTIMABLE
+        return effect_text(effect, self.outcome, effect.step)
+
+    def size(self) -> str:
+        """Such as "310 people, 124 events"."""
+        whole = self.whole
+        parts = [(whole.n, counted_as(self.report)), (whole.events, "events")]
+        return ", ".join(marked(whole, f"{formats.count(n)} {noun}") for n, noun in parts if n is not None)
+
+    def allowing_for(self, term: Variable, most: int = 40) -> str:
+        return formats.listed([each.label for each in self.terms if each != term], most) if self.adjusted else ""
+
+
+@per_report
+def regressions(report: Report, outcome: Variable) -> list[Fit]:
+    """In the study's order, each imputed where it was. The first gives the answer."""
+    rows = report.rows("regressions_fits", outcome=outcome.name)
+    return list({row.model: Fit(report, outcome, row.model, row.adjusted, row.imputed) for row in rows}.values())
+
+
+def exposure_of(report: Report) -> Variable | None:
+    return report.features.get(report.study.get("exposure"))
+
+
+def is_yes_no(row: Row) -> bool:
+    """Whether the feature's name alone says what the row compares."""
+    return (str(row.get("level")).casefold(), str(row.get("reference")).casefold()) in YES_NO
+
+
+def p_text(row: Row, symbol: str = "") -> str:
+    return formats.ABSENT if row.p_value is None else marked(row, formats.p_value(row.p_value, symbol))
+
+
+def effect_heading(outcome: Variable) -> str:
+    said = words(outcome)
+    return f"{said.effect} (95% CI)" if said.ratio or not outcome.unit else f"{said.effect}, {outcome.unit} (95% CI)"
+
+
+def _against_median(term: Variable, point: Row) -> str:
+    at, median = formats.numbers([point.x, point.median_x])
+    return f"{at} vs {term.with_unit(median)}"

@@ -1,0 +1,143 @@
+"""The exposure's effect within subgroups. Only the test of interaction says whether they differ."""
+
+from __future__ import annotations
+
+from reportgen.results.report import Row, Variable
+from reportgen.site import formats
+from reportgen.site.blocks import Cell, Figure, Table
+from reportgen.site.findings.effects import contrast
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.verdicts import is_clear
+from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no
+from reportgen.site.question.forest import Line, effects_chart
+from reportgen.site.wording import marked, words
+
+ONLY_THE_TEST = "An interval that clears the line in one subgroup and not in another is no evidence that they differ."
+
+
+def _by_subgroup(fit: Fit) -> dict[Variable, list[Row]]:
+    subgroups: dict[Variable, list[Row]] = {}
+    for row in fit.rows("subgroups"):
+        subgroups.setdefault(fit.report.features[row.subgroup], []).append(row)
+    return subgroups
+
+
+def _test(rows: list[Row]) -> Row:
+    """It is shown only if no row of the subgroup has it withheld."""
+    if any(row.status == "withheld" for row in rows):
+        return Row()
+    tested = (row for row in rows if row.p_interaction is not None)
+    return max(tested, key=lambda row: row.status != "exact", default=Row())
+
+
+def _p(rows: list[Row], symbol: str = "") -> str:
+    test = _test(rows)
+    return marked(test, formats.p_value(test.p_interaction, symbol))
+
+
+def _level(subgroup: Variable, row: Row) -> str:
+    return subgroup.with_unit(row.subgroup_level) if subgroup.kind == "number" else row.subgroup_level
+
+
+def _headline(fit: Fit) -> str:
+    tests = {subgroup.label: _test(rows).p_interaction for subgroup, rows in _by_subgroup(fit).items()}
+    effect = f"the {words(fit.outcome).effect.lower()}"
+    if differing := [name for name, p in tests.items() if is_clear(p, second_look=True)]:
+        return f"{formats.capital(effect)} differs by {formats.listed(differing)}"
+    if hinted := [name for name, p in tests.items() if is_clear(p)]:
+        return f"There is a hint that {effect} differs by {formats.listed(hinted)}"
+    if tested := [name for name, p in tests.items() if p is not None]:
+        return f"There is no clear sign that {effect} differs by {formats.listed(tested, joint='or')}"
+    return "The subgroups could not be compared"
+
+
+def subgroup_finding(fit: Fit) -> Finding | None:
+    if not (subgroups := _by_subgroup(fit)):
+        return None
+    tested = {subgroup: rows for subgroup, rows in subgroups.items() if _test(rows)}
+    least = min(tested, key=lambda subgroup: _test(tested[subgroup]).p_interaction, default=None)
+    if least is None:
+        return Finding(formats.ended(_headline(fit)), "They hold too few people or events.", topic="subgroups")
+    rows, p = tested[least], _test(tested[least]).p_interaction
+    one_each = len({row.subgroup_level for row in rows}) == len(rows) <= 4
+    within = formats.listed([f"{fit.text(row)} for {_level(least, row)}" for row in rows])
+    tests = "; ".join(f"{subgroup.label}, {_p(own, 'p')}" for subgroup, own in tested.items())
+    detail = formats.sentences(
+        is_clear(p) and one_each and formats.ended(f"By {least.label}, it is {within}"),
+        f"Test{'s' * (len(tested) > 1)} of interaction: {tests}.",
+        not is_clear(p) and "Such tests miss all but large differences.",
+        is_clear(p) and not is_clear(p, second_look=True) and "As a second look at the data, that could be chance.",
+    )
+    return Finding(formats.ended(_headline(fit)), detail, topic="subgroups")
+
+
+def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
+    subgroups, lines = _by_subgroup(fit), list[Line]()
+    compared = list(
+        dict.fromkeys(_compared(exposure, row) for rows in subgroups.values() for row in rows if row.subgroup_level)
+    )
+    if not compared:
+        return None
+    overall = [(text, row) for text, row in fit.effects(exposure).items() if text in compared]
+    lines += [Line("Everyone" + f": {text}" * (len(compared) > 1), fit, row, summary=True) for text, row in overall]
+    for subgroup, rows in subgroups.items():
+        lines.append(Line(subgroup.label, text=f"Interaction {_p(rows, 'p')}" if _test(rows) else ""))
+        for row in rows:
+            if row.subgroup_level is not None:
+                label = _level(subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                lines.append(Line(label, fit, row))
+    table = _table(fit, exposure, compared)
+    if not (chart := effects_chart(fit.outcome, lines, compared[0] if len(compared) == 1 else "")):
+        return table
+    guide = formats.sentences(
+        f"The {fit.adjective} {words(fit.outcome).effect.lower()} of {exposure.label} for {fit.outcome.label} within "
+        f"each subgroup, with its 95% interval{', after imputation' if fit.imputed else ''}.",
+        ONLY_THE_TEST,
+    )
+    return Figure(_headline(fit), chart, guide, table, "regressions_subgroups")
+
+
+def _compared(exposure: Variable, row: Row) -> str:
+    if exposure.kind == "number" and row.level is not None:  # a spline, from one quartile to the other
+        high, low = formats.numbers([float(row.level), float(row.reference)])
+        return f"{high} vs {exposure.with_unit(low)}"
+    return contrast(row, exposure, row.step)
+
+
+def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
+    first = next(row for row in fit.rows("subgroups") if row.subgroup_level is not None)
+    with_events = any(row.exposed_events is not None for row in fit.rows("subgroups"))
+    counted = "events / n" if with_events else "n"
+    if exposure.kind == "number":
+        counts = {"n": "n"}
+    elif len(compared) > 1 or is_yes_no(first):
+        counts = {"exposed": f"Exposed, {counted}", "unexposed": f"Reference, {counted}"}
+    else:
+        counts = {"exposed": f"{first.level}, {counted}", "unexposed": f"{first.reference}, {counted}"}
+    rows: list[list[str | Cell]] = []
+    for each in reversed(fit.versions):
+        for subgroup, own in _by_subgroup(each).items():
+            title = subgroup.label + f", {each.basis.lower()}" * fit.imputed
+            rows.append([title, *[""] * len(counts), "" if own[0].subgroup_level else WITHHELD, _p(own)])
+            for row in filter(lambda row: row.subgroup_level, own):
+                label = _level(subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                rows.append([Cell(label, indent=True), *(_count(row, name) for name in counts), each.text(row), ""])
+    tests = formats.listed(list(dict.fromkeys(filter(None, fit.rows("subgroups")["test"]))))
+    note = formats.sentences(
+        len(compared) == 1 and f"{exposure.label}, {compared[0]}.",
+        fit.adjusted and formats.ended(f"Adjusted for {fit.allowing_for(exposure)}"),
+        tests and f"p is from the {tests} test of interaction.",
+        *dict.fromkeys(row.note for row in fit.rows("subgroups") if row.status == "exact"),
+        any(row.status == "rounded" for row in fit.rows("subgroups")) and ROUNDED,
+    )
+    columns = ["Subgroup", *counts.values(), effect_heading(fit.outcome), "p for interaction"]
+    return Table(columns, rows, f"{exposure.label} and {fit.outcome.label}, within subgroups", note)
+
+
+def _count(row: Row, name: str) -> str:
+    if row[name] is None:
+        return formats.ABSENT
+    events = row.get(f"{name}_events")
+    return marked(
+        row, formats.count(row[name]) if events is None else f"{formats.count(events)} / {formats.count(row[name])}"
+    )
