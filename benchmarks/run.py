@@ -24,6 +24,7 @@ def main(folder=None):
     run("factorial.py")
     run("factorial.py", "--levels", "10", "--factors", "6", "--outcomes", "2")
     run("factorial.py", "--build")
+    run("sensitivity.py")
     run("reading.py")
     run("preparing.py")
     run("releases.py")

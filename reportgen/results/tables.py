@@ -198,7 +198,9 @@ FACTORIAL = {
         "n runs",
     ),
     "regions_tradeoff": Schema(
-        "a box on the search's way", "outcome target step:integer", "density coverage limits:integer"
+        "one limit of a larger or smaller box, scored on all runs",
+        "outcome target step:integer feature level",
+        "x_low x_high density coverage",
     ),
     "regions_runs": Schema(
         "the share of the runs at one spot that meet the target",

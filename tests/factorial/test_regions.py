@@ -69,7 +69,7 @@ def test_a_stated_target_on_a_grid_reads_as_a_sentence_and_an_unreached_run_miss
     assert (
         finding.headline == "y above 150 is reached in most runs where dose is at least 100 and season is cold or dry."
     )
-    assert "100% of those in this region reach it, against 33% of all runs" in finding.detail
+    assert "Of the 40 runs there, 100% reach it, against 33% of all runs" in finding.detail
     assert b'data-name="regions"' in dict(render(results))["index.html"]
 
 
@@ -90,5 +90,11 @@ def test_the_costly_energy_scenarios_are_found_as_well_as_by_ema_workbench(share
     results = reportgen.analyze(shared_data / "bryant", methods={"run": ["regions"]}, jobs=1)
     expected = {"Demand elasticity", "Biomass backstop price", "Total biomass", "Cellulosic cost"}
     assert set(results.table("regions").query("region == 1")["feature"]) == expected
-    summary = results.table("regions_summary").iloc[0]
-    assert summary.density_fitted * summary.coverage_fitted >= 0.77 * 0.75
+    runs = pd.read_csv(shared_data / "bryant" / "runs.csv")
+    met, scores = runs["Greater than 90%"], []
+    for _, box in results.table("regions_tradeoff").groupby("step"):
+        inside = within(runs, box)
+        scores.append((met[inside].mean(), met[inside].sum() / met.sum()))
+        assert scores[-1] == pytest.approx(tuple(box.iloc[0][["density", "coverage"]]))
+    # EMA Workbench's box holds 87 runs, and 67 of the 89 that meet the target.
+    assert any(density >= 67 / 87 and coverage >= 67 / 89 for density, coverage in scores)

@@ -217,8 +217,14 @@ class _Evaluation:
 
     def _note_cut_short(self, node: Node, groups: Groups, holds: Array) -> None:
         name, runs = self.formula.name, int((holds[np.diff(groups.codes, append=-1) != 0] == 1).sum())
-        before = f'The condition of "{name}" still holds at the last step of'
-        remark = Remark(before, "run", f". There, {node.op} gives the least that it could be in a longer run.", name)
+        label = next((spec.label or name for spec in self.study.outcomes if spec.column == name), None)
+        remark = Remark(
+            f'The condition of "{name}" still holds at the last step of',
+            "run",
+            f". In a longer run, {node.op} could give more.",
+            name,
+            headline=f"{label} is cut short by the end of some runs." if label else "",
+        )
         self.inputs.remarks.count(remark, runs, runs)
 
     def _at_end(self, node: Node, groups: Groups, x: Array) -> Array:

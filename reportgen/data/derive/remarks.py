@@ -16,10 +16,11 @@ class Remark:
     noun: str
     after: str
     column: str | None = None
+    headline: str = ""
 
     def notice(self, count: int, people: int) -> Notice:
         text = f"{self.before} {count:,} {self.noun}{'s' * (count != 1)}{self.after}"
-        return Notice(text, self.column, people, count=(self.before, count, f"{self.noun}s{self.after}"))
+        return Notice(text, self.column, people, self.headline, count=(self.before, count, f"{self.noun}s{self.after}"))
 
 
 @dataclass

@@ -17,7 +17,7 @@ from reportgen.stats.inference import Z
 MOST_LEVELS = 200
 NEVER = "Never reached at this level."
 TOGETHER = "Includes the effects of the factors that move with this one."
-BINNED = "The mean over a bin of values around x."
+BINNED = "Runs with nearby values are averaged."
 
 
 def run(context: Context, options: NoOptions) -> Tables:

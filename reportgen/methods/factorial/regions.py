@@ -16,7 +16,7 @@ from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import design_of, publishable
 from reportgen.methods.factorial.numerics.levels import typed
 from reportgen.methods.factorial.numerics.limits import Binned, Limit
-from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, peeling
+from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, densest_boxes
 from reportgen.results.tables import SCHEMAS
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
@@ -24,6 +24,7 @@ from reportgen.study.settings import Section
 MOST_RUNS, MOST_DRAWN = 10_000, 1200
 FOLDS, MOST_REGIONS = 5, 3
 LEAST_COVERAGE = 0.1
+TRADED_COVERAGES = (1, 0.9, 0.75, 0.5, 0.25)
 CHANCE = 0.01
 """A region is kept if its held-out runs would be as dense by chance less often than this."""
 WITHHELD = "Withheld: a region's runs could be too few to count."
@@ -68,6 +69,20 @@ class Search:
     values: Array
     factors: list[Binned]
     runs: Runs
+
+    @classmethod
+    def of(cls, values: Array, factors: list[Binned], met: Array) -> Search:
+        bins = np.array([factor.bins(column) for factor, column in zip(factors, values.T, strict=True)])
+        sizes, ordered = (np.array([getattr(each, name) for each in factors]) for name in ("size", "ordered"))
+        return cls(values, factors, Runs(bins, met, sizes, ordered))
+
+    def finer(self, box: Box) -> tuple[Search, Box]:
+        """With more places for this box's limits, and the box in those bins."""
+        factors, same = list(self.factors), {}
+        for j, allowed in box.items():
+            factors[j], within = factors[j].finer(self.values[:, j])
+            same[j] = allowed[within]
+        return Search.of(self.values, factors, self.runs.met), same
 
     def limits(self, box: Box) -> list[Limit]:
         return [self.factors[j].limit(j, allowed) for j, allowed in box.items()]
@@ -122,9 +137,7 @@ def run(context: Context, options: Options) -> Tables:
 def _search(data: Dataset, chosen: Array, met: Array) -> Search:
     values = np.asarray(data.rows(chosen))
     factors = [Binned.of(factor, column) for factor, column in zip(design_of(data).factors, values.T, strict=True)]
-    bins = np.array([factor.bins(column) for factor, column in zip(factors, values.T, strict=True)])
-    sizes, ordered = (np.array([getattr(each, name) for each in factors]) for name in ("size", "ordered"))
-    return Search(values, factors, Runs(bins, met[chosen], sizes, ordered))
+    return Search.of(values, factors, met[chosen])
 
 
 def _tables(search: Search, whole: Row) -> Iterator[tuple[str, Row]]:
@@ -151,16 +164,23 @@ def _tables(search: Search, whole: Row) -> Iterator[tuple[str, Row]]:
             yield from (("regions", {"region": region, **row}) for row in limit.rows())
         if region == 1:
             yield from (("regions_runs", row) for row in _drawn_runs(search, box, inside))
-            yield from (("regions_tradeoff", row) for row in _tradeoff(search.runs))
+            yield from (("regions_tradeoff", row) for row in _tradeoff(*search.finer(box)))
     if not kept:
         why = "Every run meets the target." if met.all() else "No region did better than chance on held-out runs."
         yield "regions_summary", {**whole, "note": why if met.any() else "No run meets the target."}
 
 
-def _tradeoff(runs: Runs) -> Iterator[Row]:
-    for step, box in enumerate(peeling(runs)):
-        met = runs.met[runs.inside(box)]
-        yield {"step": step, "density": met.mean(), "coverage": met.sum() / runs.met.sum(), "limits": len(box)}
+def _tradeoff(search: Search, region: Box) -> Iterator[Row]:
+    """Ever denser boxes, each with its limits."""
+    met = search.runs.met
+    densest = met.mean()
+    for step, box in enumerate(densest_boxes(search.runs, region, TRADED_COVERAGES), 1):
+        held = met[search.inside(box)]
+        if held.mean() > densest:
+            densest = held.mean()
+            scores = {"step": step, "density": densest, "coverage": held.sum() / met.sum()}
+            for limit in search.limits({j: box[j] for j in region if j in box}):
+                yield from (scores | row for row in limit.rows())
 
 
 def _drawn_runs(search: Search, box: Box, inside: Array) -> Iterator[Row]:

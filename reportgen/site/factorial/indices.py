@@ -86,7 +86,7 @@ def pairs(report: Report, outcome: Variable) -> Blocks:
     note = "The share of the variance that two factors account for together, beyond what each does alone."
     note += " Estimated with the surrogate." if notable[0].source == "surrogate" else ""
     table = Table(["Factor", "Other factor", "Share"], rows, f"The strongest pairs for {outcome.label}", note, [1])
-    return [pair(*maps, table if len(rows) > len(maps) else None)]
+    return [pair(*maps), table if len(rows) > len(maps) else None]
 
 
 def _heat_map(report: Report, outcome: Variable, joint: Row) -> Figure | None:

@@ -71,7 +71,7 @@ def overview_page(report: Report) -> Page:
             "Main findings",
             [
                 Findings(main),
-                Text("These hold over the levels that were run, which weigh equally.", "note") if main else None,
+                Text("These hold over the values that were run, which weigh equally.", "note") if main else None,
                 Findings(cautions(report), "cautions", "Read with care"),
             ],
         ),

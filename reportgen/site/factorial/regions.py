@@ -13,7 +13,7 @@ from reportgen.site.charts.axes import span
 from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.scatter import Side, scatter
 from reportgen.site.findings.factor_effects import level_text
-from reportgen.site.findings.regions import conditions, limits, target_name, targets
+from reportgen.site.findings.regions import by_factor, conditions, limits, target_name, targets
 from reportgen.site.panels import Blocks
 
 MOST_NAMED = 20
@@ -36,18 +36,20 @@ def regions(report: Report) -> Blocks:
 def _table(report: Report, name: str, rows: list[Row]) -> Table:
     cells = [
         [
-            f"{row.region:.0f}. {conditions(report, row)}",
+            f"{row.region:.0f}. {conditions(report, limits(report, row))}",
             formats.count(row.n),
-            *map(formats.percent, (row.density, row.coverage)),
+            *map(formats.percent, (row.density_fitted, row.coverage_fitted, row.density, row.coverage)),
         ]
         for row in rows
     ]
     note = formats.sentences(
         "Density is the share of a region’s runs that reach the target. Coverage is its share of all the runs that do. "
-        "Both are measured on runs that the search had not seen.",
+        "Limits fit the runs that chose them, so for new runs expect the held-out figures. These come from repeating "
+        "the search without each fifth of the runs.",
         len(rows) > 1 and "A later region counts only the runs that no earlier one holds.",
     )
-    return Table(["Region", "Runs", "Density", "Coverage"], cells, f"Regions for {name}", note)
+    columns, groups = ["Region", "Runs", *["Density", "Coverage"] * 2], [("", 2), ("All runs", 2), ("Held out", 2)]
+    return Table(columns, cells, f"Regions for {name}", note, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def _axis(factor: Variable, values: np.ndarray, levels: np.ndarray, limit: list[
 def _runs(report: Report, name: str, region: Row) -> Figure | None:
     if not (rows := report.rows("regions_runs", outcome=region.outcome, target=region.target)):
         return None
-    limited, names = limits(report, region), (rows.first.feature, rows.first.other)
+    limited, names = by_factor(limits(report, region)), (rows.first.feature, rows.first.other)
     across = _axis(report.features[names[0]], rows["x"], rows["level"], limited.get(names[0], []))
     down = _axis(report.features[names[1]], rows["y"], rows["other_level"], limited.get(names[1], []))
     inside, hidden = rows["inside"].astype(bool), [report.label(each) for each in limited if each not in names]
@@ -108,7 +110,7 @@ def _runs(report: Report, name: str, region: Row) -> Figure | None:
         hidden and f"Hollow dots within the box miss its limits on {formats.listed(hidden, 6)}.",
         rows["n"].sum() < region.runs and "These are a random sample of the runs.",
     )
-    title = f"The first region holds {formats.percent(region.coverage)} of the held-out runs that reach {name}"
+    title = f"The first region holds {formats.percent(region.coverage_fitted)} of the runs that reach {name}"
     return Figure(title, chart, guide, Table(columns, table, text=[2]), "regions")
 
 
@@ -118,16 +120,13 @@ def _shares_a_spot(rows: Rows) -> np.ndarray:
 
 
 def _tradeoff(report: Report, name: str, region: Row) -> Table:
-    """The densest box of the search at each of a few coverages."""
-    boxes = list(report.rows("regions_tradeoff", outcome=region.outcome, target=region.target))[1:]
-    chosen = {}
-    for least in (0.99, 0.9, 0.75, 0.5, 0.25):
-        if wide := [row for row in boxes if row.coverage >= least]:
-            chosen[wide[-1].step] = wide[-1]
+    boxes: dict[float, list[Row]] = {}
+    for limit in report.rows("regions_tradeoff", outcome=region.outcome, target=region.target):
+        boxes.setdefault(limit.step, []).append(limit)
     cells = [
-        [formats.percent(row.coverage), formats.percent(row.density), formats.count(row.limits)]
-        for row in chosen.values()
+        [conditions(report, box), formats.percent(box[0].density), formats.percent(box[0].coverage)]
+        for box in boxes.values()
     ]
-    note = "Boxes that the search passed on its way. These figures are of the runs that it saw, so they flatter it."
+    note = "Other limits on the first region’s factors. They were chosen and scored on all runs, which flatters them."
     caption = f"What a smaller box gains and loses, for {name}"
-    return Table(["Coverage", "Density", "Factors limited"], cells if len(cells) > 1 else [], caption, note)
+    return Table(["Box", "Density", "Coverage"], cells if len(cells) > 1 else [], caption, note)

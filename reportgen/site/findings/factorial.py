@@ -76,7 +76,8 @@ def size(effect: Effect) -> str:
         if others:
             names = formats.listed([effect.report.label(name) for name in others], 5)
             who = f"{effect.factor.label} moves with {names}; together they account"
-        joint = f", or {index_text(effect.indices, 'total')} with interactions" if effect.interacts else ""
+        through_others = effect.interacts or (effect.acts and not effect.acts_alone)
+        joint = f", or {index_text(effect.indices, 'total')} with interactions" if through_others else ""
         source = " (by the surrogate)" if effect.indices.source == "surrogate" else ""
         parts.append(f"{who} for {index_text(effect.indices, 'first_order')} of the variance{joint}{source}.")
     return " ".join(parts)
@@ -91,7 +92,11 @@ def _idle(effect: Effect) -> tuple[str, str] | None:
     rows = list(effect.rows("moderators_levels"))
     if effect.moderator is None or not (idle := [row for row in rows if row.effect != "some"]):
         return None
-    how = "no effect" if all(row.effect == "none" for row in idle) else "almost no effect"
+    how = "no effect"
+    if any(row.effect == "slight" for row in idle):
+        how = "almost no effect"
+    elif max(row.swing for row in idle) > 1e-9 * max(row.swing for row in rows):  # it moves, within the noise
+        how = "no clear effect"
     if len(idle) > 3 and effect.moderator.kind == "number" and idle in (rows[: len(idle)], rows[-len(idle) :]):
         edge, side = (idle[-1], "less") if idle[0] == rows[0] else (idle[0], "more")
         return how, f"{_when(effect.moderator, [edge])} or {side}"

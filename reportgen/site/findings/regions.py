@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from reportgen.results.report import Report, Row, Variable
+from collections.abc import Iterable
+
+from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.findings.factor_effects import setting, typed_text
 from reportgen.site.findings.finding import Finding
@@ -22,16 +24,20 @@ def target_name(outcome: Variable, target: str) -> str:
     return outcome.label if target == "yes" else f"{outcome.label} {outcome.with_unit(target)}"
 
 
-def limits(report: Report, region: Row) -> dict[str, list[Row]]:
-    """By factor, the most telling first."""
-    by_factor: dict[str, list[Row]] = {}
-    for row in report.rows("regions", outcome=region.outcome, target=region.target, region=region.region):
-        by_factor.setdefault(row.feature, []).append(row)
-    return by_factor
+def limits(report: Report, region: Row) -> Rows:
+    """The most telling first."""
+    return report.rows("regions", outcome=region.outcome, target=region.target, region=region.region)
 
 
-def conditions(report: Report, region: Row) -> str:
-    each = [_condition(report.features[name], rows) for name, rows in limits(report, region).items()]
+def by_factor(box: Iterable[Row]) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for limit in box:
+        rows.setdefault(limit.feature, []).append(limit)
+    return rows
+
+
+def conditions(report: Report, box: Iterable[Row]) -> str:
+    each = [_condition(report.features[name], rows) for name, rows in by_factor(box).items()]
     return formats.listed(each, len(each))
 
 
@@ -58,13 +64,14 @@ def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
     if first.region is None:
         detail = f"It is reached in {overall} of the runs, and no set of limits picks those out better than chance."
         return Finding(f"No region of the factors stands out for {name}.", detail)
-    how = "is reached in most runs" if first.density > MOSTLY else "is most likely"
+    how = "is reached in most runs" if min(first.density, first.density_fitted) > MOSTLY else "is most likely"
     detail = (
-        f"In held-out runs, {formats.percent(first.density)} of those in this region reach it, against {overall} of "
-        f"all runs. The region holds {formats.percent(first.coverage)} of the runs that reach it."
+        f"Of the {formats.count(first.n)} runs there, {formats.percent(first.density_fitted)} reach it, against "
+        f"{overall} of all runs, and they are {formats.percent(first.coverage_fitted)} of all that do. On held-out "
+        f"runs, the same search gives {formats.percent(first.density)} and {formats.percent(first.coverage)}."
     )
     if others := regions[1:]:
-        more = formats.percent(sum(row.coverage for row in others))
-        detail += f" {'Another holds' if len(others) == 1 else 'Two others hold'} {more} more."
-    headline = f"{name} {how} where {conditions(report, first)}."
+        more = formats.percent(sum(row.coverage_fitted for row in others))
+        detail += f" {'A second region holds' if len(others) == 1 else 'Two more regions hold'} another {more}."
+    headline = f"{name} {how} where {conditions(report, limits(report, first))}."
     return Finding(headline, detail, "index.html#where-the-target-is-met")

@@ -137,3 +137,9 @@ def test_the_shared_gene_drive_runs_equal_their_answers(shared_data, decoded):
     runs = pd.DataFrame(decoded(read_dataset(load_study(shared_data / "pgsit_series"))))
     answers = pd.read_csv(shared_data / "pgsit_series" / "answers_runs.csv").sort_values(["ratio", "efficacy", "rep"])
     np.testing.assert_allclose(runs.astype(float), answers[runs.columns], atol=1e-8)
+
+
+def test_an_outcome_that_the_end_of_a_run_cuts_short_is_a_caution(read, files):
+    dataset = read(None, PATH, DATA, derive={"y": "duration(n < 50)", "other": "duration(n > 0)"})
+    headlines = {notice.headline for notice in dataset.reading.notices} - {""}
+    assert headlines == {"y is cut short by the end of some runs.", "Some runs stop early."}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.methods.factorial.numerics.levels import Factor
 from reportgen.stats.arrays import Array
 
-MOST_BINS = 60
+MOST_BINS, FINE_BINS = 60, 240
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,14 @@ class Binned:
     def of(cls, factor: Factor, column: Array) -> Binned:
         if not factor.feature.numeric or len(factor) <= MOST_BINS:
             return cls(factor, factor.feature.numeric and not np.isnan(factor.values[-1]), None)
-        steps = np.unique(np.nanquantile(column, np.linspace(0.5 / MOST_BINS, 1 - 0.5 / MOST_BINS, MOST_BINS)))
-        return cls(factor, True, np.array([roundest(low, high) for low, high in pairwise(steps.tolist())]))
+        return cls(factor, True, _edges(column, MOST_BINS))
+
+    def finer(self, column: Array) -> tuple[Binned, Array]:
+        """With each bin cut into several, and the bin that each of those lies in."""
+        if self.edges is None:
+            return self, np.arange(self.size)
+        edges = np.union1d(self.edges, _edges(column, FINE_BINS))
+        return replace(self, edges=edges), self.bins(np.append(edges, np.inf))
 
     @property
     def size(self) -> int:
@@ -73,6 +79,11 @@ class Limit:
             yield {"feature": self.factor.name, "x_low": self.low, "x_high": self.high}
         else:
             yield from ({"feature": self.factor.name, "level": text} for text in self.factor.texts[self.levels])
+
+
+def _edges(column: Array, bins: int) -> Array:
+    steps = np.unique(np.nanquantile(column, np.linspace(0.5 / bins, 1 - 0.5 / bins, bins)))
+    return np.array([roundest(low, high) for low, high in pairwise(steps.tolist())])
 
 
 def roundest(low: float, high: float) -> float:

@@ -5,8 +5,10 @@ Factors come in bins, so that a box is the bins that it allows of each.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
@@ -19,6 +21,8 @@ MOST_FACTORS = 30
 CHANCE = 0.05
 TRIES_PER_FACTOR = 10
 """About how many independent limits a search tries on a factor."""
+SLACKS = (0.99, 0.97, 0.93)
+"""The shares of its coverage that a box keeps while one limit tightens."""
 Box = dict[int, Array]
 """For each limited factor, whether each of its bins is allowed."""
 
@@ -55,9 +59,13 @@ class Runs:
         variance = runs * (1 - runs / size) * size * base * (1 - base)
         return np.where((runs >= FEWEST_RUNS) & (variance > 0), (met - runs * base) / np.sqrt(abs(variance) + 1e-12), 0)
 
-    def fit_of(self, box: Box) -> float:
+    def tally(self, box: Box) -> tuple[Array, Array]:
+        """The runs in a box, and those of them that meet the target."""
         inside = self.inside(box)
-        return float(self.fit(inside.sum(), self.met[inside].sum()))
+        return inside.sum(), self.met[inside].sum()
+
+    def fit_of(self, box: Box) -> float:
+        return float(self.fit(*self.tally(box)))
 
     @cached_property
     def factors(self) -> list[int]:
@@ -68,14 +76,14 @@ class Runs:
         return every[:MOST_FACTORS]
 
 
-def peeling(runs: Runs) -> list[Box]:
+def _peeling(runs: Runs, factors: Iterable[int]) -> list[Box]:
     """Ever smaller and denser boxes, from the whole space on."""
     boxes: list[Box] = [{}]
     while True:
         inside = runs.inside(boxes[-1])
         size, met = inside.sum(), runs.met[inside].sum()
         best, best_gain = None, 0.0
-        for j in runs.factors:
+        for j in factors:
             counts, hits = runs.counts(j, inside)
             for gone in _peels(counts, runs.ordered[j]):
                 left = size - counts[gone].sum()
@@ -107,7 +115,7 @@ def best_box(runs: Runs) -> Box:
     """The best box of the peeling, with each limit then set afresh, and dropped if it could be chance. May be empty."""
     if runs.met.all() or not runs.met.any():
         return {}
-    box = max(peeling(runs), key=runs.fit_of)
+    box = max(_peeling(runs, runs.factors), key=runs.fit_of)
     for _ in range(2):
         for j in runs.factors:
             box = _with_best_limit(runs, box, j)
@@ -117,12 +125,56 @@ def best_box(runs: Runs) -> Box:
     return _without_chance_limits(runs, box)
 
 
-def _with_best_limit(runs: Runs, box: Box, j: int) -> Box:
+def densest_boxes(runs: Runs, region: Box, coverages: Iterable[float]) -> list[Box]:
+    """For each coverage, the densest box found that reaches it, with limits only where the region has them."""
+    starts = [region, *(box for box in _peeling(runs, region) if _limited_like(runs, box, region))]
+    return [_densest(runs, region, starts, coverage * runs.met.sum()) for coverage in coverages]
+
+
+def _densest(runs: Runs, region: Box, starts: list[Box], least: float) -> Box:
+    def density(box: Box) -> float:
+        return float(_density(*runs.tally(box), least))
+
+    def moved(box: Box, j: int, least: float) -> Box:
+        new = _with_best_limit(runs, box, j, partial(_density, least=least), _open_ends(runs, region, j))
+        return box if runs.tally(new)[1] < least else new
+
+    # No limit can tighten alone without losing coverage, so one gives some up and another wins it back.
+    box = max(starts, key=density)
+    for tight, loose in 2 * list(product(region, repeat=2)):
+        box = max([box, *(moved(moved(box, tight, share * least), loose, least) for share in SLACKS)], key=density)
+    return box
+
+
+def _density(runs: Array, met: Array, least: float) -> Array:
+    """0 unless `least` runs meet the target. One miss is added, so that the larger of two pure boxes wins."""
+    return np.where(met >= least, met / (abs(runs) + 1), 0)
+
+
+def _open_ends(runs: Runs, box: Box, j: int) -> tuple[bool, bool]:
+    return (box[j][0], box[j][-1]) if runs.ordered[j] else (False, False)
+
+
+def _limited_like(runs: Runs, box: Box, region: Box) -> bool:
+    return all(np.greater_equal(_open_ends(runs, box, j), _open_ends(runs, region, j)).all() for j in box)
+
+
+def _with_best_limit(
+    runs: Runs,
+    box: Box,
+    j: int,
+    score: Callable[[Array, Array], Array] | None = None,
+    open_ends: tuple[bool, bool] = (False, False),
+) -> Box:
     counts, hits = runs.counts(j, runs.inside(box, but=j))
     bins = np.arange(len(counts))
     order = bins if runs.ordered[j] else np.argsort(hits / np.maximum(counts, 1), kind="stable")
     sizes, mets = (np.append(0, each[order].cumsum()) for each in (counts, hits))
-    fits = runs.fit(sizes[None, :] - sizes[:, None], mets[None, :] - mets[:, None])
+    fits = (score or runs.fit)(sizes[None, :] - sizes[:, None], mets[None, :] - mets[:, None])
+    if open_ends[0]:
+        fits[1:] = 0
+    if open_ends[1]:
+        fits[:, :-1] = 0
     # Of equally good limits, take the middle one: it lies between the runs, not on one.
     starts, stops = np.nonzero(fits >= fits.max() - 1e-12)
     start = 0 if starts.min() == 0 else int(np.median(starts))
