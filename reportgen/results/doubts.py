@@ -4,7 +4,7 @@ from typing import Literal
 
 Doubt = Literal["codes", "id", "follow_up"]
 CLAUSES: dict[Doubt, str] = {
-    "codes": "if its numbers are amounts and not codes",
+    "codes": "if its numbers are amounts or grades, and not mere codes",
     "id": "but it may be only an id or a row number",
     "follow_up": "but it looks like the length of follow-up, which the event itself cuts short",
 }

@@ -215,3 +215,32 @@ def test_a_group_within_one_cluster_counts_for_little():
     y = rng.normal(size=200)[cluster] + rng.normal(size=4000)  # half of the variance lies between clusters
     sample = Sample(Outcome("y", kind_named("continuous"), y), cluster=cluster)
     assert each_row(sample, np.arange(20)).sums().effective == pytest.approx(1 / (0.5 / 20 + 0.5), rel=0.15)
+
+
+@given(SEEDS, st.booleans())
+def test_small_numbers_under_any_name_are_the_id_where_their_rows_are_alike(read, seed, shuffled):
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(60), 5)
+    y = rng.normal(size=60)[who] + rng.normal(0, 0.25, 300)
+    frame = pd.DataFrame({"k": who + 1, "a": rng.normal(size=300), "y": y})
+    dataset = read(frame.sample(frac=1, random_state=seed) if shuffled else frame)
+    assert dataset.people() == 60 and names(dataset) == ["a"]
+
+
+@given(SEEDS, st.booleans())
+def test_visits_without_their_id_and_copied_rows_stay_together(read, seed, copied):
+    frame = visits(seed, people=60)
+    if copied:
+        frame = frame.assign(pulse=frame.groupby("record_id").pulse.transform("first")).sample(frac=1, random_state=0)
+    who = frame.pop("record_id").to_numpy()
+    dataset = read(frame)
+    assert "repeat the same person" in headlines(dataset)
+    assert (pd.Series(dataset.cluster).groupby(who).nunique() == 1).all() and dataset.cluster.max() > 50
+    assert read(frame, data={"id": False}).clusters is None
+
+
+@given(SEEDS, st.sampled_from([200, 3000]))
+def test_a_sorted_file_of_whole_numbers_has_no_twins(read, seed, n):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"age": rng.integers(40, 70, n), "y": rng.integers(0, 2, n)})
+    frame = frame.assign(bmi=(frame.age / 5 + rng.normal(18, 4, n)).round(), twice=frame.age * 2)
+    assert read(frame.sort_values(["age", "bmi"])).clusters is None

@@ -202,3 +202,43 @@ def test_steps_are_not_runs(read, refusal, seed, columns):
     assert f'series = "{clock}"' in refusal(steps, data=SWEEP)
     assert len(read(steps.groupby(level=0).tail(1), data=SWEEP)) == 60
     assert clock in names(read(steps, data=SWEEP | {"features": ["*", clock]}))
+
+
+def proper_nouns(rng, count):
+    stems = rng.choice(["Ash", "Brack", "Culp", "Dun", "Esk", "Fern", "Gar", "Holl", "Ing", "Kett"], 400)
+    endings = rng.choice(["by", "combe", "erley", "ington", "shaw", "thwaite", "worth"], 400)
+    return list(dict.fromkeys(map(str.__add__, stems.tolist(), endings.tolist())))[:count]
+
+
+@given(SEEDS, st.sampled_from([("v3", 30, "{}"), ("surgeon", 7, "{}"), ("v3", 8, "{}, K."), ("v3", 8, "J. {}")]))
+def test_surnames_that_no_list_holds_are_left_out_until_given_a_type(read, seed, column):
+    (frame, rng), (name, count, form) = cohort(seed), column
+    frame[name] = rng.choice([form.format(each) for each in proper_nouns(rng, count)], 200)
+    assert names(read(frame)) == ["age", "bmi"]
+    assert name in names(read(frame, features={name: {"type": "category"}}))
+
+
+def test_places_and_diagnoses_are_no_surnames(read):
+    frame, rng = cohort(0)
+    diagnoses = [*proper_nouns(rng, 18), "COPD", "Heart failure", "Type 2 diabetes", "Hip fracture"]
+    frame = frame.assign(town=rng.choice(proper_nouns(rng, 30), 200), v3=rng.choice(diagnoses, 200))
+    assert names(read(frame)) == ["age", "bmi", "town", "v3"]
+
+
+@given(SEEDS)
+def test_rows_numbered_from_one_are_no_feature_even_in_a_file_sorted_by_outcome(read, seed):
+    assert names(read(cohort(seed)[0].sort_values("y").assign(k=range(1, 201)))) == ["age", "bmi"]
+
+
+@given(SEEDS, st.sampled_from(["Freq", "n", "Anzahl"]))
+def test_a_table_of_counts_is_refused_and_its_advice_works(read, refusal, seed, name):
+    frame, rng = cohort(seed, 600)
+    people = frame[["y"]].assign(sex=rng.choice(["F", "M"], 600), ward=rng.choice(["A", "B", "C"], 600))
+    counts = people.value_counts().rename(name).reset_index()
+    assert f'"{name}" seems to count the people' in refusal(counts)
+    assert len(read(counts.loc[counts.index.repeat(counts[name])].drop(columns=name))) == 600
+    assert name in names(read(counts, data={"features": ["*", name]}))
+
+
+def test_matched_pairs_are_no_table_of_counts(read):
+    assert "age" in names(read(cohort(0)[0][["age"]].assign(y=[0, 1] * 100, pair=np.arange(200) // 2)))

@@ -151,6 +151,7 @@ def test_another_step_or_reference_gives_the_same_pooled_estimates(site, tmp_pat
         each.table(table).query("site.isna()")[columns].sort_values(columns[:3], ignore_index=True) for each in pooled
     )
     assert (converted["sites"] == 3).all() and len(converted) == 10
+    assert pooled[1].table(table).query("q_value < p_value * 0.999").empty
     pd.testing.assert_frame_equal(alike, converted, rtol=1e-5)
     assert (
         f"Pooled {words(Report(pooled[0]).outcomes['died']).effect.lower()}"

@@ -11,6 +11,7 @@ from reportgen.site.findings.cautions import cautions
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.features import feature_finding
 from reportgen.site.findings.groups import bin_names
+from reportgen.site.findings.models import model_finding
 from reportgen.site.findings.overview import findings
 from reportgen.site.findings.population import who_was_studied
 from reportgen.site.findings.verdicts import calibration
@@ -231,3 +232,35 @@ def test_a_correlation_names_the_level_that_gives_its_sign_and_leaves_categories
     assert set(cell["tip"].split("\n")[:2]) == {"age", "half: younger"}
     assert cell["value"] == pytest.approx(table.age.corr(table.half == "younger", method="spearman"), abs=0.01)
     assert "ward" not in str(chart["params"])
+
+
+def headlines_of(table, outcome, **settings):
+    report = Report(reportgen.analyze(data=table, outcome=outcome, models=["linear"], **settings))
+    outcome = report.outcomes[outcome]
+    shown = [*cautions(report), *findings(report, outcome)]
+    return " ".join([who_was_studied(report, outcome), *(finding.headline for finding in shown)])
+
+
+def test_a_claim_about_numbers_that_may_be_codes_says_so_until_they_have_a_type():
+    table = cohort(400)[["age"]].assign(diet=np.arange(400) % 4 + 1)
+    table = table.assign(gain=table.diet + np.cos(table.index))
+    settings = {"methods": {"run": ["slopes"]}}
+    assert "associated with higher gain, if its numbers are amounts" in headlines_of(table, "gain", **settings)
+    assert "codes" not in headlines_of(table, "gain", features={"diet": {"type": "number"}}, **settings)
+    assert 'The outcome "diet" has only a few whole numbers' in headlines_of(table, "diet", **settings)
+
+
+def test_houses_are_not_people_and_features_that_add_up_to_the_outcome_may_be_a_leak():
+    table = cohort(80)[["age", "sodium", "noise"]].set_axis(["age", "area", "noise"], axis=1)
+    text = headlines_of(table.assign(price=table.age + 2 * table.area), "price", methods={"run": ["performance"]})
+    assert "Only 80 rows were studied" in text and "people" not in text
+    assert "but that may be due to a leak" in text
+
+
+def test_a_model_is_not_said_to_rely_most_on_its_second_feature():
+    results = report_of(cohort(400), models=["linear"], methods={"run": ["performance", "permutation"]}).results
+    outcome, table = Report(results).outcomes["died"], results.table("permutation")
+    assert "relies most on" in model_finding(Report(results), outcome).detail
+    unsure = table.assign(ci_low=table.ci_low.mask(table.estimate == table.estimate.max(), -1))
+    report = Report(Results(results.about, results.tables | {"permutation": unsure}))
+    assert "relies most on" not in model_finding(report, outcome).detail

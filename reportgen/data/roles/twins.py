@@ -38,28 +38,36 @@ def twin_groups(study: Study, table: RawTable) -> tuple[Array, Notice] | None:
     return None
 
 
-def _equal_by_chance(column: Seen) -> float:
-    shares = np.bincount(column.codes + 1) / len(column.codes)
-    return float(shares @ shares)
-
-
 def _stays(column: Seen) -> bool:
     """Whether it differs from the row above much less often than from any other row."""
-    return bool(np.mean(np.diff(column.codes) != 0) < 0.7 * (1 - _equal_by_chance(column)))
+    return bool(np.mean(np.diff(column.codes) != 0) < 0.7 * (1 - _equal_pairs(column.codes + 1)))
 
 
 def _are_twinned(key: Sequence[Seen]) -> bool:
-    # Two scales on which most people score alike, or one measure in two units, agree by nature.
-    varied = [column for column in key if _equal_by_chance(column) < 0.1]
-    if not any(abs(rank_correlation(a.ranks, b.ranks)) < 0.7 for a, b in combinations(varied[:10], 2)):
+    # Scales on which most people score alike agree by nature.
+    varied = [column for column in key if _equal_pairs(column.codes + 1) < 0.1]
+    if len(varied) < 2:
         return False
     sizes = np.bincount(_combined([column.codes for column in key]))
     twinned = sizes[sizes > 1]
     if len(twinned) < _FEWEST_GROUPS or np.median(twinned) > _USUAL_VISITS or twinned.sum() < _TWINNED * sizes.sum():
         return False
-    rng = np.random.default_rng(0)
-    by_chance = np.bincount(_combined([rng.permutation(column.codes) for column in key]))
-    return bool(twinned @ (twinned - 1) > 4 * (by_chance @ (by_chance - 1)))
+    return any(_agree_together(one, other) for one, other in combinations(varied[:10], 2))
+
+
+def _agree_together(one: Seen, other: Seen) -> bool:
+    """Whether rows that are equal in one column are equal in an unrelated one, far more often than by chance."""
+    known = (one.codes >= 0) & (other.codes >= 0)
+    if known.mean() < 0.5 or abs(rank_correlation(one.ranks, other.ranks)) > 0.7:
+        return False
+    a, b = one.codes[known], other.codes[known]
+    return _equal_pairs(_combined([a, b])) > 3 * _equal_pairs(a) * _equal_pairs(b)
+
+
+def _equal_pairs(codes: Array) -> float:
+    """The share of all pairs of rows that have the same code."""
+    sizes = np.bincount(codes)
+    return float(sizes @ (sizes - 1) / (len(codes) * (len(codes) - 1)))
 
 
 def _combined(columns: Sequence[Array]) -> Array:

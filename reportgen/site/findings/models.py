@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
@@ -23,6 +25,7 @@ METRICS = {
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
 }
+ALL_BUT_PERFECT = 0.99
 HELD_OUT = "A model is scored only on rows that it was not trained on."
 RANKINGS = {
     "odds_ratios": "Odds ratio",
@@ -177,15 +180,22 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
         calibrated, figures = calibration(report, outcome, model)
         if calibrated == "off":
             detail.append(f"Its predictions cannot be taken at face value (calibration: {figures}).")
-        if report.rows("leaks", outcome=outcome.name):
+        if _may_leak(report, outcome, score):
             headline = f"{headline[:-1]}, but that may be due to a leak."
         detail.append(_reliance(report, outcome, model))
     return Finding(headline, formats.sentences(*detail), "models.html", terms=(said.meaning, HELD_OUT))
 
 
+def _may_leak(report: Report, outcome: Variable, score: Row) -> bool:
+    """Several features can give the outcome away together, as a baseline and a change do, where none does alone."""
+    perfect = report.about.kind == "observational" and (score.ci_low or 0) > ALL_BUT_PERFECT
+    return bool(perfect or report.rows("leaks", outcome=outcome.name) or "follow_up" in report.about.doubts.values())
+
+
 def _reliance(report: Report, outcome: Variable, model: str) -> str:
     top = importance(report, "permutation", outcome, model).largest(3)
-    relied = [row.feature for row in top if (row.ci_low or 0) > 0]
+    # Stop at the first that is uncertain: one below it is not what the model relies on most.
+    relied = [row.feature for row in takewhile(lambda row: (row.ci_low or 0) > 0, top)]
     if not relied:
         return ""
     differs = effects_ran(report, outcome) and relied != list(evidence(report, outcome))[: len(relied)]

@@ -10,6 +10,7 @@ from reportgen.site import formats
 from reportgen.site.wording import marked
 
 AGE = re.compile(r"age([ _]in[ _]years|[ _](years|yrs?))?", re.IGNORECASE)
+PERSON = re.compile(r"pat|pt|subj|person|particip|respond|record|mrn|seqn", re.IGNORECASE)
 SEX = re.compile(r"sex|gender|male|female", re.IGNORECASE)
 
 
@@ -19,7 +20,11 @@ def who_was_studied(report: Report, outcome: Variable) -> str:
 
 def counted_as(report: Report) -> str:
     """A row may be a day or a building, so rows are called people only where the columns suggest it."""
-    human = report.rows("columns", role="id") or _named(report, AGE) or _named(report, SEX)
+    ids = report.rows("columns", role="id")["feature"]
+    totals = [report.totals(outcome) for outcome in report.outcomes.values()]
+    # Houses have an age, and cars an id. It takes both, or an age and events, to suggest people.
+    aged = _named(report, AGE) and (len(ids) or any(each.events is not None for each in totals))
+    human = aged or _named(report, SEX) or any(map(PERSON.search, ids)) or any(each.n != each.rows for each in totals)
     return "people" if human and report.about.kind != "factorial" else "rows"
 
 
