@@ -9,7 +9,7 @@ from reportgen.releases.pool.conversion import FEATURE, FIT, NUMBERS, implied_co
 from reportgen.releases.pool.random_effects import LIMITS, pooled_by
 from reportgen.releases.pool.sites import Site, conflict, refuse_conflicts, stacked
 from reportgen.results.steps import round_step
-from reportgen.results.tables import POOLED
+from reportgen.results.tables import EFFECTS, POOLED
 from reportgen.stats.inference import q_values
 
 COMPARISON = ["outcome", "analysis", "feature", "level"]
@@ -22,6 +22,7 @@ ABSENT = "Not in this site's results."
 NO_LEVEL = "This level is absent here, or was merged with another to protect a few people."
 OTHER_REFERENCE = "The reference level is absent here, or was merged or withheld to protect a few people."
 OTHER_ADJUSTERS = "This site did not adjust for the same features."
+OTHER_ANALYSIS = "This site did not fit the same regression, or did not impute."
 TOO_FEW_SITES = "Fewer than two sites could contribute."
 
 
@@ -38,7 +39,7 @@ def pooled_effects(
     _refuse_other_definitions(rows[rows["coef"].notna()])
     correlations = pd.concat([correlations, implied_correlations(rows, _groups(sites))])
     rows = one_reference(rows, correlations.drop_duplicates([*FIT, "level", "other"]))
-    alike = ~rows["adjusted"] | rows["site"].isin(adjusters(sites, table)[1])
+    alike = ~rows["adjusted"] | rows["site"].isin(adjusters(sites, table)[1]) | (table not in EFFECTS)
     rows = _every_site(_comparable(rows[alike]), rows.assign(alike=alike), [site.name for site in sites])
     pooled, rows["weight"] = _pooled_rows(rows, estimator)
 
@@ -128,8 +129,8 @@ def _every_site(rows: pd.DataFrame, given: pd.DataFrame, sites: list[str]) -> pd
     ran = grid[["site", "analysis"]].merge(analyses, how="left")["ran"].notna()
     why = pd.Series(NO_LEVEL, index=grid.index).case_when(
         [
-            (own["_merge"] == "left_only", ABSENT),
-            (~ran, OTHER_ADJUSTERS),
+            ((own["_merge"] == "left_only") & ("model" not in given), ABSENT),
+            (~ran, OTHER_ANALYSIS if "model" in given else OTHER_ADJUSTERS),
             (own["coef"].isna(), own["note"]),
             (own["reference"].ne(grid["wanted"]), OTHER_REFERENCE),
         ]

@@ -55,6 +55,15 @@ def method_records(sites: list[Site], tables: list[str], effects: dict[str, str]
         return MethodRecord(name=name, title=title, paragraph=paragraph, citation=citation, options=options, tables=own)
 
     records = [
+        record(
+            "regressions",
+            "Pooled regressions",
+            "Each site fitted the stated regressions on its own rows, and imputed any missing values there. Where the "
+            "terms and splines were the same, each term’s coefficient was brought to a common step and reference "
+            f"level, and combined {how} These were chosen beforehand, so their p-values are not corrected.",
+            f"{CITATIONS[estimator]} {HARTUNG_KNAPP}",
+            {"estimator": estimator},
+        ),
         *(of_effects(table, effect.lower()) for table, effect in effects.items()),
         record(
             "performance",

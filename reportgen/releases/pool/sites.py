@@ -18,7 +18,8 @@ from reportgen.site.catalogue import natural_order
 
 IMPORTANCES = ("native_importance", "permutation", "shap", "loco")
 PAIRS = tuple(f"{table}_pairs" for table in EFFECTS)
-TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *EFFECTS, *PAIRS, *IMPORTANCES)
+STATED = ("regressions", "regressions_pairs", "regressions_fits")
+TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *STATED, *EFFECTS, *PAIRS, *IMPORTANCES)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from reportgen.pipeline.versions import versions
 from reportgen.releases.pool.effects import adjusters, pooled_effects
 from reportgen.releases.pool.paragraphs import method_records
 from reportgen.releases.pool.ranks import rank_tables
+from reportgen.releases.pool.regressions import TABLE, stated_alike
 from reportgen.releases.pool.repeats import refuse_repeats
 from reportgen.releases.pool.scores import pooled_scores
 from reportgen.releases.pool.sites import Site, conflict, read_sites, refuse_conflicts, stacked
@@ -37,6 +39,9 @@ def pool_releases(paths: Sequence[Path], name: str, estimator: str = "paule-mand
     ratios = {name: each.ratio for name, each in said.items()}
     effects = {each.effects_table: each.effect for each in said.values()}
     tables = {table: pooled_effects(sites, table, features, ratios, estimator) for table in effects}
+    stated = stated_alike(sites)
+    if stated.shared:
+        tables[TABLE] = pooled_effects(stated.sites, TABLE, features, ratios, estimator)
     if not any(map(len, tables.values())):
         raise InputError(
             f"These releases share no estimate. Each site must run {listed(list(effects))}, and build again."
@@ -49,15 +54,19 @@ def pool_releases(paths: Sequence[Path], name: str, estimator: str = "paule-mand
     tables = {key: _declared(key, table) for key, table in sorted(tables.items()) if len(table)}
 
     label = listed(list(tables["outcomes"]["label"]), 3)
+    study: dict[str, Any] = {"title": f"{label}: {len(sites)} sites pooled", "sites": [site.name for site in sites]}
+    if TABLE in tables:
+        study["regressions"] = [spec.model_dump(exclude_none=True) for spec in stated.shared]
+        study |= {"exposure": stated.exposure} if stated.exposure else {}
     about = About(
         name=name,
         kind="pooled",
-        study={"title": f"{label}: {len(sites)} sites pooled", "sites": [site.name for site in sites]},
+        study=study,
         min_cell=min(site.results.about.min_cell for site in sites),
         date=max(site.results.about.date for site in sites),
         versions=versions(frozenset()),
         methods=method_records(sites, list(tables), effects, estimator),
-        notices=_notices(sites, list(effects), list(features.loc[uses == 1, "feature"])),
+        notices=_notices(sites, list(effects), list(features.loc[uses == 1, "feature"])) + stated.notices,
     )
     renamed = [f'"{site.name}" is {site.path}.' for site in sites if site.name != site.results.about.name]
     return Results(about, tables, private_notices=tuple(renamed))
@@ -133,6 +142,9 @@ def _notices(sites: list[Site], tables: list[str], lonely: list[str]) -> list[st
             f"{counted(len(lonely), 'feature')} {verb} at one site only, and so left out: {listed(lonely, 8)}. "
             "To pool a feature, give it the same column name at each site."
         )
+    if weighted := [site.name for site in sites if Report(site.results).weights]:
+        where = "each site" if len(weighted) == len(sites) else f"{listed(weighted, 8)}, and not at the other sites"
+        notices.append(f"Estimates are weighted at {where}. The overall figure averages the sites by their rows.")
     for table in tables:
         alike = adjusters(sites, table)[1]
         adjusting = [site.name for site in sites if adjusters([site, site], table)[0]]

@@ -36,7 +36,7 @@ def _mark(place: int, each: Comparison, row: Row, **look: Any) -> Mark:
     return Mark(place, estimate, low, high, summary=row.site is None, **look)
 
 
-def _i2(pooled: Row) -> str:
+def i2_text(pooled: Row) -> str:
     return formats.percent(pooled.i2, 0)
 
 
@@ -49,10 +49,10 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     for i, each in enumerate(shown):
         text, link = each.text(each.pooled), report.href(each.feature.name)
         sites = f"{len(each.given)} of {len(each.sites)}"
-        tip = f"{each.feature.label}, {each.contrast}\n{text}\n{sites} sites, I² {_i2(each.pooled)}"
+        tip = f"{each.feature.label}, {each.contrast}\n{text}\n{sites} sites, I² {i2_text(each.pooled)}"
         marks.append(_mark(i, each, each.pooled, tip=tip, link=link))
-        texts.append(f"{text}, {len(each.given)} sites, I² {_i2(each.pooled)}")
-        rows.append([Cell(each.feature.label, link), each.contrast, text, _i2(each.pooled), sites])
+        texts.append(f"{text}, {len(each.given)} sites, I² {i2_text(each.pooled)}")
+        rows.append([Cell(each.feature.label, link), each.contrast, text, i2_text(each.pooled), sites])
     title = (
         f"{shown[0].feature.label} has the clearest association across the sites"
         if shown[0].clear
@@ -83,7 +83,7 @@ def features_page(report: Report) -> Page:
                     each.contrast,
                     Cell(each.text(pooled), sort=per_step(pooled, outcome, each.step)[0]),
                     Cell(formats.p_value(pooled.q_value), sort=pooled.q_value),
-                    _i2(pooled),
+                    i2_text(pooled),
                     f"{len(each.given)} of {len(each.sites)}",
                     formats.listed([row.site for row in each.absent]),
                 ]
@@ -127,21 +127,25 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
 
     def plots(outcome: Variable, adjusted: bool) -> Blocks:
         levels = _by_feature(report, outcome, adjusted).get(feature.name, [])
-        drawn = [(each, _marks(each)) for each in levels[:MOST_PLOTS]]
-        every = [mark for _, marks in drawn for mark in marks]
-        blocks = [block for each, marks in drawn for block in (_by_site(each, marks, every), _absent(each))]
         note = formats.sentences(
             adjusted and adjusted_for(report, outcome),
             HETEROGENEITY,
             len(levels) > MOST_PLOTS and "The other levels are in the table of features.",
         )
-        return [*blocks, Text(note, "note") if any(each.pooled.coef for each in levels) else None]
+        return [*site_by_site(levels), Text(note, "note") if any(each.pooled.coef for each in levels) else None]
 
     return [
         Section("", per_outcome(report, lead)),
         Section("Site by site", per_outcome(report, lambda outcome: plots(outcome, False))),
         Section("Adjusted", per_outcome(report, lambda outcome: plots(outcome, True))),
     ]
+
+
+def site_by_site(levels: list[Comparison], analysis: str = "") -> Blocks:
+    """A forest plot for each of a feature's comparisons, on one axis, and the sites that each lacks."""
+    drawn = [(each, _marks(each)) for each in levels[:MOST_PLOTS]]
+    every = [mark for _, marks in drawn for mark in marks]
+    return [block for each, marks in drawn for block in (_by_site(each, marks, every, analysis), _absent(each))]
 
 
 def _lines(each: Comparison) -> list[tuple[str, Row]]:
@@ -153,8 +157,7 @@ def _marks(each: Comparison) -> list[Mark]:
     return [_mark(i, each, row, tip=f"{label}\n{each.text(row)}") for i, (label, row) in enumerate(_lines(each))]
 
 
-def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark]) -> Figure | None:
-    """A feature's levels share one axis, which spans `all_marks`."""
+def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark], analysis: str) -> Figure | None:
     if not (lines := _lines(each)):
         return None
     said, texts = words(each.outcome), [each.text(row) for _, row in lines]
@@ -165,6 +168,7 @@ def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark]) -> Figu
     table = Table(["Site", f"{said.effect} {each.contrast} (95% CI)", "n", "Weight"], rows)
     pooled = each.pooled
     result = "could not be pooled" if pooled.coef is None else f"pooled {said.effect.lower()} {each.text(pooled)}"
+    result += f", {analysis}" if analysis else ""
     chart = ranking([label for label, _ in lines], marks, texts=texts, **_axis(each.outcome, all_marks, each.contrast))
     return Figure(f"{each.feature.label}, {each.contrast}: {result}", chart, _guide(each), table, said.effects_table)
 
@@ -174,7 +178,7 @@ def _guide(each: Comparison) -> str:
     if pooled.coef is not None:
         scale = f" {contrast(pooled, each.feature)}" if pooled.level is None else ""
         variance = f"the variance of the coefficient{scale} between sites (τ²) is {formats.number(pooled.tau2, 2)}"
-        sentences.append(f"The diamond is the random-effects estimate. I² is {_i2(pooled)}, and {variance}.")
+        sentences.append(f"The diamond is the random-effects estimate. I² is {i2_text(pooled)}, and {variance}.")
     if each.prediction:
         sentences.append(
             f"“{NEW_SITE}” is the 95% prediction interval: the range of the true effect across such sites."

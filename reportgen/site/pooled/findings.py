@@ -59,8 +59,13 @@ class Comparison:
         return self.text(self.prediction).partition("(")[2].removesuffix(")")
 
     @property
+    def test(self) -> tuple[float | None, str]:
+        """What it is judged by, and its letter. A stated regression was chosen beforehand, so it has no q."""
+        return (self.pooled.q_value, "q") if "q_value" in self.pooled else (self.pooled.p_value, "p")
+
+    @property
     def clear(self) -> bool:
-        return is_clear(self.pooled.q_value)
+        return is_clear(self.test[0])
 
     @property
     def clear_at_each_of_few(self) -> bool:
@@ -105,7 +110,7 @@ def finding(report: Report, each: Comparison) -> Finding:
     else:
         headline = f"{each.name} shows no clear association across the sites."
     step = f" {each.contrast}" if pooled.level is None else ""
-    number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(pooled.q_value, 'q')}"
+    number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(*each.test)}"
     source = f"all {count}" if not each.absent and count > 2 else f"{count} of {len(each.sites)}"
     if pooled.i2 <= SUBSTANTIAL:
         agreement = "They do not clearly disagree"

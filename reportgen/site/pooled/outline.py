@@ -15,6 +15,7 @@ from reportgen.site.findings.overview import NOT_CAUSE
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import feature_pages, features_page, pooled_forest
 from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings
+from reportgen.site.pooled.regressions import regression_sections
 from reportgen.site.pooled.sites import agreement_page, performance_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.wording import effect_meaning, marked, summary_title, value_text, words
@@ -47,9 +48,13 @@ def _overview(report: Report) -> Page:
         items = findings(report, outcome)
         return [Findings(items), Text(terms, "note") if items else None]
 
+    stated = regression_sections(report)
     sections = [
         Section("", per_outcome(report, opening)),
-        Section("Main findings", per_outcome(report, main_findings)),
+        *stated,
+        Section("Exploratory findings", per_outcome(report, main_findings), "Each feature on its own, unadjusted.")
+        if any(stated)
+        else Section("Main findings", per_outcome(report, main_findings)),
         Section("Each feature, pooled", per_outcome(report, lambda outcome: [pooled_forest(report, outcome)])),
         Section("The sites", per_outcome(report, lambda outcome: [_sites(report, outcome)]), paper="cohort"),
     ]
