@@ -14,11 +14,17 @@ from reportgen.site.findings import factor_effects, factorial
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, step_of, z_of
 from reportgen.site.findings.evidence import TURNING, evidence
 from reportgen.site.findings.models import best_model, quality, quality_text, skill
-from reportgen.site.findings.verdicts import is_clear
+from reportgen.site.findings.verdicts import is_clear, judged_by
+from reportgen.site.pooled.regressions import pooled_terms
+from reportgen.site.question.answer import estimates_text
+from reportgen.site.question.fits import exposure_of, regressions
+from reportgen.site.question.subgroups import subgroup_finding
 from reportgen.site.wording import words
 
 CLEAR = "a clear association"
 UNCLEAR = "no clear association"
+STATED = "/stated"
+"""Marks the key of a conclusion about the study's own question."""
 SKILLS = {"predicts": "better than chance", "chance": "maybe no better than chance", "failed": "worse than guessing"}
 PATTERNS = {
     "mixed": "acts only with other factors",
@@ -53,10 +59,10 @@ class Change:
 
 
 def changed_conclusions(old: Report, new: Report) -> list[Change]:
-    """The gravest first."""
+    """Those about the stated question first, and then the gravest."""
     before, now = _conclusions(old), _conclusions(new)
-    changes = [_change(before.get(key), now.get(key)) for key in now | before]
-    return sorted(filter(None, changes), key=lambda change: -change.weight)
+    changes = {key: change for key in now | before if (change := _change(before.get(key), now.get(key)))}
+    return [changes[key] for key in sorted(changes, key=lambda key: (key[1] != STATED, -changes[key].weight))]
 
 
 def _change(before: Conclusion | None, now: Conclusion | None) -> Change | None:
@@ -89,15 +95,21 @@ Keyed = Iterator[tuple[tuple[str, ...], Conclusion]]
 def _association(report: Report, outcome: Variable, subject: str, rows: Iterable[Row]) -> Conclusion:
     """From one feature's effects."""
     rows = list(rows)
-    strongest = max(rows, key=lambda row: (is_clear(row.q_value), z_of(row)))
-    step, directions = step_of(report, strongest.feature), {}
-    for row in (row for row in rows if is_clear(row.q_value)):
-        directions[row.reference, row.level] = row.coef < 0
-        directions[row.level, row.reference] = row.coef > 0  # second, since a number has just this one
+    strongest = max(rows, key=lambda row: (is_clear(judged_by(row)[0]), z_of(row)))
+    step = step_of(report, strongest.feature)
+    directions = _directions(row for row in rows if is_clear(judged_by(row)[0]))
     compared = contrast(strongest, report.features[strongest.feature], step)
     size = f"{effect_text(strongest, outcome, step)} {'for ' * (strongest.level is not None)}{compared}"
-    figure = f"{words(outcome).effect} {size}, {formats.p_value(strongest.q_value, 'q')}"
+    figure = f"{words(outcome).effect} {size}, {formats.p_value(*judged_by(strongest))}"
     return Conclusion(subject, CLEAR if directions else UNCLEAR, figure, bool(directions), directions)
+
+
+def _directions(effects: Iterable[Row]) -> Directions:
+    directions: Directions = {}
+    for row in effects:
+        directions[row.reference, row.level] = row.coef < 0
+        directions[row.level, row.reference] = row.coef > 0  # second, since a number has just this one
+    return directions
 
 
 def _features(report: Report, outcome: Variable, about: str) -> Keyed:
@@ -129,6 +141,32 @@ def _effects(adjusted: bool) -> Callable[[Report, Variable, str], Keyed]:
     return conclusions
 
 
+def _stated(report: Report, outcome: Variable, about: str) -> Keyed:
+    """Each regression's verdict on the exposure, or on each term where there is none, and on its subgroups."""
+    exposure = exposure_of(report)
+    for fit in regressions(report, outcome):
+        for term in [exposure] if exposure else fit.terms:
+            if fit.term_test(term).p_value is None:
+                continue
+            clear, rows = is_clear(fit.term_test(term).p_value), fit.rows(feature=term.name).estimated
+            figure = f"{formats.capital(fit.adjective)} {estimates_text(fit, term)}"
+            subject = f"{term.label} in the regression “{fit.model}”{about}"
+            directions = _directions(row for row in rows if clear and is_clear(row.p_value))
+            yield (STATED, fit.model, term.name), Conclusion(subject, CLEAR if clear else UNCLEAR, figure, clear, directions)
+        if finding := subgroup_finding(fit):
+            verdict = finding.headline[0].lower() + finding.headline[1:].removesuffix(".")
+            yield (STATED, "subgroups"), Conclusion(f"the test of subgroups{about}", verdict, finding.detail)
+
+
+def _pooled_stated(report: Report, outcome: Variable, about: str) -> Keyed:
+    for spec in report.study.get("regressions", []):
+        fullest = next(reversed(pooled_terms(report, outcome, spec["name"]).values()), [])
+        for name in [report.study["exposure"]] if "exposure" in report.study else spec["terms"]:
+            if rows := [each.pooled for each in fullest if each.feature.name == name and each.pooled.coef is not None]:
+                subject = f"{report.label(name)} in the regression “{spec['name']}”{about}"
+                yield (STATED, spec["name"], name), _association(report, outcome, subject, rows)
+
+
 def _model(report: Report, outcome: Variable, about: str) -> Keyed:
     if (model := best_model(report, outcome)) and (verdict := skill(report, outcome, model)) in SKILLS:
         figure = f"{words(outcome).score.name} {quality_text(quality(report, outcome, model))}"
@@ -143,7 +181,7 @@ def _factors(report: Report, outcome: Variable, about: str) -> Keyed:
 
 
 SOURCES: dict[str, list[Callable[[Report, Variable, str], Keyed]]] = {
-    "observational": [_features, _effects(adjusted=True), _model],
-    "pooled": [_effects(adjusted=False), _effects(adjusted=True)],
+    "observational": [_stated, _features, _effects(adjusted=True), _model],
+    "pooled": [_pooled_stated, _effects(adjusted=False), _effects(adjusted=True)],
     "factorial": [_factors],
 }

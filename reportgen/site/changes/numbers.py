@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from reportgen.results.report import Report, Row, Rows, Variable
@@ -14,13 +14,15 @@ from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.forest import effect_domain
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step, step_of
 from reportgen.site.findings.models import metric_name, ranking_name
-from reportgen.site.findings.verdicts import LEVEL, is_clear
+from reportgen.site.findings.verdicts import LEVEL, is_clear, judged_by
+from reportgen.site.question.absolute import difference_text
 from reportgen.site.wording import effect_title, marked, words
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000
 LEADING = 10
 MOST_MOVES = 15
+EFFECT_KEYS = ("feature", "level", "adjusted", "site", "model", "imputed", "subgroup", "subgroup_level")
 Places = dict[str, float]
 
 
@@ -46,11 +48,47 @@ def performance(old: Report, new: Report) -> Table:
     return Table(["Measure", "Before (95% CI)", "Now (95% CI)"], rows)
 
 
-def estimates(old: Report, new: Report) -> list[Figure | Table | None]:
-    shared = [
-        each for name, each in new.outcomes.items() if name in old.outcomes and old.outcomes[name].kind == each.kind
+def regressions(old: Report, new: Report) -> list[Figure | Table | None]:
+    blocks: list[Figure | Table | None] = []
+    for outcome in _shared_outcomes(old, new):
+        for table, where in (("regressions", "in the regressions"), ("regressions_subgroups", "within subgroups")):
+            before, now = (report.rows(table, outcome=outcome.name) for report in (old, new))
+            blocks += _effects(old, new, outcome, _paired(before, now, *EFFECT_KEYS), where)[1:]
+        blocks.append(_absolute(old, new, outcome))
+    return blocks
+
+
+def _absolute(old: Report, new: Report, outcome: Variable) -> Table:
+    said, rows = words(outcome), list[list[str | Cell]]()
+    before, now = (report.rows("regressions_contrasts", outcome=outcome.name) for report in (old, new))
+    for *both, row in _paired(before, now, *EFFECT_KEYS, "reference", "metric"):
+        texts = [difference_text(outcome, each) for each in both]
+        if row.metric.endswith("_difference") and texts[0] != texts[1]:
+            name = Cell(new.label(row.feature), note=f"{row.level} vs {row.reference}{_analysis(row)}")
+            rows.append([name, *map(stacked, texts)])
+    caption = f"Differences in {said.summary} for {outcome.label}" + ", in percentage points" * said.observed.percent
+    return Table(["Exposure", "Before (95% CI)", "Now (95% CI)"], rows, caption)
+
+
+def _analysis(row: Row) -> str:
+    parts = [
+        "adjusted" if row.adjusted else row.get("model") and "crude",
+        row.get("imputed") and "imputed",
+        row.get("model") and row.adjusted and f"in “{row.model}”",
+        row.get("subgroup_level") and f"where {row.subgroup} is {row.subgroup_level}",
     ]
-    return [*(block for outcome in shared for block in _effects(old, new, outcome)), _sensitivity(old, new)]
+    return "".join(f", {part}" for part in parts if part)
+
+
+def _shared_outcomes(old: Report, new: Report) -> list[Variable]:
+    return [each for name, each in new.outcomes.items() if name in old.outcomes and old.outcomes[name].kind == each.kind]
+
+
+def estimates(old: Report, new: Report) -> list[Figure | Table | None]:
+    blocks: list[Figure | Table | None] = []
+    for outcome in _shared_outcomes(old, new):
+        blocks += _effects(old, new, outcome, _paired(effect_rows(old, outcome), effect_rows(new, outcome), *EFFECT_KEYS))
+    return [*blocks, _sensitivity(old, new)]
 
 
 class Shift(NamedTuple):
@@ -70,7 +108,7 @@ def shift(before: Row, now: Row) -> Shift:
         (row.coef / (row.per or 1), (row.se or 0) / (row.per or 1)) for row in (before, now)
     )
     errors = abs(new - old) / max(old_error, new_error, 1e-300)
-    was_clear, clear, flipped = is_clear(before.q_value), is_clear(now.q_value), old * new < 0
+    was_clear, clear, flipped = is_clear(judged_by(before)[0]), is_clear(judged_by(now)[0]), old * new < 0
     if was_clear and clear and flipped:
         return Shift(3, errors, "Reversed")
     if was_clear != clear:
@@ -82,11 +120,13 @@ def shift(before: Row, now: Row) -> Shift:
     return Shift(0, errors, "Stronger" if abs(new) > abs(old) else "Weaker")
 
 
-def _effects(old: Report, new: Report, outcome: Variable) -> list[Figure | Table | None]:
+def _effects(
+    old: Report, new: Report, outcome: Variable, pairs: Iterable[tuple[Row, Row, Row]], where: str = ""
+) -> list[Figure | Table | None]:
+    """`where` marks the effects of stated regressions."""
     changed = []
-    keys = ("feature", "level", "adjusted", "site")
-    for before, now, row in _paired(effect_rows(old, outcome), effect_rows(new, outcome), *keys):
-        step = step_of(new, row.feature) or step_of(old, row.feature)
+    for before, now, row in pairs:
+        step = step_of(new, row.feature) or step_of(old, row.feature) or row.step
         texts = [effect_text(each, outcome, step) for each in (before, now)]
         if row.get("site") is None and texts[0] != texts[1]:
             changed.append((shift(before, now), before, now, step, texts))
@@ -96,14 +136,15 @@ def _effects(old: Report, new: Report, outcome: Variable) -> list[Figure | Table
         row = now or before
         feature = new.features.get(row.feature) or old.features[row.feature]
         steps = dict.fromkeys(contrast(each, feature, step) for each in (before, now) if each.coef is not None)
-        comparison = "; now ".join(steps) + (", adjusted" if row.adjusted else "")
+        comparison = "; now ".join(steps) + _analysis(row)
         rows.append([Cell(feature.label, note=comparison), *map(stacked, texts), Cell(change.name)])
         if change.errors:
             drawn.append(
                 (f"{feature.label}, {comparison}", [per_step(each, outcome, step) for each in (before, now)], texts)
             )
-    about = f"{words(outcome).effect}s for {outcome.label}"
-    note = f"Clear means a q-value under {LEVEL}. Much the same means a shift of less than half a standard error."
+    about = f"{words(outcome).effect}s for {outcome.label} {where}".strip()
+    note = f"Clear means a {'p' if where else 'q'}-value under {LEVEL}. "
+    note += "Much the same means a shift of less than half a standard error."
     note += f" These are the first {MOST_LISTED:,} of {len(changed):,}." if len(changed) > MOST_LISTED else ""
     columns = ["Feature", "Before (95% CI)", "Now (95% CI)", "Change"]
     table = Table(columns, rows, f"{about} that changed, the most telling first", note, [3], len(rows) > MOST_DRAWN)

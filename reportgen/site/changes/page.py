@@ -10,7 +10,7 @@ from reportgen.results.report import Report, Row
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
 from reportgen.site.changes.conclusions import Change, Conclusion, changed_conclusions
-from reportgen.site.changes.numbers import estimates, performance, ranks
+from reportgen.site.changes.numbers import estimates, performance, ranks, regressions
 from reportgen.site.changes.opening import opening
 from reportgen.site.findings.finding import Finding
 from reportgen.site.pages import outline
@@ -50,6 +50,7 @@ def changes_page(old: Report, new: Report, differences: Differences) -> Page:
         Section("Findings", [_conclusions(changes), *_cautions(old, new)]),
         Section("Data", _data(old, new)),
         Section("Settings", [_before_and_now("Setting", differences.settings)]),
+        Section("Regressions", regressions(old, new)),
         Section("Performance", [performance(old, new)]),
         Section("Estimates", estimates(old, new)),
         Section("Ranks", ranks(old, new)),

@@ -10,7 +10,7 @@ from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, step_of, z_of
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import quality_text
-from reportgen.site.findings.verdicts import better, is_clear
+from reportgen.site.findings.verdicts import better, is_clear, judged_by
 from reportgen.site.wording import value_text, words
 
 MOST_FEATURES = 6
@@ -59,13 +59,8 @@ class Comparison:
         return self.text(self.prediction).partition("(")[2].removesuffix(")")
 
     @property
-    def test(self) -> tuple[float | None, str]:
-        """What it is judged by, and its letter. A stated regression was chosen beforehand, so it has no q."""
-        return (self.pooled.q_value, "q") if "q_value" in self.pooled else (self.pooled.p_value, "p")
-
-    @property
     def clear(self) -> bool:
-        return is_clear(self.test[0])
+        return is_clear(judged_by(self.pooled)[0])
 
     @property
     def clear_at_each_of_few(self) -> bool:
@@ -110,7 +105,7 @@ def finding(report: Report, each: Comparison) -> Finding:
     else:
         headline = f"{each.name} shows no clear association across the sites."
     step = f" {each.contrast}" if pooled.level is None else ""
-    number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(*each.test)}"
+    number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(*judged_by(pooled))}"
     source = f"all {count}" if not each.absent and count > 2 else f"{count} of {len(each.sites)}"
     if pooled.i2 <= SUBSTANTIAL:
         agreement = "They do not clearly disagree"
