@@ -35,6 +35,11 @@ def is_clear(q: float | None, second_look: bool = False) -> bool:
     return q is not None and q < (STRICT_LEVEL if second_look else LEVEL)
 
 
+def judged_by(effect: Row) -> tuple[float | None, str]:
+    """Its q-value; or its own p-value, where it is of a regression that was stated beforehand. With the letter."""
+    return (effect.q_value, "q") if "q_value" in effect else (effect.p_value, "p")
+
+
 def error(row: Row) -> float:
     """The standard error that a row's 95% interval stands for."""
     return math.inf if row.ci_low is None or row.ci_high is None else (row.ci_high - row.ci_low) / (2 * Z)
