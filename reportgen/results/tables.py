@@ -226,6 +226,7 @@ def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:
 META_ANALYSIS = "prediction_low prediction_high weight tau2 i2 sites:integer"
 POOLED = {
     **{table: _pooled(schema, "site", META_ANALYSIS) for table, schema in EFFECTS.items()},
+    "regressions": _pooled(QUESTION["regressions"], "site", META_ANALYSIS),
     "performance": _pooled(SCHEMAS["performance"], "site kind validation", META_ANALYSIS),
     "sites": _pooled(SCHEMAS["outcomes"], "site study release date min_cell:integer data_sha256"),
     "agreement": _pooled(SCHEMAS["agreement"], "site used:flag"),

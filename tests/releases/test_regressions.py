@@ -42,7 +42,11 @@ def answer(pooled):
 
 def test_terms_are_pooled_whatever_the_name_order_step_and_reference(site):
     other = {"unit": {"reference": "surgical"}, "age": {"per": 10}, "treated": {"reference": "yes"}}
-    sites = [site("east"), site("north", regression={"name": "Main", "terms": TERMS[::-1]}, features=other), site("west")]
+    sites = [
+        site("east"),
+        site("north", regression={"name": "Main", "terms": TERMS[::-1]}, features=other),
+        site("west"),
+    ]
     pooled = pool_releases(sites, "network")
     table = pooled.table("regressions").query("adjusted and site.isna()").fillna({"level": ""}).set_index("level")
     formula = "died ~ treated + I(age / 10) + C(unit, Treatment('medical'))"

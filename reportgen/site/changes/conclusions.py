@@ -152,7 +152,10 @@ def _stated(report: Report, outcome: Variable, about: str) -> Keyed:
             figure = f"{formats.capital(fit.adjective)} {estimates_text(fit, term)}"
             subject = f"{term.label} in the regression “{fit.model}”{about}"
             directions = _directions(row for row in rows if clear and is_clear(row.p_value))
-            yield (STATED, fit.model, term.name), Conclusion(subject, CLEAR if clear else UNCLEAR, figure, clear, directions)
+            yield (
+                (STATED, fit.model, term.name),
+                Conclusion(subject, CLEAR if clear else UNCLEAR, figure, clear, directions),
+            )
         if finding := subgroup_finding(fit):
             verdict = finding.headline[0].lower() + finding.headline[1:].removesuffix(".")
             yield (STATED, "subgroups"), Conclusion(f"the test of subgroups{about}", verdict, finding.detail)

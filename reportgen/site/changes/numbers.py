@@ -81,13 +81,17 @@ def _analysis(row: Row) -> str:
 
 
 def _shared_outcomes(old: Report, new: Report) -> list[Variable]:
-    return [each for name, each in new.outcomes.items() if name in old.outcomes and old.outcomes[name].kind == each.kind]
+    return [
+        each for name, each in new.outcomes.items() if name in old.outcomes and old.outcomes[name].kind == each.kind
+    ]
 
 
 def estimates(old: Report, new: Report) -> list[Figure | Table | None]:
     blocks: list[Figure | Table | None] = []
     for outcome in _shared_outcomes(old, new):
-        blocks += _effects(old, new, outcome, _paired(effect_rows(old, outcome), effect_rows(new, outcome), *EFFECT_KEYS))
+        blocks += _effects(
+            old, new, outcome, _paired(effect_rows(old, outcome), effect_rows(new, outcome), *EFFECT_KEYS)
+        )
     return [*blocks, _sensitivity(old, new)]
 
 

@@ -40,7 +40,7 @@ def _of_exposure(fit: Fit, exposure: Variable) -> Finding:
     crude = fit.crude.effects(exposure)
     beside = fit.adjusted and len(crude) == 1 and next(iter(crude.values())).estimate is not None
     detail = formats.sentences(
-        f"{formats.capital(fit.adjective)} {_estimates(fit, exposure)}.",
+        f"{formats.capital(fit.adjective)} {estimates_text(fit, exposure)}.",
         formats.ended(f"It allows for {fit.allowing_for(exposure, 12)}")
         if fit.adjusted
         else "It allows for nothing else.",
@@ -70,7 +70,7 @@ def _headline(fit: Fit, exposure: Variable) -> str:
     )
 
 
-def _estimates(fit: Fit, term: Variable) -> str:
+def estimates_text(fit: Fit, term: Variable) -> str:
     """Such as "odds ratio 1.17 (1.04 to 1.33), p = 0.009"."""
     effects, test, said = fit.effects(term), fit.term_test(term), words(fit.outcome)
     several = len(effects) > 1 or fit.rows(feature=term.name).first.spline
@@ -109,7 +109,7 @@ def _of_other_fits(fits: list[Fit], exposure: Variable) -> Finding | None:
     agree = len({_verdict(fit, exposure) for fit in (first, *others.values())}) == 1
     which = "analyses come" if len(others) > 1 else "analysis comes"
     headline = f"The other {which} to the same verdict." if agree else "The verdict depends on the analysis."
-    detail = [f"{name} ({fit.size()}): {_estimates(fit, exposure)}." for name, fit in others.items()]
+    detail = [f"{name} ({fit.size()}): {estimates_text(fit, exposure)}." for name, fit in others.items()]
     return Finding(headline, " ".join(detail).replace(" ():", ":"), topic="sensitivity")
 
 
@@ -144,4 +144,4 @@ def _named_estimates(fit: Fit, term: Variable) -> str:
     effects = fit.effects(term)
     compared, row = next(iter(effects.items()), ("", Row()))
     needs_levels = len(effects) == 1 and term.kind != "number" and not is_yes_no(row)
-    return f"{compared}, {_estimates(fit, term)}" if needs_levels else _estimates(fit, term)
+    return f"{compared}, {estimates_text(fit, term)}" if needs_levels else estimates_text(fit, term)
