@@ -26,8 +26,7 @@ from reportgen.data.readers.files import find_files
 from reportgen.data.readers.header import NoHeaderError
 from reportgen.data.readers.pattern_finding import find_pattern
 from reportgen.data.readers.table import RawTable, Request, extremes
-from reportgen.data.roles.follow_up import follow_up_columns
-from reportgen.data.roles.glimpse import glimpsed_rows
+from reportgen.data.roles.review import FOLLOW_UP
 from reportgen.data.rows import people
 from reportgen.data.selection import require, spelled_as_in
 from reportgen.data.spelling import typed_value
@@ -203,13 +202,11 @@ def _unique_id(table: RawTable, dataset: Dataset) -> str | None:
 
 
 def _follow_up(dataset: Dataset) -> dict[str, str]:
-    rows, warned = (
-        glimpsed_rows(len(dataset)),
-        {notice.feature for notice in dataset.reading.notices if notice.headline},
-    )
-    numbers = {name: dataset.column(j)[rows] for name, j in dataset.position.items() if name in warned}
+    """The time to offer for each yes/no outcome. One that was left out is likelier than one that is in doubt."""
+    names = [column.name for column in dataset.reading.columns if column.reason == FOLLOW_UP]
+    names += [notice.feature for notice in dataset.reading.notices if notice.feature and notice.doubt == "follow_up"]
     untimed = (outcome for outcome in dataset.outcomes if outcome.kind.has_events and outcome.time is None)
-    return {o.name: name for o in untimed for name in follow_up_columns(numbers, o.values[rows])[:1]}
+    return {outcome.name: name for outcome in untimed for name in names[:1]}
 
 
 def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:

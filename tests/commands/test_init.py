@@ -33,7 +33,7 @@ def cohort():
             "race": rng.integers(1, 4, n),
             "unit": rng.choice(["MICU", "CCU"], n),
             "crp": ["clotted", *rng.uniform(1, 9, n - 1).round(1)],
-            "days_alive": np.where(died, rng.integers(1, 30, n), rng.integers(300, 400, n)),
+            "discharge_score": np.where(died, rng.integers(1, 30, n), rng.integers(300, 400, n)),
             "died": died,
         }
     )
@@ -55,7 +55,7 @@ def test_the_starter_reads_unedited_and_marks_what_needs_thought(tmp_path, cohor
     study, text = load_study(path), path.read_text(encoding="utf-8")
     assert (study.data.path, study.data.id, study.data.exclude) == ("../stays.csv", "patient_id", ["crp"])
     assert read_dataset(study).people() == 100
-    assert re.search(r'Likely leak.*\n(.*\n)?    # "days_alive",', text)
+    assert re.search(r'Likely leak.*\n(.*\n)?    # "discharge_score",', text)
     assert "[features.glucose]\n# missing = [999]" in text
     assert '[features.race]\n# type = "category"' in text
 
@@ -76,7 +76,7 @@ def test_an_unclear_event_is_asked_for(tmp_path, cohort):
     with pytest.raises(InputError, match="--event"):
         start(tmp_path, cohort, ["status"])
     assert not (tmp_path / "study").exists()
-    study = load_study(start(tmp_path, cohort, ["status", "unit", "days_alive"], event=["2", "CCU"]))
+    study = load_study(start(tmp_path, cohort, ["status", "unit", "discharge_score"], event=["2", "CCU"]))
     assert [outcome.event for outcome in study.outcomes] == [[2], ["CCU"], None]
 
 
@@ -111,7 +111,7 @@ def test_the_checkup_shows_every_column_and_keeps_markup_as_text(tmp_path, cohor
     text = checkup(start(tmp_path, cohort))
     assert all(name in text for name in cohort)
     assert f"{cohort.died.sum()} events in 200 rows" in text and "100 distinct ids" in text
-    assert '"days_alive" is a likely leak' in text and "999 is read as missing" in text
+    assert '"discharge_score" is a likely leak' in text and "999 is read as missing" in text
 
 
 def test_the_checkup_of_a_wide_table_is_short(tmp_path):

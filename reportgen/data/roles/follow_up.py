@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,26 +21,52 @@ _FOLLOW_UP = re.compile(
     rf"|\b{_UNIT} (?:to|until) (?:death|event|last|censor|outcome|relapse|recurrence|progression)|\btte\b"
     rf"|\b{_UNIT} (?:alive|observed|followed|at risk)|\bperson {_UNIT}|^time$|^t ?stop$"
 )
-_SPAN = re.compile(rf"\b{_UNIT}\b|time$|^t 2 |\b(?:los|stay)\b")
+_SPAN = re.compile(rf"\b{_UNIT}\b|time$|^t 2 |\b(?:los|stay)\b|^follow ?up$")
 _BEFORE = re.compile(r"\b(?:age|since|before|prior|from|previous|per|education|school|smok\w*|pack|prothrombin)\b")
+_STATUS = re.compile(r"^(?:(?:vital|fu|os|pfs|dfs|rfs|efs|survival|death) ?)?(?:status|event)$|^cens|^fustat$")
+_ENDING = re.compile(rf"{_STATUS.pattern}|\b(?:death|dead|died|dth|deceased|alive|relapsed?|recur\w*|event)\b")
+_MOST_STATUSES = 5
 
 
-def follow_up_columns(numbers: Mapping[str, Array], event: Array) -> list[str]:
-    """The likeliest first. `event` is 1 or 0, on the same rows as the numbers."""
+class FollowUp(NamedTuple):
+    name: str
+    plain: bool
+    """Its name and its values leave little doubt."""
+
+
+def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -> list[FollowUp]:
+    """The likeliest first. `event` is 1 or 0, on the same rows as the numbers, and `status` is its column."""
     if min((event == 1).sum(), (event == 0).sum()) < 5:
         return []
-    names, event_ranks = [], seen_numbers("", event).ranks
+    likely, event_ranks = [], seen_numbers("", event).ranks
     for name, values in numbers.items():
         if not np.fmin.reduce(values, initial=np.inf) >= 0:
             continue
-        named, span = _FOLLOW_UP.search(words(name)), _SPAN.search(words(name)) and not _BEFORE.search(words(name))
-        cut_short = _ends_with_the_study(values, event)
+        named, span = _is_follow_up_name(name), _is_span_name(name)
+        paired, cut_short = _are_named_as_a_pair(name, status), _ends_with_the_study(values, event)
         if not (named or span or cut_short) or len((seen := seen_numbers(name, values)).distinct) < 8:
             continue
         z = rank_correlation(seen.ranks, event_ranks) * seen.counts.sum() ** 0.5
-        if cut_short or (named and (z < 0 or words(name) != "time")) or (span and z < -4):
-            names.append((not named, z, name))
-    return [name for *_, name in sorted(names)]
+        # A bare "time" may be a time of day. "5-FU dose" and "survival score" are no spans of time.
+        explicit = named and words(name) != "time"
+        plain = paired or (span and (cut_short or explicit or (named and z < -4)))
+        if plain or cut_short or explicit or (named and z < 0) or (span and z < -4):
+            likely.append((not plain, not named, z, FollowUp(name, plain)))
+    return [column for *_, column in sorted(likely)]
+
+
+def _is_follow_up_name(name: str) -> bool:
+    return bool(_FOLLOW_UP.search(words(name)))
+
+
+def _is_span_name(name: str) -> bool:
+    return bool(_SPAN.search(words(name)) and not _BEFORE.search(words(name)))
+
+
+def _are_named_as_a_pair(time: str, status: str) -> bool:
+    """Such as "months" beside "event"."""
+    timed = re.fullmatch(_UNIT, words(time)) or (_is_follow_up_name(time) and _is_span_name(time))
+    return bool(timed and _STATUS.search(words(status)))
 
 
 def _ends_with_the_study(values: Array, event: Array) -> bool:
@@ -48,23 +75,59 @@ def _ends_with_the_study(values: Array, event: Array) -> bool:
     return bool(longest[event == 0].mean() > 0.5 and longest[event == 1].mean() < 0.05)
 
 
-def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[str]:
+def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[FollowUp]:
     """Numbers that rank people almost as their follow-up does, such as the same time in months, or a last visit."""
     ranks = seen_numbers("", time).ranks
     common = {name: values for name, values in numbers.items() if np.count_nonzero(~np.isnan(values + time)) >= 20}
-    return [name for name, x in common.items() if rank_correlation(seen_numbers(name, x).ranks, ranks) > 0.9]
+    alike = (name for name, x in common.items() if rank_correlation(seen_numbers(name, x).ranks, ranks) > 0.9)
+    return [FollowUp(name, _is_span_name(name)) for name in alike]
 
 
-def follow_up_notice(name: str, timed: bool) -> Notice:
-    fix = "Add" if timed else f"Set time = {toml_value(name)} under [[outcomes]] to study the time to the event, or add"
-    return Notice(
+def follow_up_notice(column: FollowUp, timed: bool) -> Notice:
+    name, keep = column.name, 'If it is known beforehand, name it in data.features, beside "*".'
+    study_it = f"Set time = {toml_value(name)} under [[outcomes]] to study the time to the event"
+    fix = ("Add" if timed else f"{study_it}, or add") + f" it to data.exclude. {keep}"
+    headline = f'"{name}" looks like the length of follow-up'
+    if column.plain:
+        text = f"The event ends follow-up, so as a feature it would give the outcome away. {fix}"
+        return Notice(text, name, headline=f"{headline}, and is left out.")
+    text = (
         "The event ends follow-up, so this feature is partly the outcome: its association means nothing, and it "
-        f"flatters the model. {fix} it to data.exclude. If it is known beforehand, name it in data.features, "
-        'beside "*".',
-        name,
-        headline=f'"{name}" looks like the length of follow-up.',
-        doubt="follow_up",
+        f"flatters the model. {fix}"
     )
+    return Notice(text, name, headline=f"{headline}.", doubt="follow_up")
+
+
+def untimed_notice(outcome: Outcome, features: Mapping[str, Array]) -> tuple[str, Notice] | None:
+    """For a quantity that is really a time with a status, or a status with a time: a feature, and what to say of it."""
+    own = seen_numbers("", outcome.values).distinct
+    for name, values in features.items():
+        if len(own) >= 8 and own[0] >= 0 and _censors(name, values, outcome):
+            status, time = name, outcome.name
+            headline = f'"{time}" looks like a time that is censored, with "{status}" as its status.'
+            harm = "Its means treat the end of follow-up as the event, so these results may be biased."
+        elif len(own) <= _MOST_STATUSES and _are_named_as_a_pair(name, outcome.name):
+            status, time = outcome.name, name
+            headline = f'"{status}" looks like a status, with "{time}" as its time.'
+            harm = "It is read as a quantity, and the mean of its codes says nothing."
+        else:
+            continue
+        fix = f"Under [[outcomes]], set column = {toml_value(status)}, its event, and time = {toml_value(time)}."
+        keep = f'If they are no such pair, name "{name}" in data.features, beside "*".'
+        return name, Notice(f"{harm} {fix} {keep}", headline=headline)
+    return None
+
+
+def _censors(name: str, values: Array, time: Outcome) -> bool:
+    if not np.fmax.reduce(values, initial=0) <= _MOST_STATUSES:  # spares most columns a sort
+        return False
+    status = seen_numbers(name, values)
+    if not 2 <= len(status.distinct) <= _MOST_STATUSES or status.counts.min() < 5:
+        return False
+    if _are_named_as_a_pair(time.name, name) or (_is_follow_up_name(time.name) and _ENDING.search(words(name))):
+        return True
+    sides = (status.codes, 1 - status.codes) if len(status.distinct) == 2 and _ENDING.search(words(name)) else ()
+    return any(_ends_with_the_study(time.values, event) for event in sides)
 
 
 def hindsight_notices(columns: Sequence[ColumnReading], outcomes: Sequence[Outcome]) -> list[Notice]:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from reportgen.data.columns.features import Verdict
-from reportgen.data.dataset import Outcome
+from reportgen.data.columns.features import Verdict, left_out
+from reportgen.data.dataset import Notice, Outcome
 from reportgen.data.roles.factors import results
-from reportgen.data.roles.follow_up import copies_of, follow_up_columns, follow_up_notice
+from reportgen.data.roles.follow_up import copies_of, follow_up_columns, follow_up_notice, untimed_notice
 from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.roles.labels import number_labels
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
 _MOST_COLUMNS = 5000
+FOLLOW_UP = "It looks like the length of follow-up."
 
 
 def reviewed(study: Study, verdicts: Sequence[Verdict], matrix: Array, outcomes: Sequence[Outcome]) -> list[Verdict]:
@@ -35,11 +36,29 @@ def reviewed(study: Study, verdicts: Sequence[Verdict], matrix: Array, outcomes:
     )
     confirmed = study.data.features if "*" in study.data.features else ()
     numbers = {name: values for name, values in numbers.items() if by_name[name].feature and name not in confirmed}
-    notices = {}
-    for outcome in (outcome.take(rows) for outcome in outcomes if outcome.kind.has_events):
-        copies = [] if outcome.time is None else copies_of(outcome.time, numbers)
-        for name in [*copies, *follow_up_columns(numbers, outcome.values)][:3]:
-            notices[name] = follow_up_notice(name, timed=outcome.time is not None)
-    for name, notice in notices.items():
-        by_name[name] = replace(by_name[name], notices=(*by_name[name].notices, notice))
-    return list(by_name.values())
+    others = {f.name: values[rows] for f, values in features if by_name[f.name].feature and f.name not in confirmed}
+    return list(_with_follow_up(by_name, numbers, others, [outcome.take(rows) for outcome in outcomes]).values())
+
+
+def _with_follow_up(
+    verdicts: Mapping[str, Verdict],
+    numbers: Mapping[str, Array],
+    features: Mapping[str, Array],
+    outcomes: Sequence[Outcome],
+) -> dict[str, Verdict]:
+    changes = {}
+    for outcome in outcomes:
+        if outcome.kind.has_events:
+            copies = [] if outcome.time is None else copies_of(outcome.time, numbers)
+            for column in [*copies, *follow_up_columns(numbers, outcome.name, outcome.values)][:3]:
+                name, notice = column.name, follow_up_notice(column, timed=outcome.time is not None)
+                kept = _with_notice(verdicts[name], notice)
+                changes[name] = left_out(name, "follow-up time", FOLLOW_UP, notice) if column.plain else kept
+        elif outcome.time is None and not outcome.levels and (untimed := untimed_notice(outcome, features)):
+            name, notice = untimed
+            changes[name] = _with_notice(changes.get(name, verdicts[name]), notice)
+    return {**verdicts, **changes}
+
+
+def _with_notice(verdict: Verdict, notice: Notice) -> Verdict:
+    return replace(verdict, notices=(*verdict.notices, notice))
