@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from reportgen.api.frames import as_pandas
 from reportgen.data.dataset import Feature
 from reportgen.engine.estimators import Prediction, has_fast_form, steps_of
 from reportgen.engine.libraries import library_of
@@ -21,6 +22,7 @@ from reportgen.engine.model import Change, Scale
 from reportgen.engine.permuting import Permuted, check_metric, permute
 from reportgen.engine.trees import TreeModel
 from reportgen.errors import InputError, quoted, suggest
+from reportgen.models.params import first_line
 from reportgen.models.pretrained.adapter import Decoder, adapt
 from reportgen.models.pretrained.estimator import (
     KnownLevels,
@@ -30,6 +32,7 @@ from reportgen.models.pretrained.estimator import (
     positions_of,
     usable,
 )
+from reportgen.models.pretrained.function import FunctionClassifier, FunctionRegressor, is_function
 from reportgen.models.pretrained.levels import plain_text, unknown_levels
 from reportgen.models.wording import GENERAL_PATH
 from reportgen.outcomes.scoring import RiskScoring, Scoring, Target
@@ -43,13 +46,13 @@ NAME = "The model"
 def explain(
     fitted: Any, X: Any, y: ArrayLike | None = None, *, event: Any = None, seed: int = 0, jobs: int | None = None
 ) -> Explainer:
-    """Explain a fitted estimator or pipeline on the rows of `X`: a DataFrame, an array or a sparse matrix.
+    """Explain a fitted estimator, pipeline or function on the rows of `X`: any DataFrame, an array or a sparse matrix.
 
     Permutation importance needs `y`, and is honest only on rows that the model did not train on. For a classifier,
     `event` is the class, or list of classes, whose probability is explained; 1, true and yes need no naming.
     Tree ensembles share long tables among `jobs` threads; default: every core.
     """
-    return Explainer(fitted, X, y, event, seed, jobs)
+    return Explainer(fitted, as_pandas(X), as_pandas(y), event, seed, jobs)
 
 
 class Explainer:
@@ -57,7 +60,7 @@ class Explainer:
 
     def __init__(self, fitted: Any, X: Any, y: ArrayLike | None, event: Any, seed: int, jobs: int | None) -> None:
         self._title, self._seed = type(fitted).__name__, seed
-        fitted = usable(fitted, NAME)
+        fitted = usable(_wrapped(fitted, X, y) if is_function(fitted) else fitted, NAME)
         self._index, self._labels, self._features, self._rows, self._dtypes = _coded(X)
         classes = np.asarray(getattr(fitted, "classes_", (0, 1))) if hasattr(fitted, "predict_proba") else None
         events = None if classes is None else _event_classes(classes, event)
@@ -158,6 +161,18 @@ class Explainer:
         if isinstance(feature, int | np.integer) and 0 <= feature < len(self._labels):
             return int(feature)
         raise InputError(f'X has no column "{feature}". {suggest(str(feature), map(str, self._labels))}')
+
+
+def _wrapped(function: Callable[[Any], Any], X: Any, y: ArrayLike | None) -> FunctionRegressor:
+    """A function gives risks if it answers in two columns, or from 0 to 1 for a yes/no `y`."""
+    plain = FunctionRegressor(function)
+    try:
+        answers = plain.answers(X)
+    except Exception as error:  # the user's function may raise anything
+        raise InputError(f"The function cannot predict from X: {first_line(error)}. Give it the X it takes.") from error
+    yes_no = y is not None and {plain_text(value) for value in pd.unique(np.ravel(y))} <= {"0", "1"}
+    risks = answers.shape[1:] == (2,) or (yes_no and ((answers >= 0) & (answers <= 1)).all())
+    return FunctionClassifier(function) if risks else plain
 
 
 def _coded(X: Any) -> tuple[pd.Index, pd.Index, list[Feature], Matrix, dict[int, Any]]:

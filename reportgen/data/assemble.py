@@ -20,6 +20,7 @@ from reportgen.data.derive.dictionary import dictionary_files, read_dictionary
 from reportgen.data.derive.preparing import Prepared, prepare, request_for
 from reportgen.data.filters import kept_rows
 from reportgen.data.long import judge_long, long_files, read_long
+from reportgen.data.model_columns import RISKS, read_scores, read_sites, risk_columns
 from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import files_hash
 from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
@@ -79,13 +80,14 @@ def assemble(prepared: Prepared) -> Dataset:
 
     outcomes, roles, notices = read_outcomes(study, table)
     units = _units(study, table, outcomes)
-    person, test = units.person, None
+    person, test, sites = units.person, None, None
     notices += units.notices
     roles += [ColumnReading(name, "id", "id") for name in {study.data.id, units.id} if name]
     if units.cluster_column and units.cluster_column not in {*study.stated_features, units.id}:
         roles.append(ColumnReading(units.cluster_column, "cluster", "id"))
     if name := study.validation.column:
-        test = held_out_rows(study, table, name)
+        sites = read_sites(study, table, name)
+        test = None if sites else held_out_rows(study, table, name)
         roles.append(ColumnReading(name, "split", "category"))
     weights = read_weights(study, table, outcomes)
     roles += [ColumnReading(study.data.weights, "weights", "number")] if study.data.weights else []
@@ -93,6 +95,8 @@ def assemble(prepared: Prepared) -> Dataset:
     if person is not None:
         settled = on_other_rows(table, outcomes, {*settled, *reasons}) | settled
     settled = {name: left_out(name, "not read", reason) for name, reason in reasons.items()} | settled
+    scores = read_scores(study, table)
+    settled |= {name: left_out(name, "number", RISKS) for name in risk_columns(study, table.columns.keys() - settled)}
 
     verdicts, dense = _judge_columns(study, table, settled, outcomes)
     values: Array | sparse.csc_array = dense
@@ -122,7 +126,9 @@ def assemble(prepared: Prepared) -> Dataset:
         "", format, prepared.rows_read, prepared.dropped + dropped, tuple(readings), unique, prepared.ids_read
     )
     series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
-    data = Dataset(features, values, tuple(outcomes), person, None, test, reading, units.cluster, weights, series)
+    data = Dataset(
+        features, values, tuple(outcomes), person, None, test, reading, units.cluster, weights, series, sites, scores
+    )
     drifting = () if units.times is None else tuple(drift_notices(data, units.times))
     return replace(data, reading=replace(reading, notices=reading.notices + drifting))
 

@@ -113,6 +113,16 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Sites:
+    """The places, such as hospitals, each of which is left out in turn to test the models."""
+
+    column: str
+    names: tuple[str, ...]
+    codes: Array
+    """Each row's, into `names`."""
+
+
+@dataclass(frozen=True)
 class Dataset:
     features: tuple[Feature, ...]
     values: Array | sparse.csc_array
@@ -130,6 +140,9 @@ class Dataset:
     weights: Array | None = None
     """Positive, one per row. Estimates follow them, and counts of people do not."""
     series: tuple[Series, ...] = ()
+    sites: Sites | None = None
+    scores: dict[str, Array] = field(default_factory=dict)
+    """The columns that the study scores as models, by name."""
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -198,6 +211,8 @@ class Dataset:
             cluster=part(self.cluster),
             weights=part(self.weights),
             series=tuple(series.take(index) for series in self.series),
+            sites=self.sites and replace(self.sites, codes=self.sites.codes[index]),
+            scores={name: values[index] for name, values in self.scores.items()},
         )
 
     def for_outcome(self, outcome: Outcome) -> Dataset:

@@ -47,6 +47,8 @@ class Context:
     fitted: Fit | None = None
     part: int = 0
     """Which of the method's `parts` to compute."""
+    fits: Mapping[str, Fit] = field(default_factory=dict)
+    """For `across_models`: the outcome's models by name, in the study's order."""
 
     @property
     def fit(self) -> Fit:
@@ -77,8 +79,10 @@ class Method:
     options: type[Section] = NoOptions
     applies: Callable[[Context], bool] = lambda context: True
     """Asked before any model is fitted."""
-    for_model: Callable[[ModelSpec], bool] = lambda spec: True
-    """Which of the study's models it runs for."""
+    for_model: Callable[[ModelSpec], bool] = lambda spec: not spec.column
+    """Which of the study's models it runs for. A score, or a column of risks, has no parts to explain."""
+    across_models: Callable[[Context, Any], Tables] | None = None
+    """One more step, where an outcome has several models. It finds them in `Context.fits`."""
     check: Callable[[Dataset, Any], None] = lambda data, options: None
     """Raises InputError where the options do not fit the data, before any long work."""
     needs: tuple[str, ...] = ()

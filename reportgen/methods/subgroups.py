@@ -11,7 +11,8 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.selection import require_feature
 from reportgen.errors import InputError
 from reportgen.privacy.gate import Gate
-from reportgen.privacy.people import People, between
+from reportgen.privacy.names import common_levels
+from reportgen.privacy.people import People, among, between
 from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
@@ -38,6 +39,15 @@ def subgroups_of(gate: Gate, name: str) -> list[Subgroup]:
         return [Subgroup(str(group.level), np.isin(x, group.codes), group.people) for group in profile.groups]
     edges = [-np.inf, *(profile.feature.cutoffs or [_middle(profile)]), np.inf]
     return [Subgroup(_between(*ends), (x > ends[0]) & (x <= ends[1]), between(j, *ends)) for ends in pairwise(edges)]
+
+
+def sites_of(gate: Gate) -> list[Subgroup]:
+    """Those that are left out in turn. A site of too few people to be named is in none."""
+    data, sites = gate.data, gate.data.sites
+    assert sites is not None
+    members = {code: sites.codes == code for code in range(len(sites.names))}
+    named = common_levels({code: data.people(rows) for code, rows in members.items()}, gate.min_cell)
+    return [Subgroup(sites.names[code], members[code], among(sites.column, members[code])) for code in named]
 
 
 def check_split(data: Dataset, name: str, key: str = "subgroups") -> None:

@@ -39,6 +39,8 @@ class Fit:
     folds: tuple[Fold, ...]
     held_out: bool
     """False for a pretrained model that may have trained on its test rows: withhold all that rests on its loss."""
+    column: Array | None = None
+    """For a score or a column of risks: its values, for `tested`. Its folds' models read that column alone."""
     borrowed: Borrowed | None = None
     """Where the model is another study's equation."""
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.dataset import Dataset
+from reportgen.data.dataset import Dataset, Sites
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.stats.seeds import stream
@@ -67,6 +67,8 @@ def split(data: Dataset, validation: Validation, seed: int) -> list[Split]:
     """(train, test) row numbers. Fewer folds than asked if events are few; none if no honest test is possible."""
     if data.test is not None:
         return [_users_split(data, data.test, validation)]
+    if data.sites is not None:
+        return _each_site_left_out(data, data.sites)
     rng = stream(seed, "folds", data.outcome.name)
     if validation.holdout is not None:
         return hold_out(Units.of(data), validation.holdout, rng)
@@ -124,6 +126,17 @@ def _if_trainable(tests: list[Array], units: Units) -> list[Split]:
     if not all(units.enough(~test, LEAST_TRAINING_ROWS) for test in tests):
         return []
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+
+
+def _each_site_left_out(data: Dataset, sites: Sites) -> list[Split]:
+    column = f'validation.column "{sites.column}"'
+    if data.person is not None and len(np.unique([data.person, sites.codes], axis=1).T) > data.people():
+        raise InputError(
+            f"{column} puts rows of the same id at several sites, so a model would be tested on people whom it was "
+            "trained on. Give all of a person's rows one site, or use validation.folds."
+        )
+    tests = [sites.codes == code for code in np.unique(sites.codes)]
+    return _if_trainable(tests, Units.of(data))
 
 
 def _users_split(data: Dataset, test: Array, validation: Validation) -> Split:

@@ -37,12 +37,16 @@ class RateScoring(Scoring):
             return Target(outcome.values, weights)
         return Target(outcome.values / outcome.time, outcome.time if weights is None else outcome.time * weights)
 
+    def per_row(self, tested: Tested) -> dict[str, Array]:
+        losses = {metric: tested.target.losses(metric, tested.predictions) for metric in ("poisson_deviance", "mse")}
+        return {"deviance_explained": tested.shares_explained("poisson_deviance"), **losses}
+
     def scores(self, tested: Tested) -> dict[str, Estimate]:
         return {
             "deviance_explained": tested.share_explained("poisson_deviance"),
             "poisson_deviance": tested.loss("poisson_deviance", tested.target.mean),
             "mse": tested.loss("mse", tested.target.mean),
-            "observed_expected": tested.observed_expected(),
+            "observed_expected": tested.observed_expected(tested.target.weights),
         }
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import expit, logit
 from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 from reportgen.stats.calibration import calibration_intercept, calibration_slope
+from reportgen.stats.comparing import average_precision_per_row, margin_and_df
 from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss, weighted
 
 Loss = Literal["log_loss", "mse", "poisson_deviance"]
@@ -53,6 +55,13 @@ class Estimate(NamedTuple):
     """What a model scores that gives all the test rows one prediction."""
 
 
+class Ranks(NamedTuple):
+    """Values that order the rows across all folds, as `Tested.predictions` and `Tested.explained` do within one."""
+
+    predictions: Array
+    explained: Array
+
+
 @dataclass(frozen=True)
 class Tested:
     """The test rows of every fold, with their predictions."""
@@ -68,6 +77,55 @@ class Tested:
     """The rows' own. The target's may also allow for time or censoring."""
     widening: float = 1.0
     """By how much the folds' dependence widens an interval of the model's skill."""
+    ranks: Ranks | None = None
+    """Where they are given, all the rows are ranked at once."""
+    of_column: bool = False
+    """It is a column of the table that is scored, whose AUC readers will check with DeLong's own interval."""
+
+    def take(self, rows: Array) -> Tested:
+        """Some of the rows, by position."""
+        outcome = self.outcome.take(rows)
+        clusters, weights = (None if each is None else each[rows] for each in (self.clusters, self.weights))
+        return replace(
+            self,
+            outcome=outcome,
+            target=outcome.kind.scoring.target(outcome, weights),
+            predictions=self.predictions[rows],
+            explained=self.explained[rows],
+            fold=self.fold[rows],
+            clusters=clusters,
+            weights=weights,
+            ranks=self.ranks and Ranks(*(each[rows] for each in self.ranks)),
+        )
+
+    def ranked(self, score: Callable[[Array, Ranks], Array]) -> Array:
+        """Values per row, from a `score` of (rows, their order).
+
+        Within folds. Ranking one fold's predictions against another's puts a weak model's share below chance.
+        """
+        if self.ranks is not None:
+            return score(np.arange(len(self.fold)), self.ranks)
+        values = np.empty(len(self.fold))
+        for rows in self.folds:
+            values[rows] = score(rows, Ranks(self.predictions[rows], self.explained[rows]))
+        return values
+
+    def areas(self) -> Array:
+        return self.ranked(lambda rows, order: -self.target[rows].losses("auc", order.predictions))
+
+    def shares_explained(self, metric: str) -> Array:
+        """1 - loss / the loss of guessing the mean. By the delta method, since the second is uncertain too."""
+        errors = self.target.losses(metric, self.predictions)
+        spread = self.target.losses(metric, np.full(len(errors), self.target.mean))
+        if np.ptp(self.target.y) == 0:
+            return np.full(len(errors), np.nan)
+        left = errors.mean() / spread.mean()
+        return 1 - left - (errors - left * spread) / spread.mean()
+
+    def margin(self, metric: str, per_row: Array, known: Array) -> tuple[float, float]:
+        """Half the 95% interval of the `known` values' mean, before any widening, and its degrees of freedom."""
+        classes = self.target.y[known] if metric == "auc" and self.target.weights is None else None
+        return margin_and_df(per_row[known], None if self.clusters is None else self.clusters[known], classes)
 
     def positive(self, per_row: Array, chance: float = np.nan) -> Estimate:
         """A mean that cannot be negative, with its interval formed on the log scale."""
@@ -81,36 +139,33 @@ class Tested:
         return self.positive(self.target.losses(metric, self.predictions), guessed.mean())
 
     def share_explained(self, metric: str) -> Estimate:
-        """1 - loss / the loss of guessing the mean. By the delta method, since the second is uncertain too."""
-        errors = self.target.losses(metric, self.predictions)
-        spread = self.target.losses(metric, np.full(len(errors), self.target.mean))
-        if np.ptp(self.target.y) == 0:
+        shares = self.shares_explained(metric)
+        if np.isnan(share := shares.mean()):
             return Estimate(chance=0.0)
-        left = errors.mean() / spread.mean()
-        _, least, most, _ = self.positive(left + self.widening * (errors - left * spread) / spread.mean())
-        return Estimate(1 - left, 1 - most, 1 - least, 0.0)
+        _, least, most, _ = self.positive(1 - share - self.widening * (shares - share))
+        return Estimate(share, 1 - most, 1 - least, 0.0)
 
-    def observed_expected(self) -> Estimate:
-        observed, expected = (weighted(each, self.target.weights) for each in (self.target.y, self.predictions))
+    def observed_expected(self, weights: Array | None) -> Estimate:
+        """`weights` are the predictions'. Every row has a prediction, so those need not allow for censoring."""
+        observed, expected = weighted(self.target.y, self.target.weights), weighted(self.predictions, weights)
         ratio = observed.mean() / expected.mean() if expected.mean() > 0 else np.nan
         return self.positive(ratio + (observed - ratio * expected) / expected.mean())
 
-    def concordance(self, by_fold: list[Array], pairs: int) -> Estimate:
-        """The share of pairs in the right order, from each fold's values per row. `pairs` of them are independent.
-
-        Within folds. Ranking one fold's predictions against another's puts a weak model's share below chance.
-        """
-        values = np.concatenate(by_fold)
-        ranked = ~np.isnan(values)
-        if not ranked.any():
-            return Estimate(chance=0.5)
-        share, _, high = mean_interval(values[ranked], None if self.clusters is None else self.clusters[ranked])
+    def share(self, metric: str, per_row: Array, units: int, chance: float = 0.5) -> Estimate:
+        """A score from 0 to 1, such as the share of pairs in the right order. `units` of those are independent."""
+        known = ~np.isnan(per_row)
+        if not known.any():
+            return Estimate(chance=chance)
+        share = float(per_row[known].mean())
         if 1e-12 < share < 1 - 1e-12:
-            margin = self.widening * (high - share) / (share * (1 - share))
-            return Estimate(share, expit(logit(share) - margin), expit(logit(share) + margin), 0.5)
+            margin = self.widening * self.margin(metric, per_row, known)[0]
+            if self.of_column and 2 * margin < min(share, 1 - share):  # nearer an end, it would cover too seldom
+                return Estimate(share, share - margin, share + margin, chance)
+            margin /= share * (1 - share)
+            return Estimate(share, expit(logit(share) - margin), expit(logit(share) + margin), chance)
         # With no pair out of order there is no spread. The limit is the share at which that happens 1 time in 40.
-        limit = 0.025 ** (1 / max(pairs, 1))
-        return Estimate(1.0, limit, 1.0, 0.5) if share > 0.5 else Estimate(0.0, 0.0, 1 - limit, 0.5)
+        limit = 0.025 ** (1 / max(units, 1))
+        return Estimate(1.0, limit, 1.0, chance) if share > 0.5 else Estimate(0.0, 0.0, 1 - limit, chance)
 
     @property
     def folds(self) -> list[Array]:
@@ -141,6 +196,11 @@ class Scoring:
     def target(self, outcome: Outcome, weights: Array | None) -> Target:
         return Target(outcome.values, weights)
 
+    def per_row(self, tested: Tested) -> dict[str, Array]:
+        """For the metrics on which two models are compared: values whose mean it is, and whose spread is its error."""
+        losses = {metric: tested.target.losses(metric, tested.predictions) for metric in ("mse", "mae")}
+        return {"r2": tested.shares_explained("mse"), **losses}
+
     def scores(self, tested: Tested) -> dict[str, Estimate]:
         target = tested.target
         if target.weights is None:
@@ -158,21 +218,38 @@ class RiskScoring(Scoring):
     """For an outcome that is predicted by a risk."""
 
     loss: Loss = "log_loss"
-    metrics: tuple[str, ...] = ("auc", "log_loss", "brier", "calibration_slope", "calibration_intercept")
-    importance_metrics = ("log_loss", "auc", "brier")
+    metrics: tuple[str, ...] = (
+        "auc",
+        "auprc",
+        "log_loss",
+        "brier",
+        "calibration_slope",
+        "calibration_intercept",
+        "observed_expected",
+    )
+    importance_metrics = ("log_loss", "auc", "brier", "accuracy")
     usual_importance_metrics = ("log_loss", "auc")
+
+    def per_row(self, tested: Tested) -> dict[str, Array]:
+        losses = {metric: tested.target.losses(metric, tested.predictions) for metric in ("log_loss", "brier")}
+        return {"auc": tested.areas(), **losses}
 
     def scores(self, tested: Tested) -> dict[str, Estimate]:
         target, risks = tested.target, tested.predictions
-        areas = [-target[rows].losses("auc", risks[rows]) for rows in tested.folds]
+        fewer = min(tested.units(target.y == side) for side in (0, 1))
+        order = tested.ranks.predictions if tested.ranks else risks
         slopes = calibration_slope(target.y, risks, tested.fold, target.weights)
         slope, low, high = mean_interval(slopes, tested.clusters)
         margin = tested.widening * (high - low) / 2
         intercepts = calibration_intercept(target.y, risks, target.weights)
         return {
-            "auc": tested.concordance(areas, min(tested.units(target.y == side) for side in (0, 1))),
+            "auc": tested.share("auc", tested.areas(), fewer),
+            "auprc": tested.share(
+                "auprc", average_precision_per_row(target.y, order, target.weights), fewer, target.mean
+            ),
             "log_loss": tested.loss("log_loss", target.mean),
             "brier": tested.loss("brier", target.mean),
             "calibration_slope": Estimate(slope, slope - margin, slope + margin, 0.0),
             "calibration_intercept": Estimate(*mean_interval(intercepts, tested.clusters)),
+            "observed_expected": tested.observed_expected(tested.weights),
         }

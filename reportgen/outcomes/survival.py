@@ -13,7 +13,7 @@ from reportgen.errors import quoted
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.risk import Risk
-from reportgen.outcomes.scoring import Estimate, RiskScoring, Target, Tested
+from reportgen.outcomes.scoring import Estimate, Ranks, RiskScoring, Target, Tested
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.results.report import Variable
@@ -35,7 +35,7 @@ ROWS_TO_COMPILE = 2000
 class HorizonScoring(RiskScoring):
     """A prediction is the risk by the horizon. Those with a competing event are among the non-cases."""
 
-    metrics = ("c_index", *RiskScoring.metrics, "observed_expected")
+    metrics = ("c_index", *RiskScoring.metrics)
     hazards = True
 
     def target(self, outcome: Outcome, weights: Array | None) -> Target:
@@ -45,22 +45,27 @@ class HorizonScoring(RiskScoring):
         by_horizon = outcome.classes["event"].astype(float)
         return Target(by_horizon, censoring_weights(outcome.time, ended, outcome.horizon, weights))
 
+    def per_row(self, tested: Tested) -> dict[str, Array]:
+        return {"c_index": _concordance(tested), **(super().per_row(tested) if _differ_at_horizon(tested) else {})}
+
     def scores(self, tested: Tested) -> dict[str, Estimate]:
-        """C is over all follow-up, and of the event's own hazard: a competing event ends follow-up."""
-        time, event, weights = tested.outcome.time, tested.outcome.values == 1, tested.weights
-        assert time is not None
-        by_fold = [
-            concordance_per_row(
-                time[rows], event[rows], tested.explained[rows], None if weights is None else weights[rows]
-            )
-            for rows in tested.folds
-        ]
-        c_index = tested.concordance(by_fold, tested.units(event))
-        if (
-            np.unique(tested.target.y[tested.target.weights != 0]).size < 2
-        ):  # no two test rows are known to differ at the horizon
-            return {"c_index": c_index}
-        return {"c_index": c_index, **super().scores(tested), "observed_expected": tested.observed_expected()}
+        c_index = tested.share("c_index", _concordance(tested), tested.units(tested.outcome.values == 1))
+        return {"c_index": c_index, **(super().scores(tested) if _differ_at_horizon(tested) else {})}
+
+
+def _concordance(tested: Tested) -> Array:
+    """C is over all follow-up, and of the event's own hazard: a competing event ends follow-up."""
+    time, event, weights = tested.outcome.time, tested.outcome.values == 1, tested.weights
+    assert time is not None
+
+    def score(rows: Array, order: Ranks) -> Array:
+        return concordance_per_row(time[rows], event[rows], order.explained, None if weights is None else weights[rows])
+
+    return tested.ranked(score)
+
+
+def _differ_at_horizon(tested: Tested) -> bool:
+    return np.unique(tested.target.y[tested.target.weights != 0]).size > 1
 
 
 class Survival(Risk):

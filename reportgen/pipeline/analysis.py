@@ -30,7 +30,7 @@ from reportgen.privacy.profile import Binning
 from reportgen.privacy.release import draft, released
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
 from reportgen.runtime.cache import Cache
-from reportgen.study.settings import Case, Study, Value
+from reportgen.study.settings import Case, ModelSpec, Study, Value
 
 
 def analyze_study(
@@ -53,7 +53,7 @@ def analyze_study(
 
         def workers(pending: Sequence[Step]) -> AbstractContextManager[Workers]:
             # A user's own model may not survive being sent to a process, or may start threads that hang a fork.
-            may_fork = all(spec.kind for spec in study.model_specs)
+            may_fork = all(spec.kind or spec.column for spec in study.model_specs)
             if client:
                 return cluster(client, plan.workspace)
             return on_this_machine(plan.workspace, jobs, may_fork, pending)
@@ -185,20 +185,30 @@ def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")
 
 
+def _kind_of(spec: ModelSpec) -> str:
+    return "pretrained" if spec.source in ("file", None) else str(spec.source)
+
+
+def _validation(study: Study, data: Dataset, kind: str, fitted: Mapping[Any, Any]) -> str:
+    folds = fitted.get("folds", study.validation.folds)
+    if data.test is not None:
+        return "the rows marked for testing"
+    if kind == "score" or not fitted.get("trained", True):
+        return "all rows"
+    if data.sites:
+        return f"leaving out each value of {data.sites.column} in turn"
+    if study.validation.holdout:
+        return f"a random {study.validation.holdout:.0%} of the rows, held out"
+    return f"{folds}-fold cross-validation"
+
+
 def _models_table(study: Study, plan: Plan, fitted: pd.DataFrame | None) -> pd.DataFrame:
-    kinds = {spec.name: spec.kind or "pretrained" for spec in study.model_specs}
+    kinds = {spec.name: spec.kind or _kind_of(spec) for spec in study.model_specs}
     found = {} if fitted is None else fitted.set_index(["outcome", "model"]).to_dict("index")
     rows = []
     for outcome, model in plan.trainings:
         row = found.get((outcome, model), {"note": "There are too few rows or events to test a model honestly."})
-        if study.validation.column:
-            validation = "the rows marked for testing"
-        elif kinds[model] == "pretrained":
-            validation = "all rows"
-        elif study.validation.holdout:
-            validation = f"a random {study.validation.holdout:.0%} of the rows, held out"
-        else:
-            validation = f"{row.get('folds', study.validation.folds)}-fold cross-validation"
+        validation = _validation(study, plan.workspace.data, kinds[model], row)
         rows.append({"outcome": outcome, "model": model, "kind": kinds[model], "validation": validation, **row})
     columns = ["outcome", "model", "kind", "settings", "validation", "held_out", "scale", "note"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns, "str") | {"held_out": "boolean"})

@@ -101,9 +101,12 @@ class Plan:
                 chosen.check(context.data, options_of(self.study, name))
                 if per == "model" and outcome is not None:
                     specs = [spec for spec in self.study.model_specs if spec.outcome in (None, outcome)]
-                    for spec in filter(chosen.for_model, specs):
-                        if training := self._training(outcome, spec):
-                            steps += self._parts(name, Scope(outcome, spec.name), training)
+                    tried = {spec.name: self._training(outcome, spec) for spec in filter(chosen.for_model, specs)}
+                    trainings = {model: training for model, training in tried.items() if training}
+                    for model, training in trainings.items():
+                        steps += self._parts(name, Scope(outcome, model), training)
+                    if chosen.across_models and len(trainings) > 1:
+                        steps.append(self._across(name, outcome, trainings))
                 else:
                     steps = self._parts(name, Scope(outcome))
             self._steps[name, outcome] = steps
@@ -145,10 +148,20 @@ class Plan:
             for part in range(chosen.parts(context, options))
         ]
 
+    def _across(self, name: str, outcome: str, trainings: Mapping[str, Training]) -> Step:
+        options = options_of(self.study, name)
+
+        def task(done: Mapping[Step, Any]) -> Task:
+            return MethodTask(name, options, outcome, fits={model: each.fit(done) for model, each in trainings.items()})
+
+        key = key_of(name, self.workspace.min_cell, [(model, each.key) for model, each in trainings.items()])
+        return Step(name, key, task, tuple(step for each in trainings.values() for step in each.steps), Scope(outcome))
+
     def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
         """None where the rows are too few to validate a model."""
         if (outcome, spec.name) not in self.trainings:
-            train = self._fitted if spec.kind else self._borrowed if spec.release else self._pretrained
+            by_source = {"kind": self._fitted, "release": self._borrowed, "score": self._column, "risk": self._column}
+            train = by_source.get(str(spec.source), self._pretrained)
             self.trainings[outcome, spec.name] = train(outcome, spec)
         return self.trainings[outcome, spec.name]
 
@@ -195,12 +208,29 @@ class Plan:
         fit = borrowed_fit(spec, self.releases[str(spec.release)], data, units)
         return Training(key_of("borrowed", self._data_key, outcome, repr(fit.borrowed)), (), lambda done: fit)
 
-    def _pretrained(self, outcome: str, spec: ModelSpec) -> Training:
+    def _column(self, outcome: str, spec: ModelSpec) -> Training | None:
+        from reportgen.models.columns import column_fit
+
+        data, validation = self.workspace.context(outcome).data, self.study.validation
+        if (fit := column_fit(spec, data, validation, self.study.seed)) is None:
+            return None
+        values = hashlib.sha256(data.scores[str(spec.column)].tobytes()).digest()
+        key = key_of("column", self._data_key, outcome, values, spec.model_dump(), validation.model_dump())
+        return Training(key, (), lambda done: fit)
+
+    def _pretrained(self, outcome: str, spec: ModelSpec) -> Training | None:
         from reportgen.models.pretrained.files import load_model
         from reportgen.models.pretrained.fit import pretrained_fit
+        from reportgen.models.pretrained.unfitted import Unfitted, cross_validated
 
         estimator = load_model(spec, self.study.folder, self.trust_pickle) if spec.file else self.estimators[spec.name]
-        fit = pretrained_fit(estimator, spec, self.workspace.context(outcome).data)
+        data, seed = self.workspace.context(outcome).data, self.study.seed
+        if not isinstance(estimator, Unfitted):
+            fit = pretrained_fit(estimator, spec, data)
+        elif splits := split(data, self.study.validation, seed):
+            fit = cross_validated(estimator, spec, data, splits, seed)
+        else:
+            return None
         content = hashlib.sha256((self.study.folder / spec.file).read_bytes()).digest() if spec.file else spec.name
         return Training(key_of("pretrained", self._data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
 
@@ -211,7 +241,9 @@ class Plan:
         arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
         arrays += [array for outcome in data.outcomes for array in outcome.arrays.values()]
         arrays += [array for series in data.series for array in (series.times, series.values)]
+        arrays += [data.sites.codes] if data.sites else []
         digest.update(repr([series.name for series in data.series]).encode())
+        digest.update(repr(data.sites and (data.sites.column, data.sites.names)).encode())
         for array in (*arrays, data.person, data.cell, data.test, data.cluster, data.weights):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
         features = [replace(feature, per=1, cutoffs=(), range=None) for feature in data.features]
@@ -231,6 +263,7 @@ def _describer(training: Training) -> Callable[[Mapping[Step, Any]], Task]:
         row = {
             "settings": fit.settings,
             "folds": len(fit.folds),
+            "trained": len(first.train) > 0,
             "held_out": fit.held_out,
             "scale": first.model.scale,
         }

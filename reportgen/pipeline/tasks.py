@@ -74,9 +74,13 @@ class MethodTask:
     fit: Fit | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     part: int = 0
+    fits: dict[str, Fit] = field(default_factory=dict)
+    """With these, it is the method's step across models."""
 
     def __call__(self, workspace: Workspace) -> Tables:
         """The method's tables, still to pass the gate."""
         context = workspace.context(self.outcome)
         context = replace(context, fitted=self.fit, tables=screened(self.tables, context.gate), part=self.part)
-        return {name: draft(name, table) for name, table in method(self.name).run(context, self.options).items()}
+        chosen = method(self.name)
+        run = chosen.across_models if self.fits and chosen.across_models else chosen.run
+        return {name: draft(name, table) for name, table in run(replace(context, fits=self.fits), self.options).items()}

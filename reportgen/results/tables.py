@@ -104,6 +104,15 @@ REGRESSION = EFFECTS | {f"{table}_pairs": LEVEL_PAIRS for table in EFFECTS}
 
 MODELS = {
     "performance": Schema("a model's score on one `metric`", f"{MODEL} metric", f"{INTERVAL} chance", "n"),
+    "performance_pairs": Schema(
+        "`model` minus `other` on one `metric`", f"{MODEL} other metric", f"{INTERVAL} p_value", "n"
+    ),
+    "performance_subgroups": Schema(
+        "a `metric` within one level of a subgroup, or at a site that was left out",
+        f"{MODEL} subgroup subgroup_level metric",
+        INTERVAL,
+        "n events",
+    ),
     "performance_calibration": Schema("what was observed where `x` was predicted", f"{MODEL} x:number", INTERVAL, "n"),
     "performance_thresholds": Schema(
         "how a model does at the threshold `x`",

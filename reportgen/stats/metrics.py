@@ -19,6 +19,8 @@ def row_loss(metric: str, y: Array, predictions: Array) -> Array:
         return -np.log(np.clip(given_to_truth, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
     if metric in ("brier", "mse"):
         return (predictions - y) ** 2
+    if metric == "accuracy":  # as a loss: whether a risk above one half calls the row wrongly
+        return ((predictions > 0.5) != (y == 1)).astype(float)
     if metric == "mae":
         return np.abs(predictions - y)
     if metric == "poisson_deviance":

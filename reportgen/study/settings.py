@@ -335,6 +335,8 @@ class Study(Section):
             raise ValueError(
                 "a factorial design shows every factor's effect; remove exposure, subgroups and regressions"
             )
+        if self.factorial and any(model.column for model in self.models):
+            raise ValueError("a factorial design has no score or risk to compare with; remove that model")
         if self.exposure in self.subgroups:
             raise ValueError(f'"{self.exposure}" is the exposure, so it cannot be in subgroups too; remove it there')
         for regression in self.regressions:

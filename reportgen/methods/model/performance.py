@@ -2,53 +2,64 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 
-from reportgen.methods.contract import Context, Method, NoOptions, Tables
+from reportgen.data.dataset import Dataset
+from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.losses import loss_withheld, on_tested
+from reportgen.methods.model.parts.optimism import with_corrected
+from reportgen.methods.model.parts.pairs import pairs
 from reportgen.methods.model.parts.performance_curves import curves
-from reportgen.outcomes.scoring import Estimate, Tested
+from reportgen.methods.model.parts.tested import tested_by
+from reportgen.methods.model.parts.within_groups import within_groups
+from reportgen.methods.subgroups import check_split
+from reportgen.outcomes.scoring import Estimate
+from reportgen.study.settings import Section, Study
 
-COMPARED_ROWS, COMPARED_MODELS = 1000, 5
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."
+PAIRS = (
+    " Models were compared by their paired differences on the rows that tested both, and one is called better only "
+    "where that interval leaves out 0."
+)
+DELONG = (
+    " DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver "
+    "operating characteristic curves: a nonparametric approach. Biometrics 44, 837–845."
+)
 
 
-def run(context: Context, options: NoOptions) -> Tables:
+class Asked(Section):
+    """What the study's own keys ask of it."""
+
+    subgroups: dict[str, list[float]]
+    """Each with its cutoffs."""
+
+
+def stated(study: Study) -> Asked | None:
+    cutoffs = {name: spec.cutoffs for name, spec in study.features.items()}
+    return Asked(subgroups={name: cutoffs.get(name, []) for name in study.subgroups}) if study.subgroups else None
+
+
+def _subgroups(options: Section) -> list[str]:
+    return list(options.subgroups) if isinstance(options, Asked) else []
+
+
+def run(context: Context, options: Section) -> Tables:
     scoring, reason = context.data.outcome.kind.scoring, loss_withheld(context)
-    scores = {} if reason else scoring.scores(_tested(context))
+    tested = None if reason else tested_by(context.data, context.fit)
+    scores = scoring.scores(tested) if tested else {}
     table = pd.DataFrame([scores.get(metric, Estimate()) for metric in scoring.metrics], dtype=float)
     table.insert(0, "metric", scoring.metrics)
     note = pd.Series(UNDEFINED, table.index).where(table["estimate"].isna())
     table = table.assign(
         n=context.data.people(context.fit.tested), note=note, withheld=reason, basis=on_tested(context)
     )
-    return {"performance": table} | curves(context, reason)
+    groups = within_groups(context, tested, _subgroups(options)) if tested else {}
+    return {"performance": with_corrected(table, context)} | curves(context, reason) | groups
 
 
-def _tested(context: Context) -> Tested:
-    data, fit = context.data, context.fit
-    fold = np.repeat(np.arange(len(fit.folds)), [len(each.test) for each in fit.folds])
-    clusters, weights = (None if each is None else each[fit.tested] for each in (data.clusters, data.weights))
-    outcome = data.outcome.take(fit.tested)
-    target = outcome.kind.scoring.target(outcome, weights)
-    return Tested(outcome, target, fit.scored, fit.predictions, fold, clusters, weights, _widening(context))
-
-
-def _widening(context: Context) -> float:
-    """How much wider an interval of a model's skill must be, because each fold trains on the others' test rows.
-
-    A chance pattern that two folds share helps or harms both. That adds up to as much variance again, in proportion
-    to the part of the predictions that changes with the training rows.
-    """
-    folds = context.fit.folds
-    if len(folds) < 2:
-        return 1.0
-    rows = context.data.rows(slice(None, None, len(context.data) // COMPARED_ROWS + 1))
-    predictions = np.array([fold.model.predict(rows) for fold in folds[:COMPARED_MODELS]])
-    predictions -= predictions.mean(axis=1, keepdims=True)
-    changing, whole = predictions.var(axis=0, ddof=1).mean(), predictions.var()
-    return float(np.sqrt(1 + min((len(folds) - 1) * changing / whole, 1))) if whole > 0 else 1.0
+def check(data: Dataset, options: Section) -> None:
+    for name in _subgroups(options):
+        check_split(data, name)
 
 
 METHOD = Method(
@@ -56,25 +67,32 @@ METHOD = Method(
     title="Model performance",
     citation=(
         "Steyerberg EW, Vickers AJ, Cook NR, et al. (2010). Assessing the performance of prediction models: "
-        "a framework for traditional and novel measures. Epidemiology 21, 128–138."
+        "a framework for traditional and novel measures. Epidemiology 21, 128–138." + DELONG
     ),
     run=run,
     tables={
         "performance": "other",
         "performance_calibration": "other",
         "performance_thresholds": "other",
+        "performance_pairs": "other",
+        "performance_subgroups": "other",
     },
     describe=lambda options: (
         "Each model was judged on rows that it had not been trained on: for a yes/no outcome by the area under the ROC "
-        "curve (AUC, averaged within folds), log loss, Brier score, and calibration slope and intercept; for a "
+        "curve (AUC, averaged within folds), the area under the precision-recall curve, log loss, Brier score, "
+        "observed / expected, and calibration slope and intercept; for a "
         "continuous or ordinal outcome by R², mean squared error and mean absolute error; for a count by the share of "
         "Poisson deviance explained; and for a time to event by Harrell's C, and by the scores of a yes/no outcome at "
         "the horizon, weighted by the inverse probability of remaining uncensored. "
         "The 95% intervals come from each row's "
         "own contribution (DeLong's method for the AUC), and are clustered where rows share an id. Those of the AUC, "
         "C, the slope and R² are widened for the dependence between folds. Calibration, ROC, "
-        "precision-recall and decision curves were computed from bins of the predictions."
+        "precision-recall and decision curves were computed from bins of the predictions." + PAIRS
     ),
     scope="model",
     weights=True,
+    for_model=lambda spec: True,
+    across_models=pairs,
+    stated=stated,
+    check=check,
 )

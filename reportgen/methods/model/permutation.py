@@ -26,6 +26,7 @@ PART_FEATURES, MOST_PARTS = 1000, 8
 _WORDS = {
     "log_loss": "rise in log loss",
     "auc": "drop in AUC",
+    "accuracy": "drop in accuracy at a risk of one half",
     "brier": "rise in the Brier score",
     "mse": "rise in mean squared error",
     "mae": "rise in mean absolute error",
@@ -37,7 +38,7 @@ class Options(Section):
     repeats: int = Field(default=5, ge=1, le=1000)
     """How often each feature is shuffled."""
     metrics: Annotated[
-        list[Literal["log_loss", "auc", "brier", "mse", "mae", "poisson_deviance"]],
+        list[Literal["log_loss", "auc", "brier", "accuracy", "mse", "mae", "poisson_deviance"]],
         BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
     ] = Field(default=[])
     """The first one ranks. Default: log_loss and auc for a risk, poisson_deviance for a count, and else mse."""

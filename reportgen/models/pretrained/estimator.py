@@ -47,22 +47,35 @@ class BoosterClassifier(BoosterRegressor):
 
 def usable(estimator: Any, name: str) -> Any:
     """The estimator with scikit-learn's interface. Refuses one that cannot predict."""
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
-
     if type(estimator).__name__ == "Booster" and library_of(estimator) in ("xgboost", "lightgbm"):
-        gives_risks = _objective(estimator).startswith(("binary", "cross_entropy", "reg:logistic"))
+        if (objective := _objective(estimator)).startswith(("multi", "rank", "lambdarank", "survival", "binary:hinge")):
+            raise InputError(
+                f'{name} has the objective "{objective}", which gives neither one risk nor one value for a row. '
+                "Give a model of a yes/no outcome or a number, or put its predictions in a column and name it as score."
+            )
+        gives_risks = objective.startswith(("binary", "cross_entropy", "reg:logistic"))
         return BoosterClassifier(estimator) if gives_risks else BoosterRegressor(estimator)
     if not hasattr(estimator, "predict"):
         raise InputError(f"{name} is a {type(estimator).__name__}, which cannot predict. Give a fitted estimator.")
-    if hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "fit") and library_of(estimator) != "catboost":
-        try:
-            check_is_fitted(estimator)
-        except NotFittedError:
-            raise InputError(f"{name} has not been fitted. Call its fit method first.") from None
+    if is_unfitted(estimator):
+        raise InputError(f"{name} has not been fitted. Call its fit method first.")
     if np.size(getattr(estimator, "classes_", ())) > 1 and not hasattr(estimator, "predict_proba"):
         raise InputError(f"{name} gives no probabilities. Wrap it in scikit-learn's CalibratedClassifierCV.")
     return estimator
+
+
+def is_unfitted(estimator: Any) -> bool:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    follows_sklearn = hasattr(estimator, "__sklearn_tags__") and hasattr(estimator, "fit")
+    if not follows_sklearn or isinstance(estimator, type) or library_of(estimator) == "catboost":
+        return False
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return True
+    return False
 
 
 def _objective(booster: Any) -> str:

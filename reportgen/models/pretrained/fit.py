@@ -13,7 +13,9 @@ from reportgen.errors import InputError, quoted
 from reportgen.models.fit import Fit
 from reportgen.models.fixed import fixed_fit
 from reportgen.models.pretrained.adapter import adapt
-from reportgen.models.pretrained.estimator import column_names, usable
+from reportgen.models.pretrained.booster_file import TITLES
+from reportgen.models.pretrained.estimator import BoosterClassifier, BoosterRegressor, column_names, usable
+from reportgen.models.pretrained.function import FunctionClassifier, FunctionRegressor, is_function
 from reportgen.models.pretrained.levels import plain_text
 from reportgen.models.pretrained.table_form import Trial, feature_positions
 from reportgen.stats.arrays import Array
@@ -26,7 +28,11 @@ CHECKED_ROWS, TRIAL_ROWS, TRIAL_CELLS = 20_000, 2000, 2_000_000
 def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     """The estimator as one fold, tested on the rows that the split column marks, or else on all."""
     name, outcome = f'Model "{spec.name}"', data.outcome
-    estimator, scoring = usable(estimator, name), outcome.kind.scoring
+    scoring = outcome.kind.scoring
+    if is_function(estimator):
+        wrapper = FunctionClassifier if scoring.gives_risks else FunctionRegressor
+        estimator = wrapper(estimator, spec.features or list(data.position))
+    estimator = usable(estimator, name)
     y = scoring.target(outcome, None).y
     event = _event_classes(estimator, name, outcome)
 
@@ -40,8 +46,7 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     if len(columns) > 1 and not (column_names(estimator) or spec.features):
         trial.confirm_order(decoder, model, data.rows(tried))
 
-    steps = ", then ".join(type(step).__name__ for step in steps_of(estimator))
-    sentences = [f"Fitted by the authors beforehand ({steps}).", *trial.notes]
+    sentences = [f"Fitted by the authors beforehand ({steps_named(estimator)}).", *trial.notes]
     if not model.exact_shap:
         sentences.append("It is explained through its predictions alone, with sampled SHAP values.")
     fit = fixed_fit(spec, data, model, " ".join(sentences), spec.held_out, native)
@@ -50,20 +55,35 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     return fit
 
 
-def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
-    """Which of its classes count as the event. Their order never decides that."""
+def steps_named(estimator: Any) -> str:
+    if isinstance(estimator, FunctionRegressor):
+        return "a Python function"
+    if isinstance(estimator, BoosterRegressor):
+        return TITLES[estimator.library]
+    return ", then ".join(type(step).__name__ for step in steps_of(estimator))
+
+
+def check_task(estimator: Any, name: str, outcome: Outcome) -> None:
     classifier = hasattr(estimator, "predict_proba")
     if classifier != outcome.kind.scoring.gives_risks:
-        model, wanted = ("classifier", "a number") if classifier else ("regressor", "an event")
+        model, wanted = ("a classifier", "a number") if classifier else ("a regressor", "an event")
         raise InputError(
-            f'{name} is a {model}, but "{outcome.name}" is {wanted}. '
+            f'{name} is {model}, but "{outcome.name}" is {wanted}. '
             "Give a model of that outcome, or set the model's `outcome` to the one that it predicts."
         )
-    if not classifier:
+
+
+def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
+    """Which of its classes count as the event. Their order never decides that."""
+    check_task(estimator, name, outcome)
+    if not outcome.kind.scoring.gives_risks:
         return None
     classes, named = list(getattr(estimator, "classes_", (0, 1))), outcome.event or "1"
     texts = [plain_text(value) for value in classes]
     if outcome.horizon is not None and sorted(texts) == ["0", "1"]:  # the event by the horizon has no coding of its own
+        named = "1"
+    # These two know no names of classes. A reversed one is caught by its predictions.
+    if isinstance(estimator, FunctionClassifier) or (isinstance(estimator, BoosterClassifier) and named != "0"):
         named = "1"
     events = {plain_text(named)} if plain_text(named) in texts else set(map(plain_text, named.split(", ")))
     event = np.array([text in events for text in texts])
