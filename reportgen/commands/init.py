@@ -13,6 +13,7 @@ from reportgen.commands.starter import starter_text
 from reportgen.data.roles.people import id_notice
 from reportgen.data.survey import Survey, survey
 from reportgen.errors import InputError, locale_fix, printable, quoted
+from reportgen.methods.subgroups import check_split
 
 _READING_KEYS = ("encoding", "decimal", "header_row", "sheet", "columns", "day_first", "series")
 
@@ -26,6 +27,7 @@ def write_starter(
     say: Callable[[str], None] = lambda text: None,
     time: str | None = None,
     data_keys: Mapping[str, Any] | None = None,
+    exposure: str | None = None,
 ) -> Path:
     """Write a study that builds unedited. Nothing is written if the table cannot be read or its event is unclear.
 
@@ -36,22 +38,27 @@ def write_starter(
         out /= "study.toml"
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out}: a study file's name ends in .toml. Choose another with --out.")
-    if fix := locale_fix(" ".join([_relative(data, out), *outcome, *(event or [])])):
+    if fix := locale_fix(" ".join([_relative(data, out), *outcome, *(event or []), exposure or ""])):
         raise InputError(f"A name in this command cannot be written to a study file. {fix}")
     if out.exists():
         raise InputError(f"{out} already exists. Move it, or choose another name with --out.")
     if not outcome:
         raise InputError("Name the column to explain with --outcome COLUMN.")
+    if exposure and factorial:
+        raise InputError("A factorial design shows every factor's effect, so it has no exposure. Remove --exposure.")
     keys = {key: value for key, value in (data_keys or {}).items() if value is not None}
     keys |= {"design": "factorial"} if factorial else {}
     try:
         table = survey(data, list(dict.fromkeys(outcome)), event or [], time, keys)
     except InputError as error:
         raise InputError(_with_options(str(error))) from None
+    if exposure:
+        for each in table.dataset.outcomes:
+            check_split(table.dataset.for_outcome(each), exposure, "--exposure")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(starter_text(table, lambda path: _relative(Path(path), out)))
+            file.write(starter_text(table, lambda path: _relative(Path(path), out), exposure))
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Choose another place with --out.") from None
     say(printable(list(_account(table))))

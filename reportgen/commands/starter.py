@@ -25,15 +25,17 @@ _MEANINGS = {
 }
 
 
-def starter_text(survey: Survey, relative: Callable[[str], str]) -> str:
+def starter_text(survey: Survey, relative: Callable[[str], str], exposure: str | None = None) -> str:
     """`relative` gives the path that leads from the study file to another."""
     data = _data(survey, relative)
     sections = (
         _opening(survey.study.data.path),
+        _question(survey, exposure),
         data,
         _derive(survey),
         _outcomes(survey),
         _features(survey),
+        _regression(survey, exposure),
         _closing(survey),
     )
     return "".join(f"{line}\n" for section in sections for line in section)
@@ -56,6 +58,28 @@ def _opening(path: str) -> Iterator[str]:
     yield f"title = {toml_value(title[:1].upper() + title[1:] or 'Study')}"
     yield _setting("summary", "What was asked, and of whom.", "Markdown, shown at the top of the overview")
     yield _setting("authors", ["Your group"], "shown under the title")
+
+
+def _question(survey: Survey, exposure: str | None) -> Iterator[str]:
+    if survey.study.factorial:
+        return
+    yield _setting("exposure", exposure or "COLUMN", "the feature that the study asks about", on=bool(exposure))
+    if exposure and (others := _others(survey, exposure)):
+        yield _setting("subgroups", others[:1], "also give its effect within these")
+
+
+def _regression(survey: Survey, exposure: str | None) -> Iterator[str]:
+    """What to adjust for is the author's choice, so it is only shown how."""
+    if exposure:
+        terms = [exposure, *_others(survey, exposure)[:3]]
+        yield "\n# [[regressions]]".ljust(39) + "  # until there is one, the answer is crude"
+        yield _setting("terms", terms, "the exposure, and what to adjust for: choose these yourself")
+        yield _setting("impute", 20, "impute missing terms, beside the complete rows")
+
+
+def _others(survey: Survey, exposure: str) -> list[str]:
+    features = [f for f in survey.dataset.features if f.name != exposure and f.name not in survey.leaks]
+    return [f.name for f in features if len(f.levels) <= 5]
 
 
 def _data(survey: Survey, relative: Callable[[str], str]) -> Iterator[str]:

@@ -109,6 +109,7 @@ def init(
     factorial: Annotated[bool, Option("--factorial", help="The rows are runs of a simulation.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="The follow-up time, for a time to event.")] = None,
+    exposure: Annotated[str | None, Option(metavar="COLUMN", help="The feature that the study asks about.")] = None,
     series: Annotated[str | None, Option(metavar="COLUMN", help="The time, where rows are visits or steps.")] = None,
     dictionary: Annotated[str | None, Option(metavar="FILE", help="A data dictionary, such as REDCap's.")] = None,
     day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2020.")] = None,
@@ -124,7 +125,7 @@ def init(
     names = [name.strip() for name in columns.split(",")] if columns else None
     keys = {"columns": names, "header_row": header_row, "sheet": sheet, "decimal": decimal, "encoding": encoding}
     preparing = {"series": series, "dictionary": dictionary, "day_first": day_first}
-    path = write_starter(data, outcome, factorial, out, event, print, time, keys | preparing)
+    path = write_starter(data, outcome, factorial, out, event, print, time, keys | preparing, exposure)
     typed = f'"{path}"' if " " in str(path) else path
     print(f"Wrote {path}. Read it through, then run: reportgen build {typed}")
 

@@ -74,7 +74,14 @@ def _middle(profile: Profile) -> float:
     """The median, or where that is the largest value, the value before it."""
     known = profile.known
     middle = min(known.quantiles([0.5])[0], known.distinct()[-2])
-    return positions(np.array([middle]), known, profile.min_cell).item()
+    middle = positions(np.array([middle]), known, profile.min_cell).item()
+    # The fewest digits that part the same people, since this becomes a label.
+    side = known.x.searchsorted(middle, side="right")
+    shorter = np.array([float(f"{middle:.{digits}g}") for digits in range(3, 12)])
+    alike = (known.x.searchsorted(shorter, side="right") == side) & (
+        positions(shorter, known, profile.min_cell) == shorter
+    )
+    return float(next(iter(shorter[alike]), middle))
 
 
 def _between(low: float, high: float) -> str:

@@ -50,7 +50,8 @@ def check_question(data: Dataset, question: Question) -> None:
     for name in question.subgroups if question.exposure else ():
         check_split(data, name)
     for spec in question.regressions_for(data):
-        _check_regression(data, spec, f'The regression "{spec.name}"' if question.regressions else "The exposure")
+        subject = f'The regression "{spec.name}"' if spec in question.regressions else "The exposure"
+        _check_regression(data, spec, subject, question.exposure)
 
 
 def shortage(rows: Tally, parameters: int) -> str | None:
@@ -64,7 +65,7 @@ def shortage(rows: Tally, parameters: int) -> str | None:
     return "people without the event" if kind.splits_people and len(rows) - events <= parameters else None
 
 
-def _check_regression(data: Dataset, spec: RegressionSpec, subject: str) -> None:
+def _check_regression(data: Dataset, spec: RegressionSpec, subject: str, exposure: str | None) -> None:
     for name in spec.terms:
         require_feature(data, subject, name)
     terms = [term_of(data, name, name in spec.splines) for name in spec.terms]
@@ -81,7 +82,9 @@ def _check_regression(data: Dataset, spec: RegressionSpec, subject: str) -> None
     rows = each_row(data.sample, None if spec.impute else complete)
     if few := shortage(rows, parameters):
         fix = "Remove terms or splines, or group levels."
-        if len(rows) < len(data):
+        if spec.terms == [exposure]:
+            fix = f'Group the levels of "{exposure}" into fewer, or collect more data.'
+        elif len(rows) < len(data):
             worst = spec.terms[int(np.isnan(values).sum(axis=1).argmax())]
             fix += f' Only {len(rows):,} of {len(data):,} rows have every term, and "{worst}" is missing most often:'
             fix += " impute = 20 would use them all."

@@ -13,7 +13,7 @@ from reportgen.site.charts.theme import expr
 from reportgen.site.charts.traces import columns_of
 
 LINE, PADDING, GAP = 16, 8, 14
-STAGE, EXIT, ARROW = (0.0, 0.5), (0.36, 1.0), 0.25
+STAGE, EXIT, ARROW, BETWEEN = (0.0, 0.5), (0.36, 1.0), 0.25, 0.03
 """As shares of the width."""
 WIDEST = 640
 
@@ -25,13 +25,13 @@ class Box:
     leaves: bool = False
 
 
-def flow(boxes: Sequence[Box]) -> Chart:
-    """The first and the last are stages."""
-    wide, narrow = _layout(boxes, 92), _layout(boxes, 48)
+def flow(boxes: Sequence[Box], branches: Sequence[Box] = ()) -> Chart:
+    """The first and the last are stages. The last then parts into the `branches`, side by side."""
+    wide, narrow = _layout(boxes, branches, 92), _layout(boxes, branches, 48)
     return Chart(Kind(_flow), wide.data, wide.signals, narrow=narrow)
 
 
-def _layout(boxes: Sequence[Box], letters: int) -> Variant:
+def _layout(boxes: Sequence[Box], branches: Sequence[Box], letters: int) -> Variant:
     placed, links, heads = [], [], []
     top, last_stage = 1, None
     for box in boxes:
@@ -50,6 +50,20 @@ def _layout(boxes: Sequence[Box], letters: int) -> Variant:
                 heads.append({"x": ARROW, "y": top, "down": True})
             last_stage = bottom
         top = bottom + GAP + GAP // 2 * (not box.leaves)
+    if branches:
+        width, fork, top = 1 / len(branches), top - GAP // 2, top + GAP // 2
+        texts = [wrapped(box.text, int(letters * (width - BETWEEN)) - 3, 6) for box in branches]
+        bottom, middles = top + 2 * PADDING + LINE * (max(map(len, texts)) + 1), [ARROW]
+        for i, (box, lines) in enumerate(zip(branches, texts, strict=True)):
+            left, right = i * width + BETWEEN * (i > 0), (i + 1) * width
+            placed.append({"x": left, "x2": right, "y": top, "y2": bottom, "count": box.count, "lines": lines})
+            placed[-1]["leaves"] = False
+            middles.append((left + right) / 2)
+            links.append({"x": middles[-1], "x2": middles[-1], "y": fork, "y2": top})
+            heads.append({"x": middles[-1], "y": top, "down": True})
+        links.append({"x": ARROW, "x2": ARROW, "y": last_stage or 0, "y2": fork})
+        links.append({"x": min(middles), "x2": max(middles), "y": fork, "y2": fork})
+        last_stage = bottom
     data = {"boxes": columns_of(placed), "links": columns_of(links), "heads": columns_of(heads)}
     return Variant(signals={"height": (last_stage or 0) + 1}, data=data)
 

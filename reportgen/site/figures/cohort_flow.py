@@ -12,7 +12,7 @@ from reportgen.site.charts.flow import Box, flow
 from reportgen.site.findings.population import counted_as
 
 
-def cohort_flow(report: Report, further: Sequence[Box] = ()) -> Figure | Table:
+def cohort_flow(report: Report, further: Sequence[Box] = (), branches: Sequence[Box] = ()) -> Figure | Table:
     """A diagram; or, where every row was analysed as it stood, the two counts. `further` boxes lead on from those."""
     rows = list(report.rows("rows"))
     stages = [row for row in rows if row.step in STAGES]
@@ -20,7 +20,7 @@ def cohort_flow(report: Report, further: Sequence[Box] = ()) -> Figure | Table:
         [row.step if row.step in STAGES else Cell(f"Dropped: {row.step}", indent=True), _count(report, row)]
         for row in rows
     ]
-    cells += [[Cell(box.text, indent=box.leaves), box.count] for box in further]
+    cells += [[Cell(box.text, indent=box.leaves), box.count] for box in (*further, *branches)]
     table = Table(["Step", "Number"], cells)
     if len(rows) == 2 and not further:
         return table
@@ -46,7 +46,7 @@ def cohort_flow(report: Report, further: Sequence[Box] = ()) -> Figure | Table:
     if further:
         # Those kept need a box of their own only between two exclusions.
         boxes = boxes if len(rows) > 2 and further[0].leaves else boxes[:-1]
-        return Figure("The flow of the cohort", flow([*boxes, *further]), guide, table, "rows")
+        return Figure("The flow of the cohort", flow([*boxes, *further], branches), guide, table, "rows")
     return Figure(f"{_count(report, end)}{share} {unit} were analysed", flow(boxes), guide, table, "rows")
 
 

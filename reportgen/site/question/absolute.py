@@ -8,8 +8,8 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no
-from reportgen.site.wording import WEIGHTED, interval_text, marked, subject, value_text, with_unit, words
+from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, count_text, effect_heading, is_yes_no, level_text
+from reportgen.site.wording import WEIGHTED, interval_text, marked, subject, with_unit, words
 
 REFERENCE = "Reference"
 
@@ -25,7 +25,8 @@ def difference_text(outcome: Variable, row: Row, unit: bool = False) -> str:
     quantity, ends = words(outcome).observed, (row.estimate, row.ci_low, row.ci_high)
     if quantity.percent:
         ends = tuple(None if value is None else 100 * value for value in ends)
-    estimate, _, limits = formats.interval(*ends).partition(" ")
+    decimals = 1 if quantity.percent and (row.ci_high or 0) - (row.ci_low or 0) > 0.01 else None
+    estimate, _, limits = formats.interval(*ends, decimals).partition(" ")
     if unit:
         estimate = f"{estimate} percentage points" if quantity.percent else with_unit(quantity, estimate)
     return marked(row, formats.sentences(estimate, limits))
@@ -45,7 +46,7 @@ def absolute_finding(fit: Fit, exposure: Variable) -> Finding | None:
     pair = means[difference.level], means[difference.reference]
     if any(row.estimate is None for row in (difference, *pair)):
         return None
-    one, other = (marked(row, value_text(quantity, row.estimate, 1)) for row in pair)
+    one, other = (marked(row, with_unit(quantity, interval_text(quantity, row).partition(" ")[0])) for row in pair)
     sides = (
         f"{one} with {exposure.label} and {other} without"
         if is_yes_no(difference)
@@ -54,6 +55,7 @@ def absolute_finding(fit: Fit, exposure: Variable) -> Finding | None:
     detail = formats.sentences(
         f"The difference is {difference_text(fit.outcome, difference, unit=True)}.",
         fit.adjusted and "Both figures are fitted, for groups that are alike in the other terms.",
+        not fit.adjusted and fit.outcome.horizon and "Both figures are fitted by the regression.",
     )
     return Finding(formats.ended(f"The {fit.adjective} {_summary(fit.outcome)} is {sides}"), detail, topic="absolute")
 
@@ -75,10 +77,10 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
     def summaries(by_level: dict[str, Row]) -> dict[str, str]:
         return {name: _shown(row, interval_text(said.observed, row)) for name, row in by_level.items()}
 
-    add(formats.capital(counted_as(report)), {name: _shown(row, formats.count(row.n)) for name, row in groups.items()})
+    add(formats.capital(counted_as(report)), {name: count_text(row) for name, row in groups.items()})
     if any(row.events is not None for row in groups.values()):
         title = "Events during follow-up" if outcome.timed else "Events"
-        add(title, {name: _shown(row, formats.count(row.events)) for name, row in groups.items()})
+        add(title, {name: count_text(row, "events") for name, row in groups.items()})
     unit = f", {said.observed.unit}" if said.observed.unit else ""
     add(f"Observed {summary}{unit} (95% CI)", summaries(groups))
     for each in dict.fromkeys([fit.crude, *fit.versions]):
@@ -111,7 +113,13 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
         "CI is confidence interval.",
     )
     spans = [("", 1), (exposure.label, len(groups))]
-    return Table(["Measure", *groups], rows, f"{outcome.label} by {exposure.label}", note, groups=spans)
+    return Table(
+        ["Measure", *(level_text(exposure, name, groups) for name in groups)],
+        rows,
+        f"{outcome.label} by {exposure.label}",
+        note,
+        groups=spans,
+    )
 
 
 def _shown(row: Row, text: str) -> str:

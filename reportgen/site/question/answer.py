@@ -14,7 +14,7 @@ from reportgen.site.question.subgroups import subgroup_finding
 from reportgen.site.wording import words
 
 MOST_LEVELS = 4
-NOT_NONE = "That does not show that there is none."
+NOT_NONE = "The lack of a clear association does not show that there is none."
 
 
 def answer(report: Report, outcome: Variable) -> list[Finding]:
@@ -41,12 +41,12 @@ def _of_exposure(fit: Fit, exposure: Variable) -> Finding:
     beside = fit.adjusted and len(crude) == 1 and next(iter(crude.values())).estimate is not None
     detail = formats.sentences(
         f"{formats.capital(fit.adjective)} {estimates_text(fit, exposure)}.",
-        formats.ended(f"It allows for {fit.allowing_for(exposure, 12)}")
-        if fit.adjusted
-        else "It allows for nothing else.",
-        fit.size() and f"It rests on {fit.size()}{', with missing values imputed' if fit.imputed else ''}.",
-        beside and f"The crude figure is {fit.text(next(iter(crude.values())))}.",
         test.p_value is not None and not is_clear(test.p_value) and _unclear(fit, list(effects.values())),
+        formats.ended(f"The regression allows for {fit.allowing_for(exposure, 12)}")
+        if fit.adjusted
+        else "Crude means that nothing else is allowed for.",
+        fit.size() and f"It rests on {fit.size(' with ')}{', with missing values imputed' if fit.imputed else ''}.",
+        beside and f"The crude figure is {fit.crude.text(next(iter(crude.values())))}.",
     )
     return Finding(_headline(fit, exposure), detail, topic="answer")
 
@@ -55,7 +55,7 @@ def _headline(fit: Fit, exposure: Variable) -> str:
     opening = "After adjustment" if fit.adjusted else "In a crude comparison"
     outcome, said, test = fit.outcome, words(fit.outcome), fit.term_test(exposure)
     if test.p_value is None:
-        return f"{opening}, the association of {exposure.label} with {outcome.label} cannot be tested as a whole."
+        return f"{opening}, no test can be given of {exposure.label} as a whole, against {formats.ended(outcome.label)}"
     if not is_clear(test.p_value):
         return f"{opening}, there is no clear association between {exposure.label} and {formats.ended(outcome.label)}"
     rows = fit.rows(feature=exposure.name)
@@ -74,7 +74,7 @@ def estimates_text(fit: Fit, term: Variable) -> str:
     """Such as "odds ratio 1.17 (1.04 to 1.33), p = 0.009"."""
     effects, test, said = fit.effects(term), fit.term_test(term), words(fit.outcome)
     several = len(effects) > 1 or fit.rows(feature=term.name).first.spline
-    texts = []
+    effects, texts = {compared: row for compared, row in effects.items() if row.estimate is not None}, []
     for compared, row in list(effects.items())[:MOST_LEVELS]:
         needed = several or term.kind == "number"
         texts.append(f"{fit.text(row)} {'for ' * bool(several)}{compared}" if needed else fit.text(row))
@@ -103,21 +103,21 @@ def _of_other_fits(fits: list[Fit], exposure: Variable) -> Finding | None:
     first = fits[0]
     others = {"On the complete rows alone": first.complete} if first.imputed else {}
     others |= {f"In “{fit.model}”": fit for fit in fits[1:]}
-    others = {name: fit for name, fit in others.items() if fit.effects(exposure)}
-    if not others or not first.effects(exposure):
+    others = {name: fit for name, fit in others.items() if fit.term_test(exposure).p_value is not None}
+    if not others or first.term_test(exposure).p_value is None:
         return None
-    agree = len({_verdict(fit, exposure) for fit in (first, *others.values())}) == 1
+    agree = all(_agree(first, fit, exposure) for fit in others.values())
     which = "analyses come" if len(others) > 1 else "analysis comes"
     headline = f"The other {which} to the same verdict." if agree else "The verdict depends on the analysis."
     detail = [f"{name} ({fit.size()}): {estimates_text(fit, exposure)}." for name, fit in others.items()]
     return Finding(headline, " ".join(detail).replace(" ():", ":"), topic="sensitivity")
 
 
-def _verdict(fit: Fit, term: Variable) -> tuple[bool, ...]:
-    """Empty where it is not clear. Otherwise, whether each comparison is higher."""
-    null, effects = words(fit.outcome).no_effect, fit.effects(term).values()
-    clear = is_clear(fit.term_test(term).p_value)
-    return tuple(row.estimate > null for row in effects if row.estimate is not None) if clear else ()
+def _agree(one: Fit, other: Fit, term: Variable) -> bool:
+    """Neither is clear; or both are, and where each has one figure, in the same direction."""
+    clear = {is_clear(fit.term_test(term).p_value) for fit in (one, other)}
+    coefs = [fit.term_test(term).get("coef") for fit in (one, other)]
+    return clear == {False} or (clear == {True} and (None in coefs or coefs[0] * coefs[1] > 0))
 
 
 def _of_terms(fit: Fit) -> Finding:
@@ -131,10 +131,10 @@ def _of_terms(fit: Fit) -> Finding:
     claim = f"{names} {'are each' if len(clear) > 1 else 'is'} associated" if clear else "no term is clearly associated"
     unclear = formats.listed([term.label for term in tested if term not in clear], 6)
     detail = formats.sentences(
-        *(f"{formats.capital(term.label)}: {_named_estimates(fit, term)}." for term in clear[:6]),
+        *(f"{term.label}: {_named_estimates(fit, term)}." for term in clear[:6]),
         unclear and f"For {unclear}, p is not under {LEVEL}, which does not show that there is no association.",
         f"Each figure {'allows for the other terms' if fit.adjusted else 'is crude'}"
-        + (f", and rests on {fit.size()}" if fit.size() else "")
+        + (f", and rests on {fit.size(' with ')}" if fit.size() else "")
         + (", with missing values imputed." if fit.imputed else "."),
     )
     return Finding(formats.ended(f"{opening}, {claim} with {outcome}"), detail, topic=fit.model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
@@ -12,7 +13,7 @@ from reportgen.site.wording import marked, words
 
 YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
 WITHHELD, NOT_ESTIMABLE = "Withheld", "Not estimable"
-ROUNDED = "≈ marks a figure that is rounded to protect a few people."
+ROUNDED = "≈ marks a figure that is rounded to protect a few people, as are the tests that follow from it."
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,15 @@ class Fit:
     def text(self, effect: Row) -> str:
         if effect.estimate is None and effect.get("coef") is None:
             return WITHHELD if not effect or effect.status == "withheld" else NOT_ESTIMABLE
-        return effect_text(effect, self.outcome, effect.step)
+        text = effect_text(effect, self.outcome, effect.step)
+        # A row's status is that of its counts. A fit that holds a number does not rest on them.
+        return text.removeprefix("≈") if self.adjusted and any(term.kind == "number" for term in self.terms) else text
 
-    def size(self) -> str:
+    def size(self, joint: str = ", ") -> str:
         """Such as "310 people, 124 events"."""
         whole = self.whole
         parts = [(whole.n, counted_as(self.report)), (whole.events, "events")]
-        return ", ".join(marked(whole, f"{formats.count(n)} {noun}") for n, noun in parts if n is not None)
+        return joint.join(marked(whole, f"{formats.count(n)} {noun}") for n, noun in parts if n is not None)
 
     def allowing_for(self, term: Variable, most: int = 40) -> str:
         return formats.listed([each.label for each in self.terms if each != term], most) if self.adjusted else ""
@@ -111,12 +114,25 @@ def is_yes_no(row: Row) -> bool:
 
 
 def p_text(row: Row, symbol: str = "") -> str:
-    return formats.ABSENT if row.p_value is None else marked(row, formats.p_value(row.p_value, symbol))
+    return formats.p_value(row.p_value, symbol)
+
+
+def count_text(row: Row, column: str = "n") -> str:
+    """A count that the gate left blank is withheld."""
+    return WITHHELD if row[column] is None else marked(row, formats.count(row[column]))
+
+
+def level_text(feature: Variable, level: str, levels: Collection[str]) -> str:
+    """A number's side has its unit, and a 0 or a 1 is No or Yes."""
+    if feature.kind == "number":
+        return feature.with_unit(level)
+    return {"0": "No", "1": "Yes"}[level] if set(levels) == {"0", "1"} else level
 
 
 def effect_heading(outcome: Variable) -> str:
     said = words(outcome)
-    return f"{said.effect} (95% CI)" if said.ratio or not outcome.unit else f"{said.effect}, {outcome.unit} (95% CI)"
+    name = said.effect if said.ratio or not outcome.unit else f"{said.effect}, {outcome.unit}"
+    return f"{name} (95%\u00a0CI)"
 
 
 def _against_median(term: Variable, point: Row) -> str:

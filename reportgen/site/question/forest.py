@@ -11,8 +11,8 @@ from reportgen.site.charts.chart import Chart
 from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.forest import effect_domain
 from reportgen.site.findings.effects import per_step
-from reportgen.site.question.fits import Fit, effect_heading, p_text
-from reportgen.site.wording import effect_title, marked, words
+from reportgen.site.question.fits import Fit, count_text, effect_heading, p_text
+from reportgen.site.wording import effect_title, words
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Line:
 
 
 def effects_chart(outcome: Variable, lines: list[Line], compared: str) -> Chart | None:
-    said = words(outcome)
+    said, compared = words(outcome), "Yes vs No" if compared == "1 vs 0" else compared
     texts = [line.fit.text(line.effect) if line.fit else line.text for line in lines]
     marks = [
         Mark(i, *per_step(line.effect, outcome, line.effect.step), tip=f"{line.label}\n{text}", summary=line.summary)
@@ -65,11 +65,17 @@ def side_by_side(fits: list[Fit], exposure: Variable) -> Figure | None:
             if effect := fit.effects(exposure).get(text):
                 lines.append(Line(name, fit, effect))
                 sized = fit.rows(feature=exposure.name).first
-                n = marked(sized, formats.count(sized.n))
+                n = count_text(sized)
                 rows.append([name, fit.allowing_for(exposure) or "Nothing", text, n, fit.text(effect), p_text(effect)])
     if not (chart := effects_chart(outcome, lines, compared[0] if len(compared) == 1 else "")):
         return None
     table = Table(["Regression", "Adjusted for", "Comparison", "n", effect_heading(outcome), "p"], rows, text=[1, 2])
     adjustments = (f"“{fit.model}” allows for {fit.allowing_for(exposure, 12) or 'nothing else'}" for fit in fits)
     guide = formats.sentences("Bars are 95% intervals.", *map(formats.ended, adjustments))
-    return Figure(f"{exposure.label} and {outcome.label}, in each analysis", chart, guide, table, "regressions")
+    return Figure(
+        f"The association of {exposure.label} with {outcome.label}, in each analysis",
+        chart,
+        guide,
+        table,
+        "regressions",
+    )

@@ -9,13 +9,22 @@ import numpy as np
 from reportgen.outcomes import kind_named
 from reportgen.results.report import Row, Variable
 from reportgen.site import formats
-from reportgen.site.blocks import Cell, Figure, Table
+from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import spaced, span
 from reportgen.site.charts.curve import curve
 from reportgen.site.figures.feature_axis import feature_axis
 from reportgen.site.findings.verdicts import is_clear
-from reportgen.site.question.fits import NOT_ESTIMABLE, ROUNDED, WITHHELD, Fit, effect_heading, p_text
-from reportgen.site.wording import effect_title, marked, words
+from reportgen.site.question.fits import (
+    NOT_ESTIMABLE,
+    ROUNDED,
+    WITHHELD,
+    Fit,
+    count_text,
+    effect_heading,
+    level_text,
+    p_text,
+)
+from reportgen.site.wording import effect_title, words
 
 FIRTH = "Firth’s penalised fit, with profile limits, is used where a term parts the outcomes completely."
 
@@ -28,14 +37,16 @@ def regression_table(fit: Fit) -> Table:
     for term in fit.terms:
         first, *others = _term_rows(fits, term)
         if own_sizes:
-            first.insert(1, marked(sizes[term], formats.count(sizes[term].n)))
+            first.insert(1, count_text(sizes[term]))
             others = [[row[0], "", *row[1:]] for row in others]
         rows += [first, *others]
+    if len(fits) > 2:  # an estimate over its interval, so that three fits stand side by side
+        rows = [[row[0], *(stacked(text) if " (" in text else text for text in map(str, row[1:]))] for row in rows]
     spans = [("", 1), *((_heading(fit, each), 2 + (own_sizes and i == 0)) for i, each in enumerate(fits))]
     columns = ["Term", *["n"] * own_sizes, *[effect_heading(fit.outcome), "p"] * len(fits)]
     caption = f"{fit.outcome.label}: crude{' and adjusted' * fit.adjusted} {words(fit.outcome).effect.lower()}s"
     caption += f" (“{fit.model}”)" if len(fit.report.study.get("regressions", [])) > 1 else ""
-    return Table(columns, rows, caption, _note(fit, fits), groups=spans)
+    return Table(columns, rows, caption, _note(fit, fits, "≈" in str([rows, spans])), groups=spans)
 
 
 def _heading(fit: Fit, own: Fit) -> str:
@@ -67,14 +78,14 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     tested = spline or len(by_comparison) > 1
     tests = [text for fit in fits for text in ("", p_text(fit.test(term, "whole")) if tested else "")]
     yield [Cell(f"{term.label} (spline)" if spline else term.label, link), *tests]
+    levels = [next(iter(by_comparison.values())).reference, *(row.get("level") for row in by_comparison.values())]
     if not spline:
-        reference = next(iter(by_comparison.values())).reference
-        yield [Cell(reference, indent=True), *["Reference", ""] * len(fits)]
+        yield [Cell(level_text(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
     for compared, row in by_comparison.items():
-        yield [Cell(compared if spline else row.level, indent=True), *figures(compared)]
+        yield [Cell(compared if spline else level_text(term, row.level, levels), indent=True), *figures(compared)]
 
 
-def _note(fit: Fit, fits: list[Fit]) -> str:
+def _note(fit: Fit, fits: list[Fit], rounded: bool) -> str:
     rows = [row for each in fits for row in each.rows()]
     tests = [name for each in fits for name in each.rows("tests", metric="whole")["test"] if name]
     notes = dict.fromkeys(
@@ -89,14 +100,14 @@ def _note(fit: Fit, fits: list[Fit]) -> str:
         f"{regression}{', weighted' if fit.report.weights else ''}.",
         fit.adjusted
         and "Crude figures take each term alone, on all who have it; adjusted ones allow for all the others.",
-        fit.imputed and f"Imputed figures combine {fit.whole.imputations} imputations.",
+        fit.imputed and f"Imputed figures combine {formats.count(fit.whole.imputations)} imputations.",
         tests and f"A p-value beside a term’s name tests it as a whole ({named} test).",
         any(row.spline for row in rows) and "A spline’s rows compare its quartiles with its median.",
         any(row.fit == "firth" for row in rows) and FIRTH,
         *(each.whole.note for each in fit.versions if each.whole.status == "exact"),
         *notes,
         fragile and f"A few extreme values drive the crude figure for {formats.listed(fragile, 8)}.",
-        any(row.status == "rounded" for row in rows) and ROUNDED,
+        rounded and ROUNDED,
         "CI is confidence interval.",
     )
 
@@ -117,10 +128,10 @@ def spline_figure(fit: Fit, term: Variable) -> Figure | None:
     }
     # A band that flares at one end must not flatten the curve.
     limits = np.nanquantile(low, 0.05), np.nanquantile(high, 0.95)
-    log = axis.log and x[0] > 0
+    log = fit.report.settings(term.name).get("scale") == "log" and x[0] > 0  # else a linear term would look bent
     chart = curve(
         data,
-        axis.title if log else term.title,
+        f"{term.title}, log scale" if log else term.title,
         effect_title(fit.outcome, f"against {median}"),
         log=log,
         log_y=said.ratio,
@@ -128,7 +139,7 @@ def spline_figure(fit: Fit, term: Variable) -> Figure | None:
         y_domain=span(y, limits, [said.no_effect], log=said.ratio, cross_zero=True),
     )
     whole, bend = fit.test(term, "whole"), fit.test(term, "curvature")
-    shape = "is curved" if is_clear(bend.p_value) else "is not clearly curved"
+    shape = "is not linear" if is_clear(bend.p_value) else "could be linear"
     title = f"The association of {term.label} with {fit.outcome.label} {shape}"
     if not is_clear(whole.p_value) or bend.p_value is None:
         title = f"{fit.outcome.label} across {term.label}"
@@ -137,7 +148,7 @@ def spline_figure(fit: Fit, term: Variable) -> Figure | None:
         + (f", in “{fit.model}”" if len(fit.report.study.get("regressions", [])) > 1 else "")
         + (", after imputation." if fit.imputed else "."),
         whole.p_value is not None and f"Test of any association: {p_text(whole, 'p')}.",
-        bend.p_value is not None and f"Test against a straight line: {p_text(bend, 'p')}.",
+        bend.p_value is not None and f"Test against a linear term: {p_text(bend, 'p')}.",
         bool(axis.strip) and "The bars beneath show where the values lie.",
     )
     texts = [[places[i], fit.text(rows[i])] for i in spaced(len(rows), 12).tolist()]

@@ -8,11 +8,11 @@ from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.findings.effects import contrast
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no
+from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no, level_text
 from reportgen.site.question.forest import Line, effects_chart
 from reportgen.site.wording import marked, words
 
-ONLY_THE_TEST = "An interval that clears the line in one subgroup and not in another is no evidence that they differ."
+ONLY_THE_TEST = "Only the test of interaction says whether subgroups differ, not whether each interval clears the line."
 
 
 def _by_subgroup(fit: Fit) -> dict[Variable, list[Row]]:
@@ -23,25 +23,22 @@ def _by_subgroup(fit: Fit) -> dict[Variable, list[Row]]:
 
 
 def _test(rows: list[Row]) -> Row:
-    """It is shown only if no row of the subgroup has it withheld."""
-    if any(row.status == "withheld" for row in rows):
-        return Row()
-    tested = (row for row in rows if row.p_interaction is not None)
-    return max(tested, key=lambda row: row.status != "exact", default=Row())
+    return next((row for row in rows if row.p_interaction is not None), Row())
 
 
 def _p(rows: list[Row], symbol: str = "") -> str:
-    test = _test(rows)
-    return marked(test, formats.p_value(test.p_interaction, symbol))
+    return formats.p_value(_test(rows).p_interaction, symbol)
 
 
-def _level(subgroup: Variable, row: Row) -> str:
-    return subgroup.with_unit(row.subgroup_level) if subgroup.kind == "number" else row.subgroup_level
+def _level(fit: Fit, subgroup: Variable, row: Row) -> str:
+    return level_text(
+        subgroup, row.subgroup_level, fit.rows("subgroups", subgroup=subgroup.name)["subgroup_level"].tolist()
+    )
 
 
 def _headline(fit: Fit) -> str:
     tests = {subgroup.label: _test(rows).p_interaction for subgroup, rows in _by_subgroup(fit).items()}
-    effect = f"the {words(fit.outcome).effect.lower()}"
+    effect = f"the {words(fit.outcome).effect.lower() if words(fit.outcome).ratio else 'association'}"
     if differing := [name for name, p in tests.items() if is_clear(p, second_look=True)]:
         return f"{formats.capital(effect)} differs by {formats.listed(differing)}"
     if hinted := [name for name, p in tests.items() if is_clear(p)]:
@@ -59,14 +56,20 @@ def subgroup_finding(fit: Fit) -> Finding | None:
     if least is None:
         return Finding(formats.ended(_headline(fit)), "They hold too few people or events.", topic="subgroups")
     rows, p = tested[least], _test(tested[least]).p_interaction
-    one_each = len({row.subgroup_level for row in rows}) == len(rows) <= 4
-    within = formats.listed([f"{fit.text(row)} for {_level(least, row)}" for row in rows])
+    one_each = len({row.subgroup_level for row in rows}) == len(rows) <= 4 and None not in (
+        row.estimate for row in rows
+    )
+    untested = formats.listed([subgroup.label for subgroup in subgroups if subgroup not in tested])
+    within = formats.listed([f"{fit.text(row)} for {_level(fit, least, row)}" for row in rows])
     tests = "; ".join(f"{subgroup.label}, {_p(own, 'p')}" for subgroup, own in tested.items())
     detail = formats.sentences(
-        is_clear(p) and one_each and formats.ended(f"By {least.label}, it is {within}"),
+        is_clear(p)
+        and one_each
+        and formats.ended(f"{'It' if len(tested) == 1 else f'By {least.label}, it'} is {within}"),
         f"Test{'s' * (len(tested) > 1)} of interaction: {tests}.",
         not is_clear(p) and "Such tests miss all but large differences.",
         is_clear(p) and not is_clear(p, second_look=True) and "As a second look at the data, that could be chance.",
+        untested and f"For {untested}, there are too few people or events to tell.",
     )
     return Finding(formats.ended(_headline(fit)), detail, topic="subgroups")
 
@@ -84,7 +87,7 @@ def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
         lines.append(Line(subgroup.label, text=f"Interaction {_p(rows, 'p')}" if _test(rows) else ""))
         for row in rows:
             if row.subgroup_level is not None:
-                label = _level(subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
                 lines.append(Line(label, fit, row))
     table = _table(fit, exposure, compared)
     if not (chart := effects_chart(fit.outcome, lines, compared[0] if len(compared) == 1 else "")):
@@ -120,7 +123,7 @@ def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
             title = subgroup.label + f", {each.basis.lower()}" * fit.imputed
             rows.append([title, *[""] * len(counts), "" if own[0].subgroup_level else WITHHELD, _p(own)])
             for row in filter(lambda row: row.subgroup_level, own):
-                label = _level(subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
                 rows.append([Cell(label, indent=True), *(_count(row, name) for name in counts), each.text(row), ""])
     tests = formats.listed(list(dict.fromkeys(filter(None, fit.rows("subgroups")["test"]))))
     note = formats.sentences(

@@ -8,7 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.figures.baseline import mean_text, median_text, share_text
-from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, p_text, regressions
+from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, level_text, p_text, regressions
 from reportgen.site.wording import WEIGHTED, marked
 
 MOST_FEATURES = 25
@@ -46,16 +46,20 @@ def _table(report: Report, outcome: Variable, names: list[str], caption: str) ->
         parts = [list(report.rows("summary", **about))] if overall else []
         parts += [list(report.rows("summary_by_exposure", **about, group=row.group)) for row in groups]
         first, *others = _feature_rows(report, report.features[name], parts, bool(test.skewed))
-        smd = formats.ABSENT if test.estimate is None else marked(test, formats.fixed(test.estimate, 2))
+        smd = formats.fixed(test.estimate, 2)
         rows += [[*first, smd, p_text(test) + marks.get(test.test, "")], *([*row, "", ""] for row in others)]
 
     def heading(name: str, row: Row) -> str:
-        return name if row.n is None else f"{name} (n\u00a0=\u00a0{marked(row, formats.count(row.n))})"
+        sign = "≈" if row.status == "rounded" else "="
+        return name if row.n is None else f"{name} (n\u00a0{sign}\u00a0{formats.count(row.n)})"
 
     totals = [heading("All", report.totals(outcome))] if overall else []
-    levels = [heading(exposure.with_unit(row.group) if exposure.kind == "number" else row.group, row) for row in groups]
+    names_of_groups = [row.group for row in groups]
+    levels = [heading(level_text(exposure, row.group, names_of_groups), row) for row in groups]
+    unknown = report.rows("summary", outcome=outcome.name, feature=exposure.name).first.missing
     note = formats.sentences(
         "Shares are of those with a value.",
+        overall and unknown and f"“All” includes those with no value for {exposure.label}.",
         report.weights and WEIGHTED,
         "SMD is the absolute standardized mean difference"
         + ", averaged over pairs of groups" * (len(groups) > 2)
