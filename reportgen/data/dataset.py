@@ -75,6 +75,8 @@ class Notice:
     """Where the text gives a count: the words before it, the count, and the plural words after it."""
     drifting: tuple[tuple[str, str], ...] = ()
     """Pairs of an outcome and a feature that only drift together. No such association is called clear."""
+    read_as_missing: tuple[str, ...] = ()
+    """The feature's values that were guessed to be codes for "not known"."""
     doubt: Doubt | None = None
     """What the feature may really be. Each claim about it then says so."""
 

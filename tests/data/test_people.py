@@ -244,3 +244,14 @@ def test_a_sorted_file_of_whole_numbers_has_no_twins(read, seed, n):
     frame = pd.DataFrame({"age": rng.integers(40, 70, n), "y": rng.integers(0, 2, n)})
     frame = frame.assign(bmi=(frame.age / 5 + rng.normal(18, 4, n)).round(), twice=frame.age * 2)
     assert read(frame.sort_values(["age", "bmi"])).clusters is None
+
+
+@given(SEEDS, st.sampled_from(["wk", "Jahr", "obs"]))
+def test_series_that_wander_along_a_count_are_in_time_order_whatever_its_name(read, seed, name):
+    rng, count = np.random.default_rng(seed), {name: np.arange(300) + 1600}
+    walks = pd.DataFrame(rng.normal(size=(300, 2)).cumsum(axis=0), columns=["a", "y"])
+    assert "time series" in headlines(read(walks.assign(**count)))
+    size = rng.normal(size=300)
+    people = pd.DataFrame({key: size + rng.normal(0, 0.1, 300) for key in ("age", "height", "y")})
+    for key in ("age", "y"):
+        assert read(people.sort_values(key).assign(**count)).clusters is None

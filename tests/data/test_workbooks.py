@@ -168,3 +168,12 @@ def test_behaviorspace_s_spreadsheet_layout_is_sent_to_its_table_output(read, re
     assert '"Table output"' in refusal(top.format("Spreadsheet") + by_column + ',"4","5","7"\n')
     by_row = '"[run number]","rate","[step]","y"\n"1","1","9","4"\n"2","2","9","5"\n"3","3","9","7"\n'
     assert len(read(top.format("Table") + by_row, data={"design": "factorial"})) == 3
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "{} Total", "Summe {}"])
+def test_subtotals_between_groups_are_refused(read, refusal, label):
+    lines = ["ward,cost,y"]
+    for ward in "ABC":
+        lines += [*(f"{ward},{10 + i * i},{i % 2}" for i in range(12)), f"{label.format(ward)},626,6"]
+    assert "line 14 is a subtotal" in refusal("\n".join(lines[:-1]))
+    assert len(read("\n".join(line for line in lines if "626" not in line).replace("B,", "Total hip,"))) == 36

@@ -3,13 +3,16 @@ from dataclasses import replace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
+import reportgen
 from reportgen.errors import InputError
 from reportgen.models.pretrained.files import load_model
 from reportgen.models.pretrained.fit import pretrained_fit
@@ -126,3 +129,15 @@ def test_a_missing_or_unreadable_file_is_named(tmp_path):
     (tmp_path / SPEC.file).write_bytes(b"not a model")
     with pytest.raises(InputError, match=r'"model\.skops" cannot be read'):
         load_model(SPEC, tmp_path, True)
+
+
+def test_a_code_such_as_999_reaches_the_model_only_as_the_study_says():
+    rng = np.random.default_rng(0)
+    lab = np.where(rng.random(300) < 0.2, 999, rng.normal(10, 2, 300).round(1))
+    rows = pd.DataFrame({"lab": lab, "y": (rng.random(300) < np.where(lab == 999, 0.8, 0.3)).astype(int)})
+    model = LogisticRegression().fit(rows[["lab"]], rows.y)
+    settings = {"outcome": "y", "models": {"mine": model}, "held_out": True, "methods": {"run": ["performance"]}}
+    with pytest.raises(InputError, match=r"missing = \[999\] if"):
+        reportgen.analyze(rows, **settings)
+    scores = reportgen.analyze(rows, features={"lab": {"missing": []}}, **settings).table("performance")
+    assert scores.set_index("metric").estimate["auc"] == pytest.approx(roc_auc_score(rows.y, lab))

@@ -261,6 +261,8 @@ def test_a_model_is_not_said_to_rely_most_on_its_second_feature():
     results = report_of(cohort(400), models=["linear"], methods={"run": ["performance", "permutation"]}).results
     outcome, table = Report(results).outcomes["died"], results.table("permutation")
     assert "relies most on" in model_finding(Report(results), outcome).detail
-    unsure = table.assign(ci_low=table.ci_low.mask(table.estimate == table.estimate.max(), -1))
+    unsure = table.assign(
+        ci_low=table.ci_low.mask(table.estimate == table.groupby("metric").estimate.transform("max"), -1)
+    )
     report = Report(Results(results.about, results.tables | {"permutation": unsure}))
     assert "relies most on" not in model_finding(report, outcome).detail

@@ -133,7 +133,7 @@ class _Reader:
                 'missing: a usual code for "not known", far outside the other values. To keep such values, set '
                 f"missing = [] under {feature_table(self.name)}."
             )
-            notices.append(Notice(text, self.name))
+            notices.append(Notice(text, self.name, read_as_missing=tuple(map(shown, codes))))
         if labelled and (has_label := np.isin(values, labelled)).any():
             text = (
                 f'The file labels only some values of "{self.name}", so it is read as a number. If those mean '

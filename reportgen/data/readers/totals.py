@@ -26,6 +26,7 @@ _LABEL = re.compile(
 _LAST_ROWS = 8
 _MOST_NOTES = 20
 _FIRST_ROWS = 100_000
+_FIRST_SUBTOTAL = 10_000
 _FIRST_COLUMNS = 50
 
 
@@ -66,8 +67,24 @@ def check_totals(table: RawTable) -> None:
         else:
             continue
         raise InputError(f"{table.where(row)} is a totals row: {sign}. Delete that row, so that only data remains.")
+    _check_subtotals(table, columns)
     if table.rows <= _FIRST_ROWS:
         _check_summaries(table, columns)
+
+
+def _check_subtotals(table: RawTable, columns: dict[str, pa.ChunkedArray]) -> None:
+    """The first of several, such as "Ward A Total", sums all the rows above it."""
+    for label, values in islice(columns.items(), 3):
+        if not is_text(values):
+            continue
+        says_total = pc.match_substring_regex(as_text(values[:_FIRST_SUBTOTAL]), "(?i)total|summe|ergebnis")
+        if (row := pc.index(says_total, True).as_py()) < 0:
+            continue
+        if sums := [name for name, numbers in columns.items() if is_number(numbers) and _is_sum(numbers, row)]:
+            raise InputError(
+                f'{table.where(row)} is a subtotal: column "{label}" says "{_cell(values, row)}", and "{sums[0]}" '
+                "holds the sum of the rows above. Delete that row and any like it, so that only data remains."
+            )
 
 
 def _check_summaries(table: RawTable, columns: dict[str, pa.ChunkedArray]) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ from reportgen.study.settings import Study
 _FEWEST_BLOCKS, _MOST_BLOCKS = 10, 50
 _FEWEST_TIMES = 4
 _FEWEST_ROWS = 12
-_MOST_COLUMNS = 200
+_MOST_COLUMNS, _GLANCE = 200, 3000
 _DRIFTING = 1 / 20
 """A memory, as a share of the rows, at which even blocks are not independent."""
 _CALENDAR = re.compile(
@@ -48,7 +48,7 @@ def time_blocks(study: Study, table: RawTable, outcomes: Sequence[Array]) -> Tim
         return _blocks(name, times, max(_memory(outcome, times) for outcome in outcomes))
     if table.rows < 2 * _FEWEST_ROWS:
         return None
-    for name, times in _clocks(study, table):
+    for name, times in chain(_clocks(study, table), _counters(study, table, outcomes)):
         if any(_serially_correlated(outcome, times) for outcome in outcomes):
             return _blocks(name, times, max(_memory(outcome, times) for outcome in outcomes))
     return None
@@ -124,6 +124,31 @@ def _clocks(study: Study, table: RawTable) -> Iterator[tuple[str, Array]]:
         rising = (np.diff(coarse) > 0) | ((np.diff(coarse) == 0) & (np.diff(fine) > 0))
         if rising.all() and len(np.unique(coarse)) < len(coarse) / 2:
             yield name, np.arange(len(coarse), dtype=float)
+
+
+def _counters(study: Study, table: RawTable, outcomes: Sequence[Array]) -> Iterator[tuple[str, Array]]:
+    """An even count under any name, where an outcome and a feature both wander along it. Sorting cannot do that."""
+    if not any(_wanders(outcome[:_GLANCE]) for outcome in outcomes):
+        return
+    columns = {name: cells.values for name, cells in islice(table.columns.items(), _MOST_COLUMNS)}
+    numbers = {name: v for name, v in columns.items() if is_number(v) and name not in study.reserved_columns}
+    starts = {name: as_floats(values[:_GLANCE]) for name, values in numbers.items()}
+    rising = [name for name, values in starts.items() if _sorted(values)]
+    counters = [name for name in rising if np.diff(starts[name]).all() and _regular(starts[name])]
+    # Another sorted column, such as an age, is what the rest go with.
+    if counters and counters == rising and any(map(_wanders, starts.values())):
+        yield from ((name, as_floats(numbers[name])) for name in counters if not numbers[name].null_count)
+
+
+def _sorted(values: Array) -> bool:
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _wanders(values: Array) -> bool:
+    """Whether it goes both up and down, and yet stays near its last value."""
+    steps, spread = np.diff(values), np.diff(np.random.default_rng(0).permutation(values))
+    return bool(min(np.mean(steps > 0), np.mean(steps < 0)) > 0.2 and np.nansum(steps**2) < 0.3 * np.nansum(spread**2))
 
 
 def _days(study: Study, table: RawTable, name: str) -> Array | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.spelling import feature_table
 from reportgen.engine.base import dense_columns
 from reportgen.engine.estimators import Prediction, steps_of
 from reportgen.errors import InputError, quoted
@@ -39,6 +40,7 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     columns, order = np.unique(feature_positions(estimator, spec, data.features, name), return_inverse=True)
     tried = slice(None, None, len(data) // int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)) + 1)
     read, rows = [data.features[j] for j in columns], dense_columns(data.rows(tried), columns)
+    _check_codes(name, data, {feature.name for feature in read})
     trial = Trial(estimator, event, spec, name, read, rows, y[tried])
     decoder = trial.decoder(order, long_form=not isinstance(data.values, np.ndarray))
     checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
@@ -71,6 +73,18 @@ def check_task(estimator: Any, name: str, outcome: Outcome) -> None:
             f'{name} is {model}, but "{outcome.name}" is {wanted}. '
             "Give a model of that outcome, or set the model's `outcome` to the one that it predicts."
         )
+
+
+def _check_codes(name: str, data: Dataset, used: set[str]) -> None:
+    """A model may have learned from a 999 as it stands, or from a gap in its place. Nothing in it says which."""
+    for notice in data.reading.notices:
+        if notice.read_as_missing and notice.feature in used:
+            codes = ", ".join(notice.read_as_missing)
+            raise InputError(
+                f'{name} reads "{notice.feature}", where {codes} seems to mean "not known". Say how the model was '
+                f"fitted, under {feature_table(notice.feature)}: missing = [{codes}] if such values were missing "
+                "then, or missing = [] if they stood as they are."
+            )
 
 
 def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
