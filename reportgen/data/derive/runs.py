@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -82,6 +83,10 @@ def _groups(keys: list[Array], time: Array | None) -> Groups:
 
 def _sorted_ids(table: RawTable, name: str, required: bool) -> Array:
     require(table, "data.id", name)
+    if (numbers := _counted_ids(table.columns[name].values)) is not None:
+        occurs = np.zeros(numbers.max() + 1, bool)
+        occurs[numbers] = True
+        return (occurs.cumsum() - 1).take(numbers)
     codes, ids = read_ids(table, name)
     if (lacking := codes < 0).any() and required:
         raise InputError(
@@ -98,6 +103,16 @@ def _sorted_ids(table: RawTable, name: str, required: bool) -> Array:
     if lacking.any():
         ranked[lacking] = len(used) + np.arange(lacking.sum())
     return ranked
+
+
+def _counted_ids(ids: pa.ChunkedArray) -> Array | None:
+    """Plain whole numbers that lie close together, less the lowest. These are ranked without hashing their text."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        numbers = ids.cast(pa.int32())
+        if not (numbers.null_count or pc.any(pc.starts_with(ids, "0")).as_py()):  # 007 is not 7
+            low, high = pc.min_max(numbers).as_py().values()
+            return numbers.to_numpy() - low if low > 0 and high - low < len(ids) else None
+    return None
 
 
 def _factor_codes(inputs: Inputs) -> list[Array]:
