@@ -1,6 +1,8 @@
 """How near the Sobol indices of a Latin hypercube come to known ones, and how often their intervals cover.
 
-python benchmarks/sensitivity.py [SAMPLES]
+    python benchmarks/sensitivity.py [SAMPLES]
+
+Each sample takes some seconds. Five show the errors; coverage needs twenty or more.
 """
 
 import sys
@@ -71,4 +73,4 @@ def main(samples):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)

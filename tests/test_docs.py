@@ -17,6 +17,7 @@ from reportgen.pipeline.selection import check_methods, study_schema
 from reportgen.results.schema import Schema
 from reportgen.results.tables import SCHEMAS
 from reportgen.site.pages import render
+from reportgen.study.file import validated
 from reportgen.study.settings import Study
 from tests.studies_on_disk import cohort, command, write_study
 
@@ -88,6 +89,14 @@ def test_the_page_on_kinds_of_outcome_works_as_written(trial):
     assert command("check", "study.toml") == 0
 
 
+def test_the_factorial_page_works_as_written(trial):
+    for _, code in blocks(text_of("factorial.md"), "python"):
+        exec(code, {})
+    follow("factorial.md")
+    sentence = re.search(r'such as "(protection .+?)"', " ".join(text_of("factorial.md").split()))[1]
+    assert sentence in Path("site/trial/latest/index.html").read_text(encoding="utf-8")
+
+
 def test_the_python_examples_work_as_written(trial):
     assert command("init", "patients.csv", "--outcome", "died") == 0
     names = {}
@@ -132,9 +141,8 @@ def test_links_study_files_and_options_in_the_manual_are_real(page):
     for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", re.sub(r"`[^`]*`", "", text)):
         assert (page.parent / target).exists(), target
     for _, code in blocks(text, "toml"):
-        check_methods(
-            Study.model_validate({"data": {"path": "t.csv"}, "outcomes": [{"column": "y"}]} | tomllib.loads(code))
-        )
+        settings = {"data": {"path": "t.csv"}, "outcomes": [{"column": "y"}]} | tomllib.loads(code)
+        check_methods(validated(Study, settings, page.name))
     known = {each.callback.__name__ for each in app.registered_commands}
     assert (
         set(re.findall(r"(?:^|`|/)reportgen (\w+)", "\n".join(re.findall(r"`+[^`]+`+", text)), re.MULTILINE)) <= known

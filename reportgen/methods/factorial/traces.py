@@ -38,18 +38,18 @@ def run(context: Context, options: Options) -> Tables:
     exists, everywhere = np.append(reached, False), reached.all()
 
     parts = defaultdict(list)
-    counts: list[tuple[str, int, int, str | None]] = []
+    counts: list[tuple[str, int, int, str | None, str | None]] = []
     for factor, codes, lines in zip(design.factors, design.codes, design.lines, strict=True):
         found = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
         if not (allowed and len(found)):
-            counts.append((factor.name, len(found), 0, TOO_FEW if len(found) else NO_TRACES))
+            counts.append((factor.name, len(found), 0, *((None, TOO_FEW) if len(found) else (NO_TRACES, None))))
             continue
         kept, most = found, min(options.most, MOST_POINTS // len(factor))
         if len(found) > most:
             kept = np.sort(context.rng("traces", factor.name).choice(found, most, replace=False))
         if len(found) > most or len(found) * len(factor) > CROWDED:
             parts["traces_density"].append(_density(factor, codes, band, edges))
-        counts.append((factor.name, len(found), len(kept), None))
+        counts.append((factor.name, len(found), len(kept), None, None))
 
         trace, level = np.nonzero(exists[lines.cells[:, kept].T])
         cell = lines.cells[level, kept[trace]]
@@ -61,7 +61,7 @@ def run(context: Context, options: Options) -> Tables:
     empty = pd.DataFrame({**design.factors[0].columns(np.arange(0)), "trace": 0, "estimate": 0.0, "n": 0})
     return {
         "traces": empty,
-        "traces_counts": pd.DataFrame(counts, columns=["feature", "traces", "kept", "note"]),
+        "traces_counts": pd.DataFrame(counts, columns=["feature", "traces", "kept", "note", "withheld"]),
         **{name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()},
     }
 
