@@ -10,7 +10,7 @@ from reportgen.study.settings import ModelSpec
 
 def known(data, function, scale=None, used=None, folds=1, held_out=True, microseconds=0.0):
     """`function` takes rows of the `used` features, and answers in log-odds for a binary outcome."""
-    scale = scale or ("log_odds" if data.outcome.binary else "outcome")
+    scale = scale or ("log_odds" if data.outcome.kind.has_events else "outcome")
     columns = np.arange(len(data.features)) if used is None else np.array(used, dtype=int)
     model, everyone = BatchedModel(scale, len(data.features), columns, function, microseconds), np.arange(len(data))
     tests = [everyone[k::folds] for k in range(folds)]

@@ -23,12 +23,12 @@ def table(cells):
 )
 def test_events(read, decoded, cells, event, values):
     dataset = read(table(cells), outcome={"event": event})
-    assert dataset.outcome.binary and decoded(dataset)["y"] == values
+    assert dataset.outcome.kind.name == "binary" and decoded(dataset)["y"] == values
 
 
 def test_more_than_two_numbers_are_continuous(read):
     outcome = read(table([0, 1, 2.5])).outcome
-    assert (outcome.binary, outcome.values.tolist()) == (False, [0, 1, 2.5])
+    assert (outcome.kind.name, outcome.values.tolist()) == ("continuous", [0, 1, 2.5])
 
 
 @pytest.mark.parametrize(
