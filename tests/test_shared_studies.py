@@ -35,7 +35,7 @@ def test_intensive_care_builds_whole(shared_data, tmp_path):
     assert shapes["shape"][["Lactate_first", "Na_last"]].tolist() == ["increasing", "u_shaped"]
     assert cutoffs.x["Lactate_first"] == 2 and cutoffs.ci_low["Lactate_first"] > 1
     (page,) = (release / "features").glob("lactate?first*.html")
-    text = page.read_text(encoding="utf-8")
+    text = " ".join(page.read_text(encoding="utf-8").split())
     assert all(words in text for words in ("1.17", "1.12 to 1.22", "2 mmol/L"))
 
 

@@ -98,7 +98,8 @@ def test_a_folder_with_accents_is_read_in_any_locale(tmp_path, table):
     folder.mkdir()
     {"t.csv": rows.to_csv, "t.parquet": rows.to_parquet, "t.dta": rows.to_stata}[table](folder / table)
     (folder / "s.toml").write_text(f'[data]\npath = "{table}"\n[[outcomes]]\ncolumn = "died"\n', encoding="utf-8")
-    code = "from reportgen import data; from reportgen.study import file; print(len(data.read_dataset(file.load_study('s.toml'))))"
+    code = "from reportgen import data, study; import reportgen.study.file\n"
+    code += "print(len(data.read_dataset(study.file.load_study('s.toml'))))"
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
     done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=ascii_only, capture_output=True)
     assert done.stdout.strip() == str(len(rows)).encode(), done.stderr

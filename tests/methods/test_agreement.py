@@ -5,12 +5,15 @@ from scipy.stats import spearmanr
 
 from reportgen.methods.contract import NoOptions
 from reportgen.pipeline.tasks import MethodTask, Workspace
+from reportgen.privacy.release import draft
 from tests.known_models import events
 from tests.synthetic import dataset, fitted, run
 
 
 def agreement(workspace, tables):
-    return MethodTask("agreement", NoOptions(), "y", None, tables)(workspace)
+    return MethodTask(
+        "agreement", NoOptions(), "y", None, {name: draft(name, table) for name, table in tables.items()}
+    )(workspace)
 
 
 def analysed(columns, y, kind="gradient_boosting", **params):

@@ -10,6 +10,7 @@ from reportgen.errors import InputError
 from reportgen.methods.model import permutation
 from reportgen.outcomes.scoring import Target
 from reportgen.pipeline.tasks import MethodTask, Workspace
+from reportgen.privacy.release import draft
 from reportgen.stats.metrics import auc, row_loss
 from tests.synthetic import dataset, fitted, run
 
@@ -39,7 +40,8 @@ def test_planted_effects_outrank_noise(study):
 
 def test_twins_matter_more_together_than_apart(study):
     workspace, fit = study
-    groups = {"correlations_groups": pd.DataFrame({"feature": ["twin", "other twin"], "group": [1, 1]})}
+    twins = pd.DataFrame({"feature": ["twin", "other twin"], "group": [1, 1]})
+    groups = {"correlations_groups": draft("correlations_groups", twins)}
     tables = MethodTask("permutation", permutation.Options(metrics=["log_loss"]), "y", fit, groups)(workspace)
     (together,) = tables["permutation_groups"].itertuples()
     assert together.group == 1

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from reportgen.pipeline.analysis import analyze_study
+from reportgen.releases.store.publish import publish
 from reportgen.study.file import load_study
 from tests.studies_on_disk import cohort, command, contents, write_study
 
@@ -63,9 +64,8 @@ def test_jobs_the_cache_a_cluster_and_a_lost_worker_all_give_the_same_bytes(tmp_
         if done == 3:
             workers[0].kill()
 
-    analyze_study(load_study(study), cache=False, scheduler=address, progress=lose_a_worker).write_site(
-        tmp_path / "lost"
-    )
+    results = analyze_study(load_study(study), cache=False, scheduler=address, progress=lose_a_worker)
+    publish(results, tmp_path / "lost", None)
     assert workers[0].poll() is not None
     expected = contents(tmp_path / "one")
     for name in ("two", "cached", "dask", "lost"):
