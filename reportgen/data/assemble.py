@@ -17,6 +17,7 @@ from reportgen.data.columns.features import Verdict, judge, left_out
 from reportgen.data.columns.outcomes import read_outcomes
 from reportgen.data.dataset import ColumnReading, Dataset, Outcome, Reading
 from reportgen.data.derive.dictionary import dictionary_files, read_dictionary
+from reportgen.data.derive.future import future_notices
 from reportgen.data.derive.preparing import Prepared, prepare, request_for
 from reportgen.data.filters import kept_rows
 from reportgen.data.long import judge_long, long_files, read_long
@@ -25,7 +26,6 @@ from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import files_hash
 from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
-from reportgen.data.roles.follow_up import hindsight_notices
 from reportgen.data.roles.order import drift_notices, time_blocks
 from reportgen.data.roles.other_rows import on_other_rows
 from reportgen.data.roles.people import Units, find_units, whole_people
@@ -70,7 +70,7 @@ def assemble(prepared: Prepared) -> Dataset:
     study, named = prepared.study, prepared.table
     check_columns(study, named)
     long = read_long(study, study.data.long, named) if study.data.long else None
-    known = {name: (cells.label, cells.unit, cells.summaries) for name, cells in named.columns.items()}
+    known = {name: (cells.label, cells.unit) for name, cells in named.columns.items()}
     reasons = not_chosen(study, named.source, [*known, *(long.names if long else ())])
     reasons = {name: cells.left_out for name, cells in named.columns.items() if cells.left_out} | reasons
     naming = _filters_on_ids(study, named) | {name for name, cells in named.columns.items() if cells.identifies}
@@ -121,7 +121,8 @@ def assemble(prepared: Prepared) -> Dataset:
         most = int(np.bincount(person).max())
         notices = [replace(n, people=math.ceil(n.people / most)) if n.people else n for n in notices]
     format = table.format + (", with features in long form" if long else "")
-    unique = tuple(dict.fromkeys([*notices, *hindsight_notices(readings, outcomes)]))
+    notices += future_notices(study, [feature.name for feature in features], outcomes)
+    unique = tuple(dict.fromkeys(notices))
     reading = Reading(
         "", format, prepared.rows_read, prepared.dropped + dropped, tuple(readings), unique, prepared.ids_read
     )
@@ -133,10 +134,8 @@ def assemble(prepared: Prepared) -> Dataset:
     return replace(data, reading=replace(reading, notices=reading.notices + drifting))
 
 
-def _described(
-    reading: ColumnReading, label: str | None, unit: str | None, summaries: tuple[str, ...]
-) -> ColumnReading:
-    return replace(reading, label=label, unit=unit, summaries=summaries)
+def _described(reading: ColumnReading, label: str | None, unit: str | None) -> ColumnReading:
+    return replace(reading, label=label, unit=unit)
 
 
 def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:

@@ -55,8 +55,6 @@ class ColumnReading:
     label: str | None = None
     """A label that the file itself, or its dictionary, supplies."""
     unit: str | None = None
-    summaries: tuple[str, ...] = ()
-    """Those that it rests on, such as "max" and "last". Taken over visits, they may know what came later."""
     people: int | None = None
     """How many have a feature that came in long form. For the gate, which names none that few have."""
 

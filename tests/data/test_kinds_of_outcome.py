@@ -81,7 +81,7 @@ def test_each_class_is_set_against_the_rest(read, decoded):
 def test_a_copy_of_the_time_and_a_summary_of_later_visits_get_cautions(read):
     rows = [(i, i % 3 == 0, 9 * i + 5, (9 * i + 5) / 30, i * 7 % 11 + day, day) for i in range(60) for day in (0, 1)]
     content = "id,y,t,m,lactate,day\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-    derive = {"worst": "max(lactate)", "entry": "first(lactate)"}
+    derive = {"worst": "max(lactate)", "entry": "first(lactate)", "early": "max(lactate, day <= 0)"}
     data = read(content, data={"id": "id", "series": "day"}, outcome=TIMED, derive=derive)
     assert [notice.headline for notice in data.reading.notices if notice.headline] == [
         '"m" looks like the length of follow-up.',

@@ -24,9 +24,7 @@ def derived_cells(
         columns[str(node.value)].unit if node.op == "column" else node.op if node.op in ("days", "years") else None
         for node in origins
     }
-    cells = replace(
-        as_cells(values), unit=units.pop() if len(units) == 1 else None, summaries=tuple(sorted(formula.summaries))
-    )
+    cells = replace(as_cells(values), unit=units.pop() if len(units) == 1 else None)
     if name in columns and any(source is columns[name] for source in passed):
         cells = replace(cells, label=columns[name].label)
     if name in dictionary.entries and name not in columns:

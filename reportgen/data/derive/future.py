@@ -17,12 +17,10 @@ EARLY_EVENTS = 0.05
 
 
 def future_notices(study: Study, features: Iterable[str], outcomes: Iterable[Outcome]) -> list[Notice]:
-    timed = [
-        each for each in outcomes if each.horizon is not None and each.time is not None and (each.values == 1).any()
-    ]
-    if not timed or not study.derive or study.factorial:
+    events = [each.time[each.values == 1] for each in outcomes if each.horizon is not None and each.time is not None]
+    if not any(map(len, events)) or not study.derive or study.factorial:
         return []
-    early = min(float(np.quantile(each.time[each.values == 1], EARLY_EVENTS)) for each in timed)  # type: ignore[index]
+    early = min(float(np.quantile(times, EARLY_EVENTS)) for times in events if len(times))
     formulas = parse_formulas(study.derive)
     ends = {name for spec in study.outcomes for name in spec.columns}
     names = [name for name in features if name in formulas and _looks_ahead(formulas[name], early, ends, study)]
@@ -33,8 +31,8 @@ def future_notices(study: Study, features: Iterable[str], outcomes: Iterable[Out
         "more of them. Its hazard ratio can be far off, and it flatters the models. Use first(...), or give the "
         f"summary a condition such as {study.data.series or 'day'} <= 0."
     )
-    verb = "knows" if len(names) == 1 else "know"
-    return [Notice(text, headline=f"{quoted(names, most=4)} {verb} the future.")]
+    verb = "is" if len(names) == 1 else "are each"
+    return [Notice(text, headline=f"{quoted(names, 4)} {verb} summarised over visits, and may know the future.")]
 
 
 def _looks_ahead(formula: Formula, early: float, ends: set[str], study: Study) -> bool:

@@ -135,7 +135,7 @@ def _collapsed(
     if timeline is not None:
         spans = np.concatenate(summaries.spans)
         check_whole_runs(study, table, spans)
-        notices += stop_notices(study, spans, timeline)
+        notices += stop_notices(study, table, spans, timeline)
         series = _series(summaries, timeline.dates)
         if timeline.dates and (name := study.data.series):
             table.columns[name] = replace(table.columns[name], label="Day", unit="from the first")

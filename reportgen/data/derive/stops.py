@@ -12,7 +12,7 @@ from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
 
-def stop_notices(study: Study, spans: Array, timeline: Timeline) -> list[Notice]:
+def stop_notices(study: Study, runs: RawTable, spans: Array, timeline: Timeline) -> list[Notice]:
     """`spans` holds each run's first and last time."""
     early, late = int((spans[:, 1] < timeline.times[-1]).sum()), int((spans[:, 0] > spans[:, 0].min()).sum())
     notices = []
@@ -23,6 +23,10 @@ def stop_notices(study: Study, spans: Array, timeline: Timeline) -> list[Notice]
             f"Each keeps its last values until the longest run ends{end}."
         )
         notices.append(Notice(text, people=early, headline="Some runs stop early."))
+        if runs.file is not None and len(spans) == runs.rows:  # a file that was cut at the end of a line looks whole
+            where = runs.where(int(spans[:, 1].argmin())).partition(", line")[0]
+            text = f"The run that stops first is in {where}. If that file was cut off, write it again."
+            notices.append(Notice(text, people=1))
     if late:
         text = f"{late:,} of {len(spans):,} runs {'starts' if late == 1 else 'start'} later than the earliest."
         notices.append(Notice(f"{text} Summaries begin at each run's own first step.", people=late))

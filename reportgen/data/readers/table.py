@@ -41,8 +41,6 @@ class Cells:
     """A dictionary says that its numbers are no codes."""
     computed: bool = False
     """Its values were worked out, so none of them is a code for missing."""
-    summaries: tuple[str, ...] = ()
-    """The summaries of an id's rows that it rests on."""
     identifies: bool = False
     left_out: str | None = None
     """Why it is no feature, whatever it holds."""

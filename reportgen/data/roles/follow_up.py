@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.data.columns.suspects import words
-from reportgen.data.dataset import ColumnReading, Notice, Outcome
+from reportgen.data.dataset import Notice, Outcome
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
 from reportgen.data.spelling import toml_value
-from reportgen.errors import quoted
 from reportgen.stats.arrays import Array
 
 _UNIT = r"(?:time|days?|weeks?|months?|years?|yrs|mos?|duration)"
@@ -128,16 +127,3 @@ def _censors(name: str, values: Array, time: Outcome) -> bool:
         return True
     sides = (status.codes, 1 - status.codes) if len(status.distinct) == 2 and _ENDING.search(words(name)) else ()
     return any(_ends_with_the_study(time.values, event) for event in sides)
-
-
-def hindsight_notices(columns: Sequence[ColumnReading], outcomes: Sequence[Outcome]) -> list[Notice]:
-    """A summary of someone's visits rests on more of them, and on later ones, the longer they live."""
-    names = [each.name for each in columns if each.role == "feature" and set(each.summaries) - {"first"}]
-    if not names or all(outcome.horizon is None for outcome in outcomes):
-        return []
-    text = (
-        "If any of those visits came after follow-up began, it holds what was not known then, and its association "
-        "with the event is overstated. Use first(), or only the visits up to the start, as in max(lactate, day <= 0)."
-    )
-    verb = "is" if len(names) == 1 else "are each"
-    return [Notice(text, headline=f"{quoted(names, 4)} {verb} summarised over visits, and may know the future.")]

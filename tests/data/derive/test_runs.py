@@ -98,6 +98,12 @@ def test_a_faulty_file_is_named(refusal, files, damage, named, words):
     assert f"dose_005/sand/{named}" in message and words in message
 
 
+def test_a_file_that_is_cut_at_the_end_of_a_line_is_named(read, files):
+    rewritten(lambda text: "".join(text.splitlines(True)[:4]))(files / "dose_005/sand/rep2.csv")
+    notices = read(None, PATH, DATA, derive={"y": "mean(n)"}).reading.notices
+    assert any("stops first is in dose_005/sand/rep2.csv." in notice.text for notice in notices)
+
+
 def test_no_control_run(refusal, files):
     message = refusal(None, PATH, DATA, derive={"y": "mean(n / baseline(n, dose == 1))"})
     assert "no control run" in message and PATH in message
