@@ -1,0 +1,148 @@
+"""Whether another study's equation holds in these people. One rule serves a site's report and a pooled one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
+from reportgen.site.findings import verdicts
+from reportgen.site.findings.finding import Finding
+from reportgen.site.findings.models import quality_text
+from reportgen.site.wording import interval_text, value_text, words
+
+RIGHT_SLOPE = Row(ci_low=1.0, ci_high=1.0)
+RIGHT_INTERCEPT = Row(ci_low=0.0, ci_high=0.0)
+
+
+@dataclass(frozen=True)
+class Test:
+    """An equation's scores at one site."""
+
+    outcome: Variable
+    rows: dict[str, Row]
+
+    @classmethod
+    def of(cls, outcome: Variable, rows: Iterable[Row]) -> Test:
+        return cls(outcome, {row.metric: row for row in rows if row.estimate is not None})
+
+    def row(self, metric: str) -> Row:
+        return self.rows.get(metric, Row())
+
+    @property
+    def score(self) -> Row:
+        return self.row(words(self.outcome).score.metric)
+
+    @property
+    def slope(self) -> Row:
+        """A time to event has two, and that over all follow-up rests on more events."""
+        first, second = ("slope", "calibration_slope") if self.outcome.horizon else ("calibration_slope", "slope")
+        return self.row(first) or self.row(second)
+
+    @property
+    def spread(self) -> verdicts.Calibration:
+        return verdicts.calibration(self.slope, RIGHT_INTERCEPT)
+
+    @property
+    def level(self) -> verdicts.Calibration:
+        if intercept := self.row("calibration_intercept"):
+            return verdicts.calibration(RIGHT_SLOPE, intercept)
+        predicted, seen = self.row("predicted").estimate, self.row("observed")
+        return "unsure" if None in (predicted, seen.ci_low) or seen.ci_low <= predicted <= seen.ci_high else "off"
+
+    @property
+    def ranks(self) -> bool:
+        """Clearly better than guessing. An R² mixes ranking with calibration, so there the slope tells."""
+        if words(self.outcome).predicted.percent:
+            return (self.score.ci_low or 0) > words(self.outcome).score.chance
+        return (self.slope.ci_low or 0) > 0
+
+    @property
+    def faults(self) -> list[str]:
+        """Each follows "its predictions are"."""
+        faults = []
+        predicted, seen = self.row("predicted").estimate, self.row("observed").estimate
+        if self.level == "off" and predicted is not None and seen is not None:
+            faults.append("too low" if predicted < seen else "too high")
+        if self.spread == "off":
+            faults.append("too extreme" if self.slope.estimate < 1 else "too close together")
+        return faults
+
+    @property
+    def verdict(self) -> str:
+        if not self.score:
+            return "Withheld"
+        if self.faults:
+            return formats.capital(formats.listed(self.faults))
+        if not self.ranks:
+            return "May be no better than chance"
+        return "Holds" if self.level == self.spread == "good" else "No clear fault"
+
+    @property
+    def averages(self) -> str:
+        predicted, seen, quantity = self.row("predicted"), self.row("observed"), words(self.outcome).observed
+        if not (predicted and seen):
+            return ""
+        observed = interval_text(quantity, seen)
+        return f"It predicted {value_text(quantity, predicted.estimate, 1)} on average, and {observed} was observed."
+
+    @property
+    def figures(self) -> str:
+        over = " over all follow-up" if self.outcome.horizon and self.slope.metric == "slope" else ""
+        slope = formats.interval(self.slope.estimate, self.slope.ci_low, self.slope.ci_high, 2)
+        also = f", and its calibration slope{over} {slope}, where 1 is ideal" if self.slope else ""
+        score = f"Its {words(self.outcome).score.name} is {quality_text(self.score)}{also}."
+        return formats.sentences(self.averages, score)
+
+
+def tested_models(report: Report, outcome: Variable) -> list[str]:
+    return list(dict.fromkeys(report.rows("external", outcome=outcome.name)["model"]))
+
+
+def external_test(report: Report, outcome: Variable, model: str) -> Test:
+    rows = [report.rows(table, outcome=outcome.name, model=model) for table in ("performance", "external")]
+    return Test.of(outcome, (row for each in rows for row in each))
+
+
+def external_findings(report: Report, outcome: Variable) -> list[Finding]:
+    return [external_finding(report, outcome, model) for model in tested_models(report, outcome)]
+
+
+def external_finding(report: Report, outcome: Variable, model: str) -> Finding:
+    test, name = external_test(report, outcome, model), f"The published equation “{report.model_label(model)}”"
+    if not test.score:
+        detail = "Its scores would rest on very few people, or were not computed."
+        return Finding(f"{name} could not be judged here.", detail, "validation.html", topic=f"external {model}")
+    if test.faults:
+        headline = f"{name} is off here: its predictions are {formats.listed(test.faults)}."
+    elif not test.ranks:
+        headline = f"{name} may predict no better than chance here."
+    elif test.verdict == "Holds":
+        headline = f"{name} is well calibrated here."
+    else:
+        headline = f"{name} shows no clear fault here, but its calibration is not known precisely."
+    empty = list(report.rows("external_ranges", outcome=outcome.name, model=model, metric="empty")["feature"])
+    detail = formats.sentences(
+        test.figures,
+        test.faults and not test.ranks and "It may also rank people no better than chance.",
+        empty and f"No one here has a value of {formats.listed(empty)}, so the rule for missing values was used.",
+    )
+    terms = (words(outcome).score.meaning,)
+    return Finding(headline, detail, "validation.html", topic=f"external {model}", terms=terms)
+
+
+def unpublished(report: Report, outcome: Variable) -> list[Finding]:
+    """Equations that the study asked to publish, and that the gate withheld."""
+    cautions = []
+    for row in report.rows("equation", outcome=outcome.name, part="intercept", status="withheld"):
+        blocking = report.rows("equation_obstacles", outcome=outcome.name, model=row.model)["other"]
+        names = formats.listed([report.label(name) for name in blocking])
+        cautions.append(
+            Finding(
+                f"The equation of {report.model_label(row.model)} is not published.",
+                f"Its terms{f' for {names}' if names else ''} would reveal the outcomes of very few people.",
+                advice="Merge rare levels under [derive], or leave such features out of the model's features.",
+            )
+        )
+    return cautions
