@@ -42,6 +42,9 @@ REGISTRY: dict[str, str] = {
     "explorer": "reportgen.methods.factorial.explorer",
     # from a model
     "performance": "reportgen.methods.model.performance",
+    "external": "reportgen.methods.model.external",
+    "coefficients": "reportgen.methods.model.coefficients",
+    "equation": "reportgen.methods.model.equation",
     "native_importance": "reportgen.methods.model.native_importance",
     "permutation": "reportgen.methods.model.permutation",
     "loco": "reportgen.methods.model.loco",

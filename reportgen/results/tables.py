@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
+from reportgen.results.equation_tables import EQUATIONS
 from reportgen.results.question_tables import QUESTION
 from reportgen.results.schema import Schema
 
@@ -225,7 +226,7 @@ FACTORIAL = {
     ),
 }
 
-SCHEMAS = STUDY | DESCRIPTIVE | SURVIVAL | REGRESSION | QUESTION | MODELS | FACTORIAL
+SCHEMAS = STUDY | DESCRIPTIVE | SURVIVAL | REGRESSION | QUESTION | MODELS | EQUATIONS | FACTORIAL
 
 
 def _pooled(schema: Schema, keys: str, statistics: str = "") -> Schema:
@@ -236,7 +237,7 @@ META_ANALYSIS = "prediction_low prediction_high weight tau2 i2 sites:integer"
 POOLED = {
     **{table: _pooled(schema, "site", META_ANALYSIS) for table, schema in EFFECTS.items()},
     "regressions": _pooled(QUESTION["regressions"], "site", META_ANALYSIS),
-    "performance": _pooled(SCHEMAS["performance"], "site kind validation", META_ANALYSIS),
+    "performance": _pooled(SCHEMAS["performance"], "site kind validation source digest", META_ANALYSIS),
     "sites": _pooled(SCHEMAS["outcomes"], "site study release date min_cell:integer data_sha256"),
     "agreement": _pooled(SCHEMAS["agreement"], "site used:flag"),
     "agreement_sites": Schema("two sites' rankings", "outcome metric site other", "estimate features:integer"),

@@ -69,7 +69,9 @@ def method_records(sites: list[Site], tables: list[str], effects: dict[str, str]
             "performance",
             "Performance by site",
             "Each site assessed its models on its own rows. An AUC or C-index was pooled on the logit scale, in the "
-            "same way as the effects. Other scores are set side by side.",
+            "same way as the effects. Where sites tested one published equation, its observed / expected ratio was "
+            "pooled on the log scale, and its calibration slope and intercept as they are, apart from any site's own "
+            "models. Other scores are set side by side.",
             LOGIT,
             {},
         ),

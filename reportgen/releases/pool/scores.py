@@ -1,6 +1,9 @@
-"""Each site's scores of its models, with those that measure discrimination pooled."""
+"""Each site's scores of its models. Discrimination is pooled, and so is the calibration of one shared equation."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,34 +14,66 @@ from reportgen.releases.pool.sites import Site, stacked
 from reportgen.results.tables import POOLED
 from reportgen.stats.inference import Z
 
-SHARES = ("auc", "c_index")
-"""Pooled as logits, on which scale they vary normally between sites (Snell and others, 2018)."""
+
+class Scale(NamedTuple):
+    """One on which these metrics vary about normally between sites (Snell and others, 2018)."""
+
+    metrics: tuple[str, ...]
+    onto: Callable[[Any], Any]
+    back: Callable[[Any], Any]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+
+SHARES = Scale(("auc", "c_index"), logit, expit, (0, 1))
+RATIOS = Scale(("observed_expected",), np.log, np.exp, (0, np.inf))
+PLAIN = Scale(("calibration_slope", "calibration_intercept", "slope"), np.positive, np.positive)
 
 
 def pooled_scores(sites: list[Site], outcomes: list[str], estimator: str) -> pd.DataFrame:
     models = stacked(sites, "models")[["outcome", "site", "model", "kind", "validation"]]
-    rows = stacked(sites, "performance").merge(models, how="left")
-    rows = rows[rows["outcome"].isin(outcomes)]
-    shares = rows[rows["metric"].isin(SHARES) & (rows["estimate"] < 1) & (rows["ci_low"] > 0)]
+    external = stacked(sites, "external").query("metric != 'intercept'")
+    equations = external[["outcome", "site", "model", "source", "digest"]].drop_duplicates()
+    rows = pd.concat([stacked(sites, "performance"), external.drop(columns=["source", "digest"])], ignore_index=True)
+    rows = rows.merge(models, how="left").merge(equations, how="left")
+    rows = rows[rows["outcome"].isin(outcomes)].assign(weight=np.nan)
     horizons = stacked(sites, "outcomes").groupby("outcome")["horizon"].nunique()
-    shares = shares[shares["metric"].ne("auc") | (shares["outcome"].map(horizons) < 2)]  # an AUC is of one horizon
+    alike = rows["metric"].ne("auc") | (rows["outcome"].map(horizons) < 2)  # an AUC is of one horizon
+    borrowed, pooled = rows["digest"].notna(), []
+    for scale, chosen in ((SHARES, alike | borrowed), (RATIOS, borrowed), (PLAIN, borrowed)):
+        table, weight = _pooled(rows[chosen & rows["metric"].isin(scale.metrics)], scale, estimator)
+        rows.loc[weight.index, "weight"] = weight
+        pooled.append(table)
+    return POOLED["performance"].conform(pd.concat([rows, *filter(len, pooled)], ignore_index=True))
 
-    coef, low = logit(shares["estimate"]), logit(shares["ci_low"])
-    high = logit(shares["ci_high"].where(shares["ci_high"] < 1)).fillna(2 * coef - low)
-    # Like is pooled with like. But sites with one model each are pooled whatever it is, since the default follows size.
-    several = shares.duplicated(["outcome", "metric", "site"]).groupby(shares["outcome"]).transform("any")
-    pool = shares.groupby(["outcome", "metric", shares["model"].where(several, "")], sort=False).ngroup()
-    shares = shares.assign(coef=coef.where(high > low), se=(high - low) / (2 * Z), pool=pool)
-    fit, rows["weight"] = pooled_by(shares, "pool", estimator)
 
-    parts = shares[rows["weight"].notna()[shares.index]].groupby("pool")
-    pooled = parts[["outcome", "metric", "model", "chance"]].first().join(fit[["tau2", "i2"]])
-    pooled = pooled.assign(
-        model=pooled["model"].where(parts["model"].nunique() == 1),
+def _pooled(rows: pd.DataFrame, scale: Scale, estimator: str) -> tuple[pd.DataFrame, pd.Series]:
+    least, most = scale.bounds
+    rows = rows[(rows["estimate"] < most) & (rows["ci_low"] > least)]
+    coef, low = scale.onto(rows["estimate"]), scale.onto(rows["ci_low"])
+    high = scale.onto(rows["ci_high"].where(rows["ci_high"] < most)).fillna(2 * coef - low)
+    rows = rows.assign(coef=coef.where(high > low), se=(high - low) / (2 * Z), pool=_pools(rows))
+    fit, weight = pooled_by(rows, "pool", estimator)
+
+    parts = rows.loc[weight.index].groupby("pool")
+    pooled = parts[["outcome", "metric", "model", "chance", "source", "digest"]].first().join(fit[["tau2", "i2"]])
+    return pooled.assign(
+        model=pooled["model"].where((parts["model"].nunique() == 1) | pooled["digest"].notna()),
         n=parts["n"].sum(skipna=False),
         sites=parts.size(),
         status=np.where(parts["status"].agg(lambda each: each.eq("exact").all()).astype(bool), "exact", "rounded"),
-        estimate=expit(fit["coef"]),
-        **{limit: expit(fit[limit]) for limit in LIMITS},
-    )
-    return POOLED["performance"].conform(pd.concat([rows, pooled], ignore_index=True))
+        estimate=scale.back(fit["coef"]),
+        **{limit: scale.back(fit[limit]) for limit in LIMITS},
+    ), weight
+
+
+def _pools(rows: pd.DataFrame) -> pd.Series:
+    """Like with like: the tests of one published equation, whatever each site calls it, or models of one name.
+
+    But sites with one model of their own each are pooled whatever it is, since the default follows size.
+    """
+    own = rows["digest"].isna()
+    twice = own & rows.assign(own=own).duplicated(["outcome", "metric", "site", "own"])
+    several = twice.groupby(rows["outcome"]).transform("any")
+    return rows.groupby(
+        ["outcome", "metric", rows["digest"].fillna(""), rows["model"].where(own & several, "")], sort=False
+    ).ngroup()

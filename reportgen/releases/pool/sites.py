@@ -19,7 +19,18 @@ from reportgen.site.catalogue import natural_order
 IMPORTANCES = ("native_importance", "permutation", "shap", "loco")
 PAIRS = tuple(f"{table}_pairs" for table in EFFECTS)
 STATED = ("regressions", "regressions_pairs", "regressions_fits")
-TABLES = ("outcomes", "columns", "risk_curves", "models", "performance", *STATED, *EFFECTS, *PAIRS, *IMPORTANCES)
+TABLES = (
+    "outcomes",
+    "columns",
+    "risk_curves",
+    "models",
+    "performance",
+    "external",
+    *STATED,
+    *EFFECTS,
+    *PAIRS,
+    *IMPORTANCES,
+)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ def _each(
 def _standing(report: Report, outcome: Variable, model: str) -> Blocks:
     """What anyone who uses the equation should know of it."""
     about, score = {"outcome": outcome.name, "model": model}, quality(report, outcome, model)
-    tested = f"Its {words(outcome).score.name} is {quality_text(score)}, from {report.rows('models', **about).first.validation}."
+    how = report.rows("models", **about).first.validation
+    tested = f"Its {words(outcome).score.name} is {quality_text(score)}, from {how}."
     text = formats.sentences(
         score.estimate is not None and tested,
         sample_size_sentence(report, outcome, model),

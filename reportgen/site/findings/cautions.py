@@ -6,6 +6,7 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.evidence import evidence
+from reportgen.site.findings.external import unpublished
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
 from reportgen.site.findings.over_time import drift_caution
@@ -28,6 +29,7 @@ def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
         *data_cautions(report),
         _leaks(report, outcome),
         *(model_caution(report, outcome, model) for model in report.models_of(outcome)),
+        *unpublished(report, outcome),
     ]
     if any(not row.scale for row in report.rows("models", outcome=outcome.name)):
         detail = "There are too few rows or events to test one honestly."

@@ -9,6 +9,7 @@ from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_rows
 from reportgen.site.findings.evidence import Evidence, evidence
+from reportgen.site.findings.external import external_findings
 from reportgen.site.findings.features import cutoff_finding, feature_finding
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.groups import unmeasured_gaps
@@ -25,17 +26,17 @@ def findings(report: Report, outcome: Variable) -> list[Finding]:
     # The exposure has its answer, which a second verdict by another rule could contradict.
     ranked = [each for name, each in evidence(report, outcome).items() if name != report.study.get("exposure")]
     others = [cutoff_finding(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
-    closing = list(filter(None, others))
+    tested, closing = external_findings(report, outcome), list(filter(None, others))
     leaders = [each for each in ranked if each.clear and not each.repeats]
-    chosen = leaders[: min(MOST - len(closing), MOST_FEATURES)]
+    chosen = leaders[: min(max(MOST - len(tested) - len(closing), 1), MOST_FEATURES)]
     # A curve that turns is what a table of odds ratios hides, so the strongest always gets a place.
     turning = next((each for each in leaders if each.shape in ("u_shaped", "inverted_u")), None)
     if turning and turning not in chosen:
         chosen[-1] = turning
     opening = [_with_related(report, each, ranked) for each in chosen]
-    if (count := len(opening) + len(closing)) < MOST:
+    if (count := len(tested) + len(opening) + len(closing)) < MOST:
         opening += _unclear(report, outcome, ranked, FEWEST - count)
-    return [*opening, *closing]
+    return [*tested, *opening, *closing]
 
 
 def _with_related(report: Report, leader: Evidence, ranked: list[Evidence]) -> Finding:

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from reportgen.results.report import Report
 from reportgen.site.authored import own_pages
 from reportgen.site.drawing import Outline
+from reportgen.site.equations.pages import equation_pages
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.models import importance
 from reportgen.site.observational.feature_page import feature_pages
@@ -25,6 +26,7 @@ def outline(report: Report) -> Outline:
         ("Overview", overview_page(report)),
         ("Features", features_page(report)),
         ("Models", models_page(report)),
+        *equation_pages(report),
         ("Cases", cases_page(report)),
         ("Data", data_page(report)),
         ("Methods", methods_page(report)),

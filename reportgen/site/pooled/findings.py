@@ -137,8 +137,8 @@ def findings(report: Report, outcome: Variable) -> list[Finding]:
 
 
 def scores(report: Report, outcome: Variable) -> Rows:
-    """The models' main score at each site, and then pooled, where `site` is null."""
-    return report.rows("performance", outcome=outcome.name, metric=words(outcome).score.metric).estimated
+    """The sites' own models' main score at each site, and then pooled, where `site` is null."""
+    return report.rows("performance", outcome=outcome.name, metric=words(outcome).score.metric, digest=None).estimated
 
 
 def _performance(report: Report, outcome: Variable) -> Finding | None:

@@ -17,6 +17,7 @@ from reportgen.site.pooled.effects import feature_pages, features_page, pooled_f
 from reportgen.site.pooled.findings import HETEROGENEITY, cautions, comparisons, findings
 from reportgen.site.pooled.regressions import regression_sections
 from reportgen.site.pooled.sites import agreement_page, performance_page
+from reportgen.site.pooled.validation import validation_findings, validation_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.wording import effect_meaning, marked, summary_title, value_text, words
 
@@ -30,6 +31,7 @@ def outline(report: Report) -> Outline:
     methods = methods_page(report)
     main = [
         ("Overview", _overview(report)),
+        ("Validation", validation_page(report)),
         ("Features", features_page(report)),
         ("Performance", performance_page(report)),
         ("Agreement", agreement_page(report)),
@@ -51,6 +53,10 @@ def _overview(report: Report) -> Page:
     stated = regression_sections(report)
     sections = [
         Section("", per_outcome(report, opening)),
+        Section(
+            "The published equation",
+            per_outcome(report, lambda outcome: [Findings(validation_findings(report, outcome), "plain")]),
+        ),
         *stated,
         Section("Exploratory findings", per_outcome(report, main_findings), "Each feature on its own, unadjusted.")
         if any(stated)

@@ -31,7 +31,7 @@ def performance_page(report: Report) -> Page:
         if not rows:
             return []
         absent = set(report.rows("sites", outcome=outcome.name)["site"]) - {row.site for row in rows}
-        note = f"No tested model at {formats.listed(sorted(absent), len(absent))}." if absent else ""
+        note = f"No tested model of its own at {formats.listed(sorted(absent), len(absent))}." if absent else ""
         return [_scores(outcome, rows), Text(note, "note"), _metrics(report, outcome)]
 
     intro = "Each site tested a model on its own people. This does not show how one site’s model would do at another."
@@ -72,7 +72,7 @@ def _model(row: Row) -> str:
 
 def _metrics(report: Report, outcome: Variable) -> Table:
     by_model: dict[tuple[str, str], dict[str, Row]] = {}
-    for row in report.rows("performance", outcome=outcome.name).estimated:
+    for row in report.rows("performance", outcome=outcome.name, digest=None).estimated:
         if row.site is not None:
             by_model.setdefault((row.site, _model(row)), {})[row.metric] = row
     metrics = list(dict.fromkeys(metric for by_metric in by_model.values() for metric in by_metric))

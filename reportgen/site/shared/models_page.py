@@ -5,6 +5,7 @@ from __future__ import annotations
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
+from reportgen.site.equations.pages import equation_sections
 from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
 from reportgen.site.figures.performance import scores
 from reportgen.site.figures.performance_curves import performance_curves
@@ -32,6 +33,7 @@ def models_page(report: Report) -> Page:
         Section("Across models", per_outcome(report, lambda outcome: [models_matrix(report, outcome)])),
         Section("Predicted against observed", performance_curves(report)),
         Section("At a threshold", per_model(report, lambda *about: [threshold(report, *about)])),
+        *equation_sections(report),
         Section(
             "What the model relies on", per_model(report, lambda *about: importance_figures(report, *about), warn=True)
         ),
