@@ -36,13 +36,16 @@ def add_unions(census: Census) -> None:
 def close_counts(census: Census, small: Array, published: Array, k: int) -> Array:
     """For each group and count, whether another group's would leave 1 to k-1 people if one were taken from the other.
 
-    Groups of one column are left to `subtraction`, which knows how they add up.
+    Groups of one table and its margins are left to `subtraction`, which knows how they add up.
     """
     sizes, sketches = np.array(census.sizes), np.array(census.sketches)
-    columns: dict[int, set[Family]] = defaultdict(set)
+    homes: dict[int, list[Family]] = defaultdict(list)
     for family, groups in census.families.items():
-        for group in groups if len(family) == 1 else ():
-            columns[group].add(family)
+        for group in groups if family else ():
+            homes[group].append(family)
+
+    def in_one_table(a: int, b: int) -> bool:
+        return census.data.person is None and any(one <= two or two <= one for one in homes[a] for two in homes[b])
 
     @lru_cache(256)
     def members(group: int, complement: bool) -> Array:
@@ -57,7 +60,7 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
     counts, sketches = np.vstack([sizes, rests[unlisted]]), np.vstack([sketches, rest_sketches[unlisted]])
 
     # Unions have no row of their own, and are told through their parts.
-    told = published | np.isin(np.arange(len(sizes)), list(columns))[:, None]
+    told = published | np.array([1 in map(len, homes[g]) for g in range(len(sizes))])[:, None]
     close = np.zeros(sizes.shape, dtype=bool)
     for c in range(sizes.shape[1]):
         # Two large groups are close just where their complements are.
@@ -66,7 +69,7 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
             pairs = index[pairs]
             for i, j in pairs[~close[group[pairs], c].all(axis=1)].tolist():
                 a, b = group[i], group[j]
-                if (columns[a] & columns[b] and census.data.person is None) or (close[a, c] and close[b, c]):
+                if (close[a, c] and close[b, c]) or in_one_table(a, b):
                     continue
                 first, second = members(a, i >= len(sizes)), members(b, j >= len(sizes))
                 if not 0 < size_of(first[c] ^ second[c]) < k:

@@ -13,13 +13,15 @@ from itertools import combinations, permutations
 import numpy as np
 
 from reportgen.privacy import small_cells
-from reportgen.privacy.census import ALL, SIZE, Census, Count, Family, State
+from reportgen.privacy.census import ALL, SIZE, Census, Family, State
 from reportgen.privacy.rounding import nearest
 from reportgen.stats.arrays import Array
 
 ROUNDING, BLANKING, WIDELY_SHOWN, IMPLAUSIBLE = 1.0, 1e3, 1e4, 1e6
 """What a move costs for each count that it changes."""
 TRIED_CELLS = 3
+UP, DOWN, EITHER = 1, 2, 3
+"""The ways that a count moves, as bits."""
 Secret = tuple[Array, int]
 """Some cells, and which of their counts."""
 
@@ -38,41 +40,48 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, k
         for group in groups:
             families_of[group].append(family)
 
-    guarded, pending = close.copy(), dict.fromkeys(families)
-    moved: dict[Family, set[Count]] = defaultdict(set)
+    # A count that moves in one table must move the same way in every other, or their roundings would pin it.
+    ways, pending = np.zeros(state.shape, dtype=int), dict.fromkeys(families)
+    moved: dict[Family, Array] = {}
     while pending:
         family, _ = pending.popitem()
         groups = families[family]
         two_sides = len(groups) == 3 and sizes[groups[1:], SIZE].sum() == sizes[ALL, SIZE]
-        if two_sides and not guarded[groups].any() and (state[groups] < State.SMALL).all():
+        if two_sides and not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
             continue
-        table = _Table(census, groups, state[groups], published[groups], k)
-        for secret in table.small():
-            table.hide(secret)
-        for i, c in np.argwhere(guarded[groups]).tolist():
-            if not table.moved[i, c] and (groups[i], c) not in moved[family]:
-                table.hide((table.within[i], c))
-        state[groups] = table.state
-        for i, c in np.argwhere(table.moved).tolist():
-            moved[family].add((groups[i], c))
-            if not guarded[groups[i], c]:  # other tables may give the same count, or its parts
-                guarded[groups[i], c] = True
-                pending |= {other: None for other in families_of[groups[i]] if other != family}
+        table = _Table(census, groups, state[groups], published[groups], [len(families_of[g]) for g in groups], k)
+        if family in moved:
+            table.moved = moved[family]
+        else:
+            for secret in table.small():
+                table.hide(secret)
+        for way, wanted in ((UP, ways[groups] & UP), (DOWN, ways[groups] & DOWN), (EITHER, close[groups])):
+            for i, c in np.argwhere(wanted).tolist():
+                if not table.moved[i, c] & way:
+                    table.hide((table.within[i], c), way)
+        state[groups], moved[family] = table.state, table.moved
+        for i in np.flatnonzero((table.moved & ~ways[groups]).any(axis=1)).tolist():
+            pending |= {other: None for other in families_of[groups[i]] if other != family}
+        ways[groups] |= table.moved
 
 
 def _with_margins(census: Census, family: Family) -> list[int]:
-    parts = [frozenset(some) for count in (1, 2) for some in combinations(family, count)]
+    parts = [frozenset(some) for count in range(1, len(family)) for some in combinations(family, count)]
     return sorted({group for part in (family, *parts) for group in census.families.get(part, ())} - {ALL})
 
 
 class _Table:
     """One family's groups, as sums of cells. A cell holds the rows that all of the groups treat alike."""
 
-    def __init__(self, census: Census, groups: list[int], state: Array, published: Array, k: int) -> None:
+    def __init__(
+        self, census: Census, groups: list[int], state: Array, published: Array, tables: list[int], k: int
+    ) -> None:
+        self.tables = np.array(tables)[:, None]
+        """How many each group is in. Rounding an exposure's total would round all of Table 1."""
         self.within, self.cells = census.cells([census.descriptions[group] for group in groups])
         self.counts = np.array([census.sizes[group] for group in groups])
         self.state, self.k, self.published = state, k, published
-        self.moved = np.zeros(state.shape, dtype=bool)
+        self.moved = np.zeros(state.shape, dtype=int)
         self._told: dict[int, Array] = {}
         columns = ([each.column for each in census.descriptions[group]] for group in groups)
         self.of_features = np.array([not any(isinstance(column, str) for column in each) for each in columns])
@@ -104,12 +113,12 @@ class _Table:
                 stretches[stretch.tobytes()] = stretch
         return [stretch for stretch in stretches.values() if stretch.sum() > 1]
 
-    def hide(self, secret: Secret) -> None:
+    def hide(self, secret: Secret, ways: int = EITHER) -> None:
         cells, c = secret
         if cells.all() or not cells.any() or not self._follows(cells, c):
             return
         changes = _changes(self.cells.shape[1] - 1)
-        changes, others = changes[changes[:, c] != 0], np.flatnonzero(~cells)
+        changes, others = changes[_ways(changes[:, c]) & ways > 0], np.flatnonzero(~cells)
         up, down = self._costs(1), self._costs(-1)
         gaining = up @ (changes > 0).T + down @ (changes < 0).T
         losing = down @ (changes > 0).T + up @ (changes < 0).T
@@ -125,7 +134,7 @@ class _Table:
         move = min(moves, key=lambda each: each[0])[1]
         crossing = nearest(self.counts + move, self.k) != nearest(self.counts, self.k)
         self.state = np.maximum(self.state, np.where(crossing, State.BLANK, State.ROUNDED) * (move != 0))
-        self.moved |= move != 0
+        self.moved |= _ways(move)
 
     def _follows(self, cells: Array, c: int) -> bool:
         """Whether the published counts can be added and subtracted to give this one."""
@@ -137,7 +146,7 @@ class _Table:
     def _costs(self, way: int) -> Array:
         """Of each count changing by one. A reader knows that what is shown is not small, and what is small is."""
         before, after, k = self.counts, self.counts + way, self.k
-        costs = np.where(self.state == State.EXACT, ROUNDING, 0.01) * (1 + k / (before + k))
+        costs = np.where(self.state == State.EXACT, ROUNDING * self.tables, 0.01) * (1 + k / (before + k))
         if not self.of_features.all():  # a feature's own counts are in many tables, so a curve's give way first
             costs[self.of_features] += WIDELY_SHOWN * (self.state[self.of_features] == State.EXACT)
         costs += BLANKING * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
@@ -146,6 +155,10 @@ class _Table:
         stays_hidden[:, SIZE] = is_small[:, SIZE]
         implausible = np.where(self.state == State.SMALL, was_small & ~stays_hidden, is_small)
         return (costs * (self.state < State.SMALL) + IMPLAUSIBLE * implausible) * self.published
+
+
+def _ways(changes: Array) -> Array:
+    return UP * (changes > 0) + DOWN * (changes < 0)
 
 
 def _changes(classes: int) -> Array:

@@ -13,9 +13,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from reportgen.results.tables import SCHEMAS
 
 K = 5
-POSITIONS = ["x", "x_low", "x_high", "q1", "median", "q3", "turn"]
-
-
+POSITIONS = ["x", "x_low", "x_high", "q1", "median", "q3", "turn", "median_x"]
 SIDES = {"event": (1,), "no event": (0,), None: (0, 1)}
 
 
@@ -23,7 +21,8 @@ SIDES = {"event": (1,), "no event": (0,), None: (0, 1)}
 class Fact:
     """From `low` to `high` of these rows have one of `values` for an outcome."""
 
-    column: str | None
+    columns: set
+    """Those that say who these rows are."""
     rows: np.ndarray
     outcome: str
     values: tuple
@@ -37,12 +36,21 @@ class Recipient:
     frame: pd.DataFrame
     outcomes: dict
     """Each outcome's event: 1, 0, or NaN where it was not recorded."""
+    exposure: str | None = None
+    terms: dict = field(default_factory=dict)
+    """Of each regression."""
+    possible: pd.DataFrame | None = None
+    """People who are not in the cohort, but might be. Without them, the recipient knows which kinds of people exist."""
     facts: list = field(default_factory=list)
+    largest: list = field(default_factory=list)
+    """Features whose largest value follows from a mean and an SD."""
 
     def __post_init__(self):
+        self.cohort, self.frame = self.frame, pd.concat([self.frame, self.possible], ignore_index=True)
         for name, table in self.tables.items():
             for row in table.itertuples() if name in READERS else ():
-                self.row, self.y = row, np.asarray(self.outcomes[row.outcome], dtype=float)
+                self.row, self.y = row, self.outcomes[row.outcome].reindex(self.frame.index).to_numpy(float)
+                self.columns = {row.feature} if pd.notna(getattr(row, "feature", None)) else set()
                 READERS[name](self, row)
 
     # What a row says
@@ -52,13 +60,15 @@ class Recipient:
 
     def learn(self, rows, side, low, high):
         assert low <= self.truth(rows, side) <= high, self.row
-        self.facts.append(Fact(getattr(self.row, "feature", None), rows, self.row.outcome, SIDES[side], low, high))
+        self.facts.append(Fact(set(self.columns), rows, self.row.outcome, SIDES[side], low, high))
 
     def count(self, rows, value, side=None):
         if pd.notna(value):
             slack = K // 2 if self.row.status == "rounded" else 0
             assert not slack or value % K == 0, self.row
             self.learn(rows, side, value - slack, value + slack)
+        else:
+            self.learn(rows, side, 0, np.inf)  # a count to look for
 
     def in_disguise(self, groups, sides=("event", "no event")):
         """An exact share or ratio is a fraction, and gives its parts."""
@@ -66,13 +76,26 @@ class Recipient:
             for rows, side in product(groups, sides):
                 self.count(rows, self.truth(rows, side), side)
 
+    def moments(self, row, rows, side=None):
+        if pd.notna(row.sd) and pd.notna(row.n):
+            guess = row.estimate + row.sd * (row.n - 1) / np.sqrt(row.n)
+            most = self.frame[row.feature][rows & np.isin(self.y, SIDES[side])].max()
+            self.largest += [row.feature] if abs(guess - most) < 0.05 * (guess - row.estimate) else []
+
     def measured(self, row):
         return self.frame[row.feature].notna().to_numpy()
 
-    def level(self, row, level):
-        x = self.frame[row.feature].map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
+    def level(self, name, level):
+        """A level, some merged ones, or a number's range such as "> 50 to 80"."""
+        self.columns.add(name)
+        column = self.frame[name]
+        if level[0] in "≤>":
+            ends = [float(each) for each in level[2:].split(" to ")]
+            low, high = (-np.inf, *ends) if level[0] == "≤" else (*ends, np.inf)[:2]
+            return column.between(low, high, inclusive="right").to_numpy()
+        x = column.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
         if level == "Other (merged)":
-            return (x.map(x[~np.isnan(self.y)].value_counts()).fillna(0) < K).to_numpy() & self.measured(row)
+            return (x.map(x[~np.isnan(self.y)].value_counts()).fillna(0).lt(K) & column.notna()).to_numpy()
         return x.isin(level.split(" + ")).to_numpy()
 
     def group(self, row):
@@ -81,7 +104,7 @@ class Recipient:
         if getattr(row, "unmeasured", False) is True or getattr(row, "level", None) == "missing":
             return ~self.measured(row)
         if pd.notna(getattr(row, "level", None)):
-            return self.level(row, row.level)
+            return self.level(row.feature, row.level)
         if pd.isna(getattr(row, "x_high", None)):
             return self.measured(row)
         bins = self.tables["risk_curves"]
@@ -99,6 +122,7 @@ class Recipient:
         self.count(self.group(row), row.n, side)
         self.count(~self.measured(row), row.missing, side)
         self.in_disguise([self.group(row), self.measured(row)], [side])
+        self.moments(row, self.group(row), side)
 
     def risks(self, row):
         rows = self.group(row)
@@ -114,7 +138,7 @@ class Recipient:
             self.count(self.measured(row), row.n)
             if pd.notna(row.level):
                 self.count(self.group(row), row.exposed)
-                self.in_disguise([self.group(row), self.level(row, row.reference)])
+                self.in_disguise([self.group(row), self.level(row.feature, row.reference)])
 
     def smd(self, row):
         self.count(self.measured(row), row.n)
@@ -134,45 +158,96 @@ class Recipient:
         if len(own) and row.Index == own.index[0]:
             self.count(self.group(row), own.n.sum(skipna=False))
 
+    def by_exposure(self, row):
+        arm = self.level(self.exposure, row.group)
+        self.count(self.group(row) & arm, row.n)
+        self.count(~self.measured(row) & arm, row.missing)
+        self.in_disguise([self.group(row) & arm, self.measured(row) & arm], [None])
+        self.moments(row, arm)
+
+    def balance(self, row):
+        """Over levels, an SMD and a p-value rest on the whole table of them by the exposure."""
+        table = self.tables["summary_by_exposure"]
+        for cell in table[(table.feature == row.feature) & table.level.notna()].itertuples():
+            self.in_disguise([self.level(row.feature, cell.level) & self.level(self.exposure, cell.group)], [None])
+
+    def arm(self, row):
+        rows = self.level(self.exposure, row.group)
+        self.count(rows, row.n)
+        self.count(rows, row.events, "event")
+        self.in_disguise([rows])
+
+    def fitted(self, row):
+        """A regression's people."""
+        terms = self.terms[row.model] if row.adjusted else [getattr(row, "feature", self.exposure)]
+        gaps = [name for name in terms if self.cohort[name].isna().any() and not row.imputed]
+        self.columns |= set(gaps)
+        return self.frame[gaps].notna().all(axis=1).to_numpy()
+
+    def compared(self, row, rows):
+        """A fit of levels alone gives back each level's events."""
+        terms = self.terms[row.model] if row.adjusted else [row.feature]
+        if all(self.frame[name].nunique() < 10 for name in terms) and not row.imputed:
+            levels = [each for each in (row.level, row.reference) if pd.notna(each)]
+            self.in_disguise([self.level(row.feature, level) & rows for level in levels])
+
+    def fit(self, row):
+        self.count(self.fitted(row), row.n)
+        self.count(self.fitted(row), row.events, "event")
+
+    def term(self, row):
+        rows = self.fitted(row)
+        if hasattr(row, "n"):
+            columns, self.columns = self.columns, self.columns - {row.feature}
+            self.count(self.fitted(row), row.n)
+            self.columns = columns
+        self.compared(row, rows)
+
+    def subgroup(self, row):
+        if pd.isna(row.subgroup_level):
+            return
+        rows = self.fitted(row) & self.level(row.subgroup, row.subgroup_level)
+        self.count(rows, row.n)
+        for arm, level in (("exposed", row.level), ("unexposed", row.reference)) if pd.notna(row.level) else ():
+            self.count(rows & self.level(row.feature, level), getattr(row, arm))
+            self.count(rows & self.level(row.feature, level), getattr(row, f"{arm}_events"), "event")
+        self.compared(row, rows)
+
     # What follows
 
     def pinned(self, columns):
         """The counts of 1 to k-1 that all tables which fit the release agree on, among people alike in `columns`."""
-        facts = [fact for fact in self.facts if fact.column in (None, *columns)]
+        facts = [fact for fact in self.facts if fact.columns <= set(columns)]
         outcomes = np.nan_to_num(np.array(list(self.outcomes.values()), dtype=float), nan=-1).T
-        # The recipient knows which kinds of people exist, as far as the columns go, but not which outcomes they had.
-        kinds, first, kind = np.unique(self._kinds(columns), axis=0, return_index=True, return_inverse=True)
+        codes = np.array([*(self._codes(name) for name in columns), *(fact.rows for fact in facts)]).T
+        kinds, first, kind = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         patterns, pattern = np.unique(outcomes, axis=0, return_inverse=True)
-        truth = np.bincount(kind.ravel() * len(patterns) + pattern.ravel(), minlength=len(kinds) * len(patterns))
+        truth = np.bincount(kind[: len(pattern)] * len(patterns) + pattern, minlength=len(kinds) * len(patterns))
         values = dict(zip(self.outcomes, patterns.T, strict=True))
         matrix = np.array([np.outer(f.rows[first], np.isin(values[f.outcome], f.values)).ravel() for f in facts])
         known = LinearConstraint(matrix.astype(float), [f.low for f in facts], [f.high for f in facts])
         assert (known.lb <= matrix @ truth).all() and (matrix @ truth <= known.ub).all()
         sides = [np.ones(len(patterns)), *((column == value) for column in patterns.T for value in (0, 1))]
-        pinned = []
-        for secret in (np.outer(one, side).ravel() for one in np.eye(len(kinds)) for side in sides):
-            if 0 < (count := secret @ truth) < K:
-                bounds = (
-                    milp(way * secret, constraints=known, integrality=1, bounds=Bounds(0, 1e5)) for way in (-1, 1)
-                )
-                if all(round(abs(bound.fun)) == count for bound in bounds):
-                    pinned.append((columns, kinds[secret.argmax() // len(patterns)].tolist(), count))
+        groups = np.unique(np.vstack([np.eye(len(kinds)), *(fact.rows[first] for fact in facts)]), axis=0)
+        secrets = np.unique([np.outer(group, side).ravel() for group in groups for side in sides], axis=0)
+        secrets, pinned = secrets[(secrets @ truth > 0) & (secrets @ truth < K)], []
+        while len(secrets):
+            secret = secrets[0]
+            for way in (-1, 1):  # another table that fits clears every count that differs in it
+                other = milp(way * secret, constraints=known, integrality=1, bounds=Bounds(0, 1e5)).x.round()
+                secrets = secrets[secrets @ other == secrets @ truth]
+                if secret @ other != secret @ truth:
+                    break
+            else:
+                who = self.frame.iloc[first[secret.argmax() // len(patterns)]][list(columns)]
+                pinned.append((who.to_dict(), secret @ truth))
+                secrets = secrets[1:]
         return pinned
 
-    def _kinds(self, columns):
-        """For each row, a code per column that tells apart all that the release does."""
-        codes = []
-        for name in columns:
-            x = self.frame[name]
-            bins, cutoffs = self.tables["risk_curves"], self.tables["cutoffs"]
-            bins = bins[(bins.feature == name) & bins.x_high.notna()]
-            inner = bins.x_high[bins.duplicated("outcome", keep="last")]
-            edges = pd.concat([inner, cutoffs.x[cutoffs.feature == name]])
-            if x.nunique() > 2 and x.dtype.kind in "fi":
-                codes.append(np.where(x.isna(), -1, np.searchsorted(np.unique(edges), x)))
-            else:
-                codes.append(pd.factorize(x)[0])
-        return np.array(codes).T
+    def _codes(self, name):
+        """A code for each level. A number's groups are those of the facts."""
+        x = self.frame[name]
+        return x.isna() if x.nunique() > 2 and x.dtype.kind in "fi" else pd.factorize(x)[0]
 
     def small_counts(self):
         counts = [(name, table[SCHEMAS[name].names("count")]) for name, table in self.tables.items()]
@@ -180,7 +255,9 @@ class Recipient:
 
     def rare_names(self):
         text = "".join(table.to_csv() for table in self.tables.values())
-        levels = (each for name in self.frame.select_dtypes("str") for each in self.frame[name].value_counts().items())
+        levels = (
+            each for name in self.cohort.select_dtypes("str") for each in self.cohort[name].value_counts().items()
+        )
         return [level for level, people in levels if people < K and level in text]
 
     def own_values(self):
@@ -188,22 +265,15 @@ class Recipient:
         seen = []
         for name, table in self.tables.items():
             for feature, rows in table.groupby("feature") if "feature" in table and name != "cutoffs" else ():
-                people = self.frame[feature].value_counts()
-                shown = rows.filter(POSITIONS).to_numpy(float).ravel() if self.frame[feature].dtype.kind == "f" else []
+                people = self.cohort[feature].value_counts()
+                shown = rows.filter(POSITIONS).to_numpy(float).ravel() if self.cohort[feature].dtype.kind == "f" else []
                 seen += [(name, feature, x) for x in shown if 0 < people.get(x, 0) < K and x != round(x, 1)]
         return seen
-
-    def largest_values(self):
-        """Features whose largest value follows from a mean and an SD."""
-        summary = self.tables["summary"].dropna(subset=["sd", "n"])
-        guesses = summary.estimate + summary.sd * (summary.n - 1) / np.sqrt(summary.n.astype(float))
-        pairs = zip(summary.feature, guesses, strict=True)
-        return [name for name, guess in pairs if abs(guess - self.frame[name].max()) < 0.05 * abs(guess)]
 
     def breaches(self, related=()):
         features = self.tables["columns"].query("role == 'feature'").feature
         pinned = [each for columns in (*((name,) for name in features), *related) for each in self.pinned(columns)]
-        return pinned + self.small_counts() + self.rare_names() + self.own_values() + self.largest_values()
+        return pinned + self.small_counts() + self.rare_names() + self.own_values() + self.largest
 
 
 READERS = {
@@ -215,4 +285,11 @@ READERS = {
     "shap_dependence": Recipient.dots,
     "cutoffs": Recipient.cutoff,
     "odds_ratios": Recipient.effects,
+    "summary_by_exposure": Recipient.by_exposure,
+    "summary_by_exposure_tests": Recipient.balance,
+    "summary_by_exposure_groups": Recipient.arm,
+    "regressions": Recipient.term,
+    "regressions_contrasts": Recipient.term,
+    "regressions_fits": Recipient.fit,
+    "regressions_subgroups": Recipient.subgroup,
 }

@@ -20,6 +20,12 @@ def test_a_large_study_keeps_its_odds_ratios(shared_data):
     assert published["risk_curves"].status.eq("exact").mean() > 0.85
 
 
+def test_a_rare_level_in_table_one_leaves_the_arms_and_the_other_features_exact(shared_data):
+    published = reportgen.analyze(shared_data / "rhc" / "paper.toml", methods=METHODS, jobs=1, cache=False).tables
+    assert published["summary_by_exposure_groups"].n.tolist() == [3551, 2184]
+    assert published["summary_by_exposure"].status.eq("exact").mean() > 0.9
+
+
 def test_a_small_study_keeps_each_race_under_its_own_name(shared_data):
     published = tables(shared_data, "lowbwt")
     races = published["risk_curves"].query("feature == 'RACE'")

@@ -45,6 +45,7 @@ def awkward(seed):
     frame.loc[some(frame.age), "sex"] = np.nan
     frame["charges"] = np.r_[987654.0, rng.normal(5000, 500, n - 1)]
     frame.loc[some(frame.charges < 1e5), "charges"] = np.nan
+    frame["treated"] = (rng.random(n) < 0.5) * 1.0
     return frame
 
 
@@ -59,7 +60,32 @@ def recipient(seed, second=None, methods=DESCRIPTIVE, **settings):
         }[second]
     settings |= {"outcome": outcomes, "features": {"age": {"cutoffs": [50, 80]}}}
     results = reportgen.analyze(data=frame, methods=methods, jobs=1, cache=False, **settings)
-    return Recipient(results.tables, frame, {name: frame[name] for name in outcomes})
+    terms = {each["name"]: each["terms"] for each in settings.get("regressions", ())}
+    asked = (settings["exposure"], terms, possible(frame)) if terms else ()
+    return Recipient(results.tables, frame, {name: frame[name] for name in outcomes}, *asked)
+
+
+def possible(frame, people=2000):
+    """A recipient knows how related columns go together, but not, say, in which ward those who lack a sex lay."""
+    rng, alone = np.random.default_rng(0), frame.columns.difference(np.ravel(RELATED))
+    blocks = [frame[list(columns)] for columns in (*RELATED, *zip(alone))]
+    blocks = [block.drop_duplicates().sample(people, replace=True, random_state=rng) for block in blocks]
+    others = pd.concat([block.reset_index(drop=True) for block in blocks], axis=1)
+    return others.assign(**{name: others[name].mask(rng.random(people) < 0.3) for name in ("lab2", "charges")})
+
+
+def question(exposure="smoker"):
+    """With regressions of levels alone, and of numbers, on those who are left by a few missing values and by many."""
+    levels = {"name": "Levels", "terms": [exposure, "sex", "diabetes"]}
+    numbers = {"name": "Numbers", "terms": [exposure, "age", "lab"], "splines": ["age"], "impute": 2}
+    return {"exposure": exposure, "subgroups": ["ward", "type2", "age"], "regressions": [levels, numbers]}
+
+
+def crossed(exposure):
+    """The sets of columns that a question's tables cross."""
+    others = ["age", "lab", "diabetes", "sex", "ward", "type2", "nearly", "charges"]
+    gaps = [(name, gap) for name in ("ward", "type2", "age") for gap in ("sex", "lab")]
+    return [(exposure, *each) for each in (*zip(others), *gaps, ("diabetes", "type2"), ("lab", "lab2"))]
 
 
 @pytest.mark.parametrize("seed", [1, 4, 17])
@@ -71,6 +97,11 @@ def test_nothing_small_follows_from_nested_derived_or_nearly_equal_columns(seed)
 def test_nothing_small_follows_from_two_outcomes(seed, second):
     reader = recipient(seed, second)
     assert [each for name in ("sex", "ward", "diabetes", "old") for each in reader.pinned((name,))] == []
+
+
+@pytest.mark.parametrize(("seed", "exposure"), [(3, "treated"), (4, "smoker")])
+def test_nothing_small_follows_from_table_one_regressions_and_subgroups(seed, exposure):
+    assert recipient(seed, **question(exposure)).breaches(crossed(exposure)) == []
 
 
 def test_every_method_passes_and_each_count_is_one_that_the_recipient_reads():
