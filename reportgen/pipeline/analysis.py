@@ -29,7 +29,7 @@ from reportgen.privacy.names import RareNames
 from reportgen.privacy.profile import Binning
 from reportgen.privacy.release import draft, released
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
-from reportgen.runtime.cache import Cache
+from reportgen.runtime.cache import Cache, key_of
 from reportgen.study.settings import Case, ModelSpec, Study, Value
 
 
@@ -62,18 +62,26 @@ def analyze_study(
         store = Cache.private() if cache and not estimators else Cache(None)
         done, timings = run_steps([*steps, *plan.model_steps()], store, workers, progress)
 
-    tables = joined(done)
+    described = joined({step: tables for step, tables in done.items() if step.name == "models"})
     ran = [name for name in plan.selected if any(step.name == name for step in steps)]
     of_the_study = {
-        "models": _models_table(study, plan, tables.get("models")),
+        "models": _models_table(study, plan, described.get("models")),
         "outcomes": outcomes_table(data, study),
         "rows": rows_table(data, study.min_cell),
         "columns": _columns_table(study, data),
     }
-    tables |= {name: draft(name, table) for name, table in of_the_study.items()}
     names = RareNames(data, study.min_cell)
-    gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
-    tables = released(tables, data, gates, names, study.privacy.round)
+    key = key_of(
+        "released",
+        plan.data_key,
+        [(step.key, step.scope) for step in done],
+        [table.drop(columns="basis", errors="ignore").to_csv() for table in of_the_study.values()],
+        (study.min_cell, study.privacy, sorted(names.features)),
+    )
+    if (tables := store.get(key)) is None:
+        drafts = joined(done) | {name: draft(name, table) for name, table in of_the_study.items()}
+        gates = {outcome.name: plan.workspace.context(outcome.name).gate for outcome in data.outcomes}
+        store.put(key, tables := released(drafts, data, gates, names, study.privacy.round))
     for rearrange in filter(None, (method(name).after_gate for name in ran)):
         tables |= rearrange(tables)
     about = _about(study, data, ran, plan.left_out, names)

@@ -128,7 +128,7 @@ class Plan:
             name,
             Path(inspect.getfile(chosen.run)).read_bytes() if inspect.isfunction(chosen.run) else None,
             options.model_dump(),
-            self._data_key,
+            self.data_key,
             replace(scope, model=None),  # renaming a model recomputes nothing
             workspace.min_cell,
             training and (training.key, workspace.most_features),
@@ -176,7 +176,7 @@ class Plan:
             )
         if outcome not in self._splits:
             self._splits[outcome] = split(data, self.study.validation, self.study.seed)
-        key = key_of("fit", self._data_key, outcome, spec.model_dump(), self.study.validation.model_dump())
+        key = key_of("fit", self.data_key, outcome, spec.model_dump(), self.study.validation.model_dump())
 
         def check() -> None:
             from reportgen.models.training import check_spec
@@ -206,7 +206,7 @@ class Plan:
         stated = next(own for own in self.study.outcomes if own.column == data.outcome.column)
         units[outcome] = stated.unit or units.get(stated.time or stated.column)
         fit = borrowed_fit(spec, self.releases[str(spec.release)], data, units)
-        return Training(key_of("borrowed", self._data_key, outcome, repr(fit.borrowed)), (), lambda done: fit)
+        return Training(key_of("borrowed", self.data_key, outcome, repr(fit.borrowed)), (), lambda done: fit)
 
     def _column(self, outcome: str, spec: ModelSpec) -> Training | None:
         from reportgen.models.columns import column_fit
@@ -215,7 +215,7 @@ class Plan:
         if (fit := column_fit(spec, data, validation, self.study.seed)) is None:
             return None
         values = hashlib.sha256(data.scores[str(spec.column)].tobytes()).digest()
-        key = key_of("column", self._data_key, outcome, values, spec.model_dump(), validation.model_dump())
+        key = key_of("column", self.data_key, outcome, values, spec.model_dump(), validation.model_dump())
         return Training(key, (), lambda done: fit)
 
     def _pretrained(self, outcome: str, spec: ModelSpec) -> Training | None:
@@ -232,10 +232,10 @@ class Plan:
         else:
             return None
         content = hashlib.sha256((self.study.folder / spec.file).read_bytes()).digest() if spec.file else spec.name
-        return Training(key_of("pretrained", self._data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
+        return Training(key_of("pretrained", self.data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
 
     @cached_property
-    def _data_key(self) -> str:
+    def data_key(self) -> str:
         data, digest = self.workspace.data, hashlib.sha256()
         values = data.values
         arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
@@ -246,13 +246,13 @@ class Plan:
         digest.update(repr(data.sites and (data.sites.column, data.sites.names)).encode())
         for array in (*arrays, data.person, data.cell, data.test, data.cluster, data.weights):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
-        features = [replace(feature, per=1, cutoffs=(), range=None) for feature in data.features]
+        features = [replace(feature, per=1, step=None, cutoffs=(), range=None) for feature in data.features]
         outcomes = [outcome.settings for outcome in data.outcomes]
         return key_of(digest.digest(), features, outcomes, self.study.seed, self.study.factorial, code_digest())
 
     @cached_property
     def _bins_key(self) -> str:
-        shown = [(feature.per, feature.cutoffs, feature.range) for feature in self.workspace.data.features]
+        shown = [(each.per, each.step, each.cutoffs, each.range) for each in self.workspace.data.features]
         return key_of(shown, self.workspace.binning)
 
 

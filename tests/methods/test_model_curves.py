@@ -83,7 +83,7 @@ def test_past_the_limit_curves_go_to_the_features_that_matter_most():
 def test_ale_keeps_the_true_slope_where_partial_dependence_leaves_the_data():
     rng, columns = normal("a", 1000)
     data = dataset(columns | {"b": columns["a"] + rng.normal(0, 0.05, 1000)}, rng.normal(size=1000))
-    fit = known(data, lambda rows: 2 * rows[:, 0] + 5 * np.maximum(np.abs(rows[:, 0] - rows[:, 1]) - 3, 0), folds=2)
+    fit = known(data, lambda rows: 2 * rows[:, 0] + 9 * np.maximum(np.abs(rows[:, 0] - rows[:, 1]) - 3, 0), folds=2)
     curve = of(run("ale", data, fit)["ale"], "a")
     assert curve["estimate"].tolist() == pytest.approx((2 * (curve["x"] - columns["a"].mean())).tolist(), abs=0.06)
     bent = of(run("partial_dependence", data, fit)["partial_dependence"], "a")

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from reportgen.methods.model.performance import _widening
+from reportgen.methods.model.parts.tested import variances, widening
 from reportgen.models.fit import Fit
 from reportgen.outcomes import kind_named, scoring
 from reportgen.outcomes.outcome import Outcome
-from reportgen.pipeline.tasks import Workspace
 from reportgen.study.settings import ModelSpec
 from tests.known_models import events, known
 from tests.synthetic import dataset, run
@@ -115,9 +114,9 @@ def test_the_auc_interval_of_cross_validated_noise_covers_chance():
         slopes = [x[rows].T @ (y[rows] - 0.5) / 100 for rows in (np.arange(200) % 5 != k for k in range(5))]
         folds = tuple(known(data, lambda rows, b=b: rows @ b, folds=5).folds[k] for k, b in enumerate(slopes))
         fit = Fit(ModelSpec(kind="linear"), folds, True)
-        widening = _widening(replace(Workspace(data).context("y"), fitted=fit))
+        wider = widening(*variances(data, fit))
         intervals = [
-            scored("binary", y[fit.tested], fit.predictions, fold, widening=each)[0, :3] for each in (1, widening)
+            scored("binary", y[fit.tested], fit.predictions, fold, widening=each)[0, :3] for each in (1, wider)
         ]
         covered.append([low < 0.5 < high for _, low, high in intervals])
     plain, widened = np.mean(covered, axis=0)
