@@ -57,6 +57,14 @@ def test_the_first_study_works_as_written(trial):
     assert reportgen.load("site/trial/v1").table("odds_ratios").query("feature == 'age'").per.tolist() == [10, 10]
 
 
+def test_the_page_on_a_paper_works_as_written(trial):
+    Path("stays.csv").write_bytes((ROOT / "studies" / "icu" / "stays.csv").read_bytes())
+    follow("paper.md")
+    page = Path("site/trial/latest/index.html").read_text(encoding="utf-8")
+    assert "After adjustment, ventilation is associated with higher odds of death in hospital." in page
+    assert Path("paper.docx").is_file()
+
+
 def test_the_redcap_page_works_as_written(trial):
     people = cohort().assign(
         record_id=lambda t: t.index + 1, redcap_event_name="baseline_arm_1", sbp=lambda t: t.age + 70
