@@ -71,6 +71,10 @@ class Figure:
     controls: Sequence[Slider] = ()
     parts: Callable[[], Sequence[Chart]] | None = None
     """A chart that is too tall for a sheet of paper, in parts that each fit one."""
+    on_screen: str = ""
+    """More of the guide, about what only a page shows."""
+    tabled: bool = False
+    """Its table says more than its chart, so a paper prints both."""
 
 
 @dataclass(frozen=True)

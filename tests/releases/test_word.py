@@ -1,16 +1,22 @@
 """The Word file, and the same tables in the workbook."""
 
+import io
 import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import docx
+import numpy as np
 import openpyxl
 import pytest
 
+from reportgen.methods import REGISTRY, method
+from reportgen.releases.export import word
+from reportgen.releases.export.manuscript import NEXT_CITATION, Cited, Exhibit, Reference, Title, manuscript
 from reportgen.releases.pool.study import pool_releases
 from reportgen.results.report import Report
+from reportgen.site.blocks import Table
 from reportgen.site.findings.overview import findings
 from tests.releases.cohorts import analysed, command, patients, stored
 
@@ -82,6 +88,51 @@ def test_the_workbook_opens_with_the_papers_tables(study, tmp_path):
     sheet = [[(value or "").replace("\xa0", " ") for value in row] for row in book["Table 1"].values]
     assert sheet[1 : len(paper) + 1] == paper
     assert not any(cell.data_type == "f" for each in book for row in each.rows for cell in row)
+
+
+@pytest.fixture(scope="module")
+def question(tmp_path_factory):
+    rows = patients(1200).assign(w=np.random.default_rng(0).uniform(1, 3, 1200))
+    asked = {"exposure": "sex", "subgroups": ["unit"], "regressions": [{"terms": ["sex", "age"]}], "weights": "w"}
+    methods = {"run": ["summary", "odds_ratios", "performance"]}
+    return Report(analysed(rows, methods=methods, **asked))
+
+
+def test_a_questions_paper_holds_its_answer_and_leaves_the_exploration_to_the_supplement(question):
+    parts = manuscript(question)
+    end = next(i for i, part in enumerate(parts) if isinstance(part, Title) and part.text == "Supplement")
+    main, extra = ({part.text for part in side if isinstance(part, Title)} for side in (parts[:end], parts[end:]))
+    assert {"Weights", "Regression", "The answer"} <= main
+    assert {"Odds ratios", "Model performance", "Performance"} <= extra - main
+    exhibits = {part.name: part for part in parts if isinstance(part, Exhibit)}
+    assert exhibits["Table 1"].caption.startswith("Characteristics") and "subgroups" in exhibits["Table S1"].caption
+    cited = [number for part in parts[:end] if isinstance(part, Cited) for number in part.references]
+    assert list(dict.fromkeys(cited)) == [part.number for part in parts[:end] if isinstance(part, Reference)]
+
+
+def test_each_table_and_figure_says_that_it_is_weighted(question):
+    blocks = [part.block for part in manuscript(question) if isinstance(part, Exhibit)]
+    assert len(blocks) > 8
+    assert all("weighted" in (block.note if isinstance(block, Table) else block.guide) for block in blocks)
+
+
+def test_every_methods_references_are_in_one_style():
+    for name in REGISTRY:
+        for reference in NEXT_CITATION.split(method(name).citation):
+            assert len(re.findall(r"\(\d{4}\)\. ", reference)) == 1, reference
+
+
+def test_a_wide_table_is_transposed_or_shares_a_landscape_sheet_with_its_heading(study, monkeypatch):
+    cell, columns = "0.648 (0.572 to 0.718)", [f"Measure {j}" for j in range(10)]
+    short, long = (Table(columns, [[f"Model {i}", *[cell] * 9] for i in range(rows)]) for rows in (2, 12))
+    parts = [Exhibit(short, "Table 1", "Short.", False), Title("Long", 2)]
+    parts += [Exhibit(long, f"Table {number}", "Long.", False) for number in (2, 3)]
+    monkeypatch.setattr(word, "manuscript", lambda report: parts)
+    word.write_paper(study[0], file := io.BytesIO())
+    document = docx.Document(file)
+    assert cells(document.tables[0])[:2] == [["", "Model 0", "Model 1"], ["Measure 1", cell, cell]]
+    upright, landscape = document.sections
+    assert upright.page_width < landscape.page_width and next(landscape.iter_inner_content()).text == "Long"
 
 
 def test_a_pooled_study_and_a_release_of_format_1_have_papers_too(tmp_path):

@@ -28,7 +28,7 @@ def run(context: Context, options: NoOptions) -> Tables:
 METHOD = Method(
     name="design",
     title="Design",
-    citation="Box GEP, Hunter JS, Hunter WG. Statistics for Experimenters. 2nd ed. Wiley; 2005.",
+    citation="Box GEP, Hunter JS, Hunter WG (2005). Statistics for Experimenters, 2nd edition. Wiley.",
     run=run,
     tables={
         "design": "other",

@@ -55,10 +55,8 @@ def _thinned(design: Design, most: int) -> Array:
 METHOD = Method(
     name="explorer",
     title="Explorer",
-    citation=(
-        "van Wijk JJ, van Liere R. HyperSlice: visualization of scalar functions of many variables. "
-        "Proceedings of IEEE Visualization '93. 1993:119-125."
-    ),
+    citation="van Wijk JJ, van Liere R (1993). HyperSlice: visualization of scalar functions of many variables. "
+    "Proceedings of IEEE Visualization '93, 119-125.",
     run=run,
     tables={"explorer": "other"},
     describe=lambda options: (

@@ -83,7 +83,7 @@ def _along_traces(cells: Cells, j: int, mean: Array, count: Array) -> Array:
 METHOD = Method(
     name="main_effects",
     title="Main effects",
-    citation="Box GEP, Hunter JS, Hunter WG. Statistics for Experimenters. 2nd ed. Wiley; 2005.",
+    citation="Box GEP, Hunter JS, Hunter WG (2005). Statistics for Experimenters, 2nd edition. Wiley.",
     run=run,
     tables={
         "main_effects": "curve",

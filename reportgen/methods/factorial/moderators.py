@@ -154,10 +154,8 @@ def _levels(shapes: Shapes, split: Split, groups: Groups) -> Iterator[tuple[obje
 METHOD = Method(
     name="moderators",
     title="Moderators",
-    citation=(
-        "Baron RM, Kenny DA. The moderator-mediator variable distinction in social psychological research. "
-        "J Pers Soc Psychol. 1986;51(6):1173-1182."
-    ),
+    citation="Baron RM, Kenny DA (1986). The moderator-mediator variable distinction in social psychological research. "
+    "Journal of Personality and Social Psychology 51, 1173-1182.",
     run=run,
     tables={
         "moderators": "other",

@@ -198,8 +198,9 @@ def _drawn_runs(search: Search, box: Box, inside: Array) -> Iterator[Row]:
 METHOD = Method(
     name="regions",
     title="Regions that meet a target",
-    citation="Friedman JH, Fisher NI. Bump hunting in high-dimensional data. Stat Comput. 1999;9(2):123-143. "
-    "Bryant BP, Lempert RJ. Thinking inside the box. Technol Forecast Soc Change. 2010;77(1):34-49.",
+    citation="Friedman JH, Fisher NI (1999). Bump hunting in high-dimensional data. Statistics and Computing 9, "
+    "123-143. Bryant BP, Lempert RJ (2010). Thinking inside the box. Technological Forecasting and Social "
+    "Change 77, 34-49.",
     run=run,
     tables={
         "regions": "other",

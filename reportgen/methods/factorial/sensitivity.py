@@ -229,10 +229,8 @@ def _surface(context: Context, cells: Cells, i: int, j: int) -> pd.DataFrame | N
 METHOD = Method(
     name="sensitivity",
     title="Sobol indices",
-    citation=(
-        "Sobol IM. Global sensitivity indices for nonlinear mathematical models and their Monte Carlo estimates. "
-        "Math Comput Simul. 2001;55(1-3):271-280."
-    ),
+    citation="Sobol IM (2001). Global sensitivity indices for nonlinear mathematical models and their Monte Carlo "
+    "estimates. Mathematics and Computers in Simulation 55, 271-280.",
     run=run,
     tables={
         "sensitivity": "other",

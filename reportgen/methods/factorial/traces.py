@@ -79,10 +79,9 @@ def _density(factor: Factor, codes: Array, bands: Array, edges: Array) -> pd.Dat
 METHOD = Method(
     name="traces",
     title="Marginal-effect traces",
-    citation=(
-        "Goldstein A, Kapelner A, Bleich J, Pitkin E. Peeking inside the black box: visualizing statistical learning "
-        "with plots of individual conditional expectation. J Comput Graph Stat. 2015;24(1):44-65."
-    ),
+    citation="Goldstein A, Kapelner A, Bleich J, Pitkin E (2015). Peeking inside the black box: visualizing statistical"
+    " learning with plots of individual conditional expectation. Journal of Computational and Graphical "
+    "Statistics 24, 44–65.",
     run=run,
     tables={
         "traces": "other",

@@ -61,7 +61,7 @@ def _over_time(values: Array) -> dict[str, Array]:
 METHOD = Method(
     name="trajectories",
     title="Trajectories",
-    citation="Ramsay JO, Silverman BW. Functional Data Analysis. 2nd ed. Springer; 2005.",
+    citation="Ramsay JO, Silverman BW (2005). Functional Data Analysis, 2nd edition. Springer.",
     run=run,
     tables={"trajectories": "other"},
     describe=lambda options: (

@@ -6,10 +6,10 @@ The Word file draws all of this, and the workbook its tables, so "Table 2" is th
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from reportgen.results.report import Report
 from reportgen.site import formats
@@ -17,9 +17,13 @@ from reportgen.site.blocks import Block, Custom, Facts, Figure, Findings, Group,
 from reportgen.site.drawing import Outline
 from reportgen.site.findings.models import best_model
 from reportgen.site.pages import outline
+from reportgen.site.question.fits import ROUNDED
+from reportgen.site.shared.methods_page import is_about_models
+from reportgen.site.wording import WEIGHTED
 
-METHODS = "methods.html"
+METHODS, MODELS = "methods.html", "models.html"
 NEXT_CITATION = re.compile(r"(?<=\.) (?=[^.()]{3,200} \(\d{4}\)\. )")
+WITHHELD = "A withheld figure would reveal very few people."
 UNPROTECTED = "Small-cell protection is off. This report may reveal individual people."
 
 
@@ -58,30 +62,46 @@ Part = Title | Cited | Exhibit | Reference | Text | Findings | Facts
 
 def manuscript(report: Report) -> list[Part]:
     pages = outline(report)
-    placed: dict[str, list[Section]] = {"opening": [], "cohort": [], "results": [], "supplement": [], "none": []}
-    methods: list[Section] = []
+    placed = _placed(report, pages)
+    references: dict[str, int] = {}
+    said: set[object] = set()
+    main, extra = _Numbering(report, "", said), _Numbering(report, "S", said)
+    parts: list[Part] = [Text(UNPROTECTED, "lead")] if report.about.min_cell == 1 and report.noun != "factor" else []
+    parts += [Title("Methods", 1), *_with_citations(report, main.sections(placed["methods"]), references)]
+    results = list(main.sections([*placed["opening"], *placed["cohort"], *placed["results"]]))
+    parts += [Title("Results", 1), *results]
+    cited = len(references)
+
+    figures = [part.block for part in results if isinstance(part, Exhibit) and isinstance(part.block, Figure)]
+    numbers = Section("The numbers behind the figures", [figure.table for figure in figures if figure.tabled])
+    supplement = list(extra.sections([numbers, *placed["supplement"], *_featured(report, pages)]))
+    supplement += _with_citations(report, extra.sections(placed["further methods"]), references)
+    listed = [Reference(number, text) for text, number in references.items()]
+    parts += [Title("References", 1), *listed[:cited]] if cited else []
+    parts += [Title("Supplement", 1, new_page=True), *supplement] if supplement else []
+    return parts + ([Title("Further references", 2), *listed[cited:]] if listed[cited:] else [])
+
+
+def _placed(report: Report, pages: Outline) -> dict[str, list[Section]]:
+    placed: dict[str, list[Section]] = defaultdict(list)
     for i, (name, page) in enumerate(pages.menu):
-        for section in filter(None, page.sections):
-            if page.path == METHODS:
-                methods += [section] if section.paper != "none" else []
+        for section in (each for each in page.sections if each and each.paper != "none"):
+            if page.path == METHODS and section.paper:
+                placed["further methods"].append(replace(section, title=f"Methods: {section.title.lower()}"))
+            elif page.path == METHODS:
+                # A paper's Table 1 is of its people, so the tables of its methods go to the supplement.
+                prose = list(takewhile(lambda block: not isinstance(block, Table), section.blocks))
+                placed["methods"].append(replace(section, blocks=prose))
+                placed["further methods"].append(replace(section, blocks=section.blocks[len(prose) :], intro=""))
             elif i == 0:
                 placed[section.paper or ("results" if section.title or placed["results"] else "opening")].append(
                     section
                 )
             else:
-                placed[section.paper or "supplement"].append(replace(section, title=section.title or name))
-
-    references: dict[str, int] = {}
-    said: set[object] = set()
-    main, extra = _Numbering(report, "", said), _Numbering(report, "S", said)
-    parts: list[Part] = [Text(UNPROTECTED, "lead")] if report.about.min_cell == 1 and report.noun != "factor" else []
-    parts += [Title("Methods", 1), *_with_citations(report, main.sections(methods), references)]
-    parts += [Title("Results", 1), *main.sections([*placed["opening"], *placed["cohort"], *placed["results"]])]
-    if references:
-        parts += [Title("References", 1), *(Reference(number, text) for text, number in references.items())]
-    if supplement := list(extra.sections([*placed["supplement"], *_featured(report, pages)])):
-        parts += [Title("Supplement", 1, new_page=True), *supplement]
-    return parts
+                aside = page.path == MODELS and not is_about_models(report)
+                place = "supplement" if aside else section.paper or "supplement"
+                placed[place].append(replace(section, title=section.title or name))
+    return placed
 
 
 def _featured(report: Report, pages: Outline) -> list[Section]:
@@ -118,6 +138,18 @@ def _with_citations(report: Report, parts: Iterable[Part], references: dict[str,
     return cited
 
 
+def _with_notes_joined(parts: Iterable[Part]) -> list[Part]:
+    """A note that follows a table is part of its own."""
+    joined: list[Part] = []
+    for part in parts:
+        match joined[-1:], part:
+            case [Exhibit(block=Table() as table) as last], Text(style="note") as note:
+                joined[-1] = replace(last, block=replace(table, note=formats.sentences(table.note, note.text)))
+            case _:
+                joined.append(part)
+    return joined
+
+
 class _Numbering:
     """Sections as parts. Every outcome is given, but only the first outcome's best model is explained."""
 
@@ -130,7 +162,24 @@ class _Numbering:
             if parts := list(self._parts(section.blocks, section.title, None, [])):
                 yield from [Title(section.title, 2)] if section.title else []
                 yield from [Text(section.intro)] if section.intro else []
-                yield from parts
+                yield from map(self._standing_alone, _with_notes_joined(parts))
+
+    def _standing_alone(self, part: Part) -> Part:
+        """A journal prints a table or figure apart from the text, so each explains its own marks."""
+        if not isinstance(part, Exhibit):
+            return part
+        block = part.block
+        table, words = (block, block.note) if isinstance(block, Table) else (block.table, block.guide)
+        cells = " ".join(map(str, chain(table.columns, *table.rows)))
+        words = formats.sentences(
+            words,
+            self.report.weights and "weighted" not in words and WEIGHTED,
+            "≈" in cells and "≈" not in words and ROUNDED,
+            isinstance(block, Table) and "Withheld" in cells and "withheld" not in words.lower() and WITHHELD,
+        )
+        return replace(
+            part, block=replace(block, note=words) if isinstance(block, Table) else replace(block, guide=words)
+        )
 
     def _parts(
         self, blocks: Iterable[Block | None], title: str, outcome: str | None, about: list[str]

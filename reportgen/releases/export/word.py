@@ -23,7 +23,7 @@ from docx.shared import Cm, Length, Pt, RGBColor
 from reportgen.releases.export.drawing import drawn
 from reportgen.releases.export.manuscript import Cited, Exhibit, Part, Reference, Title, manuscript
 from reportgen.releases.export.office import repack, writable
-from reportgen.releases.export.word_tables import table_xml, widths
+from reportgen.releases.export.word_tables import table_xml, transposed, widths
 from reportgen.results.gated import Results
 from reportgen.results.report import Report
 from reportgen.site import formats
@@ -52,7 +52,7 @@ STYLES = {
 
 def write_paper(results: Results, file: BinaryIO) -> None:
     report = Report(results)
-    parts = manuscript(report)
+    parts = list(map(_fitted, manuscript(report)))
     charts = [
         (part.name, chart)
         for part in parts
@@ -64,10 +64,32 @@ def write_paper(results: Results, file: BinaryIO) -> None:
         pictures.setdefault(name, []).append(picture)
     paper = _Paper(pictures)
     paper.describe(report)
-    for part in parts:
+    for i, part in enumerate(parts):
+        # A heading goes on the same sheet as what it heads.
+        paper.turn(_needs_landscape(next((each for each in parts[i:] if not isinstance(each, Title)), part)))
         paper.add(part)
     paper.document.save(saved := io.BytesIO())
     repack(zipfile.ZipFile(saved), file, {})
+
+
+def _fitted(part: Part) -> Part:
+    """A table that is too long is cut short. One that is too wide is transposed, if it then fits."""
+    if not (isinstance(part, Exhibit) and isinstance(table := part.block, Table)):
+        return part
+    if len(table.rows) > MOST_ROWS:
+        rest = f"These are the first {MOST_ROWS} of {len(table.rows):,} rows; the workbook has them all."
+        return replace(
+            part, block=replace(table, rows=table.rows[:MOST_ROWS], note=formats.sentences(table.note, rest))
+        )
+    if _needs_landscape(part) and len(table.rows) < len(table.columns) and not table.groups:
+        turned = replace(part, block=transposed(table))
+        return part if _needs_landscape(turned) else turned
+    return part
+
+
+def _needs_landscape(part: Part) -> bool:
+    table = part.block if isinstance(part, Exhibit) else None
+    return isinstance(table, Table) and float(widths(table)[0].sum()) > 1.05 * Length(WIDTH).twips
 
 
 def _png(position: int, svg: str) -> bytes:
@@ -79,7 +101,7 @@ def _png(position: int, svg: str) -> bytes:
 class _Paper:
     def __init__(self, pictures: dict[str, list[bytes]]) -> None:
         self.document: Any = docx.Document()
-        self.pictures = pictures
+        self.pictures, self.landscape = pictures, False
         self._set_styles()
         self._set_page(self.document.sections[0], landscape=False)
         footer = self.document.sections[0].footer.paragraphs[0]
@@ -104,6 +126,11 @@ class _Paper:
         section.orientation = WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT
         section.page_width, section.page_height = PAGE[::-1] if landscape else PAGE
         section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = MARGIN
+
+    def turn(self, landscape: bool) -> None:
+        if landscape != self.landscape:
+            self._set_page(self.document.add_section(), landscape)
+            self.landscape = landscape
 
     def _paragraph(self, text: str, style: str = "Normal", lead: str = "") -> Any:
         """`lead` comes first, in bold."""
@@ -139,6 +166,8 @@ class _Paper:
                     for value, meaning in part.items
                 )
                 self._paragraph(formats.ended(facts), lead="At a glance.")
+            case Findings(style="cautions"):  # under a heading, all that follows would seem a caution too
+                self._paragraph(" ".join(item.text for item in part.items), lead=part.title and f"{part.title}.")
             case Findings():
                 if part.title:
                     self._paragraph(part.title, "Heading 3")
@@ -147,7 +176,8 @@ class _Paper:
             case Exhibit(block=Figure() as figure):
                 for picture in self.pictures[part.name]:
                     self._picture(picture, part.caption)
-                self._paragraph(formats.sentences(part.caption, figure.guide), "Caption", f"{part.name}.")
+                caption = self._paragraph(formats.sentences(part.caption, figure.guide), "Caption", f"{part.name}.")
+                caption.paragraph_format.keep_together = True
             case Exhibit(block=Table() as table):
                 self._table(table, part.name, part.caption)
 
@@ -161,19 +191,11 @@ class _Paper:
         picture._inline.docPr.set("descr", writable(description))
 
     def _table(self, table: Table, name: str = "", caption: str = "") -> None:
-        if len(table.rows) > MOST_ROWS:
-            rest = f"These are the first {MOST_ROWS} of {len(table.rows):,} rows; the workbook has them all."
-            table = replace(table, rows=table.rows[:MOST_ROWS], note=formats.sentences(table.note, rest))
-        landscape = float(widths(table)[0].sum()) > 1.05 * Length(WIDTH).twips
-        if landscape:
-            self._set_page(self.document.add_section(), landscape=True)
         if name:
             self._paragraph(caption, "Caption", f"{name}.").paragraph_format.keep_with_next = True
         note = self._paragraph(table.note, "Note")
         note.paragraph_format.keep_together = True
-        note._p.addprevious(parse_xml(table_xml(table, Length(PAGE[landscape] - 2 * MARGIN).twips)))
-        if landscape:
-            self._set_page(self.document.add_section(), landscape=False)
+        note._p.addprevious(parse_xml(table_xml(table, Length(PAGE[self.landscape] - 2 * MARGIN).twips)))
 
     def _prose(self, element: Any, style: str = "Normal") -> None:
         """The author's Markdown, from its cleaned HTML."""

@@ -38,6 +38,13 @@ def widths(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return np.array(least) * LETTER + PADDING, np.array(most) * LETTER + PADDING
 
 
+def transposed(table: Table) -> Table:
+    heads = [as_cell(row[0]) for row in table.rows]
+    columns = ["", *(f"{head.text} ({head.note})" if head.note else head.text for head in heads)]
+    rows = [[title, *(row[j] for row in table.rows)] for j, title in enumerate(table.columns) if j]
+    return replace(table, columns=columns, rows=rows, text=())
+
+
 def _length(text: str) -> float:
     """In widths of a digit, in Arial."""
     return sum(0.55 if each in " \xa0.,:()/ijlftrI" else 1.4 if each.isupper() or each in "%mw" else 1 for each in text)

@@ -149,8 +149,7 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
 def _panel_guide(report: Report, found: dict[str, list[Effect]], tiles: list[Tile]) -> str:
     estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
     return formats.sentences(
-        any(len(tile.lines) for tile in tiles)
-        and "Each thin line follows one factor with all others held fixed; its own page has more of them.",
+        any(len(tile.lines) for tile in tiles) and "Each thin line follows one factor with all others held fixed.",
         "The thick line is the mean.",
         any(each.means[0].along_traces is not None for row in found.values() for each in row)
         and "Where traces have gaps, it is fitted along them.",

@@ -126,6 +126,6 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
     if smds:
         note += " SMD is the standardized mean difference between the two groups. " + SLIGHT
     if len(report.paged) < len(report.features):
-        note += f" These are the {len(report.paged):,} highest-ranked features; the methods page has all to download."
+        note += f" These are the {len(report.paged):,} highest-ranked features; the table summary has them all."
     columns = ["Feature", *_headings(report, outcome, width), "Missing", *(["SMD"] if smds else [])]
     return Table(columns, rows, "Characteristics" + (f", overall and by {outcome.label}" if width > 1 else ""), note)

@@ -21,8 +21,8 @@ def cohort_flow(report: Report, further: Sequence[Box] = (), branches: Sequence[
         for row in rows
     ]
     cells += [[Cell(box.text, indent=box.leaves), box.count] for box in (*further, *branches)]
-    table = Table(["Step", "Number"], cells)
-    if len(rows) == 2 and not further:
+    table = Table(["Step", "Number"], cells, "The rows that were read, and those that were analysed")
+    if len(rows) <= 2 and not further:
         return table
     unit, combined = _unit(report), len(stages) == 3
     meanings = {

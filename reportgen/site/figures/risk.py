@@ -56,8 +56,6 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
         guide = f"Each dot is {what} in a group of similar values, with its 95% interval"
         guide += "; the curve smooths them." if smoothed else "."
         guide += " The grey dashed line is the overall average, and the grey strip shows where the values lie."
-        if _has_ratios(rows):
-            guide += " Log ratio compares a group’s share of the events with its share of the rest."
     else:
         marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, tips[i]) for i, row in enumerate(rows)]
         domain = span(outcome_domain(report, outcome), *([row.ci_low, row.ci_high] for row in rows), pad=0.01)
@@ -79,7 +77,8 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
     if _has_ratios(rows):
         columns["Log ratio"] = [formats.fixed(row.log_ratio, 2) for row in rows]
     table = Table([feature.title, *columns], list(zip(names, *columns.values(), strict=True)))
-    return Figure(_title(item), chart, guide, table, "risk_curves")
+    ratio = "Log ratio compares a group’s share of the events with its share of the rest." * _has_ratios(rows)
+    return Figure(_title(item), chart, guide, table, "risk_curves", on_screen=ratio * numeric)
 
 
 def _has_ratios(rows: list[Row]) -> bool:

@@ -47,12 +47,12 @@ def _rows(report: Report, outcome: Variable) -> str:
     if totals.n != totals.rows:
         studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
     if report.study.get("data", {}).keys() & {"collapse", "series"} and read != totals.rows:
-        return f"The study covers {studied}, each summarised in one row; the Data page accounts for the rows read."
+        return f"The study covers {studied}, each summarised in one row."
     if read == totals.rows:
         return f"The study covers {studied}; no row of the data was left out."
     known = read and totals.rows and read - totals.rows >= report.about.min_cell
     left_out = f"{formats.count(read - totals.rows)} of the {formats.count(read)} rows read" if known else "some rows"
-    return f"The study covers {studied}; {left_out} were left out, as the Data page explains."
+    return f"The study covers {studied}; {left_out} were left out."
 
 
 def _limit(words: str, limit: float | str) -> str:

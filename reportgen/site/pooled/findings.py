@@ -176,7 +176,7 @@ def cautions(report: Report, outcome: Variable) -> list[Finding]:
     if gaps:
         worst = sorted(gaps, key=lambda site: -len(gaps[site]))
         names = formats.listed([f"{site} ({formats.counted(len(gaps[site]), 'feature')})" for site in worst], 5)
-        detail = f"Some estimates are withheld or absent at {names}. Each feature’s page says which, and why."
+        detail = f"Some estimates are withheld or absent at {names}. The table of features says which."
         items.append(Finding("Not every site contributes to every estimate.", detail, "features.html"))
     if open_sites := [row.site for row in sites if row.min_cell == 1]:
         items.append(Finding(f"Small-cell protection was off at {formats.listed(open_sites)}."))

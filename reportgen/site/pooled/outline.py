@@ -51,6 +51,13 @@ def _overview(report: Report) -> Page:
         return [Findings(items), Text(terms, "note") if items else None]
 
     stated = regression_sections(report)
+    exploration = [
+        Section("Main findings", per_outcome(report, main_findings)),
+        Section("Each feature, pooled", per_outcome(report, lambda outcome: [pooled_forest(report, outcome)])),
+    ]
+    if any(stated):
+        exploration[0] = replace(exploration[0], title="Exploratory findings", intro="Each feature alone, unadjusted.")
+        exploration = [replace(each, paper="supplement") for each in exploration]
     sections = [
         Section("", per_outcome(report, opening)),
         Section(
@@ -58,10 +65,7 @@ def _overview(report: Report) -> Page:
             per_outcome(report, lambda outcome: [Findings(validation_findings(report, outcome), "plain")]),
         ),
         *stated,
-        Section("Exploratory findings", per_outcome(report, main_findings), "Each feature on its own, unadjusted.")
-        if any(stated)
-        else Section("Main findings", per_outcome(report, main_findings)),
-        Section("Each feature, pooled", per_outcome(report, lambda outcome: [pooled_forest(report, outcome)])),
+        *exploration,
         Section("The sites", per_outcome(report, lambda outcome: [_sites(report, outcome)]), paper="cohort"),
     ]
     return Page("index.html", report.title, sections, byline(report))

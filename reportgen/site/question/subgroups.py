@@ -97,7 +97,7 @@ def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
         f"each subgroup, with its 95% interval{', after imputation' if fit.imputed else ''}.",
         ONLY_THE_TEST,
     )
-    return Figure(_headline(fit), chart, guide, table, "regressions_subgroups")
+    return Figure(_headline(fit), chart, guide, table, "regressions_subgroups", tabled=True)
 
 
 def _compared(exposure: Variable, row: Row) -> str:

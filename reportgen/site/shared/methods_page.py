@@ -5,6 +5,7 @@ from __future__ import annotations
 import tomli_w
 
 from reportgen.results.report import Report
+from reportgen.results.tables import DESCRIPTIVE, EFFECTS, MODELS
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Custom, Heading, Page, Section, Table, Text
 from reportgen.site.shared.preparation import preparation
@@ -17,22 +18,26 @@ ABOUT_THE_STUDY = {
     "privacy": "What each privacy rule did",
     "models": "Models and their settings",
 }
+EXPLAINING = MODELS.keys() - {"performance"}
+EXPLORING = DESCRIPTIVE.keys() | EFFECTS.keys() | {"proportional_hazards"}
 
 
 def methods_page(report: Report) -> Page:
     about = report.about
-    analyses: list[Block] = []
+    analyses, further = list[Block](), list[Block]()
     for record in about.methods:
-        analyses += [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
-    analyses += _left_out(report)
+        blocks = [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
+        (analyses if _leads(report, record.name) else further).extend(blocks)
+    (further or analyses).extend(_left_out(report))
     versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
     facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
     checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
     sections = [
         Section("Preparing the data", preparation(report)),
         Section("Weights", [Text(_weighting(report))]),
-        Section("Models", _models(report)),
         Section("Analyses", analyses),
+        Section("Models", _models(report), paper=None if is_about_models(report) else "supplement"),
+        Section("Further analyses", further, paper="supplement"),
         Section("Privacy", privacy_summary(report)),
         Section("Software", [Text(facts), checksum]),
         Section(
@@ -48,6 +53,22 @@ def methods_page(report: Report) -> Page:
         ),
     ]
     return Page("methods.html", "Methods", sections, contents=True)
+
+
+def is_about_models(report: Report) -> bool:
+    """Whether predicting is one of the study's aims. Beside a stated question, or as a surrogate, it is an aside."""
+    return report.about.kind != "factorial" and bool(report.study.get("models") or not report.rows("regressions"))
+
+
+def _leads(report: Report, method: str) -> bool:
+    """Whether the main findings rest on it."""
+    if method in EXPLAINING:
+        return method == "permutation" and is_about_models(report) and not report.rows("regressions")
+    if method == "performance":
+        return is_about_models(report)
+    if method == "summary":
+        return not report.study.get("exposure")
+    return method not in EXPLORING or not report.rows("regressions")
 
 
 def _weighting(report: Report) -> str:

@@ -60,9 +60,9 @@ def privacy_summary(report: Report) -> list[Block]:
         rows.append(["Releases", "Two releases do not reveal the few people by whom they differ.", against])
     statuses = [table["status"] for name, table in report.results.tables.items() if name != "privacy"]
     exact, total = sum(int(each.eq("exact").sum()) for each in statuses), sum(map(len, statuses))
-    closing = f"Of {formats.count(total)} rows in the downloads, {formats.count(exact)} are exact: see their status."
+    closing = f"Of {formats.count(total)} rows of results, {formats.count(exact)} are exact: see their status."
     return [
         Text(opening),
-        Table(["Rule", "What it requires", "What was done"], rows, text=[1, 2]),
+        Table(["Rule", "What it requires", "What was done"], rows, "What the privacy rules did", text=[1, 2]),
         Text(closing, "note"),
     ]
