@@ -6,6 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
@@ -13,6 +14,7 @@ from sklearn.metrics import r2_score
 import reportgen
 from reportgen.commands.cli import app
 from reportgen.methods import REGISTRY, method
+from reportgen.outcomes import KINDS
 from reportgen.pipeline.selection import check_methods, study_schema
 from reportgen.results.schema import Schema
 from reportgen.results.tables import SCHEMAS
@@ -116,7 +118,7 @@ def test_the_python_examples_work_as_written(trial):
 
 
 def test_the_example_method_runs_and_reaches_the_pages(tmp_path, monkeypatch):
-    ((_, code),) = blocks(text_of("architecture.md"), "python")
+    _, code = blocks(text_of("architecture.md"), "python")[0]
     assert len(code.splitlines()) <= 30
     (tmp_path / "eta_squared.py").write_text(code, encoding="utf-8")
     monkeypatch.syspath_prepend(tmp_path)
@@ -131,6 +133,20 @@ def test_the_example_method_runs_and_reaches_the_pages(tmp_path, monkeypatch):
     pages = dict(render(results))
     assert b'<figure data-name="eta_squared">' in pages["index.html"]
     assert b"Cohen J." in pages["methods.html"]
+
+
+def test_the_example_kind_of_outcome_gets_a_whole_report(tmp_path, monkeypatch):
+    _, code = blocks(text_of("architecture.md"), "python")[1]
+    (tmp_path / "positive.py").write_text(code, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(KINDS, "positive", "positive")
+    table = cohort()[["age", "smoker"]].dropna()
+    table["cost"] = np.exp(0.02 * table.age + np.random.default_rng(5).normal(3, 0.5, len(table)))
+    results = reportgen.analyze(data=table, outcomes=[{"column": "cost", "type": "positive"}])
+    slope = np.polyfit(table.age, np.log(table.cost), 1)[0]
+    assert results.table("slopes").set_index("feature").estimate["age"] == pytest.approx(np.exp(slope))
+    assert len(results.table("shap")) == 2
+    assert b"Geometric mean ratio 1." in results.write_site(tmp_path / "site").read_bytes()
 
 
 def test_the_example_template_changes_every_footer(tmp_path):

@@ -27,7 +27,9 @@ def analysed(columns, y, kind="gradient_boosting", **params):
 
 
 def importance(estimates, features="abcde", metric="log_loss"):
-    return pd.DataFrame({"model": "m", "feature": list(features), "metric": metric, "estimate": estimates})
+    return pd.DataFrame(
+        {"model": "m", "feature": list(features), "metric": metric} | dict.fromkeys(["estimate", "ci_low"], estimates)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +53,9 @@ def test_ranks_shares_and_correlations(workspace):
 def test_one_ranking_gives_empty_tables_of_the_usual_types(workspace):
     one = {"shap": importance([5, 4, 3, 2, 1]), "permutation": importance(np.nan)}
     empty, full = agreement(workspace, one), agreement(workspace, one | {"loco": importance([0, 1, 2, 3, 4])})
-    assert all(empty[name].empty and len(full[name]) and empty[name].dtypes.equals(full[name].dtypes) for name in full)
+    for name in full:
+        assert empty[name].empty and len(full[name]), name
+        assert empty[name].dtypes.to_dict() == full[name].dtypes.to_dict()
 
 
 def test_planted_disagreements_get_their_reasons():

@@ -41,6 +41,8 @@ def test_binary_metrics_equal_scikit_learn_and_statsmodels():
         "brier": metrics.brier_score_loss(y, expit(x)),
         "calibration_slope": slope.params[1],
         "calibration_intercept": sm.Logit(y, np.ones(800), offset=x).fit(disp=0).params[0],
+        "auprc": metrics.average_precision_score(y, x),
+        "observed_expected": y.sum() / expit(x).sum(),
     }
     assert table["estimate"].to_dict() == pytest.approx(expected, abs=1e-7)
     assert table.loc["calibration_slope", ["ci_low", "ci_high"]].tolist() == pytest.approx(
@@ -58,8 +60,9 @@ def test_continuous_metrics_equal_scikit_learn():
     expected = [metrics.r2_score(y, x), metrics.mean_squared_error(y, x), metrics.mean_absolute_error(y, x)]
     assert tables["performance"]["estimate"].tolist() == pytest.approx(expected)
     bins = tables["performance_calibration"]
-    assert bins["n"].tolist() == [50] * 10
-    assert bins["estimate"].tolist() == pytest.approx(y[np.argsort(x)].reshape(10, 50).mean(axis=1))
+    assert bins["n"].tolist() == pytest.approx([50] * 10, abs=2)  # edges are rounded off people's own values
+    in_order = np.split(y[np.argsort(x)], bins["n"].cumsum()[:-1].tolist())
+    assert bins["estimate"].tolist() == pytest.approx([part.mean() for part in in_order])
 
 
 def scored(kind, y, predictions, fold, clusters=None, weights=None, widening=1):
