@@ -232,6 +232,14 @@ class Report:
             return model
         return MODEL_KINDS.get(model, model.replace("_", " ").capitalize())
 
+    def model_phrase(self, model: str, opening: bool = False) -> str:
+        """For a sentence: "the random forest", "the XGBoost model", or the author's own name for it."""
+        if (label := self.model_label(model)) == model:
+            return label
+        noun = label.lower() if label[1:].islower() else label
+        noun += "" if noun.endswith(("model", "forest", "tree", "network")) else " model"
+        return f"{'The' if opening else 'the'} {noun}"
+
     def label(self, feature: str) -> str:
         return self.features[feature].label if feature in self.features else feature
 

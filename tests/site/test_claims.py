@@ -108,7 +108,7 @@ def check_model(headline, detail):
         own, guess = re.search(rf"is {NUMBER}, worse than the {NUMBER}", detail).groups()
         assert number(own) > number(guess)
         return
-    name, _, low, _ = re.search(rf"(AUC|R²) {NUMBER} \({NUMBER} to {NUMBER}\)", detail).groups()
+    name, _, low, _ = re.search(rf"(AUC|R²) is {NUMBER} \({NUMBER} to {NUMBER}\)", detail).groups()
     chance = 0.5 if name == "AUC" else 0
     assert number(low) >= chance if CLAIM.search(headline) else number(low) <= chance or "narrow a margin" in detail
 

@@ -123,7 +123,7 @@ def _roc(overlay: Overlay) -> Figure:
     best = max(auc, key=lambda model: auc[model].estimate or 0)
     return _by_threshold(
         overlay,
-        f"{report.model_label(best)} has an AUC of {quality_text(auc[best])}",
+        f"{report.model_phrase(best, opening=True)} has an AUC of {quality_text(auc[best])}",
         "ROC curve: the events caught against the false alarms, as the threshold moves. The dashed line is guessing.",
         ("False alarms (1 − specificity)", "Sensitivity"),
         lambda rows: ([0, *(1 - rows["specificity"][::-1]), 1], [0, *rows["sensitivity"][::-1], 1]),
@@ -201,7 +201,7 @@ def _calibration_title(overlay: Overlay, groups: dict[str, Rows]) -> str:
     report, outcome = overlay.report, overlay.outcome
     drawn = [model for model in ranked_models(report, outcome) if model in groups]
     model = min(drawn, key=lambda model: calibration(report, outcome, model)[0] != "off")
-    whose = f"the predictions of {report.model_label(model)}" if len(groups) > 1 else "the predictions"
+    whose = f"the predictions of {report.model_phrase(model)}" if len(groups) > 1 else "the predictions"
     verdict, figures = calibration(report, outcome, model)
     titles = {
         None: f"{whose} against what was observed",

@@ -62,6 +62,12 @@ def quality_text(score: Row) -> str:
     return formats.interval(score.estimate, score.ci_low, score.ci_high, 3 if (score.ci_low or 0) > 0.97 else 2)
 
 
+def _score_is(report: Report, outcome: Variable, model: str) -> str:
+    """Such as "AUC is 0.81 (0.77 to 0.85)", for the middle of a sentence."""
+    name = words(outcome).score.name
+    return f"{name.lower() if name[1].islower() else name} is {quality_text(quality(report, outcome, model))}"
+
+
 def _squared_error(report: Report, outcome: Variable, model: str) -> Row:
     return metric_row(report, outcome, model, "brier") or metric_row(report, outcome, model, "mse")
 
@@ -83,7 +89,7 @@ def calibration(report: Report, outcome: Variable, model: str) -> tuple[verdicts
     groups = report.rows("performance_calibration", outcome=outcome.name, model=model).estimated
     astray = verdicts.groups_astray(groups)
     if verdict is None or (verdict != "off" and astray >= verdicts.MANY_ASTRAY):
-        return "off" if astray >= verdicts.MANY_ASTRAY else None, f"{astray} of {len(groups)} groups are clearly off"
+        return "off" if astray >= verdicts.MANY_ASTRAY else None, f"{astray} of {len(groups)} groups clearly off"
     return verdict, ", ".join(figures)
 
 
@@ -114,8 +120,8 @@ def importance(report: Report, table: str, outcome: Variable, model: str) -> Row
 @per_report
 def model_caution(report: Report, outcome: Variable, model: str) -> Finding | None:
     """What must be said above anything that explains this model."""
-    label, about = report.model_label(model), f" for {outcome.label}" if len(report.outcomes) > 1 else ""
-    score = f"{words(outcome).score.name} is {quality_text(quality(report, outcome, model))}"
+    label, about = report.model_phrase(model, opening=True), f" for {outcome.label}" if len(report.outcomes) > 1 else ""
+    score = _score_is(report, outcome, model)
     if skill(report, outcome, model) == "failed":
         return Finding(
             f"{label} failed its test{about}: do not use its predictions.",
@@ -156,16 +162,17 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     model = best_model(report, outcome)
     if model is None or (verdict := skill(report, outcome, model)) == "untested":
         return None
-    score, said, label = quality(report, outcome, model), words(outcome).score, report.model_label(model)
+    score, said, label = quality(report, outcome, model), words(outcome).score, report.model_phrase(model)
     count, too_few = len(report.models_of(outcome)), verdicts.too_few(report, outcome)
-    which = f"The best of {count} models, {label}," if count > 1 else label
+    which = f"The best of {count} models, {label}," if count > 1 else report.model_phrase(model, opening=True)
+    whose = f"The best of {count} models is {label}. Its" if count > 1 else f"{which}’s"
     tested = f"{formats.count(score.n)} {counted_as(report)}" if score.n else "rows"
     validation = report.rows("models", outcome=outcome.name, model=model).first.validation
     together = f"Taken together, the {report.noun}s"
-    detail = [f"{which} has {said.name} {quality_text(score)} on {tested}, from {validation}."]
+    detail = [f"{whose} {_score_is(report, outcome, model)} on {tested}, from {validation}."]
     if verdict == "failed":
         headline = f"{which} failed on the {tested} that it was tested on."
-        detail = [_failure(report, outcome, model), f"Its {said.name} is {quality_text(score)}."]
+        detail = [_failure(report, outcome, model), f"Its {_score_is(report, outcome, model)}."]
     elif verdict == "chance":
         headline = f"{together} may predict no better than chance."
         if (score.ci_high or 0) >= said.grades[0] and report.about.kind != "factorial":

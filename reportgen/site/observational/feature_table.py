@@ -53,7 +53,7 @@ def _table(report: Report, outcome: Variable) -> Table:
     note = formats.sentences(
         tested and f"Figures are unadjusted. {CLEAR_RULE}",
         any(each.repeats for each in evidence(report, outcome).values()) and REPEATS,
-        methods and model and f"Ranks are those of {report.model_label(model)}. {meanings(report, methods)}",
+        methods and model and f"Ranks are those of {report.model_phrase(model)}. {meanings(report, methods)}",
     )
     groups = [("", sum(kept) - len(methods)), ("Rank", len(methods))] if methods else []
     shown = [list(compress(row, kept)) for row in rows]

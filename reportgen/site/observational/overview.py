@@ -113,7 +113,7 @@ def event_name(report: Report, outcome: Variable) -> str:
 def _glossary(report: Report, outcome: Variable, shown: list[Finding]) -> str:
     """The terms that these findings use."""
     said = words(outcome)
-    summary = f"{formats.capital(said.summary)} is {said.summary_meaning} ({event_name(report, outcome)})."
+    summary = f"{formats.capital(said.summary)} ({event_name(report, outcome)}) is {said.summary_meaning}."
     return formats.sentences(
         NOT_CAUSE,
         said.summary_meaning and summary,
