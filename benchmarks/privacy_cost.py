@@ -1,6 +1,8 @@
 """What the privacy gate costs: the share of rows that stay exact, and its share of a build's processor time.
 
-python benchmarks/privacy_cost.py STUDY...   With --tables, only the methods that need no model run.
+python benchmarks/privacy_cost.py [--tables] [--sparse] STUDY...
+
+With --tables, only the methods that need no model run. --sparse adds a synthetic study of 100,000 x 10,000.
 """
 
 import sys
@@ -9,6 +11,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+from scale import sparse
 
 import reportgen
 from reportgen.pipeline import analysis, tasks
@@ -33,6 +36,7 @@ def main(studies, tables_only):
     print("| study | exact | rounded | withheld | effects given | gate, s | build, s |\n" + "|---" * 7 + "|")
     for study in map(Path, studies):
         spent.clear()
+        name = study.name if study.is_dir() else study.parent.name
         start, chosen = time.process_time(), {"methods": {"run": [*METHODS, "survival"]}} if tables_only else {}
         results = reportgen.analyze(study, jobs=1, cache=False, **chosen)
         with tempfile.TemporaryDirectory() as site:
@@ -45,8 +49,10 @@ def main(studies, tables_only):
         figures = [
             f"{share:.0%}" for share in (*(shares.get(each, 0) for each in ("exact", "rounded", "withheld")), given)
         ]
-        print(f"| {study.parent.name} | {' | '.join(figures)} | {sum(spent):.2f} | {seconds:.1f} |", flush=True)
+        print(f"| {name} | {' | '.join(figures)} | {sum(spent):.2f} | {seconds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main([each for each in sys.argv[1:] if each != "--tables"], "--tables" in sys.argv)
+    with tempfile.TemporaryDirectory() as folder:
+        studies = [each for each in sys.argv[1:] if not each.startswith("--")]
+        main(studies + ([sparse(Path(folder))] if "--sparse" in sys.argv else []), "--tables" in sys.argv)

@@ -30,9 +30,11 @@ def main(folder=None):
     run("releases.py")
     if folder:
         run("whole_build.py", folder)
+        run("privacy_cost.py", folder)
         with tempfile.TemporaryDirectory() as site:
             subprocess.run([sys.executable, "-m", "reportgen", "build", folder, "--out", site], check=True)
             run("releases.py", Path(site, Path(folder).resolve().name, "latest"))
+    run("privacy_cost.py", "--sparse")
     run("scale.py")
 
 

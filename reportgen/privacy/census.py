@@ -14,6 +14,7 @@ from reportgen.privacy.people import Condition, People
 from reportgen.stats.arrays import Array
 
 SKETCH_WORDS = 4
+KEPT_BYTES = 4_000_000
 ALL, SIZE = 0, 0
 """The group of everyone; and a group's first count, which its classes follow."""
 Count = tuple[int, int]
@@ -31,14 +32,16 @@ class State(IntEnum):
 
 
 class Census:
-    """Groups of the same rows are one group, however they were described. Bit sets are made when needed, not kept."""
+    """Groups of the same rows are one group, however they were described. Bit sets are made when needed."""
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self.classes = {name: c for c, name in enumerate(data.outcome.classes, 1)}
         self.everyone = packed(np.ones(len(data), dtype=bool))
         self._class_rows = np.array([self.everyone, *map(packed, data.outcome.classes.values())])
-        self._passing = lru_cache(128)(self._rows_passing)
+        self.kept = max(KEPT_BYTES // self.everyone.nbytes, 128)
+        """How many bit sets a cache may hold."""
+        self._passing = lru_cache(self.kept)(self._rows_passing)
         self._parts = lru_cache(8)(self._partition)
         self.by_description: dict[tuple[Condition, ...], int] = {}
         self._by_content: dict[int, int] = {}

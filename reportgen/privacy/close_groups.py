@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reportgen.privacy.census import ALL, SIZE, Census, Family, size_of
+from reportgen.privacy.census import ALL, SIZE, SKETCH_WORDS, Census, Family, packed, size_of
 from reportgen.privacy.people import at_levels, between
 from reportgen.stats.arrays import Array
 
@@ -47,7 +47,7 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
     def in_one_table(a: int, b: int) -> bool:
         return census.data.person is None and any(one <= two or two <= one for one in homes[a] for two in homes[b])
 
-    @lru_cache(256)
+    @lru_cache(census.kept)
     def members(group: int, complement: bool) -> Array:
         own = census.members(census.rows(census.descriptions[group]))
         return members(ALL, False) & ~own if complement else own
@@ -83,14 +83,21 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
 
 
 def _candidates(counts: Array, sketches: Array, k: int, ties: bool) -> Iterator[Array]:
-    """Pairs, the smaller first, whose counts and sketches both differ by less than k. Equal counts only with `ties`."""
-    order = np.argsort(counts, kind="stable")
-    counts, sketches = counts[order], sketches[order]
-    word = np.bitwise_xor.reduce(sketches, axis=1)
-    for start in range(0, len(order), BLOCK):
-        stop = min(start + BLOCK, len(order))
-        end = counts.searchsorted(counts[stop - 1] + k)
-        a, b = np.nonzero(np.bitwise_count(word[start:stop, None] ^ word[start:end]) < k)
-        a, b = a + start, b + start
-        near = (a < b) & (ties | (counts[a] < counts[b])) & (size_of(sketches[a] ^ sketches[b]) < k)
-        yield order[np.column_stack([a[near], b[near]])]
+    """Pairs, the smaller first, whose counts and sketches both differ by less than k. Equal counts only with `ties`.
+
+    Deal the bits into k hands: such a pair has one hand in common. So only those that do are compared.
+    """
+    words, apart = np.bitwise_xor.reduce(sketches, axis=1), counts.max(initial=0) + k
+    for hand in range(k):
+        held = sketches & packed(np.arange(64 * SKETCH_WORDS) % k == hand)
+        place = np.unique(held.sum(axis=1), return_inverse=True)[1] * apart + counts
+        order = np.argsort(place, kind="stable")
+        place, word = place[order], words[order]
+        for start in range(0, len(order), BLOCK):
+            stop = min(start + BLOCK, len(order))
+            end = place.searchsorted(place[stop - 1] + k)
+            alike = np.flatnonzero(np.bitwise_count(word[start:stop, None] ^ word[start:end]) < k)
+            a, b = (each + start for each in np.divmod(alike, end - start))
+            gap, pairs = place[b] - place[a], order[np.column_stack([a, b])]
+            pairs = pairs[(a < b) & (gap < k) & (ties | (gap > 0))]
+            yield pairs[size_of(sketches[pairs[:, 0]] ^ sketches[pairs[:, 1]]) < k]

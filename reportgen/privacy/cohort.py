@@ -12,7 +12,9 @@ from reportgen.errors import InputError
 from reportgen.outcomes.outcome import Sample
 from reportgen.outcomes.tally import each_row
 from reportgen.privacy import dominance, small_cells, weights
+from reportgen.privacy.names import people_by_code
 from reportgen.privacy.profile import TOO_FEW
+from reportgen.stats.arrays import Array
 
 TURN_OFF = "If only people who may see the data will read the report, min_cell = 1 under [privacy] shows every number."
 
@@ -39,6 +41,20 @@ def reportable(data: Dataset, k: int, source: str) -> Dataset:
         notices.append(Notice(text, headline="The most extreme weights were pulled in."))
     reading = replace(data.reading, notices=(*data.reading.notices, *notices))
     return replace(data, outcomes=tuple(outcomes), reading=reading) if notices else data
+
+
+def has_small_cell(data: Dataset, code: Array, k: int) -> bool:
+    """Whether a few people of any one `code` have, or lack, an outcome or one of its classes."""
+    if k == 1:
+        return False
+    parts = [np.ones(len(data), dtype=bool)]
+    for outcome in data.outcomes:
+        parts += [np.isnan(outcome.values), ~np.isnan(outcome.values), *outcome.classes.values()]
+    for part in parts:
+        people = people_by_code(code[part], None if data.person is None else data.person[part])
+        if any(small_cells.few(count, k) for count in people.values()):
+            return True
+    return False
 
 
 def total_of(parts: Sequence[int], k: int) -> dict[str, str]:

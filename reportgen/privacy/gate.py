@@ -58,6 +58,13 @@ class Gate:
         """Whether these rows' outcomes must not be told, so that work on them can be spared."""
         return small_cells.is_small(each_row(self.data.sample, rows), self.min_cell)
 
+    def rests_on_few(self, j: int, rows: Array) -> bool:
+        """Whether a feature's term in a fit of these rows would tell a few people's outcomes, or name their level."""
+        if self.profile(j).withheld or self.rare(j):
+            return self.min_cell > 1
+        codes = np.empty(0) if self.data.features[j].numeric else self.data.column(j)[rows]
+        return any(self.is_small(rows[codes == code]) for code in np.unique(codes[~np.isnan(codes)]))
+
     def coarse(self, value: float, per_person: float) -> float:
         """A number that could be solved for counts, cut to about what k people move it by."""
         return value if self.min_cell == 1 else rounded(value, 2 * self.min_cell * per_person)

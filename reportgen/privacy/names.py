@@ -33,7 +33,7 @@ class RareNames:
         self.levels: dict[str, set[str]] = {}
         for j, feature in enumerate(data.features if k > 1 else ()):
             if feature.kind == "category" or (feature.levels and not data.stored(j)):
-                people = _people_at_levels(data.column(j), data.person)
+                people = people_by_code(data.column(j), data.person)
                 if rare := {feature.levels[code] for code in people.keys() - set(common_levels(people, k))}:
                     self.levels[feature.name] = rare
 
@@ -85,9 +85,10 @@ class RareNames:
         return kept
 
 
-def _people_at_levels(codes: np.ndarray, person: np.ndarray | None) -> dict[int, int]:
+def people_by_code(codes: np.ndarray, person: np.ndarray | None) -> dict[int, int]:
     known = ~np.isnan(codes)
     codes = codes[known].astype(np.int64)
     if person is not None:
-        codes = np.unique(codes * len(person) + person[known]) // len(person)
+        span = int(person.max(initial=0)) + 1
+        codes = np.unique(codes * span + person[known]) // span
     return {code: count for code, count in enumerate(np.bincount(codes).tolist()) if count}

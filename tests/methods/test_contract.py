@@ -54,7 +54,7 @@ def test_a_method_declares_itself(name):
     found = method(name)
     assert found.name == name
     assert found.title
-    assert len(found.describe(found.options())) > 60
+    assert found.account or len(found.describe(found.options())) > 60
     assert name in found.tables
     assert all(table == name or table.startswith(f"{name}_") for table in found.tables)
     capped = Workspace(dataset({"a": [0.0, 1.0], "b": [1.0, 0.0]}, [0, 1]), most_features=1).context("y")

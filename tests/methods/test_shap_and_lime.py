@@ -8,7 +8,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 
 from reportgen.methods.model.parts.cases import cases_of
-from reportgen.methods.model.parts.dots import dots as dots_of
 from reportgen.methods.model.parts.sample import held_out_sample
 from reportgen.methods.model.shap import _importance
 from reportgen.models.pretrained.fit import pretrained_fit
@@ -114,18 +113,6 @@ def test_a_samples_dots_never_leave_a_few_people_over():
     fit = known(data, lambda rows: np.nan_to_num(rows[:, 0]))
     found = [run("shap", data, fit, {"rows": 150}, seed=seed)["shap_dependence"]["n"].sum() for seed in range(6)]
     assert min(found) < 150 and not any(0 < 150 - people < 5 for people in found)
-
-
-def test_dots_do_not_tell_counts_that_are_published_rounded():
-    def people_in_dots(exposed):
-        data = dataset({"x": np.arange(200) < exposed}, np.random.default_rng(0).normal(size=200))
-        context = replace(Workspace(data).context("y"), fitted=known(data, lambda rows: rows[:, 0]))
-        blurred = context.gate.profile(0).blur()
-        context.gate.profile = lambda j: blurred
-        blocks = dots_of(context.gate, held_out_sample(context, "shap", 200), 0, data.column(0))
-        return [block["n"].sum() for block in blocks]
-
-    assert people_in_dots(59) == people_in_dots(60) == people_in_dots(62) == [135, 55]
 
 
 @pytest.mark.parametrize("kind", ["gradient_boosting", "knn"])

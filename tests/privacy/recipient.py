@@ -213,6 +213,28 @@ class Recipient:
             self.count(rows & self.level(row.feature, level), getattr(row, f"{arm}_events"), "event")
         self.compared(row, rows)
 
+    def scored(self, row):
+        """A model that is a column is tested on those who have it. Others are tested on everyone."""
+        self.columns |= {name for name in (row.model, getattr(row, "other", None)) if name in self.frame}
+        rows = self.frame[list(self.columns)].notna().all(axis=1).to_numpy()
+        if hasattr(row, "subgroup"):
+            rows = rows & self.level(row.subgroup, row.subgroup_level)
+            self.count(rows, row.events, "event")
+        self.count(rows, row.n)
+        self.in_disguise([rows])
+
+    def coefficient(self, row):
+        """Beside numbers it tells no count, but it must not set a few people's outcomes apart."""
+        if pd.notna(row.estimate) and pd.notna(row.level):
+            sides = [self.truth(self.level(row.feature, row.level), side) for side in SIDES]
+            assert not any(0 < each < K for each in sides), row
+
+    def outside(self, row):
+        equation = self.tables["external_equation"].query("part == 'range' and their_feature == @row.feature")
+        for low, high in equation[["x_low", "x_high"]].to_numpy():
+            x = self.frame[row.feature].to_numpy(float)
+            self.count((x < low) | (x > high), row.n)
+
     # What follows
 
     def pinned(self, columns):
@@ -265,6 +287,8 @@ class Recipient:
         seen = []
         for name, table in self.tables.items():
             for feature, rows in table.groupby("feature") if "feature" in table and name != "cutoffs" else ():
+                if feature == "(intercept)":
+                    continue
                 people = self.cohort[feature].value_counts()
                 shown = rows.filter(POSITIONS).to_numpy(float).ravel() if self.cohort[feature].dtype.kind == "f" else []
                 seen += [(name, feature, x) for x in shown if 0 < people.get(x, 0) < K and x != round(x, 1)]
@@ -292,4 +316,8 @@ READERS = {
     "regressions_contrasts": Recipient.term,
     "regressions_fits": Recipient.fit,
     "regressions_subgroups": Recipient.subgroup,
+    **dict.fromkeys(("performance", "performance_pairs", "performance_subgroups"), Recipient.scored),
+    "coefficients": Recipient.coefficient,
+    "equation": Recipient.coefficient,
+    "external_ranges": Recipient.outside,
 }

@@ -7,14 +7,17 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.methods import REGISTRY
+from reportgen.methods import REGISTRY, method
 from reportgen.privacy import close_groups, dominance, names, positions, small_cells, subtraction
-from reportgen.results.tables import SCHEMAS
+from reportgen.results.tables import EFFECTS, FACTORIAL, SCHEMAS
 from tests.privacy.recipient import READERS, K, Recipient
+from tests.releases.cohorts import stored
 
 DESCRIPTIVE = {"run": ["summary", "smd", "odds_ratios", "risk_curves", "cutoffs"]}
 CROWDS = ["partial_dependence_ice", "partial_importance_ici", "performance_calibration"]
 """Their counts are of people whom a model finds alike, and a recipient cannot tell who those are."""
+OTHER_KINDS = {*EFFECTS, "survival", "proportional_hazards", "level_shares"} - {"odds_ratios"}
+"""Methods that a yes/no outcome does not run. test_curves.py reads their curves and counts."""
 RELATED = [("diabetes", "type2"), ("age", "old"), ("smoker", "nearly"), ("ward", "surgical"), ("lab", "lab2")]
 
 
@@ -104,14 +107,22 @@ def test_nothing_small_follows_from_table_one_regressions_and_subgroups(seed, ex
     assert recipient(seed, **question(exposure)).breaches(crossed(exposure)) == []
 
 
-def test_every_method_passes_and_each_count_is_one_that_the_recipient_reads():
+def test_every_method_passes_and_each_count_is_one_that_the_recipient_reads(tmp_path):
+    own = {"kind": "regression", "publish": True, "features": ["age", "smoker", "diabetes"]}
+    quick = {"validation": {"folds": 2}, "jobs": 1, "cache": False}
+    other = reportgen.analyze(data=awkward(0), outcome="died", models=[own], methods={"run": ["summary"]}, **quick)
+    models = [own, {"name": "lab2", "score": "lab2"}, {"name": "theirs", "release": str(stored(other, tmp_path))}]
     methods = {"run": list(REGISTRY), "loco": {"top": 2}, "odds_ratios": {"adjust": ["age", "sex"]}}
-    reader = recipient(6, methods=methods, models=["linear"], validation={"folds": 2})
-    assert len(reader.tables) > 30 and reader.breaches(RELATED) == []
+    reader = recipient(4, methods=methods, models=models, validation={"folds": 2}, **question("treated"))
+    expected = {name for name in REGISTRY if not method(name).tables.keys() & FACTORIAL.keys()} - OTHER_KINDS
+    assert expected <= set(reader.tables), "give this study the settings that run the new method"
+    assert reader.breaches([*RELATED, *crossed("treated")]) == []
     for name, table in reader.tables.items():
         counts = table.loc[table.status == "exact", SCHEMAS[name].names("count")]
-        if name not in (*READERS, *CROWDS):
-            assert (counts.isna() | (counts == len(reader.frame))).all(axis=None), f"teach the recipient {name}"
+        known = counts.isna() | counts.isin([len(reader.cohort), reader.cohort.lab2.count()])
+        assert name in (*READERS, *CROWDS) or known.all(axis=None), f"teach the recipient {name}"
+    counting = {table for name in expected for table in method(name).tables if SCHEMAS[table].counts}
+    assert counting - set(reader.tables) == set(), "give this study the settings that make the new table"
 
 
 def test_with_round_every_count_is_a_multiple_and_no_share_undoes_it():

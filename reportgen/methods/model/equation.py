@@ -8,7 +8,6 @@ from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.model.parts.final_model import basis_of_terms, final_model, final_rows
 from reportgen.models.equations.published import equation_of
 from reportgen.privacy.people import at_levels
-from reportgen.privacy.profile import Profile
 from reportgen.results.equation import INTERCEPT
 
 
@@ -18,7 +17,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     gate = context.gate
     # All that were offered, since which rare feature a lasso keeps would tell its people's outcomes.
     offered = [gate.profile(j) for j in offered_features(context.data, context.fit.spec).tolist()]
-    if failing := [profile.feature.name for profile in offered if _rests_on_few(context, profile)]:
+    if failing := [profile.feature.name for profile in offered if gate.rests_on_few(profile.j, final_rows(context))]:
         why = "An equation is not published where a feature, or one of its levels, rests on very few people or events."
         return {
             "equation": pd.DataFrame({"feature": INTERCEPT, "part": "intercept", "withheld": [why]}),
@@ -28,17 +27,6 @@ def run(context: Context, options: NoOptions) -> Tables:
     used = [gate.profile(context.data.position[term.feature]) for term in equation.terms]
     levels = [at_levels(each.j, [code]) for each in used if not each.feature.numeric for code in each.common]
     return {"equation": pd.DataFrame(equation.rows()).assign(basis=basis_of_terms(context, used, levels))}
-
-
-def _rests_on_few(context: Context, profile: Profile) -> bool:
-    if profile.withheld or context.gate.rare(profile.j):
-        return context.gate.min_cell > 1
-    if profile.feature.numeric:
-        return False
-    rows = final_rows(context)
-    codes = context.data.column(profile.j)[rows]
-    present = [code for code in range(len(profile.feature.levels)) if code in codes]
-    return any(context.gate.is_small(rows[codes == code]) for code in present)
 
 
 METHOD = Method(

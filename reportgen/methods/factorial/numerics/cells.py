@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context
 from reportgen.methods.factorial.numerics.design import Design, Sweep
+from reportgen.privacy.cohort import has_small_cell
 from reportgen.stats.arrays import Array
 
 
@@ -62,21 +63,8 @@ def publishable(context: Context, group: Array | None = None) -> bool:
 
     It is all groups or none, since one that was left out would follow from the rest.
     """
-    if context.gate.min_cell == 1:
-        return True
     rows, design = context.all_rows, design_of(context.all_rows)
     code = np.asarray(rows.cell)
     if group is not None:
         code = np.where(design.on_grid, group.astype(np.int64) + 1, 0)[code]
-    parts = [np.ones(len(rows), dtype=bool)]
-    for outcome in rows.outcomes:
-        y = outcome.values
-        parts += [np.isnan(y), ~np.isnan(y), *outcome.classes.values()]
-    for part in parts:
-        counted = code[part]
-        if rows.person is not None:
-            counted = np.unique(counted * len(rows) + rows.person[part]) // len(rows)
-        people = np.bincount(counted)
-        if ((people > 0) & (people < context.gate.min_cell)).any():
-            return False
-    return True
+    return not has_small_cell(rows, code, context.gate.min_cell)

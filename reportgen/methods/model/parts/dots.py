@@ -25,13 +25,14 @@ def dots(gate: Gate, sample: Sample, j: int, values: Array) -> list[Block]:
     order = np.lexsort((values, x, assigned) if profile.feature.numeric else (values, assigned))
     starts = assigned[order].searchsorted(np.arange(len(groups) + 1))
     blocks: list[Block] = []
+    left_over = np.ones(len(x), dtype=bool)
     for i, group in enumerate(groups):
         members = order[starts[i] : starts[i + 1]]
         most = max(EVEN_DOTS // len(groups) + round((MOST_DOTS - EVEN_DOTS) * len(members) / len(x)), 1)
         crowd, people = gate.crowds(np.arange(len(members)), sample.index[members], most)
         if not len(people):
             continue
-        rows = np.bincount(crowd)
+        rows, left_over[members] = np.bincount(crowd), False
         block = {"feature": profile.feature.name, "level": group.level, "n": people}
         block["basis"] = Basis(sizes_of=(group.people,), recount=_uncounted)
         block["estimate"] = np.bincount(crowd, values[members]) / rows
@@ -43,7 +44,10 @@ def dots(gate: Gate, sample: Sample, j: int, values: Array) -> list[Block]:
             block["x"] = (first + np.bincount(crowd, own - first[crowd]) / rows).clip(low, high)
         blocks.append(block)
     on_axis = _positioned(gate, [block for block in blocks if "x" in block])
-    return on_axis + [block for block in blocks if "x" not in block]
+    blocks = on_axis + [block for block in blocks if "x" not in block]
+    if blocks and gate.is_small(sample.index[left_over]):  # they are the sample less the dots
+        blocks[-1] |= {"n": np.full(len(blocks[-1]["n"]), np.nan)}
+    return blocks
 
 
 def _uncounted(size: int) -> dict[str, None]:
