@@ -16,6 +16,7 @@ from reportgen.privacy.names import people_by_code
 from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.arrays import Array
 
+PULLED_IN = "were pulled in."
 TURN_OFF = "If only people who may see the data will read the report, min_cell = 1 under [privacy] shows every number."
 
 
@@ -33,12 +34,12 @@ def reportable(data: Dataset, k: int, source: str) -> Dataset:
         if values is not outcome.values:
             outcome = replace(outcome, values=values)
             text = "One or two people's values would show in every mean, so they count as the next most extreme."
-            notices.append(Notice(f'"{outcome.name}": {text}', headline="The outcome's extremes were pulled in."))
+            notices.append(Notice(f'"{outcome.name}": {text}', headline=f"The outcome's extremes {PULLED_IN}"))
         outcomes.append(outcome)
     if data.weights is not None and (tamed := weights.tamed(data.weights, k, data.person)) is not data.weights:
         data = replace(data, weights=tamed)
         text = "One or two people's weights would show in every table, so they count as the next most extreme."
-        notices.append(Notice(text, headline="The most extreme weights were pulled in."))
+        notices.append(Notice(text, headline=f"The most extreme weights {PULLED_IN}"))
     reading = replace(data.reading, notices=(*data.reading.notices, *notices))
     return replace(data, outcomes=tuple(outcomes), reading=reading) if notices else data
 

@@ -7,10 +7,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset
 from reportgen.privacy import between_outcomes, close_groups, small_cells, subtraction
 from reportgen.privacy.census import State
+from reportgen.privacy.cohort import PULLED_IN
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.ledger import DOMINATED, ROUNDED, Ledger
 from reportgen.privacy.names import RareNames
@@ -50,7 +52,8 @@ def released(drafts: Tables, cohort: Dataset, gates: Mapping[str, Gate], names: 
     k = names.k
     ledgers = {name: Ledger(gate.data, _bases(drafts, name), k) for name, gate in gates.items() if k > 1}
     wholly_rounded = set(ledgers) if round_all else between_outcomes.close_totals(cohort, k)
-    _decide(cohort, ledgers, wholly_rounded, k)
+    with threadpool_limits(1):  # many small matrices, on which threads only wait for each other
+        _decide(cohort, ledgers, wholly_rounded, k)
     tables, merged = {}, 0
     for name, table in drafts.items():
         rows = _Rows(name, table := names.table(table), k)
@@ -64,7 +67,7 @@ def released(drafts: Tables, cohort: Dataset, gates: Mapping[str, Gate], names: 
         if round_all:
             tables[name]["note"] = tables[name]["note"].str.replace(ROUNDED, ASKED)
         merged += sum(basis.merged for basis in table.get("basis", pd.Series()).dropna())
-    return tables | {"privacy": _account(tables, names, merged)}
+    return tables | {"privacy": _account(tables, cohort, names, merged)}
 
 
 def _bases(drafts: Tables, outcome: str | None) -> list[Basis]:
@@ -166,13 +169,14 @@ def _about_rare(table: pd.DataFrame, gate: Gate) -> Array:
     return table["feature"].isin(rare).to_numpy()
 
 
-def _account(tables: Tables, names: RareNames, merged: int) -> pd.DataFrame:
+def _account(tables: Tables, cohort: Dataset, names: RareNames, merged: int) -> pd.DataFrame:
     done: Counter[tuple[str, str]] = Counter()
     done["small cells", "merged"] = merged
     for table in tables.values():
         done["small cells", "withheld"] += int((table["note"] == TOO_FEW).sum())
         done["subtraction", "rounded"] += int((table["status"] == "rounded").sum())
         done["dominance", "withheld"] += int((table["note"] == DOMINATED).sum())
+    done["dominance", "pulled in"] = sum((each.headline or "").endswith(PULLED_IN) for each in cohort.reading.notices)
     done["names", "levels"], done["names", "features"] = sum(map(len, names.levels.values())), len(names.features)
     rows = [{"rule": rule, "action": action, "times": times} for (rule, action), times in done.items()]
     return SCHEMAS["privacy"].frame(row | {"status": "exact"} for row in rows)

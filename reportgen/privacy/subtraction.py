@@ -42,24 +42,24 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, k
 
     # A count that moves in one table must move the same way in every other, or their roundings would pin it.
     ways, pending = np.zeros(state.shape, dtype=int), dict.fromkeys(families)
-    moved: dict[Family, Array] = {}
+    tables: dict[Family, _Table] = {}
     while pending:
         family, _ = pending.popitem()
         groups = families[family]
         two_sides = len(groups) == 3 and sizes[groups[1:], SIZE].sum() == sizes[ALL, SIZE]
         if two_sides and not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
             continue
-        table = _Table(census, groups, state[groups], published[groups], [len(families_of[g]) for g in groups], k)
-        if family in moved:
-            table.moved = moved[family]
-        else:
-            for secret in table.small():
-                table.hide(secret)
+        if is_new := family not in tables:
+            tables[family] = _Table(census, groups, published[groups], [len(families_of[g]) for g in groups], k)
+        table = tables[family]
+        table.state = state[groups]
+        for secret in table.small() if is_new else ():
+            table.hide(secret)
         for way, wanted in ((UP, ways[groups] & UP), (DOWN, ways[groups] & DOWN), (EITHER, close[groups])):
             for i, c in np.argwhere(wanted).tolist():
                 if not table.moved[i, c] & way:
                     table.hide((table.within[i], c), way)
-        state[groups], moved[family] = table.state, table.moved
+        state[groups] = table.state
         for i in np.flatnonzero((table.moved & ~ways[groups]).any(axis=1)).tolist():
             pending |= {other: None for other in families_of[groups[i]] if other != family}
         ways[groups] |= table.moved
@@ -73,15 +73,15 @@ def _with_margins(census: Census, family: Family) -> list[int]:
 class _Table:
     """One family's groups, as sums of cells. A cell holds the rows that all of the groups treat alike."""
 
-    def __init__(
-        self, census: Census, groups: list[int], state: Array, published: Array, tables: list[int], k: int
-    ) -> None:
+    state: Array
+
+    def __init__(self, census: Census, groups: list[int], published: Array, tables: list[int], k: int) -> None:
         self.tables = np.array(tables)[:, None]
         """How many each group is in. Rounding an exposure's total would round all of Table 1."""
         self.within, self.cells = census.cells([census.descriptions[group] for group in groups])
         self.counts = np.array([census.sizes[group] for group in groups])
-        self.state, self.k, self.published = state, k, published
-        self.moved = np.zeros(state.shape, dtype=int)
+        self.k, self.published = k, published
+        self.moved = np.zeros(published.shape, dtype=int)
         self._told: dict[int, Array] = {}
         columns = ([each.column for each in census.descriptions[group]] for group in groups)
         self.of_features = np.array([not any(isinstance(column, str) for column in each) for each in columns])

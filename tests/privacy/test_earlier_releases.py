@@ -49,6 +49,17 @@ def test_the_counts_are_the_same_whoever_joined(first):
         assert (table.dropna(axis=1, how="all").fillna(0) % 5 == 0).all(axis=None)
 
 
+def test_without_the_rule_two_releases_give_the_outcome_of_the_one_who_joined(first):
+    def joined(results):
+        now, before = (
+            each.table("risk_curves").query("feature == 'sex'")[["n", "events"]] for each in (results, first)
+        )
+        return (now.to_numpy() - before.to_numpy()).tolist()
+
+    exact, safe = beside(first, with_one_more(died=1, sex="F"))
+    assert joined(exact) == [[1, 1], [0, 0]] != joined(safe)
+
+
 @settings(max_examples=10)
 @given(st.integers(0, 10_000), st.booleans(), st.booleans())
 def test_two_means_do_not_give_one_persons_value(seed, extreme, joined):

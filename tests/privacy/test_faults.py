@@ -23,6 +23,7 @@ def test_no_mean_gives_one_persons_cost(shared_faults):
     sums = (wards.estimate * wards.n).dropna().to_numpy(float)
     rest = (everyone.estimate * everyone.n).item() - sums.sum()
     assert len(wards) == 4 and not np.isclose([*sums, rest], 48_213, rtol=0.01).any()
+    assert tables["privacy"].query("rule == 'dominance'").times.sum() > 0
 
 
 def test_no_ones_charges_or_marker_show_and_five_deaths_of_five_are_withheld(shared_faults):

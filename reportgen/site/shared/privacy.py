@@ -46,12 +46,12 @@ def privacy_summary(report: Report) -> list[Block]:
         [
             "Dominance",
             "No mean, SD or slope rests mostly on one or two people.",
-            did("dominance", ("withheld", "row", "withheld")),
+            did("dominance", ("withheld", "row", "withheld"), ("pulled in", "column", "with the extremes pulled in")),
         ],
-        ["Positions", f"No bin edge, quartile or grid point is a value that under {k} people have.", "Everywhere"],
+        ["Positions", f"No bin edge, quartile or grid point is a value that under {k} people have.", "Applied to all"],
     ]
     if "survival" in report.results.tables:
-        rows.append(["Curves over time", f"A curve moves only once {k} more events have accrued.", "Everywhere"])
+        rows.append(["Curves over time", f"A curve moves only once {k} more events have accrued.", "Applied to all"])
     if report.weights:
         rule = "No weighted figure rests mostly on two people, or can be solved for the few who have one weight."
         rows.append(["Weights", rule, "Counted under subtraction and dominance"])
