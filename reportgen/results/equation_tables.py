@@ -38,7 +38,8 @@ EQUATIONS = {
     ),
     "external_baseline": Schema(
         "a feature in the study that developed the equation, or with none its outcome",
-        f"{MODEL} their_feature their_level their_estimate:number their_sd:number their_n:number their_missing:number",
+        f"{MODEL} their_feature their_level their_estimate:number their_sd:number their_n:number their_missing:number "
+        "their_status",
     ),
     "external_ranges": Schema(
         "the people whose value is `outside` the equation's range, or `missing`", f"{MODEL} feature metric", counts="n"

@@ -67,19 +67,20 @@ def _recalibration(context: Context) -> Iterator[Row]:
 
 
 def _their_baseline(borrowed: Borrowed) -> Iterator[Row]:
-    yield {"their_estimate": borrowed.outcome.estimate, "their_n": borrowed.outcome.n}
+    yield {f"their_{key}": borrowed.outcome[key] for key in ("estimate", "n", "status")}
     for row in borrowed.baseline:
-        yield {f"their_{key}": row[key] for key in ("feature", "level", "estimate", "sd", "n", "missing")}
+        yield {f"their_{key}": row[key] for key in ("feature", "level", "estimate", "sd", "n", "missing", "status")}
 
 
 def _ranges(context: Context, borrowed: Borrowed) -> Iterator[Row]:
     data = context.data
+    tested = np.isin(np.arange(len(data)), context.fit.tested)
     for term in borrowed.equation.terms:
         if (j := data.position.get(term.feature)) is None:
             yield {"feature": term.feature, "metric": "empty"}
         elif not term.levels:
             x = numbers_of(data.features[j], data.column(j))
-            outside = (x < term.range[0]) | (x > term.range[1])
+            outside = tested & ((x < term.range[0]) | (x > term.range[1]))
             people = among(f"outside the range of {term.feature}", outside)
             basis = Basis({"n": people}, sizes_of=(people,))
             yield {"feature": term.feature, "metric": "outside", "n": data.people(outside), "basis": basis}

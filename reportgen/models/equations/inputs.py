@@ -15,7 +15,8 @@ from reportgen.stats.arrays import Array
 
 LEAST_MISSING = 10
 """With fewer rows than this, a missing value has no coefficient: it counts as the median, or the reference."""
-MOST_STRETCHES, ROWS_PER_STRETCH, MOST_BENDS = 10, 25, 500
+MOST_STRETCHES, MOST_BENDS = 10, 500
+ROWS_PER_STRETCH, ROWS_PER_KNOT = 25, 20
 OUTER_SHARE, OUTER_ROWS = 0.005, 5
 """The outer knots leave this share of the rows beyond them, and this many at least."""
 
@@ -82,4 +83,12 @@ def _knots(x: Array, most: int) -> Array:
     if (stretches := min(most, len(x) // ROWS_PER_STRETCH)) < 2:
         return np.empty(0)
     outer = max(OUTER_SHARE, OUTER_ROWS / len(x))
-    return np.unique(np.quantile(x, np.linspace(outer, 1 - outer, stretches + 1), method="nearest"))
+    knots = np.unique(np.quantile(x, np.linspace(outer, 1 - outer, stretches + 1), method="nearest"))
+    # Among tied values, a knot can fall on one that few rows have, and would then fit those rows alone.
+    while len(knots) > 2:
+        ends = np.r_[-np.inf, knots, np.inf]
+        near = ((x > ends[:-2, None]) & (x < ends[2:, None])).sum(axis=1)
+        if near.min() >= ROWS_PER_KNOT:
+            break
+        knots = np.delete(knots, np.clip(near.argmin(), 1, len(knots) - 2))
+    return knots

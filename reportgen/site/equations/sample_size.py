@@ -39,7 +39,7 @@ def sample_size_sentence(report: Report, outcome: Variable, model: str) -> str:
             f" (about {formats.count(n * risk)} events{by})" if loss else ""
         )
 
-    verdict = "enough" if size.n >= needed else "too few, so it may be overfitted"
+    verdict = "enough" if size.n >= needed else "too few"
     return (
         f"By Riley’s criteria, the {parameters} of {label} call for {people(needed)}; "
         f"it was fitted on {formats.count(size.n)}, which is {verdict}."

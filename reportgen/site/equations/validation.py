@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table, Text
@@ -48,40 +50,47 @@ def cohorts(report: Report, outcome: Variable, model: str) -> Blocks:
     equation = tested_equation(report, outcome, model)
     if equation is None:
         return []
-    about, observed, ours = {"outcome": outcome.name, "model": model}, words(outcome).observed, report.totals(outcome)
-    theirs = report.rows("external_baseline", **about, their_feature=None).first
-    averages = [value_text(observed, value, 1) for value in (theirs.their_estimate, ours.estimate)]
+    about, observed = {"outcome": outcome.name, "model": model}, words(outcome).observed
+
+    def theirs(feature: str | None) -> dict[str | None, Row]:
+        rows = report.rows("external_baseline", **about, their_feature=feature)
+        plain = [Row({key.removeprefix("their_"): row[key] for key in row if key.startswith("their_")}) for row in rows]
+        return {row.level: row for row in plain}
+
+    totals = theirs(None).get(None, Row()), report.totals(outcome)
     rows: list[list[str | Cell]] = [
-        ["People", formats.count(theirs.their_n), marked(ours, formats.count(ours.n)), ""],
-        [summary_title(outcome), *averages, ""],
+        ["People", *(marked(row, formats.count(row.n)) for row in totals), ""],
+        [summary_title(outcome), *(marked(row, value_text(observed, row.estimate, 1)) for row in totals), ""],
     ]
     for term in equation.terms:
-        there = {row.their_level: row for row in report.rows("external_baseline", **about, their_feature=term.feature)}
         here = {row.level: row for row in report.rows("summary", outcome=outcome.name, feature=term.feature)}
-        levels = [level for level in there | here if level is not None]
         outside = _outside(report.rows("external_ranges", **about, feature=term.feature).first)
         span = None if term.levels else f"range {figure(term.range[0])} to {figure(term.range[1])}"
-        means = [_mean(there.get(None, Row()), "their_"), _mean(here.get(None, Row()), "")]
-        rows.append([Cell(title_of(report, term), note=span), *means, outside])
-        for level in levels:
-            shares = there.get(level, Row()).their_estimate, here.get(level, Row()).estimate
-            rows.append([Cell(level, indent=True), *map(formats.percent, shares), ""])
-        missing = next(iter(there.values()), Row()).their_missing, next(iter(here.values()), Row()).missing
-        if any(missing):
-            rows.append([Cell("not recorded, people", indent=True), *map(formats.count, missing), ""])
+        rows += _side_by_side(Cell(title_of(report, term), note=span), [theirs(term.feature), here], outside)
     note = (
         "Numbers are means (SD). People outside the range that the equation was developed on were scored like the "
-        "rest. A dash means withheld, or not given."
+        "rest. A dash means withheld, or not given, and ≈ marks a rounded figure."
     )
     columns = ["Feature", "Where developed", "Here", "People outside the range"]
     return [Table(columns, rows, f"The people behind {report.model_label(model)}, and those here", note)]
 
 
-def _mean(row: Row, prefix: str) -> str:
-    if not row:
-        return ""
-    mean, sd = row[f"{prefix}estimate"], row[f"{prefix}sd"]
-    return formats.ABSENT if mean is None else f"{formats.number(mean)} ({formats.number(sd)})"
+def _side_by_side(head: Cell, sides: list[dict[str | None, Row]], outside: str) -> Iterator[list[str | Cell]]:
+    """Each side has a feature's rows of the summary, by level."""
+    yield [head, *(_mean(side.get(None, Row())) for side in sides), outside]
+    for level in filter(None, sides[0] | sides[1]):
+        shares = [side.get(level, Row()) for side in sides]
+        yield [Cell(level, indent=True), *(marked(row, formats.percent(row.estimate)) for row in shares), ""]
+    firsts = [next(iter(side.values()), Row()) for side in sides]
+    if any(row.missing for row in firsts):
+        counts = [formats.ABSENT if row.missing is None else marked(row, formats.count(row.missing)) for row in firsts]
+        yield [Cell("not recorded, people", indent=True), *counts, ""]
+
+
+def _mean(row: Row) -> str:
+    if row.estimate is None:
+        return formats.ABSENT if row else ""
+    return marked(row, f"{formats.number(row.estimate)} ({formats.number(row.sd)})")
 
 
 def _outside(row: Row) -> str:
