@@ -61,9 +61,8 @@ def main() -> None:
         ran = subprocess.run(["Rscript", "-e", IN_R, file], capture_output=True, text=True, check=False)
     if ran.returncode == 0:
         peer, peer_auc, peer_slope = map(float, ran.stdout.split())
-        print(
-            f"rms::validate: {peer:.2f} s; AUC {peer_auc:.4f}, slope {peer_slope:.3f}; {peer / seconds:.1f}x (target 3x)"
-        )
+        print(f"rms::validate: {peer:.2f} s; AUC {peer_auc:.4f}, slope {peer_slope:.3f}")
+        print(f"  {peer / seconds:.1f}x (target 3x)")
         # The two draw different resamples.
         assert abs(auc - peer_auc) < 0.003 and abs(slope - peer_slope) < 0.015
 
