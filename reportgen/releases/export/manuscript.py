@@ -170,10 +170,11 @@ class _Numbering:
             return part
         block = part.block
         table, words = (block, block.note) if isinstance(block, Table) else (block.table, block.guide)
+        flow = isinstance(block, Figure) and block.name == "rows"
         cells = " ".join(map(str, chain(table.columns, *table.rows)))
         words = formats.sentences(
             words,
-            self.report.weights and "weighted" not in words and WEIGHTED,
+            self.report.weights and "weighted" not in words and ("Counts are unweighted." if flow else WEIGHTED),
             "≈" in cells and "≈" not in words and ROUNDED,
             isinstance(block, Table) and "Withheld" in cells and "withheld" not in words.lower() and WITHHELD,
         )

@@ -20,7 +20,7 @@ def as_cell(cell: str | Cell) -> Cell:
     """With an interval back beside its estimate, where a page stacks them."""
     if isinstance(cell, str):
         return Cell(cell)
-    if cell.note and (cell.note.startswith("(") or not cell.text):
+    if cell.note and (cell.note[0] + cell.note[-1] == "()" or not cell.text):
         return Cell(f"{cell.text} {cell.note}".replace("\xa0", " ").strip(), shade=cell.shade, indent=cell.indent)
     return cell
 

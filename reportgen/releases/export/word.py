@@ -177,7 +177,7 @@ class _Paper:
                 for picture in self.pictures[part.name]:
                     self._picture(picture, part.caption)
                 caption = self._paragraph(formats.sentences(part.caption, figure.guide), "Caption", f"{part.name}.")
-                caption.paragraph_format.keep_together = True
+                caption.paragraph_format.keep_together, caption.paragraph_format.space_after = True, Pt(14)
             case Exhibit(block=Table() as table):
                 self._table(table, part.name, part.caption)
 
@@ -188,6 +188,7 @@ class _Paper:
         picture = paragraph.add_run().add_picture(io.BytesIO(content))
         shrink = min(WIDTH / picture.width, TALLEST / picture.height, 1)
         picture.width, picture.height = int(picture.width * shrink), int(picture.height * shrink)
+        picture._inline.attrib.update({"distL": "0", "distR": "0"})  # LibreOffice would push it into the margin
         picture._inline.docPr.set("descr", writable(description))
 
     def _table(self, table: Table, name: str = "", caption: str = "") -> None:

@@ -135,7 +135,7 @@ def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
     names |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
     names |= {
         "labelOffset": expr("-7 * (length(labels[datum.value]) - 1)"),
-        "labelFontWeight": expr("indexof(headings, datum.value) < 0 ? 400 : 650"),
+        "labelFontWeight": expr("indexof(headings, datum.value) < 0 ? 400 : 700"),
         "grid": False,
         "ticks": False,
         "domain": False,

@@ -87,7 +87,7 @@ def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
     elif report.weights:
         items += [
             (formats.count(row.events), "with the outcome"),
-            (overall, f"weighted: {event_name(report, outcome)}"),
+            (overall, f"{event_name(report, outcome)}, weighted"),
         ]
     elif row.n == row.rows:
         items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))

@@ -95,6 +95,7 @@ def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
     guide = formats.sentences(
         f"The {fit.adjective} {words(fit.outcome).effect.lower()} of {exposure.label} for {fit.outcome.label} within "
         f"each subgroup, with its 95% interval{', after imputation' if fit.imputed else ''}.",
+        fit.adjusted and formats.ended(f"It allows for {fit.allowing_for(exposure, 12)}"),
         ONLY_THE_TEST,
     )
     return Figure(_headline(fit), chart, guide, table, "regressions_subgroups", tabled=True)
