@@ -82,6 +82,9 @@ def permute(
         shuffles = [part.shuffled(columns, repeats, rng) for part in parts]
         predictions = np.concatenate([answers for answers, _ in shuffles])
         donors = np.concatenate([given + start for (_, given), start in zip(shuffles, starts, strict=False)])
+        if (predictions == unchanged).all():  # or rounding in the AUC would get an interval that leaves out 0
+            rows += [(name, metric, 0.0, 0.0, 0.0) for metric in metrics]
+            continue
         for metric in metrics:
             rise = target.losses(metric, predictions) - before[metric]
             by_repeat[len(rows)] = rise.mean(axis=0)

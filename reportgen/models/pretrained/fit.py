@@ -67,6 +67,8 @@ def steps_named(estimator: Any) -> str:
 
 def check_task(estimator: Any, name: str, outcome: Outcome) -> None:
     classifier = hasattr(estimator, "predict_proba")
+    if not classifier and hasattr(estimator, "decision_function"):
+        raise InputError(f"{name} gives no probabilities. Wrap it in scikit-learn's CalibratedClassifierCV.")
     if classifier != outcome.kind.scoring.gives_risks:
         model, wanted = ("a classifier", "a number") if classifier else ("a regressor", "an event")
         raise InputError(

@@ -11,13 +11,27 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
 from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.findings import verdicts
-from reportgen.site.findings.models import metric_name, quality, quality_text, ranked_models
+from reportgen.site.findings.comparisons import is_better
+from reportgen.site.findings.models import (
+    CORRECTED,
+    kind_of,
+    metric_name,
+    predictor_label,
+    quality,
+    quality_text,
+    ranked_models,
+)
 from reportgen.site.panels import Blocks
 from reportgen.site.wording import words
 
 GUESSING = "Guessing is giving all the tested rows their own average."
+RECALIBRATED = (
+    "A score only ranks. Its errors and calibration are those of a regression on it, fitted without the rows being "
+    "tested, and so say nothing of how the score is used elsewhere."
+)
+BOOTSTRAP = "A bootstrap-corrected score is that of the model fitted to all rows, less its optimism."
 METRIC_MEANINGS = {
+    "auprc": "The area under the precision-recall curve is the average share of the flagged who have the event.",
     "mse": "Lower errors are better.",
     "observed_expected": "Observed / expected is above 1 where the predictions are too low on average.",
     "brier": "Log loss and the Brier score measure error in the predictions: lower is better.",
@@ -42,27 +56,48 @@ def scores(report: Report, outcome: Variable) -> Blocks:
     if not scored:
         return []
     models = [model for model in ranked_models(report, outcome) if model in scored]
-    metrics = list(dict.fromkeys(metric for rows in scored.values() for metric in rows["metric"]))
-    rows: list[list[str | Cell]] = []
-    for model in models:
-        by_metric = {row.metric: _score(outcome, row) for row in scored[model]}
-        rows.append(
-            [report.model_label(model), *(stacked(by_metric.get(metric, formats.ABSENT)) for metric in metrics)]
-        )
-    guesses = {row.metric: row.chance for row in scored[models[0]] if not row.metric.startswith("calib")}
-    rows.append(["Guessing", *(formats.number(guesses.get(metric)) for metric in metrics)])
-    about = report.rows("models", outcome=outcome.name, model=models[0]).first
-    score = words(outcome).score
-    names = [score.name if metric == score.metric else metric_name(metric) for metric in metrics]
-    terms = score_terms(report, outcome)
-    note = f"From {about.validation}, with 95% intervals. {GUESSING} {terms}"
-    table = Table(["Model", *names], rows, f"Scores for predicting {outcome.label}", note)
+    metrics = list(dict.fromkeys(metric for model in models for metric in scored[model]["metric"]))
+    by_metric = [{row.metric: row for row in scored[model]} for model in models]
+    guesses = {metric: row.chance for metric, row in by_metric[0].items() if not metric.startswith("calib")}
+    rows: list[list[str | Cell]] = [
+        [
+            score_name(outcome, metric),
+            *(stacked(score_text(outcome, own[metric]) if metric in own else formats.ABSENT) for own in by_metric),
+            formats.number(guesses.get(metric)),
+        ]
+        for metric in metrics
+    ]
+    rows.append(["Tested on", *(formats.count(scored[model].first.n) for model in models), ""])
+    columns = ["Score", *(predictor_label(report, model) for model in models), "Guessing"]
+    note = formats.sentences(
+        _validations(report, outcome, models),
+        GUESSING,
+        score_terms(report, outcome),
+        any(kind_of(report, model) == "score" for model in models) and RECALIBRATED,
+        any(metric.endswith(CORRECTED) for metric in metrics) and BOOTSTRAP,
+    )
+    table = Table(columns, rows, f"Scores for predicting {outcome.label}", note)
     return [_comparison(report, outcome, models) if len(models) > 1 else None, table]
 
 
-def _score(outcome: Variable, row: Row) -> str:
+def _validations(report: Report, outcome: Variable, models: list[str]) -> str:
+    tested: dict[str, list[str]] = {}
+    for model in models:
+        validation = report.rows("models", outcome=outcome.name, model=model).first.validation
+        tested.setdefault(validation, []).append(report.model_label(model))
+    ways = [f"{way} for {formats.listed(labels)}" if len(tested) > 1 else way for way, labels in tested.items()]
+    return f"From {', and from '.join(ways)}, with 95% intervals."
+
+
+def score_name(outcome: Variable, metric: str) -> str:
+    score = words(outcome).score
+    return score.name if metric == score.metric else metric_name(metric)
+
+
+def score_text(outcome: Variable, row: Row) -> str:
     decimals = 3 if words(outcome).observed.percent else None
-    return formats.interval(row.estimate, row.ci_low, row.ci_high, 2 if row.metric.startswith("calib") else decimals)
+    coarse = row.metric.startswith(("calib", "observed"))
+    return formats.interval(row.estimate, row.ci_low, row.ci_high, 2 if coarse else decimals)
 
 
 def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
@@ -71,11 +106,11 @@ def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
     labels = [report.model_label(model) for model in models]
     texts, name = [quality_text(row) for row in scored], words(outcome).score.name
     marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(scored)]
-    close = not verdicts.better(scored[0], scored[1])
+    close = not is_better(report, outcome, models[0], models[1])
     chance = words(outcome).score.chance
     domain = [max(span([chance], [row.ci_low for row in scored], pad=0.1)[0] - 0.01, -1), 1.0]
     return Figure(
-        f"{labels[0]} has the highest {name}" + (f", but its interval overlaps that of {labels[1]}" if close else ""),
+        f"{labels[0]} has the highest {name}" + (f", but is not clearly better than {labels[1]}" if close else ""),
         ranking(labels, marks, name, reference=chance, texts=texts, domain=domain),
         "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
         Table(["Model", f"{name} (95% CI)"], list(zip(labels, texts, strict=True))),

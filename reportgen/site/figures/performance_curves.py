@@ -15,7 +15,7 @@ from reportgen.site.charts.axes import span
 from reportgen.site.charts.curve import curve
 from reportgen.site.figures.performance import by_model
 from reportgen.site.findings import verdicts
-from reportgen.site.findings.models import calibration, metric_row, quality_text, ranked_models
+from reportgen.site.findings.models import calibration, metric_row, predictor_label, quality_text, ranked_models
 from reportgen.site.panels import Blocks, pair, per_model, per_outcome
 from reportgen.site.wording import interval_text, words
 
@@ -62,7 +62,7 @@ class Overlay:
 
     @property
     def labels(self) -> list[str]:
-        return [self.report.model_label(model) for model in self.chosen]
+        return [predictor_label(self.report, model) for model in self.chosen]
 
     def guide(self, text: str) -> str:
         return formats.sentences(text, self.chosen != self.report.models and "The faint lines are the other models.")
@@ -172,7 +172,7 @@ def _calibration(overlay: Overlay) -> Figure | None:
     rows = [row for each in groups.values() for row in each]
     observed = words(outcome).observed
     one = formats.percent if observed.percent else formats.number
-    cells = [[report.model_label(row.model), one(row.x), interval_text(observed, row)] for row in rows]
+    cells = [[predictor_label(report, row.model), one(row.x), interval_text(observed, row)] for row in rows]
     data = overlay.data("performance_calibration", lambda rows: (rows["x"], rows["estimate"]))
     data["curve"]["tip"] = [f"{model}\nPredicted {x}\nObserved {y}" for model, x, y in cells]
     data["points"] = data["curve"] | {"low": [row.ci_low for row in rows], "high": [row.ci_high for row in rows]}

@@ -8,6 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Custom, Table
 from reportgen.site.figures.performance import by_model
+from reportgen.site.findings.models import kind_of
 from reportgen.site.wording import words
 
 MEANINGS = {
@@ -37,16 +38,15 @@ def threshold(report: Report, outcome: Variable, model: str) -> Custom | None:
     columns = ["Threshold", f"Flagged, {whose}", "Share flagged", *(name for name, _ in MEANINGS.values())]
     meanings = [f"{whose} would be flagged", "of all would be flagged", *(text for _, text in MEANINGS.values())]
     start = int(np.nanargmax(rows["sensitivity"] + rows["specificity"]))
-    risk = words(outcome).observed.name
+    risk = words(outcome).observed.name + (" (recalibrated)" if kind_of(report, model) == "score" else "")
     values = {
         "risk": risk,
         "start": start,
         "meanings": meanings,
         "percents": [text.replace("−", "-") for text in percents],
     }
-    return Custom(
-        "threshold.html", values, [Table(columns, cells, f"Who is flagged at each threshold of predicted {risk}")]
-    )
+    caption = f"Who is flagged at each threshold of predicted {risk}"
+    return Custom("threshold.html", values, [Table(columns, cells, caption)])
 
 
 def _counted_among(report: Report, outcome: Variable, row: Row) -> tuple[float, str]:

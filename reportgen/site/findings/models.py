@@ -14,6 +14,7 @@ from reportgen.site.wording import outcome_text, words
 
 METRICS = {
     "auc": "AUC",
+    "auprc": "Area under precision-recall",
     "c_index": "C-index",
     "log_loss": "Log loss",
     "brier": "Brier score",
@@ -26,6 +27,7 @@ METRICS = {
     "mae": "Mean absolute error",
 }
 ALL_BUT_PERFECT = 0.99
+CORRECTED = "_corrected"
 HELD_OUT = "A model is scored only on rows that it was not trained on."
 RANKINGS = {
     "odds_ratios": "Odds ratio",
@@ -40,12 +42,29 @@ RANKINGS = {
 
 
 def metric_name(metric: str) -> str:
+    if metric.endswith(CORRECTED):
+        return f"{metric_name(metric.removesuffix(CORRECTED))}, bootstrap-corrected"
     return METRICS.get(metric, metric.replace("_", " ").capitalize())
 
 
 def ranking_name(report: Report, method: str) -> str:
     titles = {record.name: record.title for record in report.about.methods}
     return RANKINGS.get(method) or titles.get(method, method)
+
+
+def kind_of(report: Report, model: str) -> str:
+    return str(report.rows("models", model=model).first.kind)
+
+
+def is_column(report: Report, model: str) -> bool:
+    """It is a score or a column of risks, which is tested and never explained."""
+    return kind_of(report, model) in ("score", "risk")
+
+
+def predictor_label(report: Report, model: str) -> str:
+    """For whatever rests on its predicted values, and not on their order alone."""
+    label = report.model_label(model)
+    return f"{label} (recalibrated)" if kind_of(report, model) == "score" else label
 
 
 def metric_row(report: Report, outcome: Variable, model: str, metric: str) -> Row:
@@ -77,11 +96,14 @@ def skill(report: Report, outcome: Variable, model: str) -> verdicts.Skill:
     # Where features were tested and none is clear, a model is a second look at the same question.
     second_look = effects_ran(report, outcome) and not any_clear(report, outcome)
     score, error = quality(report, outcome, model), _squared_error(report, outcome, model)
+    error = Row() if kind_of(report, model) == "score" else error  # its errors are those of our recalibration
     return verdicts.skill(score, error, words(outcome).score.chance, second_look)
 
 
 def calibration(report: Report, outcome: Variable, model: str) -> tuple[verdicts.Calibration | None, str]:
     """The verdict, and the figures that decided it. Without a slope or an intercept, a model can only be off."""
+    if kind_of(report, model) == "score":
+        return None, "a recalibrated score agrees on average by construction"
     rows = {name: metric_row(report, outcome, model, f"calibration_{name}") for name in ("slope", "intercept")}
     given = {name: row for name, row in rows.items() if row.estimate is not None}
     figures = [f"{name} {formats.interval(row.estimate, row.ci_low, row.ci_high, 2)}" for name, row in given.items()]
@@ -95,11 +117,12 @@ def calibration(report: Report, outcome: Variable, model: str) -> tuple[verdicts
 
 @per_report
 def ranked_models(report: Report, outcome: Variable) -> list[str]:
-    """The best first; then any that failed, and the untested last."""
+    """The best first; then any that failed, and the untested last. Scores and columns of risks follow them."""
 
-    def place(model: str) -> tuple[bool, bool, float]:
+    def place(model: str) -> tuple[bool, bool, bool, float]:
         verdict = skill(report, outcome, model)
-        return verdict == "untested", verdict == "failed", -(quality(report, outcome, model).estimate or 0)
+        score = quality(report, outcome, model).estimate or 0
+        return is_column(report, model), verdict == "untested", verdict == "failed", -score
 
     return sorted(report.models_of(outcome), key=place)
 
@@ -129,7 +152,7 @@ def model_caution(report: Report, outcome: Variable, model: str) -> Finding | No
             "models.html",
             "If the test rows differ from the training rows, recalibrate the model; otherwise try a simpler one.",
         )
-    if skill(report, outcome, model) == "chance":
+    if skill(report, outcome, model) == "chance" and not is_column(report, model):
         return Finding(
             f"{label} may be no better than chance{about}.",
             f"Its {score}, so what it relies on may be noise.",
@@ -163,12 +186,18 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     if model is None or (verdict := skill(report, outcome, model)) == "untested":
         return None
     score, said, label = quality(report, outcome, model), words(outcome).score, report.model_phrase(model)
-    count, too_few = len(report.models_of(outcome)), verdicts.too_few(report, outcome)
-    which = f"The best of {count} models, {label}," if count > 1 else report.model_phrase(model, opening=True)
-    whose = f"The best of {count} models is {label}. Its" if count > 1 else f"{which}’s"
+    column, too_few = is_column(report, model), verdicts.too_few(report, outcome)
+    count = sum(is_column(report, each) == column for each in report.models_of(outcome))
+    which = (
+        f"The highest-scoring of {count} models, {label}," if count > 1 else report.model_phrase(model, opening=True)
+    )
+    whose = f"Of {count} models, {label} scores highest. Its" if count > 1 else f"{which}’s"
     tested = f"{formats.count(score.n)} {counted_as(report)}" if score.n else "rows"
     validation = report.rows("models", outcome=outcome.name, model=model).first.validation
-    together = f"Taken together, the {report.noun}s"
+    together, predict = f"Taken together, the {report.noun}s", "predict"
+    whether = f"the {report.noun}s together predict"
+    if column or _reads_some(report, model):
+        together, predict, whether = report.model_phrase(model, opening=True), "predicts", f"{label} predicts"
     detail = [f"{whose} {_score_is(report, outcome, model)} on {tested}, from {validation}."]
     if verdict == "failed":
         headline = f"{which} failed on the {tested} that it was tested on."
@@ -176,14 +205,14 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     elif verdict == "chance":
         headline = f"{together} may predict no better than chance."
         if (score.ci_high or 0) >= said.grades[0] and report.about.kind != "factorial":
-            headline = f"There are {too_few} whether the {report.noun}s together predict the outcome."
+            headline = f"There are {too_few} whether {whether} the outcome."
         if (score.ci_low or 0) > said.chance:
             detail.append("With no feature clearly associated, so narrow a margin over guessing could be chance.")
     else:
         how = verdicts.grade(score, outcome)
-        headline = f"{together} predict the outcome {how}."
+        headline = f"{together} {predict} the outcome {how}."
         if how is None:
-            headline = f"{together} predict better than chance, but there are {too_few} how well."
+            headline = f"{together} {predict} better than chance, but there are {too_few} how well."
         calibrated, figures = calibration(report, outcome, model)
         if calibrated == "off":
             detail.append(f"Its predictions cannot be taken at face value (calibration: {figures}).")
@@ -197,6 +226,12 @@ def _may_leak(report: Report, outcome: Variable, score: Row) -> bool:
     """Several features can give the outcome away together, as a baseline and a change do, where none does alone."""
     perfect = report.about.kind == "observational" and (score.ci_low or 0) > ALL_BUT_PERFECT
     return bool(perfect or report.rows("leaks", outcome=outcome.name) or "follow_up" in report.about.doubts.values())
+
+
+def _reads_some(report: Report, model: str) -> bool:
+    """The study gives it only some of the features, so it does not speak for them all."""
+    specs = report.study.get("models", [])
+    return any(spec.get("name") == model and 0 < len(spec.get("features", ())) < len(report.features) for spec in specs)
 
 
 def _reliance(report: Report, outcome: Variable, model: str) -> str:

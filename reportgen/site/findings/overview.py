@@ -7,6 +7,7 @@ from dataclasses import replace
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
+from reportgen.site.findings.comparisons import comparison_finding, groups_finding
 from reportgen.site.findings.effects import effect_rows
 from reportgen.site.findings.evidence import Evidence, evidence
 from reportgen.site.findings.external import external_findings
@@ -26,7 +27,8 @@ def findings(report: Report, outcome: Variable) -> list[Finding]:
     # The exposure has its answer, which a second verdict by another rule could contradict.
     ranked = [each for name, each in evidence(report, outcome).items() if name != report.study.get("exposure")]
     others = [cutoff_finding(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
-    tested, closing = external_findings(report, outcome), list(filter(None, others))
+    tested = list(filter(None, [*external_findings(report, outcome), comparison_finding(report, outcome)]))
+    closing = list(filter(None, [*others, groups_finding(report, outcome)]))
     leaders = [each for each in ranked if each.clear and not each.repeats]
     chosen = leaders[: min(max(MOST - len(tested) - len(closing), 1), MOST_FEATURES)]
     # A curve that turns is what a table of odds ratios hides, so the strongest always gets a place.

@@ -7,7 +7,10 @@ effect, has the 5% to itself. Any other test that would make a claim on its own 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Literal
+
+from scipy.special import chdtrc
 
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site.findings.population import counted_as
@@ -94,9 +97,28 @@ def grade(score: Row, outcome: Variable) -> str | None:
     return " to ".join(GRADES[low : high + 1]) if high - low < 2 else None
 
 
-def better(score: Row, other: Row) -> bool:
-    """Without a paired test, one model is better only where the two intervals do not meet."""
+def better(score: Row, other: Row, difference: Row | None = None) -> bool:
+    """Where the interval of their paired `difference` lies above 0; or without one, where the two do not meet."""
+    if difference:
+        return difference.ci_low is not None and difference.ci_low > 0
     return None not in (score.ci_low, other.ci_high) and score.ci_low > other.ci_high
+
+
+def scores_differ(groups: Sequence[Row]) -> bool:
+    """Whether a model's scores in separate groups vary by more than chance (Cochran's Q), as a second look."""
+    known = [(row.estimate, error(row) ** -2) for row in groups if 0 < error(row) < math.inf]
+    if len(known) < 2:
+        return False
+    mean = sum(score * weight for score, weight in known) / sum(weight for _, weight in known)
+    spread = sum(weight * (score - mean) ** 2 for score, weight in known)
+    return is_clear(chdtrc(len(known) - 1, spread), second_look=True)
+
+
+def off_on_average(intercept: Row) -> bool:
+    """Whether one of many groups has risks that are too high or too low, clearly and by enough to matter."""
+    if intercept.estimate is None:
+        return False
+    return abs(intercept.estimate) > max(GOOD_INTERCEPT[1], STRICT_Z * error(intercept))
 
 
 def groups_astray(groups: Rows) -> int:

@@ -10,6 +10,7 @@ from reportgen.site.drawing import Outline
 from reportgen.site.equations.pages import equation_pages
 from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.models import importance
+from reportgen.site.observational.checklist_page import checklist_page
 from reportgen.site.observational.feature_page import feature_pages
 from reportgen.site.observational.feature_table import features_page
 from reportgen.site.observational.overview import overview_page
@@ -31,6 +32,7 @@ def outline(report: Report) -> Outline:
         ("Data", data_page(report)),
         ("Methods", methods_page(report)),
     ]
+    main.append(("Checklist", checklist_page(report, [page for _, page in main])))
     return Outline([*main, *own_pages(report)], feature_pages(report))
 
 

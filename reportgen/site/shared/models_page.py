@@ -6,11 +6,13 @@ from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.equations.pages import equation_sections
+from reportgen.site.figures.comparisons import in_each_group, paired_differences
 from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
 from reportgen.site.figures.performance import scores
 from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
 from reportgen.site.figures.threshold import threshold
+from reportgen.site.findings.comparisons import comparison_finding
 from reportgen.site.findings.models import disagreement, model_caution, model_finding, ranking_name
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
@@ -30,6 +32,12 @@ def models_page(report: Report) -> Page:
     sections = [
         Section("", per_outcome(report, opening), paper="none"),
         Section("Performance", per_outcome(report, lambda outcome: scores(report, outcome)), paper="results"),
+        Section(
+            "One model against another",
+            per_outcome(report, lambda outcome: paired_differences(report, outcome)),
+            paper="results" if any(comparison_finding(report, each) for each in report.outcomes.values()) else None,
+        ),
+        Section("In each group", per_model(report, lambda *about: in_each_group(report, *about)), paper="results"),
         Section("Across models", per_outcome(report, lambda outcome: [models_matrix(report, outcome)])),
         Section("Predicted against observed", performance_curves(report)),
         Section("At a threshold", per_model(report, lambda *about: [threshold(report, *about)])),

@@ -1,0 +1,101 @@
+"""Models against each other, and one model in each group."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from reportgen.results.report import Report, Row, Variable
+from reportgen.site import formats
+from reportgen.site.blocks import Cell, Figure, Table, Text, stacked
+from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.figures.performance import RECALIBRATED, score_name, score_text
+from reportgen.site.findings.comparisons import (
+    PAIRED,
+    by_score,
+    comparison_finding,
+    difference,
+    difference_text,
+    group_label,
+    groups_finding,
+    is_better,
+)
+from reportgen.site.findings.models import kind_of, quality, quality_text
+from reportgen.site.panels import Blocks
+from reportgen.site.wording import words
+
+MOST_PAIRS = 10
+"""Past this many, each model is set against the highest alone. The download has them all."""
+IN_A_GROUP = ("observed_expected", "calibration_slope", "calibration_intercept", "mae")
+
+
+def paired_differences(report: Report, outcome: Variable) -> Blocks:
+    models, name = by_score(report, outcome), words(outcome).score.name
+    pairs = list(combinations(models, 2))
+    pairs = pairs if len(pairs) <= MOST_PAIRS else pairs[: len(models) - 1]
+    rows = [row for pair in pairs if (row := difference(report, outcome, *pair)).estimate is not None]
+    if not rows:
+        return []
+
+    def verdict(row: Row) -> str:
+        for one, other in ((row.model, row.other), (row.other, row.model)):
+            if is_better(report, outcome, one, other):
+                return report.model_label(one)
+        return ""
+
+    labels = [f"{report.model_label(row.model)} − {report.model_label(row.other)}" for row in rows]
+    texts, winners = [difference_text(row) for row in rows], [verdict(row) for row in rows]
+    cells: list[list[str | Cell]] = [
+        [label, stacked(text), formats.p_value(row.p_value), formats.count(row.n), winner or "Not clear"]
+        for label, text, row, winner in zip(labels, texts, rows, winners, strict=True)
+    ]
+    note = f"{PAIRED} No allowance is made for the number of pairs."
+    table = Table(["Pair", f"Difference in {name} (95% CI)", "p", "Tested on", "Better"], cells, note=note, text=[4])
+    clear = sum(map(bool, winners))
+    title = f"{clear} of {formats.counted(len(rows), 'pair')} of models clearly {'differs' if clear == 1 else 'differ'}"
+    title = f"{title} in {name}" if clear else f"No two models clearly differ in {name}"
+    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(rows)]
+    chart = ranking(labels, marks, f"Difference in {name}", reference=0, texts=texts)
+    guide = "The first of a pair is better where its bar lies wholly right of the dashed line. Bars are 95% intervals."
+    finding = comparison_finding(report, outcome)
+    return [Text(finding.text) if finding else None, Figure(title, chart, guide, table, "performance_pairs")]
+
+
+def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
+    about, said = {"outcome": outcome.name, "model": model}, words(outcome).score
+    groups = list(report.rows("performance_subgroups", metric=said.metric, **about))
+    if not groups:
+        return []
+    every = report.rows("performance_subgroups", **about)
+    scores = {(row.subgroup, row.subgroup_level, row.metric): row for row in every}
+    metrics = [said.metric, *(metric for metric in IN_A_GROUP if metric in every["metric"])]
+    counts = {"Tested on": "n"} | ({"Events": "events"} if any(row.events is not None for row in groups) else {})
+    labels = [group_label(report, row) for row in groups]
+    cells: list[list[str | Cell]] = [
+        [
+            label,
+            *(formats.count(row[count]) for count in counts.values()),
+            *(stacked(score_text(outcome, scores[row.subgroup, row.subgroup_level, metric])) for metric in metrics),
+        ]
+        for label, row in zip(labels, groups, strict=True)
+    ]
+    note = formats.sentences(
+        "With 95% intervals.",
+        "observed_expected" in metrics and "Observed / expected is above 1 where the predictions are too low.",
+        kind_of(report, model) == "score" and RECALIBRATED,
+        *dict.fromkeys(row.note for row in groups),
+    )
+    columns = ["Group", *counts, *(score_name(outcome, metric) for metric in metrics)]
+    table = Table(columns, cells, f"{report.model_label(model)}, in each group", note)
+    if not (finding := groups_finding(report, outcome, model)):
+        return [table]
+    texts = [quality_text(row) for row in groups]
+    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(groups)]
+    overall = quality(report, outcome, model)
+    figure = Figure(
+        finding.headline.removesuffix("."),
+        ranking(labels, marks, said.name, reference=overall.estimate, texts=texts),
+        f"The dashed line is its {said.name} in all the tested rows. Bars are 95% intervals.",
+        Table(["Group", f"{said.name} (95% CI)"], list(zip(labels, texts, strict=True))),
+        "performance_subgroups",
+    )
+    return [figure, Text(finding.detail), table]
