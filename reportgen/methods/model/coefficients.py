@@ -46,7 +46,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         rows += [row | {"feature": term.feature} for row in _rows(context, model, used, profile, term, margins)]
         basis = basis_of_terms(context, used, [])
         curves += [{"feature": term.feature, "x": x, "estimate": y, "basis": basis} for x, y in term.knots.items()]
-    size = {"parameters": _parameters(context, offered, model), "link": equation.link}
+    size: Row = {"parameters": _parameters(context, offered, model), "link": equation.link}
     size |= {"n": data.people(final_rows(context)), "basis": Basis({"n": developed_on(context)})}
     return {
         "coefficients": pd.DataFrame(rows),

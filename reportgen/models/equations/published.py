@@ -38,10 +38,13 @@ def equation_of(model: LinearModel, gate: Gate) -> Equation:
 
 
 def has_own_missing(own: Encoding, profile: Profile) -> bool:
+    """Whether being missing has a coefficient that may be told, and does not just stand for some value."""
     if profile.unmeasured is None or not profile.tellable(profile.part(profile.unmeasured)):
         return False
-    typical = profile.known.quantiles([0.5])[0] if profile.feature.numeric else _reference(profile)
-    return not np.isclose(*_at(own, [np.nan, typical]), rtol=1e-9, atol=1e-12)
+    known = profile.known
+    stand_ins = [*known.distinct(), *known.quantiles([0.5])] if profile.feature.numeric else [_reference(profile)]
+    missing, *others = _at(own, [np.nan, *stand_ins])
+    return not np.isclose(others, missing, rtol=1e-10, atol=1e-13).any()
 
 
 def _at(own: Encoding, values: Array | list[float]) -> list[float]:
