@@ -204,7 +204,10 @@ def _unique_id(table: RawTable, dataset: Dataset) -> str | None:
 def _follow_up(dataset: Dataset) -> dict[str, str]:
     """The time to offer for each yes/no outcome. One that was left out is likelier than one that is in doubt."""
     names = [column.name for column in dataset.reading.columns if column.reason == FOLLOW_UP]
-    names += [notice.feature for notice in dataset.reading.notices if notice.feature and notice.doubt == "follow_up"]
+    for name in (notice.feature for notice in dataset.reading.notices if notice.doubt == "follow_up"):
+        if name and name in dataset.position:
+            low, high = extremes(dataset.column(dataset.position[name]))
+            names += [name] if low < high / 2 else []  # a date that is stored as a number never comes near 0
     untimed = (outcome for outcome in dataset.outcomes if outcome.kind.has_events and outcome.time is None)
     return {outcome.name: name for outcome in untimed for name in names[:1]}
 
