@@ -12,6 +12,7 @@ import numpy as np
 Link = Literal["identity", "log", "logit", "cloglog"]
 """With cloglog, the score is the logarithm of the cumulative hazard at the horizon."""
 INTERCEPT = "(intercept)"
+TOO_COARSE = "Its terms had to be rounded to protect very few people, and would then give wrong predictions."
 
 
 def prediction_from(link: Link, score: Any) -> Any:
@@ -94,6 +95,11 @@ class Equation:
             raise ValueError("it has no intercept, or no known link")
         terms = tuple(_term(str(feature), own) for feature, own in by_feature.items())
         return cls(first[0]["link"], _number(first[0], "estimate"), terms)
+
+
+def too_coarse(rows: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether the gate has rounded a number's term. A slope's error grows with the value, and the sum is then wrong."""
+    return any(row["status"] == "rounded" and row["part"] in ("slope", "knot") for row in rows)
 
 
 def _term(feature: str, rows: list[Mapping[str, Any]]) -> Term:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.results.equation import Equation
+from reportgen.results.report import Report
 from tests.studies_on_disk import of_every_kind
 
 FEATURES = ["age", "sodium", "smoker", "ward"]
@@ -29,9 +31,6 @@ def analysed(table, models, outcomes=OUTCOMES[:1], run=("performance",), **setti
 
 
 def equation_in(results, outcome, model):
-    from reportgen.results.equation import Equation
-    from reportgen.results.report import Report
-
     return Equation.from_rows(Report(results).rows("equation", outcome=outcome, model=model))
 
 

@@ -48,6 +48,15 @@ def test_an_equation_with_a_small_level_is_not_published(size, events):
     assert b"Its terms for ward would reveal" in pages["equation.html"]
 
 
+def test_an_equation_that_is_rounded_beside_a_close_release_is_not_offered(tmp_path):
+    analysed(people(), PUBLISHED).write_site(tmp_path, release="v1")
+    close = analysed(people()[1:], PUBLISHED).write_site(tmp_path).parent
+    assert not (close / "calculator.html").exists()
+    assert "is not published" in (close / "equation.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="had to be rounded"):
+        analysed(people(300, seed=1), [{"release": str(close)}])
+
+
 def test_a_few_missing_values_count_as_the_median():
     table = people().assign(age=lambda t: t.age.mask(t.index < 3))
     age = equation_in(analysed(table, [{"kind": "linear", "publish": True}]), "died", "linear").terms[0]

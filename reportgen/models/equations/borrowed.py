@@ -20,7 +20,7 @@ from reportgen.models.fit import Fit
 from reportgen.models.fixed import fixed_fit
 from reportgen.models.hazards import RiskAtHorizon
 from reportgen.outcomes import kind_named
-from reportgen.results.equation import Equation, Term
+from reportgen.results.equation import TOO_COARSE, Equation, Term, too_coarse
 from reportgen.results.gated import Results
 from reportgen.results.report import Report, Row
 from reportgen.results.times import unit_of_time
@@ -82,6 +82,8 @@ def _chosen(spec: ModelSpec, theirs: Report, outcome: str) -> Borrowed:
     rows = list(theirs.rows("equation", outcome=predicted, model=model))
     if withheld := [row for row in rows if row.status == "withheld"]:
         raise InputError(f"its equation was withheld, so its authors must publish another. {withheld[0].note}")
+    if too_coarse(rows):
+        raise InputError(f"its equation cannot be used. {TOO_COARSE} Ask its authors for a release with exact figures.")
     try:
         equation = Equation.from_rows(rows)
     except ValueError as error:

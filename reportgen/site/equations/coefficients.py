@@ -75,7 +75,7 @@ def _curve(report: Report, outcome: Variable, feature: Variable, rows: Rows, sca
     axis = feature_axis(report, outcome, feature)
     xs, ys = formats.numbers(rows["x"].tolist()), formats.column(rows["estimate"].tolist())
     # The model is straight in x, which a log axis would bend.
-    x = np.unique([*rows["x"], *np.geomspace(*rows["x"][[0, -1]], 40)]) if axis.log else rows["x"]
+    x = np.unique([*rows["x"], *np.geomspace(rows["x"][0], rows["x"][-1], 40)]) if axis.log else rows["x"]
     y = np.interp(x, rows["x"], rows["estimate"])
     tips = [f"{feature.label} {formats.number(at)}: {formats.number(points)}" for at, points in zip(x, y, strict=True)]
     data = {"curve": {"x": x, "y": y, "tip": tips}, "strip": axis.strip}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from reportgen.results.equation import Equation, Link, Term, prediction_from
+from reportgen.results.equation import Equation, Link, Term, prediction_from, too_coarse
 from reportgen.results.equation_tables import THEIRS
 from reportgen.results.report import Report, Rows, Variable
 from reportgen.site import formats
@@ -37,7 +37,7 @@ def tested_equation(report: Report, outcome: Variable, model: str) -> Equation |
 
 def _read(rows: Rows) -> Equation | None:
     try:
-        return Equation.from_rows(rows)
+        return None if too_coarse(rows) else Equation.from_rows(rows)
     except ValueError:  # it was withheld
         return None
 

@@ -11,6 +11,7 @@ from reportgen.site.blocks import Facts, Figure, Findings, Page, Section, Table,
 from reportgen.site.charts.chart import Chart
 from reportgen.site.charts.panel import Tile, panel
 from reportgen.site.drawing import Outline
+from reportgen.site.equations.pages import equation_pages
 from reportgen.site.factorial.axis import outcome_domain, outcome_range
 from reportgen.site.factorial.explorer import explorer
 from reportgen.site.factorial.factor import feature_pages
@@ -48,6 +49,7 @@ def outline(report: Report) -> Outline:
         ("Overview", overview_page(report)),
         ("Factors", factors_page(report)),
         ("Models", models_page(report)),
+        *equation_pages(report),
         ("Cases", cases_page(report)),
         ("Data", data_page(report, [design_section(report)])),
         ("Methods", methods_page(report)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from reportgen.results.equation import TOO_COARSE, too_coarse
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
@@ -133,16 +134,19 @@ def external_finding(report: Report, outcome: Variable, model: str) -> Finding:
 
 
 def unpublished(report: Report, outcome: Variable) -> list[Finding]:
-    """Equations that the study asked to publish, and that the gate withheld."""
+    """Equations that the study asked to publish, and that the gate withheld or spoilt."""
     cautions = []
-    for row in report.rows("equation", outcome=outcome.name, part="intercept", status="withheld"):
-        blocking = report.rows("equation_obstacles", outcome=outcome.name, model=row.model)["other"]
-        names = formats.listed([report.label(name) for name in blocking])
-        cautions.append(
-            Finding(
-                f"The equation of {report.model_label(row.model)} is not published.",
-                f"Its terms{f' for {names}' if names else ''} would reveal the outcomes of very few people.",
-                advice="Merge rare levels under [derive], or leave such features out of the model's features.",
+    for row in report.rows("equation", outcome=outcome.name, part="intercept"):
+        about = {"outcome": outcome.name, "model": row.model}
+        headline = f"The equation of {report.model_label(row.model)} is not published."
+        if row.status == "withheld":
+            names = formats.listed([report.label(name) for name in report.rows("equation_obstacles", **about)["other"]])
+            detail = f"Its terms{f' for {names}' if names else ''} would reveal the outcomes of very few people."
+            advice = "Merge rare levels under [derive], or leave such features out of the model's features."
+            cautions.append(Finding(headline, detail, advice=advice))
+        elif too_coarse(report.rows("equation", **about)):
+            advice = (
+                "Build into another site with --out." if report.about.coarsened else "Read the number as a category."
             )
-        )
+            cautions.append(Finding(headline, TOO_COARSE, advice=advice))
     return cautions

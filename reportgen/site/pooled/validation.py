@@ -102,7 +102,7 @@ def _interval(row: Row) -> str:
 
 
 def _table(outcome: Variable, each: Validation) -> Table:
-    said, rows = words(outcome), []
+    said, rows = words(outcome), list[list[str | Cell]]()
     for site, test in [*each.sites.items(), *([(POOLED, each.pooled)] if each.pooled.rows else [])]:
         texts = [
             _interval(test.score),
