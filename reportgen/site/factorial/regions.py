@@ -38,18 +38,19 @@ def _table(report: Report, name: str, rows: list[Row]) -> Table:
         [
             f"{row.region:.0f}. {conditions(report, limits(report, row))}",
             formats.count(row.n),
-            *map(formats.percent, (row.density_fitted, row.coverage_fitted, row.density, row.coverage)),
+            *(
+                f"{formats.percent(row[f'{score}_fitted'])} ({formats.percent(row[score])})"
+                for score in ("density", "coverage")
+            ),
         ]
         for row in rows
     ]
     note = formats.sentences(
         "Density is the share of a region’s runs that reach the target. Coverage is its share of all the runs that do. "
-        "Limits fit the runs that chose them, so for new runs expect the held-out figures. These come from repeating "
-        "the search without each fifth of the runs.",
+        "In brackets is what to expect of new runs: the search was repeated, and scored on runs that it had not seen.",
         len(rows) > 1 and "A later region counts only the runs that no earlier one holds.",
     )
-    columns, groups = ["Region", "Runs", *["Density", "Coverage"] * 2], [("", 2), ("All runs", 2), ("Held out", 2)]
-    return Table(columns, cells, f"Regions for {name}", note, groups=groups)
+    return Table(["Region", "Runs", "Density", "Coverage"], cells, f"Regions for {name}", note)
 
 
 @dataclass(frozen=True)
