@@ -42,7 +42,8 @@ def run(context: Context, options: Options) -> Tables:
     for factor, codes, lines in zip(design.factors, design.codes, design.lines, strict=True):
         found = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
         if not (allowed and len(found)):
-            counts.append((factor.name, len(found), 0, *((None, TOO_FEW) if len(found) else (NO_TRACES, None))))
+            note, withheld = (None, TOO_FEW) if len(found) else (NO_TRACES, None)
+            counts.append((factor.name, len(found), 0, note, withheld))
             continue
         kept, most = found, min(options.most, MOST_POINTS // len(factor))
         if len(found) > most:
