@@ -114,6 +114,11 @@ def plan_for(
         if spec.outcome not in (None, *outcomes):
             fix = suggest(str(spec.outcome), outcomes)
             raise InputError(f'{study.source}: model "{spec.name}" is for "{spec.outcome}", which is no outcome. {fix}')
+    columns = list(dict.fromkeys([*outcomes, *(outcome.column for outcome in data.outcomes)]))
+    for each in study.regressions:
+        if each.outcome not in (None, *columns):
+            cause = f'the regression "{each.name}" is for "{each.outcome}", which is no outcome'
+            raise InputError(f"{study.source}: {cause}. {suggest(str(each.outcome), columns)}")
     binning = Binning(**options_of(study, "risk_curves").model_dump(include={"bins", "binning"}))
     settings = study.seed, study.factorial, study.validation, _cases(study, data), study.site.feature_pages
     workspace = Workspace(data, study.min_cell, binning, *settings, keep_profiles=len(selected(study)) > 1)

@@ -47,7 +47,7 @@ def ask(frame, kind="binary", terms=("treated", "age"), min_cell=1, run=("summar
     outcomes = {name for spec in OUTCOMES.values() for name in (spec["column"], spec.get("time"))}
     used = [name for name in frame if name not in outcomes or name in OUTCOMES[kind].values()]
     options = {"outcomes": [OUTCOMES[kind]], "methods": {"run": list(run)}, "min_cell": min_cell}
-    return reportgen.analyze(data=frame[used], jobs=1, cache=False, **options, **stated | settings)
+    return reportgen.analyze(data=frame[used], jobs=1, cache=False, **options | stated | settings)
 
 
 def said(results):

@@ -36,6 +36,14 @@ def test_the_direction_follows_the_reference_level():
         assert claim in said(ask(frame, features={"treated": {"reference": reference}}))
 
 
+def test_the_answer_names_the_event_and_the_comparison():
+    frame = cohort(2000).assign(died=lambda t: np.where(t.died, "yes", "no"))
+    assert "lower odds of died = no." in said(ask(frame, outcomes=[{"column": "died", "event": "no"}]))
+    assert re.search(
+        r"no clear .* odds ratio [^a-z]+ to [^a-z]+ for . vs ., p", said(ask(frame, exposure="sex", terms=[]))
+    )
+
+
 def test_a_small_study_has_too_few_events_to_tell():
     text = said(ask(cohort(45, effect=0), terms=["treated", "age", "sex"]))
     assert "too few events to tell" in text

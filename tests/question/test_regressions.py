@@ -113,6 +113,7 @@ def test_table_1_names_the_test_that_suits_each_feature():
         ({"terms": ["treated", "ward"], "splines": ["ward"]}, '"ward" is a category'),
         ({"subgroups": ["age"], "features": {"age": {"cutoffs": [150]}}}, '"age" > 150, so that group is empty'),
         ({"terms": ["treated", "lab"]}, 'too few .*"lab" is missing most often'),
+        ({"regressions": [{"terms": ["treated"], "outcome": "dide"}]}, '"dide", which is no outcome'),
         ({"exposure": "died", "terms": []}, '"died"'),
     ],
 )

@@ -28,6 +28,15 @@ def counted_as(report: Report) -> str:
     return "people" if human and report.about.kind != "factorial" else "rows"
 
 
+def event_name(report: Report, outcome: Variable) -> str:
+    """The outcome's label, with the event's value where that is not plain."""
+    event = report.totals(outcome).event or "1"
+    plain = (
+        event.casefold() in ("1", "true", "yes") or outcome.label != outcome.name or outcome.name.endswith(f": {event}")
+    )
+    return outcome.label if plain else f"{outcome.label} = {event}"
+
+
 def _named(report: Report, pattern: re.Pattern[str]) -> Variable | None:
     features = report.features.values()
     return next((each for each in features if pattern.fullmatch(each.name) or pattern.fullmatch(each.label)), None)
@@ -43,11 +52,13 @@ def _tested(report: Report) -> str:
 
 def _rows(report: Report, outcome: Variable) -> str:
     totals, read = report.totals(outcome), report.rows("rows").first.n
-    studied = f"{formats.count(totals.n)} {counted_as(report)}"
+    studied = f"{marked(totals, formats.count(totals.n))} {counted_as(report)}"
     if totals.n != totals.rows:
         studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
     if report.study.get("data", {}).keys() & {"collapse", "series"} and read != totals.rows:
         return f"The study covers {studied}, each summarised in one row."
+    if totals.status == "rounded":  # a difference from the rows read may be the rounding's alone
+        return f"The study covers {studied}."
     if read == totals.rows:
         return f"The study covers {studied}; no row of the data was left out."
     known = read and totals.rows and read - totals.rows >= report.about.min_cell

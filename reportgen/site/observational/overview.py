@@ -18,11 +18,11 @@ from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, quality, quality_text, skill
 from reportgen.site.findings.over_time import follow_up_facts
 from reportgen.site.findings.overview import NOT_CAUSE, findings
-from reportgen.site.findings.population import counted_as, who_was_studied
+from reportgen.site.findings.population import counted_as, event_name, who_was_studied
 from reportgen.site.panels import Blocks, per_model, per_outcome
 from reportgen.site.question.checks import question_cautions
 from reportgen.site.question.sections import question_sections
-from reportgen.site.wording import value_text, words
+from reportgen.site.wording import marked, value_text, words
 
 EXPLORATORY = (
     "From here on, the report is exploratory. It looks at every feature in turn, with no question stated beforehand, "
@@ -79,18 +79,19 @@ def _what_ran(report: Report) -> Finding:
 def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
     row = report.totals(outcome)
     said, people = words(outcome), counted_as(report)
-    items = [(formats.count(row.n), people if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
+    n, events = (marked(row, formats.count(count)) for count in (row.n, row.events))
+    items = [(n, people if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
     overall = value_text(said.observed, row.estimate, 1)
     if not said.two_groups:
-        items += [(formats.count(row.events), "events")] if row.events else []
+        items += [(events, "events")] if row.events else []
         items.append((overall, f"{outcome.label}, {'weighted ' if report.weights else ''}{said.summary}"))
     elif report.weights:
         items += [
-            (formats.count(row.events), "with the outcome"),
+            (events, "with the outcome"),
             (overall, f"{event_name(report, outcome)}, weighted"),
         ]
     elif row.n == row.rows:
-        items.append((f"{formats.count(row.events)} ({overall})", event_name(report, outcome)))
+        items.append((f"{events} ({overall})", event_name(report, outcome)))
     else:
         items.append((overall, f"of rows: {event_name(report, outcome)}"))
     items += follow_up_facts(report, outcome)
@@ -101,13 +102,6 @@ def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
         caption = f"{said.score.name}, {report.model_label(model)}{', which failed' if verdict == 'failed' else ''}"
         items.append((quality_text(quality(report, outcome, model)), caption))
     return Facts(items)
-
-
-def event_name(report: Report, outcome: Variable) -> str:
-    """The outcome's label, with the event's value where that is not plain."""
-    event = report.totals(outcome).event or "1"
-    plain = event.casefold() in ("1", "true", "yes") or outcome.label != outcome.name
-    return outcome.label if plain else f"{outcome.label} = {event}"
 
 
 def _glossary(report: Report, outcome: Variable, shown: list[Finding]) -> str:

@@ -79,7 +79,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
 
     add(formats.capital(counted_as(report)), {name: count_text(row) for name, row in groups.items()})
     if any(row.events is not None for row in groups.values()):
-        title = "Events during follow-up" if outcome.timed else "Events"
+        title = formats.capital(fit.events_noun) + " during follow-up" * outcome.timed
         add(title, {name: count_text(row, "events") for name, row in groups.items()})
     unit = f", {said.observed.unit}" if said.observed.unit else ""
     add(f"Observed {summary}{unit} (95% CI)", summaries(groups))

@@ -45,7 +45,8 @@ def _of_exposure(fit: Fit, exposure: Variable) -> Finding:
         formats.ended(f"The regression allows for {fit.allowing_for(exposure, 12)}")
         if fit.adjusted
         else "Crude means that nothing else is allowed for.",
-        fit.size() and f"It rests on {fit.size(' with ')}{', with missing values imputed' if fit.imputed else ''}.",
+        fit.size()
+        and f"It rests on {fit.size(sentence=True)}{', with missing values imputed' if fit.imputed else ''}.",
         beside and f"The crude figure is {fit.crude.text(next(iter(crude.values())))}.",
     )
     return Finding(_headline(fit, exposure), detail, topic="answer")
@@ -71,18 +72,28 @@ def _headline(fit: Fit, exposure: Variable) -> str:
 
 
 def estimates_text(fit: Fit, term: Variable) -> str:
-    """Such as "odds ratio 1.17 (1.04 to 1.33), p = 0.009"."""
-    effects, test, said = fit.effects(term), fit.term_test(term), words(fit.outcome)
-    several = len(effects) > 1 or fit.rows(feature=term.name).first.spline
-    effects, texts = {compared: row for compared, row in effects.items() if row.estimate is not None}, []
-    for compared, row in list(effects.items())[:MOST_LEVELS]:
-        needed = several or term.kind == "number"
-        texts.append(f"{fit.text(row)} {'for ' * bool(several)}{compared}" if needed else fit.text(row))
-    texts += [f"{len(effects) - MOST_LEVELS} more in the table"] if len(effects) > MOST_LEVELS else []
-    unit = "" if said.ratio or not fit.outcome.unit else f", in {fit.outcome.unit},"
-    name = f"{said.effect.lower()}{'s' * (len(effects) > 1)}{unit} "
+    """Such as "odds ratio 1.17 (1.04 to 1.33) for RHC vs No RHC, p = 0.009"."""
+    several = len(fit.effects(term)) > 1 or fit.rows(feature=term.name).first.spline
+    test = fit.term_test(term)
     p = "" if test.p_value is None else f"{'; overall ' if several else ', '}{p_text(test, 'p')}"
-    return f"{name}{formats.listed(texts, MOST_LEVELS + 1)}{p}"
+    return f"{_effect_name(fit, len(fit.effects(term)) > 1)} {_figures(fit, term)}{p}"
+
+
+def _effect_name(fit: Fit, several: bool) -> str:
+    said = words(fit.outcome)
+    unit = "" if said.ratio or not fit.outcome.unit else f", in {fit.outcome.unit},"
+    return f"{said.effect.lower()}{'s' * bool(several)}{unit}"
+
+
+def _figures(fit: Fit, term: Variable) -> str:
+    """Each with what it compares."""
+    effects = {compared: row for compared, row in fit.effects(term).items() if row.estimate is not None}
+    texts = []
+    for compared, row in list(effects.items())[:MOST_LEVELS]:
+        plain = is_yes_no(row) and len(fit.effects(term)) == 1
+        texts.append(formats.sentences(fit.text(row), not plain and (compared if row.step else f"for {compared}")))
+    texts += [f"{len(effects) - MOST_LEVELS} more in the table"] if len(effects) > MOST_LEVELS else []
+    return formats.listed(texts, MOST_LEVELS + 1)
 
 
 def _unclear(fit: Fit, effects: list[Row]) -> str:
@@ -129,19 +140,13 @@ def _of_terms(fit: Fit) -> Finding:
         return Finding(f"{opening}, no term could be tested.", fit.whole.note or "", topic=fit.model)
     names = formats.listed([term.label for term in clear], 6)
     claim = f"{names} {'are each' if len(clear) > 1 else 'is'} associated" if clear else "no term is clearly associated"
+    figures = "; ".join(f"{term.label} {_figures(fit, term)}" for term in clear[:6])
     unclear = formats.listed([term.label for term in tested if term not in clear], 6)
     detail = formats.sentences(
-        *(f"{term.label}: {_named_estimates(fit, term)}." for term in clear[:6]),
+        figures and f"{formats.capital(fit.adjective)} {_effect_name(fit, len(clear) > 1).rstrip(',')}: {figures}.",
         unclear and f"For {unclear}, p is not under {LEVEL}, which does not show that there is no association.",
         f"Each figure {'allows for the other terms' if fit.adjusted else 'is crude'}"
-        + (f", and rests on {fit.size(' with ')}" if fit.size() else "")
+        + (f", and rests on {fit.size(sentence=True)}" if fit.size() else "")
         + (", with missing values imputed." if fit.imputed else "."),
     )
     return Finding(formats.ended(f"{opening}, {claim} with {outcome}"), detail, topic=fit.model)
-
-
-def _named_estimates(fit: Fit, term: Variable) -> str:
-    effects = fit.effects(term)
-    compared, row = next(iter(effects.items()), ("", Row()))
-    needs_levels = len(effects) == 1 and term.kind != "number" and not is_yes_no(row)
-    return f"{compared}, {estimates_text(fit, term)}" if needs_levels else estimates_text(fit, term)

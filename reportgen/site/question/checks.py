@@ -9,7 +9,7 @@ from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.question.fits import Fit, exposure_of, p_text, regressions
-from reportgen.site.wording import words
+from reportgen.site.wording import marked, words
 
 PER_PARAMETER = 10
 INFLATED = 5
@@ -31,7 +31,7 @@ def checks_text(fit: Fit) -> str:
     least = min(drifts, key=lambda row: row.p_value, default=None)
     parameters = formats.counted(fit.whole.parameters or 0, "parameter")
     parts = [
-        count and f"{formats.count(count)} {noun} for {parameters}",
+        count and f"{marked(fit.whole, formats.count(count))} {noun} for {parameters}",
         inflations and f"the largest variance inflation factor is {formats.fixed(max(inflations), 1)}",
         least
         and f"of the tests of proportional hazards, {fit.report.label(least.feature)} has the smallest p-value "
@@ -70,7 +70,7 @@ def _sparse(fit: Fit) -> Finding | None:
     if not count or count >= PER_PARAMETER * parameters:
         return None
     return Finding(
-        f"{formats.capital(_where(fit))} has only {formats.count(count)} {noun} for "
+        f"{formats.capital(_where(fit))} has only {marked(fit.whole, formats.count(count))} {noun} for "
         f"{formats.counted(parameters, 'parameter')}.",
         f"With fewer than {PER_PARAMETER} for each, estimates are unsteady, and ratios tend to be too far from 1."
         if words(fit.outcome).ratio

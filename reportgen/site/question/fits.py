@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_text
-from reportgen.site.findings.population import counted_as
+from reportgen.site.findings.population import counted_as, event_name
 from reportgen.site.wording import marked, words
 
 YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
@@ -87,11 +87,17 @@ class Fit:
         # A row's status is that of its counts. A fit that holds a number does not rest on them.
         return text.removeprefix("≈") if self.adjusted and any(term.kind == "number" for term in self.terms) else text
 
-    def size(self, joint: str = ", ") -> str:
+    @property
+    def events_noun(self) -> str:
+        """Where a person has several rows, it is people who are counted."""
+        totals = self.report.totals(self.outcome)
+        return "events" if totals.n == totals.rows else "people who had an event"
+
+    def size(self, sentence: bool = False) -> str:
         """Such as "310 people, 124 events"."""
-        whole = self.whole
-        parts = [(whole.n, counted_as(self.report)), (whole.events, "events")]
-        return joint.join(marked(whole, f"{formats.count(n)} {noun}") for n, noun in parts if n is not None)
+        parts = {"n": counted_as(self.report), "events": self.events_noun}
+        joint = " with " if sentence and self.events_noun == "events" else ", "
+        return joint.join(f"{count_text(self.whole, key)} {noun}" for key, noun in parts.items() if self.whole[key])
 
     def allowing_for(self, term: Variable, most: int = 40) -> str:
         return formats.listed([each.label for each in self.terms if each != term], most) if self.adjusted else ""
@@ -101,6 +107,9 @@ class Fit:
 def regressions(report: Report, outcome: Variable) -> list[Fit]:
     """In the study's order, each imputed where it was. The first gives the answer."""
     rows = report.rows("regressions_fits", outcome=outcome.name)
+    outcome = replace(
+        outcome, label=event_name(report, outcome)
+    )  # "lower odds of died" would mislead if the event is no
     return list({row.model: Fit(report, outcome, row.model, row.adjusted, row.imputed) for row in rows}.values())
 
 

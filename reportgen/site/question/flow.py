@@ -29,7 +29,9 @@ def question_flow(fit: Fit) -> Figure | Table:
     boxes = leaving(kept, totals, (kept.n or 0) - totals.rows, f"No value for {outcome.label}")
     boxes += leaving(totals, whole, totals.n - whole.n, "No value for a term of the regression")
     complete = fit.complete.whole
-    text = "in the regression" + ("" if whole.events is None else f", with {count_text(whole, 'events')} events")
+    text = "in the regression" + (
+        "" if whole.events is None else f", with {count_text(whole, 'events')} {fit.events_noun}"
+    )
     text += f"; {count_text(complete)} had every term, and the rest were imputed" * bool(fit.imputed and complete.n)
     return cohort_flow(report, [*boxes, Box(f"{count_text(whole)} {people}", text)], _branches(fit))
 

@@ -31,19 +31,11 @@ FIRTH = "Firth’s penalised fit, with profile limits, is used where a term part
 
 def regression_table(fit: Fit) -> Table:
     fits = list(dict.fromkeys([fit.crude, *fit.versions]))
-    sizes = {term: fit.crude.rows(feature=term.name).first for term in fit.terms}
-    own_sizes = any(row.n not in (None, fit.complete.whole.n) for row in sizes.values())
-    rows: list[list[str | Cell]] = []
-    for term in fit.terms:
-        first, *others = _term_rows(fits, term)
-        if own_sizes:
-            first.insert(1, count_text(sizes[term]))
-            others = [[row[0], "", *row[1:]] for row in others]
-        rows += [first, *others]
+    rows = [row for term in fit.terms for row in _term_rows(fits, term)]
     if len(fits) > 2:  # an estimate over its interval, so that three fits stand side by side
         rows = [[row[0], *(stacked(text) if " (" in text else text for text in map(str, row[1:]))] for row in rows]
-    spans = [("", 1), *((_heading(fit, each), 2 + (own_sizes and i == 0)) for i, each in enumerate(fits))]
-    columns = ["Term", *["n"] * own_sizes, *[effect_heading(fit.outcome), "p"] * len(fits)]
+    spans = [("", 1), *((_heading(fit, each), 2) for each in fits)]
+    columns = ["Term", *[effect_heading(fit.outcome), "p"] * len(fits)]
     caption = f"{fit.outcome.label}: crude{' and adjusted' * fit.adjusted} {words(fit.outcome).effect.lower()}s"
     caption += f" (“{fit.model}”)" if len(fit.report.study.get("regressions", [])) > 1 else ""
     return Table(columns, rows, caption, _note(fit, fits, "≈" in str([rows, spans])), groups=spans)
@@ -59,6 +51,14 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     by_comparison = {compared: row for own in effects for compared, row in own.items() if compared}
     spline = any(fit.rows(feature=term.name).first.spline for fit in fits)
 
+    crude, everyone = fits[0].rows(feature=term.name).first, fits[0].report.totals(fits[0].outcome)
+    fewer = (
+        crude.n
+        and everyone.n
+        and everyone.n - crude.n >= (1 if everyone.status == "exact" else fits[0].report.about.min_cell)
+    )
+    measured = f"{count_text(crude)} have it" if fewer else None
+
     def figures(compared: str) -> list[str]:
         texts = []
         for fit, own in zip(fits, effects, strict=True):
@@ -73,11 +73,11 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     if term.kind == "number" and not spline:
         stepped = (text for own in effects for text, row in own.items() if row.step)
         compared = next(stepped, next(iter(by_comparison)))
-        yield [Cell(f"{term.label}, {compared}", link), *figures(compared)]
+        yield [Cell(f"{term.label}, {compared}", link, note=measured), *figures(compared)]
         return
     tested = spline or len(by_comparison) > 1
     tests = [text for fit in fits for text in ("", p_text(fit.test(term, "whole")) if tested else "")]
-    yield [Cell(f"{term.label} (spline)" if spline else term.label, link), *tests]
+    yield [Cell(f"{term.label} (spline)" if spline else term.label, link, note=measured), *tests]
     levels = [next(iter(by_comparison.values())).reference, *(row.get("level") for row in by_comparison.values())]
     if not spline:
         yield [Cell(level_text(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
@@ -98,6 +98,7 @@ def _note(fit: Fit, fits: list[Fit], rounded: bool) -> str:
     regression = formats.capital(kind_named(fit.outcome.kind).regression)
     return formats.sentences(
         f"{regression}{', weighted' if fit.report.weights else ''}.",
+        "cluster" in fit.report.study.get("data", {}) and "Intervals allow for clusters.",
         fit.adjusted
         and "Crude figures take each term alone, on all who have it; adjusted ones allow for all the others.",
         fit.imputed and f"Imputed figures combine {formats.count(fit.whole.imputations)} imputations.",
