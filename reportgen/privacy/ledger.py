@@ -35,6 +35,7 @@ class Ledger:
         counted = dict.fromkeys(each for basis in bases for each in (*basis.counts.values(), *basis.sizes_of))
         split = dict.fromkeys(each for basis in bases for each in basis.outcomes_of + basis.totals)
         self._published = [*map(self.census.count, counted), *self._every_count(tuple(split))]
+        self.quoted = {self.census.count(each)[0] for basis in bases if basis.quoted for each in basis.counts.values()}
         self._means: dict[tuple[int | None, frozenset[int | str]], dict[Count, list[Basis]]] = defaultdict(dict)
         averaged = dominance.applies(data.outcome)
         for basis in bases:

@@ -77,5 +77,7 @@ class Basis:
     """The feature of which the statistics are a mean, SD or slope."""
     coarse: bool = False
     """All its digits would tell a small count that no group names."""
+    quoted: bool = False
+    """Every page quotes its counts, so others are rounded first."""
     merged: int = 0
     """How many bins or levels were merged into this row's."""

@@ -88,7 +88,7 @@ def _decide(cohort: Dataset, ledgers: Mapping[str, Ledger], wholly_rounded: set[
         close[name] = close_groups.close_counts(ledger.census, ledger.small, ledger.published, k)
     while ledgers:
         for name, ledger in ledgers.items():
-            subtraction.round_enough(ledger.census, ledger.state, ledger.published, close[name], k)
+            subtraction.round_enough(ledger.census, ledger.state, ledger.published, close[name], ledger.quoted, k)
         if not between_outcomes.carry(cohort, ledgers, close, k):
             break
 

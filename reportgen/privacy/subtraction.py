@@ -17,7 +17,7 @@ from reportgen.privacy.census import ALL, SIZE, Census, Family, State
 from reportgen.privacy.rounding import nearest
 from reportgen.stats.arrays import Array
 
-ROUNDING, BLANKING, WIDELY_SHOWN, IMPLAUSIBLE = 1.0, 1e3, 1e4, 1e6
+ROUNDING, BLANKING, WIDELY_SHOWN, QUOTED, IMPLAUSIBLE = 1.0, 1e3, 1e4, 1e5, 1e6
 """What a move costs for each count that it changes."""
 TRIED_CELLS = 3
 UP, DOWN, EITHER = 1, 2, 3
@@ -26,7 +26,7 @@ Secret = tuple[Array, int]
 """Some cells, and which of their counts."""
 
 
-def round_enough(census: Census, state: Array, published: Array, close: Array, k: int) -> None:
+def round_enough(census: Census, state: Array, published: Array, close: Array, quoted: set[int], k: int) -> None:
     """Raises each count's `state` as far as needed. `close` marks those that another column's would give away."""
     sizes = np.array(census.sizes)
     homes = np.bincount([group for groups in census.families.values() for group in groups])
@@ -50,7 +50,8 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, k
         if two_sides and not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
             continue
         if is_new := family not in tables:
-            tables[family] = _Table(census, groups, published[groups], [len(families_of[g]) for g in groups], k)
+            shown = [len(families_of[g]) + QUOTED * (g in quoted) for g in groups]
+            tables[family] = _Table(census, groups, published[groups], shown, k)
         table = tables[family]
         table.state = state[groups]
         for secret in table.small() if is_new else ():
@@ -75,7 +76,7 @@ class _Table:
 
     state: Array
 
-    def __init__(self, census: Census, groups: list[int], published: Array, tables: list[int], k: int) -> None:
+    def __init__(self, census: Census, groups: list[int], published: Array, tables: list[float], k: int) -> None:
         self.tables = np.array(tables)[:, None]
         """How many each group is in. Rounding an exposure's total would round all of Table 1."""
         self.within, self.cells = census.cells([census.descriptions[group] for group in groups])
@@ -149,7 +150,8 @@ class _Table:
         costs = np.where(self.state == State.EXACT, ROUNDING * self.tables, 0.01) * (1 + k / (before + k))
         if not self.of_features.all():  # a feature's own counts are in many tables, so a curve's give way first
             costs[self.of_features] += WIDELY_SHOWN * (self.state[self.of_features] == State.EXACT)
-        costs += BLANKING * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
+        blanking = BLANKING * np.minimum(self.tables, 3)
+        costs += blanking * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
         was_small, is_small = ((each > 0) & (each < k) for each in (before, after))
         stays_hidden = small_cells.small_counts(np.hstack([before[:, :1], after[:, 1:]]), k)
         stays_hidden[:, SIZE] = is_small[:, SIZE]

@@ -12,7 +12,8 @@ from reportgen.methods import REGISTRY, method
 from reportgen.outcomes import KINDS, kind_named
 from reportgen.pipeline.tasks import Workspace
 from reportgen.results.tables import EFFECTS
-from tests.studies_on_disk import of_every_kind
+from tests.releases.cohorts import stored
+from tests.studies_on_disk import cohort, of_every_kind
 from tests.synthetic import dataset
 
 KEYS = [
@@ -32,20 +33,28 @@ KEYS = [
     "x_high",
     "group",
     "region",
+    "part",
+    "imputed",
+    "series",
 ]
 
 
 @pytest.fixture(scope="module")
-def studies():
+def studies(tmp_path_factory):
     people, outcomes = of_every_kind(400)
     people["leak"] = people.died * 10 + np.cos(people.index)
     runs = pd.DataFrame(itertools.product(range(4), range(3), range(3), range(2)), columns=["a", "b", "c", "again"])
     runs = runs.assign(y=runs.a * runs.b + runs.c + 0.1 * np.sin(runs.index)).drop(columns="again")
     every = {"run": list(REGISTRY), "loco": {"top": 2}}
     tree, target = {"tree": "decision_tree"}, {"regions": {"targets": [{"outcome": "y", "above": 3}]}}
+    small = {"data": cohort(), "outcome": "died", "methods": {"run": ["coefficients"]}, "validation": {"folds": 2}}
+    developed = reportgen.analyze(**small, exposure="smoker", models=[{"kind": "regression", "publish": True}])
+    release = str(stored(developed, tmp_path_factory.mktemp("developed")))
     return [
         reportgen.analyze(data=people, outcomes=outcomes, methods=every, validation={"folds": 2}, models=tree),
         reportgen.analyze(data=runs, outcome="y", design="factorial", methods=every | target, models=tree),
+        developed,
+        reportgen.analyze(**small, models=[{"name": "theirs", "release": release}]),
     ]
 
 

@@ -26,6 +26,12 @@ def test_a_rare_level_in_table_one_leaves_the_arms_and_the_other_features_exact(
     assert published["summary_by_exposure"].status.eq("exact").mean() > 0.9
 
 
+def test_curves_give_way_to_the_cohorts_own_totals(shared_data):
+    study, curves = shared_data / "pbc" / "study.toml", {"run": ["survival", "risk_curves"]}
+    totals = reportgen.analyze(study, regressions=[], methods=curves, jobs=1, cache=False).table("outcomes")
+    assert totals[["n", "events"]].to_numpy().tolist() == [[418, 161]]
+
+
 def test_a_small_study_keeps_each_race_under_its_own_name(shared_data):
     published = tables(shared_data, "lowbwt")
     races = published["risk_curves"].query("feature == 'RACE'")

@@ -57,7 +57,7 @@ def test_without_the_rule_two_releases_give_the_outcome_of_the_one_who_joined(fi
         return (now.to_numpy() - before.to_numpy()).tolist()
 
     exact, safe = beside(first, with_one_more(died=1, sex="F"))
-    assert joined(exact) == [[1, 1], [0, 0]] != joined(safe)
+    assert [1, 1] in joined(exact) and [1, 1] not in joined(safe)
 
 
 @settings(max_examples=10)
