@@ -18,11 +18,13 @@ KINDS = ["auto", "linear", "gradient_boosting"]
 def main(folder, pattern="*/*.toml", seed=0):
     for path in sorted(Path(folder).glob(pattern)):
         study = load_study(path)
-        if study.factorial or study.regressions:
+        if study.factorial:
             continue
         settings = {"methods": {"run": ["performance"]}, "seed": int(seed), "min_cell": 1, "jobs": 1, "cache": False}
         validation = study.validation.model_dump(exclude_unset=True, exclude={"bootstrap"})
-        table = reportgen.analyze(path, models=KINDS, validation=validation, **settings).table("performance")
+        table = reportgen.analyze(path, models=KINDS, validation=validation, regressions=[], **settings).table(
+            "performance"
+        )
         scores = table[table.metric.isin(LIMITS)].pivot(index=["outcome", "metric"], columns="model", values="estimate")
         for (outcome, metric), row in scores.iterrows():
             gap = row[KINDS[1:]].max() - row["auto"]

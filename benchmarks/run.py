@@ -30,6 +30,7 @@ def main(folder=None):
     run("releases.py")
     if folder:
         run("whole_build.py", folder)
+        run("default_model.py", Path(folder).resolve().parent)
         run("privacy_cost.py", folder)
         with tempfile.TemporaryDirectory() as site:
             subprocess.run([sys.executable, "-m", "reportgen", "build", folder, "--out", site], check=True)

@@ -67,7 +67,9 @@ def linear_or_boosted(line: Candidate, boosting: Candidate, boosted: Tuned) -> t
 
     Taking the lower loss would leave the choice to chance on small tables, where a line is nearly always better.
     """
-    small, recipe = len(line.training.target) < LEAST_BOOSTED_ROWS, line.recipe
+    # A rate or hazard is learnt from the rows that have an event.
+    y, recipe = line.training.target.y, line.recipe
+    small = (np.count_nonzero(y) if line.training.loss == "poisson_deviance" else len(y)) < LEAST_BOOSTED_ROWS
     if recipe.tuned and not small:  # every other penalty is enough to tell, in half the time
         recipe = replace(recipe, tuned=(recipe.tuned[0], recipe.tuned[1][1::2]))
     linear = tune(recipe, line.training)

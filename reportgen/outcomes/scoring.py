@@ -79,6 +79,8 @@ class Tested:
     """By how much the folds' dependence widens an interval of the model's skill."""
     ranks: Ranks | None = None
     """Where they are given, all the rows are ranked at once."""
+    site: Array | None = None
+    """Where sites are left out in turn, every model is ranked within them, so that none gains by telling them apart."""
     of_column: bool = False
     """It is a column of the table that is scored, whose AUC readers will check with DeLong's own interval."""
 
@@ -95,6 +97,7 @@ class Tested:
             fold=self.fold[rows],
             clusters=clusters,
             weights=weights,
+            site=None if self.site is None else self.site[rows],
             ranks=self.ranks and Ranks(*(each[rows] for each in self.ranks)),
         )
 
@@ -103,12 +106,21 @@ class Tested:
 
         Within folds. Ranking one fold's predictions against another's puts a weak model's share below chance.
         """
-        if self.ranks is not None:
-            return score(np.arange(len(self.fold)), self.ranks)
-        values = np.empty(len(self.fold))
-        for rows in self.folds:
-            values[rows] = score(rows, Ranks(self.predictions[rows], self.explained[rows]))
+        values, within = np.empty(len(self.fold)), self.ranked_within
+        for rows in (np.flatnonzero(within == each) for each in np.unique(within)):
+            values[rows] = score(rows, Ranks(*(each[rows] for each in self.order)))
         return values
+
+    @property
+    def order(self) -> Ranks:
+        return self.ranks or Ranks(self.predictions, self.explained)
+
+    @property
+    def ranked_within(self) -> Array:
+        """A code that the rows share which are ranked against each other."""
+        if self.site is not None:
+            return self.site
+        return np.zeros_like(self.fold) if self.ranks else self.fold
 
     def areas(self) -> Array:
         return self.ranked(lambda rows, order: -self.target[rows].losses("auc", order.predictions))
@@ -166,10 +178,6 @@ class Tested:
         # With no pair out of order there is no spread. The limit is the share at which that happens 1 time in 40.
         limit = 0.025 ** (1 / max(units, 1))
         return Estimate(1.0, limit, 1.0, chance) if share > 0.5 else Estimate(0.0, 0.0, 1 - limit, chance)
-
-    @property
-    def folds(self) -> list[Array]:
-        return [np.flatnonzero(self.fold == k) for k in np.unique(self.fold)]
 
     def units(self, rows: Array) -> int:
         """How many independent units these rows hold."""
@@ -237,7 +245,7 @@ class RiskScoring(Scoring):
     def scores(self, tested: Tested) -> dict[str, Estimate]:
         target, risks = tested.target, tested.predictions
         fewer = min(tested.units(target.y == side) for side in (0, 1))
-        order = tested.ranks.predictions if tested.ranks else risks
+        order = tested.order.predictions
         slopes = calibration_slope(target.y, risks, tested.fold, target.weights)
         slope, low, high = mean_interval(slopes, tested.clusters)
         margin = tested.widening * (high - low) / 2

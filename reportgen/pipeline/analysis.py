@@ -207,7 +207,7 @@ def _validation(study: Study, data: Dataset, kind: str, fitted: Mapping[Any, Any
     if data.test is not None:
         return "the rows marked for testing"
     if kind == "score" or not fitted.get("trained", True):
-        return "all rows"
+        return f"all rows, ranked within each value of {data.sites.column}" if data.sites else "all rows"
     if data.sites:
         return f"leaving out each value of {data.sites.column} in turn"
     if study.validation.holdout:

@@ -1,5 +1,7 @@
 """Scores and risks as models, paired differences, subgroups and sites, against independent answers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,7 +80,7 @@ def test_risks_are_scored_as_they_stand_overall_and_in_subgroups(people):
         assert groups.estimate[level, "observed_expected"] == pytest.approx(rows.died.sum() / rows.p.sum())
         assert groups.loc[(level, "auc"), ["n", "events"]].tolist() == [len(rows), rows.died.sum()]
     assert results.table("columns").set_index("feature").role["p"] == "left_out"
-    assert "Its predictions are too low for smoker: yes" in page(results)
+    assert "Its predictions are too low for smoker = yes" in page(results)
 
 
 def test_risks_of_unknown_origin_are_withheld_and_compared_with_nothing(people):
@@ -146,7 +148,15 @@ def test_each_site_is_tested_by_a_model_of_the_others(people):
         others = table[table.ward != ward]
         risks = LogisticRegression(C=np.inf, tol=1e-10).fit(others[["age"]], others.died).predict_proba(rows[["age"]])
         assert sites.estimate[ward] == pytest.approx(brier_score_loss(rows.died, risks[:, 1]), rel=1e-4)
-    assert "may be no better than chance for ward: West" in page(results)
+    assert re.search(r"differs by ward.* from 0\.4\d \(.*?\) for ward = West", page(results))
+
+
+def test_a_score_gains_nothing_by_telling_sites_apart(people):
+    east = people.ward == "East"
+    table = people.assign(died=people.died | (east & (people.index % 2 == 0)), local=people.noise + 5 * east)
+    results = analysed(table, [{"score": "local"}], validation={"column": "ward"})
+    expected = sum(len(rows) * roc_auc_score(rows.died, rows.local) for _, rows in table.groupby("ward")) / len(table)
+    assert scores(results, "local").estimate["auc"] == pytest.approx(expected)
 
 
 def test_a_column_that_marks_test_rows_still_needs_no_test_key(people):

@@ -72,7 +72,7 @@ def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
     labels = [group_label(report, row) for row in groups]
     cells: list[list[str | Cell]] = [
         [
-            label,
+            Cell(label, note=None if row.status == "exact" else row.status),
             *(formats.count(row[count]) for count in counts.values()),
             *(stacked(score_text(outcome, scores[row.subgroup, row.subgroup_level, metric])) for metric in metrics),
         ]
@@ -90,12 +90,13 @@ def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
         return [table]
     texts = [quality_text(row) for row in groups]
     marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(groups)]
+    lowest = min((row for row in groups if row.estimate is not None), key=lambda row: row.estimate)
     overall = quality(report, outcome, model)
     figure = Figure(
-        finding.headline.removesuffix("."),
+        f"{said.name} is lowest for {group_label(report, lowest)}",
         ranking(labels, marks, said.name, reference=overall.estimate, texts=texts),
         f"The dashed line is its {said.name} in all the tested rows. Bars are 95% intervals.",
         Table(["Group", f"{said.name} (95% CI)"], list(zip(labels, texts, strict=True))),
         "performance_subgroups",
     )
-    return [figure, Text(finding.detail), table]
+    return [Text(finding.text), figure, table]

@@ -96,7 +96,7 @@ def score_name(outcome: Variable, metric: str) -> str:
 
 def score_text(outcome: Variable, row: Row) -> str:
     decimals = 3 if words(outcome).observed.percent else None
-    coarse = row.metric.startswith(("calib", "observed"))
+    coarse = row.metric.startswith(("calib", "observed")) or (row.status == "rounded" and decimals is not None)
     return formats.interval(row.estimate, row.ci_low, row.ci_high, 2 if coarse else decimals)
 
 

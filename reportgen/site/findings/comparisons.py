@@ -37,7 +37,8 @@ def is_better(report: Report, outcome: Variable, model: str, other: str) -> bool
 def difference_text(row: Row) -> str:
     """With enough decimals to show on which side of 0 the interval ends."""
     ends = [end for end in (row.ci_low, row.ci_high) if end]
-    decimals = next((decimals for decimals in (3, 4) if all(round(end, decimals) for end in ends)), 5)
+    fewest = 2 if row.status == "rounded" else 3
+    decimals = next((decimals for decimals in range(fewest, 5) if all(round(end, decimals) for end in ends)), 5)
     return formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)
 
 
@@ -78,7 +79,7 @@ def comparison_finding(report: Report, outcome: Variable) -> Finding | None:
 
 def group_label(report: Report, row: Row) -> str:
     level = row.subgroup_level
-    return f"{report.label(row.subgroup)}{'' if level[0] in '≤>' else ':'} {level}"
+    return f"{report.label(row.subgroup)}{'' if level[0] in '≤>' else ' ='} {level}"
 
 
 def groups_finding(report: Report, outcome: Variable, model: str | None = None) -> Finding | None:
@@ -116,7 +117,7 @@ def groups_finding(report: Report, outcome: Variable, model: str | None = None) 
 
 def _missed(report: Report, intercepts: list[Row], way: str, sign: int) -> str:
     groups = [
-        f"{group_label(report, row)} (calibration intercept {formats.fixed(row.estimate, 2)})"
+        f"{group_label(report, row)} (calibration intercept {formats.fixed(row.estimate, 1)})"
         for row in intercepts
         if sign * row.estimate > 0
     ]

@@ -18,7 +18,10 @@ def tested_by(data: Dataset, fit: Fit) -> Tested:
     target = outcome.kind.scoring.target(outcome, weights)
     ranks = None if fit.column is None else Ranks(fit.column, fit.column)
     wider = widening(*variances(data, fit))
-    return Tested(outcome, target, fit.scored, fit.predictions, fold, clusters, weights, wider, ranks, bool(ranks))
+    site = None if data.sites is None else data.sites.codes[fit.tested]
+    return Tested(
+        outcome, target, fit.scored, fit.predictions, fold, clusters, weights, wider, ranks, site, bool(ranks)
+    )
 
 
 def variances(data: Dataset, fit: Fit) -> tuple[float, float]:

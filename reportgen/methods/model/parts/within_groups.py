@@ -25,7 +25,8 @@ def within_groups(context: Context, tested: Tested, names: Iterable[str]) -> Tab
     if not any(groups.values()):
         return {}
     # A fold may hold only one or two of a subgroup's events, so the folds are joined, each on a scale of its own ranks.
-    ranks = tested.ranks or Ranks(_percentiles(tested, tested.predictions), _percentiles(tested, tested.explained))
+    # Sites differ in their risk, and so stay apart.
+    ranks = Ranks(*(_percentiles(values, tested.ranked_within) for values in tested.order))
     joined = replace(tested, ranks=ranks, fold=np.zeros_like(tested.fold))
     rows = [
         {"subgroup": name, "subgroup_level": group.level} | row
@@ -36,8 +37,8 @@ def within_groups(context: Context, tested: Tested, names: Iterable[str]) -> Tab
     return {"performance_subgroups": pd.DataFrame(rows)}
 
 
-def _percentiles(tested: Tested, values: Array) -> Array:
-    by_fold = pd.Series(values).groupby(tested.fold)
+def _percentiles(values: Array, within: Array) -> Array:
+    by_fold = pd.Series(values).groupby(within)
     return ((by_fold.rank() - 0.5) / by_fold.transform("size")).to_numpy()
 
 
