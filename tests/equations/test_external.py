@@ -53,7 +53,9 @@ def test_another_site_gets_the_equations_own_predictions(developed, release, kin
     assert [rows["died", "intercept"], rows["died", "slope"]] == pytest.approx(refit, abs=1e-6)
     outside = results.table("external_ranges").query("outcome == 'died' and feature == 'age'").n.item()
     assert abs(outside - (~table.age.between(*equation.terms[0].range)).sum()) < 3
-    assert b"recalibrated" in dict(render(results))["validation.html"]
+    pages = dict(render(results))
+    assert b"recalibrated" in pages["validation.html"]
+    assert b"Taken together" not in pages["index.html"] + pages["models.html"]
 
 
 def test_other_spellings_and_an_empty_column_are_taken(developed, release):

@@ -10,7 +10,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import quality_text
+from reportgen.site.findings.models import best_model, model_finding, quality_text
 from reportgen.site.wording import interval_text, value_text, words
 
 RIGHT_SLOPE = Row(ci_low=1.0, ci_high=1.0)
@@ -108,6 +108,11 @@ def external_test(report: Report, outcome: Variable, model: str) -> Test:
 
 def external_findings(report: Report, outcome: Variable) -> list[Finding]:
     return [external_finding(report, outcome, model) for model in tested_models(report, outcome)]
+
+
+def own_model_finding(report: Report, outcome: Variable) -> Finding | None:
+    """None where the best model is another study's: that has its own finding, and does not speak for this study."""
+    return None if best_model(report, outcome) in tested_models(report, outcome) else model_finding(report, outcome)
 
 
 def external_finding(report: Report, outcome: Variable, model: str) -> Finding:

@@ -10,11 +10,10 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.comparisons import comparison_finding, groups_finding
 from reportgen.site.findings.effects import effect_rows
 from reportgen.site.findings.evidence import Evidence, evidence
-from reportgen.site.findings.external import external_findings
+from reportgen.site.findings.external import external_findings, own_model_finding
 from reportgen.site.findings.features import cutoff_finding, feature_finding
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.groups import unmeasured_gaps
-from reportgen.site.findings.models import model_finding
 from reportgen.site.findings.verdicts import CLEAR_RULE, is_clear
 from reportgen.site.wording import words
 
@@ -26,7 +25,7 @@ NOT_CAUSE = "These are associations, not proof of cause. Brackets hold 95% confi
 def findings(report: Report, outcome: Variable) -> list[Finding]:
     # The exposure has its answer, which a second verdict by another rule could contradict.
     ranked = [each for name, each in evidence(report, outcome).items() if name != report.study.get("exposure")]
-    others = [cutoff_finding(report, outcome), _unmeasured(report, outcome), model_finding(report, outcome)]
+    others = [cutoff_finding(report, outcome), _unmeasured(report, outcome), own_model_finding(report, outcome)]
     tested = list(filter(None, [*external_findings(report, outcome), comparison_finding(report, outcome)]))
     closing = list(filter(None, [*others, groups_finding(report, outcome)]))
     leaders = [each for each in ranked if each.clear and not each.repeats]

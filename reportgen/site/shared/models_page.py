@@ -13,7 +13,8 @@ from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
 from reportgen.site.figures.threshold import threshold
 from reportgen.site.findings.comparisons import comparison_finding
-from reportgen.site.findings.models import disagreement, model_caution, model_finding, ranking_name
+from reportgen.site.findings.external import external_findings, own_model_finding
+from reportgen.site.findings.models import disagreement, model_caution, ranking_name
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 MOST_REASONS = 8
@@ -21,7 +22,7 @@ MOST_REASONS = 8
 
 def models_page(report: Report) -> Page:
     def opening(outcome: Variable) -> Blocks:
-        finding = model_finding(report, outcome)
+        finding = own_model_finding(report, outcome) or next(iter(external_findings(report, outcome)), None)
         cautions = filter(None, (model_caution(report, outcome, model) for model in report.models_of(outcome)))
         return [Text(finding.text, "lead") if finding else None, Findings(list(cautions), "cautions")]
 
