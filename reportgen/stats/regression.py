@@ -166,7 +166,7 @@ def sandwich(fitted: Fitted, scores: Array, cluster: Array | None, sampled: bool
         scores = summed if np.vdot(summed, summed) > 1e-12 * np.vdot(scores, scores) else scores
     correction = clusters / (clusters - 1) * (1 if sampled else (rows - 1) / (rows - terms))
     covariance = fitted.covariance @ (scores @ scores.T) @ fitted.covariance * correction
-    return fitted._replace(covariance=covariance, df=math.inf if cluster is None else clusters - 1)
+    return fitted._replace(covariance=covariance, df=math.inf if cluster is None else int(clusters) - 1)
 
 
 def jackknife(fitted: Fitted, design: Array, residuals: Array, variances: Array, cluster: Array) -> Fitted:

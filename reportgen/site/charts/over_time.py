@@ -31,7 +31,7 @@ def over_time(
     """
     named = len(counted) > 1
     lines = 2 if named else 1
-    data = {
+    data: dict[str, Columns] = {
         "curves": curves,
         "at_risk": {**at_risk, "down": [UNDER_AXIS + LINE * lines * (each + 1) for each in at_risk["series"]]},
         "names": {
