@@ -12,6 +12,7 @@ from reportgen.methods import REGISTRY, method
 from reportgen.outcomes import KINDS, kind_named
 from reportgen.pipeline.tasks import Workspace
 from reportgen.results.tables import EFFECTS
+from tests.factorial.test_known_answers import GENE_DRIVE
 from tests.releases.cohorts import stored
 from tests.studies_on_disk import cohort, of_every_kind
 from tests.synthetic import dataset
@@ -54,6 +55,7 @@ def studies(tmp_path_factory):
         reportgen.analyze(data=people, outcomes=outcomes, methods=every, validation={"folds": 2}, models=tree),
         reportgen.analyze(data=runs, outcome="y", design="factorial", methods=every | target, models=tree),
         developed,
+        reportgen.analyze(GENE_DRIVE, methods={"run": ["trajectories"]}),
         reportgen.analyze(**small, models=[{"name": "theirs", "release": release}]),
     ]
 
@@ -78,6 +80,8 @@ def test_a_main_table_is_tidy_and_gives_a_reason_for_each_absent_number(studies,
         assert not {"withheld", "approximate"} & set(table.columns)
         if name != "design":
             assert not table.duplicated([key for key in KEYS if key in table]).any()
+        if name == "equation":  # a range is a part with no estimate
+            table = table[table.part != "range"]
         if "estimate" in table and name not in ("shapes", "sensitivity", "design"):
             assert (table.estimate.notna() | table.note.notna()).all()
 
