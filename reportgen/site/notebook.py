@@ -48,7 +48,8 @@ def charts(results: Results, feature: str | None) -> pd.DataFrame:
     report = Report(results)
     _check_names(report, feature, None, None)
     # A feature's page is drawn for one outcome and model at a time, so that nothing is left out of it.
-    views = product(report.outcomes, report.models or [None]) if feature else [(None, None)]
+    models: list[str | None] = [*report.models] or [None]
+    views = product(report.outcomes, models) if feature else [(None, None)]
     rows = []
     for view in views:
         placed = list(_figures(Report(results), feature, *view))

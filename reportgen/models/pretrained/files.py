@@ -48,8 +48,8 @@ def _check_is_pickle(head: bytes, trust_pickle: bool) -> None:
         raise InputError("is a damaged skops file, perhaps cut short. Copy it again, or save it with skops.io.dump.")
     if not PICKLE.match(head):
         raise InputError(
-            f"{'holds no model that can be read' if head else 'is empty'}. Save the model with skops.io.dump, or with "
-            "XGBoost's or LightGBM's own save_model; what their dump_model writes cannot be loaded again."
+            f"cannot be read: it {'holds no model' if head else 'is empty'}. Save the model with skops.io.dump, or "
+            "with XGBoost's or LightGBM's own save_model; what their dump_model writes cannot be loaded again."
         )
     if not trust_pickle:
         raise InputError(
