@@ -22,6 +22,7 @@ def main(folder=None):
     run("statistics_speed.py")
     run("survival.py")
     run("bootstrap.py")
+    run("imputation.py")
     run("factorial.py")
     run("factorial.py", "--levels", "10", "--factors", "6", "--outcomes", "2")
     run("factorial.py", "--build")

@@ -23,7 +23,7 @@ def standardised(solution: Solution, span: range) -> tuple[Array, Array] | None:
     def settings() -> Iterator[Array]:
         for column in (None, *span):
             matrix = solution.matrix.copy()
-            matrix[span] = np.equal(span, column)[:, None]
+            matrix[span] = [[each == column] for each in span]
             yield matrix[solution.kept]
 
     try:

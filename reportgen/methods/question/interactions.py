@@ -112,7 +112,7 @@ def _fitted(
 
     shown: list[int] = []
     for subgroup, own in zip(subgroups, columns, strict=True):
-        fits.refuse_lone_clusters(own)
+        fits.refuse_lone_clusters(own.tolist())
         if _clusters(regression, _within(cohort, subgroup)) < 2:
             fits.lacking |= dict.fromkeys(own.tolist(), ONE_CLUSTER)
         for comparison in comparisons if fits.lacking else ():
@@ -123,7 +123,7 @@ def _fitted(
     effects = {}
     for subgroup, own in zip(subgroups, columns, strict=True):
         df = _clusters(regression, _within(cohort, subgroup)) - 1
-        each = fits.effects(own, np.array([comparison.weights for comparison in comparisons]))
+        each = fits.effects(own.tolist(), np.array([comparison.weights for comparison in comparisons]))
         # A subgroup may lie in fewer clusters than the whole fit does.
         fewer = df < _clusters(regression, cohort.index) - 1
         effects[subgroup] = [wald(one.coef, one.se**2, df) if fewer and not one.lacking else one for one in each]

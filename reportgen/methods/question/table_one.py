@@ -67,7 +67,7 @@ def _compared(context: Context, profile: Profile, x: Array, arms: list[Subgroup]
     rows = each_row(context.data.sample, index, x[index])
     if profile.feature.numeric:
         basis = profile.basis_of_means({"n": profile.measured}, *(each.people for each in arms))
-        row = {"skewed": _is_skewed(x[~np.isnan(x)]), "basis": basis}
+        row: Row = {"skewed": _is_skewed(x[~np.isnan(x)]), "basis": basis}
     else:
         cells = tuple(group.people & each.people for group in profile.groups for each in arms)
         row = {"basis": Basis(sizes_of=cells)}
@@ -87,7 +87,7 @@ def _is_skewed(x: Array) -> bool:
     return bool(not np.ptp(inner) or abs((centred**3).mean()) > SKEWED * centred.std() ** 3)
 
 
-def _of_number(rows: Tally, arm: Array, skewed: bool) -> tuple[float, Test]:
+def _of_number(rows: Tally, arm: Array, skewed: bool) -> tuple[float, Test | None]:
     groups = [rows[np.flatnonzero(arm == each)] for each in np.unique(arm)]
     smd = differences.smd_of_means([group.moments() for group in groups])
     if rows.robust:

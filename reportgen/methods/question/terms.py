@@ -52,7 +52,8 @@ def term_rows(regression: Regression, cohort: Cohort, fits: Fits, i: int) -> Ite
     if profile.withheld:
         yield "regressions", {"withheld": profile.withheld}
         return
-    kind, row = fits.solution.rows.kind, {"n": fits.solution.rows.people(), "spline": bool(term.knots)}
+    kind = fits.solution.rows.kind
+    row: Row = {"n": fits.solution.rows.people(), "spline": bool(term.knots)}
     whole = fits.test_without(span) if len(span) > 1 else None
     if whole:
         yield "regressions_tests", _test_row("whole", whole, _basis_of_term(regression, cohort, i))

@@ -57,7 +57,7 @@ def curve(
     signals |= {"strip_height": STRIP} if "strip" in data else {}
     signals |= {"grid_size": len(data["lines"]["x"])} if "lines" in data else {}
     signals |= {"x_ticks": log_ticks(xs[0], xs[1], most=6)} if log else {}
-    signals |= {"y_ticks": log_ticks(*signals["y_domain"], most=7)} if log_y else {}
+    signals |= {"y_ticks": log_ticks(*signals["y_domain"])} if log_y else {}
     narrow = Variant(signals={"x_title": wrapped(x_title, 34)})
     return Chart(Kind(_curve, (log, len(series) > 1, log_y)), data, signals, tuple(views), narrow)
 

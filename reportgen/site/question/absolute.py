@@ -23,10 +23,9 @@ def difference_text(outcome: Variable, row: Row, unit: bool = False) -> str:
     if row.estimate is None:
         return WITHHELD if row.status == "withheld" else formats.ABSENT
     quantity, ends = words(outcome).observed, (row.estimate, row.ci_low, row.ci_high)
-    if quantity.percent:
-        ends = tuple(None if value is None else 100 * value for value in ends)
+    middle, low, high = (value and value * (100 if quantity.percent else 1) for value in ends)
     decimals = 1 if quantity.percent and (row.ci_high or 0) - (row.ci_low or 0) > 0.01 else None
-    estimate, _, limits = formats.interval(*ends, decimals).partition(" ")
+    estimate, _, limits = formats.interval(middle, low, high, decimals).partition(" ")
     if unit:
         estimate = f"{estimate} percentage points" if quantity.percent else with_unit(quantity, estimate)
     return marked(row, formats.sentences(estimate, limits))

@@ -127,8 +127,8 @@ def _of_other_fits(fits: list[Fit], exposure: Variable) -> Finding | None:
 def _agree(one: Fit, other: Fit, term: Variable) -> bool:
     """Neither is clear; or both are, and where each has one figure, in the same direction."""
     clear = {is_clear(fit.term_test(term).p_value) for fit in (one, other)}
-    coefs = [fit.term_test(term).get("coef") for fit in (one, other)]
-    return clear == {False} or (clear == {True} and (None in coefs or coefs[0] * coefs[1] > 0))
+    rises = {coef > 0 for fit in (one, other) if (coef := fit.term_test(term).get("coef")) is not None}
+    return clear == {False} or (clear == {True} and len(rises) < 2)
 
 
 def _of_terms(fit: Fit) -> Finding:

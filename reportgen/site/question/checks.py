@@ -37,7 +37,7 @@ def checks_text(fit: Fit) -> str:
         and f"of the tests of proportional hazards, {fit.report.label(least.feature)} has the smallest p-value "
         f"({p_text(least, 'p')})",
     ]
-    return f"Checks: {'; '.join(filter(None, parts))}." if any(parts) else ""
+    return f"Checks: {'; '.join(str(part) for part in parts if part)}." if any(parts) else ""
 
 
 def _where(fit: Fit) -> str:

@@ -114,7 +114,7 @@ def regressions(report: Report, outcome: Variable) -> list[Fit]:
 
 
 def exposure_of(report: Report) -> Variable | None:
-    return report.features.get(report.study.get("exposure"))
+    return report.features.get(report.study.get("exposure", ""))
 
 
 def is_yes_no(row: Row) -> bool:

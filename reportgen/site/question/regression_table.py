@@ -11,6 +11,7 @@ from reportgen.results.report import Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import spaced, span
+from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.curve import curve
 from reportgen.site.figures.feature_axis import feature_axis
 from reportgen.site.findings.verdicts import is_clear
@@ -78,7 +79,7 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     tested = spline or len(by_comparison) > 1
     tests = [text for fit in fits for text in ("", p_text(fit.test(term, "whole")) if tested else "")]
     yield [Cell(f"{term.label} (spline)" if spline else term.label, link, note=measured), *tests]
-    levels = [next(iter(by_comparison.values())).reference, *(row.get("level") for row in by_comparison.values())]
+    levels = [next(iter(by_comparison.values())).reference, *(str(row.get("level")) for row in by_comparison.values())]
     if not spline:
         yield [Cell(level_text(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
     for compared, row in by_comparison.items():
@@ -121,7 +122,7 @@ def spline_figure(fit: Fit, term: Variable) -> Figure | None:
     median, rows = term.with_unit(formats.number(points.first.median_x)), [Row(row | {"step": None}) for row in points]
     places = [term.with_unit(text) for text in formats.numbers(x.tolist())]
     y, low, high = points["estimate"], points["ci_low"], points["ci_high"]
-    data = {
+    data: dict[str, Columns] = {
         "curve": {"x": x, "y": y, "tip": [f"{at}\n{fit.text(row)}" for at, row in zip(places, rows, strict=True)]},
         "band": {"x": x, "low": low, "high": high},
         "guide": {"x": x[[0, -1]], "y": [float(said.no_effect)] * 2, "line": [0]},

@@ -95,7 +95,8 @@ def _feature_rows(
         yield [Cell(f"{feature.label}, n (%)", link), *shares(yes)]
     else:
         yield [Cell(f"{feature.label}, n (%)", link), *["" if levels else WITHHELD] * len(parts)]
-        yield from ([Cell(level, indent=True), *shares(level)] for level in levels)
+        for level in levels:
+            yield [Cell(level, indent=True), *shares(level)]
     missing = [next((row for row in part if row.missing is not None), Row()) for part in parts]
     if any(row.missing for row in missing) or (any(missing) and not all(missing)):
         counts = [marked(row, formats.count(row.missing)) if row else WITHHELD for row in missing]
