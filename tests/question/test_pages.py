@@ -76,7 +76,7 @@ def test_every_kind_opens_on_its_question(kind):
     results = ask(gappy(), kind, min_cell=5, splines=["age"], impute=2, subgroups=["ward"])
     page = dict(render(results, jobs=1))["index.html"].decode()
     text = re.sub(r"<script.*?</script>|<[^>]+>", " ", page, flags=re.DOTALL)
-    parts = ["The answer", "flow of the cohort", "Characteristics, by", "crude and adjusted", "(spline)", "Subgroups"]
+    parts = ["The answer", "flow of the cohort", "Characteristics, by", "Crude and adjusted", "(spline)", "Subgroups"]
     assert sorted(parts, key=text.rindex) == parts
     assert re.findall(r"\b(?:nan|None|inf)\b|≈–", text) == []
 

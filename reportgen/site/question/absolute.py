@@ -115,7 +115,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
     return Table(
         ["Measure", *(level_text(exposure, name, groups) for name in groups)],
         rows,
-        f"{outcome.label} by {exposure.label}",
+        f"The outcome, {outcome.label}, by {exposure.label}",
         note,
         groups=spans,
     )

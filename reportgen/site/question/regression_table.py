@@ -27,6 +27,7 @@ from reportgen.site.question.fits import (
 )
 from reportgen.site.wording import effect_title, words
 
+FLARED = 5
 FIRTH = "Firth’s penalised fit, with profile limits, is used where a term parts the outcomes completely."
 
 
@@ -37,7 +38,7 @@ def regression_table(fit: Fit) -> Table:
         rows = [[row[0], *(stacked(text) if " (" in text else text for text in map(str, row[1:]))] for row in rows]
     spans = [("", 1), *((_heading(fit, each), 2) for each in fits)]
     columns = ["Term", *[effect_heading(fit.outcome), "p"] * len(fits)]
-    caption = f"{fit.outcome.label}: crude{' and adjusted' * fit.adjusted} {words(fit.outcome).effect.lower()}s"
+    caption = f"Crude{' and adjusted' * fit.adjusted} {words(fit.outcome).effect.lower()}s for {fit.outcome.label}"
     caption += f" (“{fit.model}”)" if len(fit.report.study.get("regressions", [])) > 1 else ""
     return Table(columns, rows, caption, _note(fit, fits, "≈" in str([rows, spans])), groups=spans)
 
@@ -129,7 +130,8 @@ def spline_figure(fit: Fit, term: Variable) -> Figure | None:
         "strip": axis.strip,
     }
     # A band that flares at one end must not flatten the curve.
-    limits = np.nanquantile(low, 0.05), np.nanquantile(high, 0.95)
+    widths = np.log(high / low) if said.ratio else high - low
+    limits = np.array([low, high])[:, widths <= FLARED * np.nanmedian(widths)]
     log = fit.report.settings(term.name).get("scale") == "log" and x[0] > 0  # else a linear term would look bent
     chart = curve(
         data,

@@ -135,7 +135,7 @@ def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
         any(row.status == "rounded" for row in fit.rows("subgroups")) and ROUNDED,
     )
     columns = ["Subgroup", *counts.values(), effect_heading(fit.outcome), "p for interaction"]
-    return Table(columns, rows, f"{exposure.label} and {fit.outcome.label}, within subgroups", note)
+    return Table(columns, rows, f"The association of {exposure.label} with {fit.outcome.label}, within subgroups", note)
 
 
 def _count(row: Row, name: str) -> str:
