@@ -84,7 +84,7 @@ class Census:
 
     def cells(self, descriptions: list[tuple[Condition, ...]]) -> tuple[Array, Array]:
         """The sets of rows that these groups all treat alike: which of them each group holds, and their counts."""
-        tests = defaultdict(dict[Any, None])
+        tests: dict[int | str, dict[Any, None]] = defaultdict(dict)
         for column, test, _ in (each for conditions in descriptions for each in conditions):
             tests[column][test] = None
         cells = self.everyone[None]

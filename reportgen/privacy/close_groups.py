@@ -41,8 +41,8 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
     sizes, sketches = np.array(census.sizes), np.array(census.sketches)
     homes: dict[int, list[Family]] = defaultdict(list)
     for family, groups in census.families.items():
-        for group in groups if family else ():
-            homes[group].append(family)
+        for g in groups if family else ():
+            homes[g].append(family)
 
     def in_one_table(a: int, b: int) -> bool:
         return census.data.person is None and any(one <= two or two <= one for one in homes[a] for two in homes[b])

@@ -36,8 +36,12 @@ def is_dominated(values: Array, k: int, person: Array | None = None, zeros: int 
     if 0 < np.count_nonzero(by_person(values != usual)) < k and people >= 2 * k:
         return True
     mean = values.sum() / (len(values) + zeros)
-    # Among a handful of people, two nearly always hold most of the spread.
-    return carried_by_two(abs(values)) or (people >= 3 * k and carried_by_two((values - mean) ** 2, zeros * mean**2))
+    squares, rest = (values - mean) ** 2, zeros * mean**2
+    if people >= 3 * k:
+        return carried_by_two(abs(values)) or carried_by_two(squares, rest)
+    # Among a handful, two nearly always hold most of the spread. One can hold at most (n - 1) / n of it.
+    most = MOST * (people - 1) / people * (squares.sum() + rest)
+    return carried_by_two(abs(values)) or bool(by_person(squares).max() > most)
 
 
 def pulled_in(values: Array, k: int, person: Array | None) -> Array:
@@ -58,6 +62,7 @@ class Means:
         data = census.data
         self.census, self.k = census, k
         stored = None if j is None or data.person is not None else data.stored(j)
+        self.stored: Array | None
         self.stored, self.values = stored or (None, data.outcome.values if j is None else data.column(j))
         self.largest = max(abs(np.fmin.reduce(self.values)), abs(np.fmax.reduce(self.values)))
 
@@ -88,6 +93,6 @@ class Means:
                 return False  # these few alone vary more than any k people could
         mask = self.census.mask(rows)
         own = mask if self.stored is None else mask[self.stored]
-        zeros = np.count_nonzero(mask) - np.count_nonzero(own)
+        zeros = int(np.count_nonzero(mask) - np.count_nonzero(own))
         own = own & ~np.isnan(self.values)
         return is_dominated(self.values[own], self.k, None if person is None else person[own], zeros)

@@ -81,8 +81,8 @@ class Ledger:
     @cached_property
     def inexact(self) -> set[Basis]:
         """The bases that may get a verdict, once the rules have settled."""
-        marked = self.state.any(axis=1).tolist()
-        groups = {conditions for conditions, group in self.census.by_description.items() if marked[group]}
+        marked = set(np.flatnonzero(self.state.any(axis=1)).tolist())
+        groups = {conditions for conditions, group in self.census.by_description.items() if group in marked}
 
         def touched(basis: Basis) -> bool:
             own = (*basis.counts.values(), *basis.sizes_of, *basis.outcomes_of, *basis.totals, *basis.fitted_on)

@@ -24,7 +24,7 @@ def positions(values: Array, known: Tally, k: int, way: int = 0) -> Array:
     above = x[np.minimum(x.searchsorted(exact, side="right") + reach - 1, len(x) - 1)]
     room = np.minimum(*(np.where(gap > 0, gap, above - below) for gap in (exact - below, above - exact)))
     step = 10.0 ** np.floor(np.log10(np.where(room > 0, room, np.abs(exact) / 100 + 1e-300)) + 1e-9)
-    rounded = _tidy({1: np.ceil, 0: np.round, -1: np.floor}[way](np.round(exact / step, 6)) * step)
+    rounded = _tidy((np.floor, np.rint, np.ceil)[way + 1](np.round(exact / step, 6)) * step)
     for shift in (0.5, 0.05, 0.005):
         people = _people_at(rounded, known)
         rounded = np.where((people > 0) & (people < k), _tidy(rounded + (way or 1) * shift * step), rounded)

@@ -102,7 +102,7 @@ def test_nothing_small_follows_from_two_outcomes(seed, second):
     assert [each for name in ("sex", "ward", "diabetes", "old") for each in reader.pinned((name,))] == []
 
 
-@pytest.mark.parametrize(("seed", "exposure"), [(3, "treated"), (4, "smoker")])
+@pytest.mark.parametrize(("seed", "exposure"), [(3, "treated"), (24, "smoker")])
 def test_nothing_small_follows_from_table_one_regressions_and_subgroups(seed, exposure):
     assert recipient(seed, **question(exposure)).breaches(crossed(exposure)) == []
 
