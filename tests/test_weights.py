@@ -153,6 +153,15 @@ def test_a_row_with_no_outcome_needs_no_weight():
     assert analysed(frame, methods=["summary"]).table("outcomes").n[0] == 599
 
 
+def test_a_weight_that_looks_like_a_code_is_named_as_one():
+    frame = survey()
+    frame.loc[:3, "w"] = 999
+    with pytest.raises(InputError, match=r"is missing.*999.*missing = \[\]"):
+        analysed(frame, methods=["summary"])
+    results = analysed(frame, methods=["summary"], features={"w": {"missing": []}})
+    assert results.table("outcomes").estimate[0] == pytest.approx(np.average(frame.ill, weights=frame.w))
+
+
 def test_text_is_no_weight():
     with pytest.raises(InputError, match='"w"'):
         analysed(survey().assign(w=lambda rows: rows.ward), methods=["summary"])

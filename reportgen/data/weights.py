@@ -31,16 +31,18 @@ def read_weights(study: Study, table: RawTable, outcomes: Sequence[Outcome]) -> 
     if not (name := study.data.weights):
         return None
     used = np.logical_or.reduce([~np.isnan(outcome.values) for outcome in outcomes])
-    weights = read_column(study, table, name, want="number").values
+    column = read_column(study, table, name, want="number")
+    weights = column.values
     if len(weights) != len(used):
         raise InputError(f'data.weights: "{name}" does not hold numbers. Name the column of weights.')
     leave_out = f"leave such rows out with keep = [{{ column = {toml_value(name)}, min = 1e-9 }}] under [data]"
     for wrong, fault in ((np.isnan(weights), "missing"), (weights < 0, "negative"), (weights == 0, "0")):
         if (wrong := wrong & used).any():
             others = f", as on {wrong.sum() - 1:,} more" if wrong.sum() > 1 else ""
+            guesses = "".join(f" {notice.text}" for notice in column.notices)  # such as that 999 is a code
             raise InputError(
                 f'{table.where(int(wrong.argmax()))}: the weight "{name}" is {fault}{others}. '
-                f"Every row needs a weight above 0. Correct it, or {leave_out}."
+                f"Every row needs a weight above 0. Correct it, or {leave_out}.{guesses}"
             )
     return np.where(used, weights, 1.0)
 

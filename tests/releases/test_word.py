@@ -141,4 +141,4 @@ def test_a_pooled_study_and_a_release_of_format_1_have_papers_too(tmp_path):
     assert [row[:2] for row in cells(pooled.tables[0])[1:]] == [["site0", "300"], ["site1", "350"]]
     assert any(each.text.startswith("2.\tHartung J") for each in pooled.paragraphs)
     old = docx.Document(exported(Path(__file__).with_name("format1"), tmp_path / "b.docx"))
-    assert any("AUC" in cells(table)[0] for table in old.tables)
+    assert any(row[0] == "AUC" and " to " in row[1] for table in old.tables for row in cells(table))

@@ -26,7 +26,7 @@ def methods_page(report: Report) -> Page:
     about = report.about
     analyses, further = list[Block](), list[Block]()
     for record in about.methods:
-        blocks = [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
+        blocks: list[Block] = [Heading(record.title), Text(record.paragraph), Text(record.citation, "note")]
         (analyses if _leads(report, record.name) else further).extend(blocks)
     (further or analyses).extend(_left_out(report))
     versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
