@@ -93,6 +93,8 @@ def _account(table: Survey) -> Iterator[str]:
         formulas = "".join(f" {name} = {text}." for name, text in list(table.study.derive.items())[:5])
         by = f'"{data.id}"' if data.id else "file"
         yield f"The {dataset.reading.rows_read:,} rows of the data were combined into those, by {by}.{formulas}"
+    if (visits := table.study.features.get(data.series or "")) and visits.levels:
+        yield f"The visits are taken to come in this order: {quoted(visits.levels)}. If not, reorder their levels."
     if limited := [name for name, spec in table.study.features.items() if spec.limits]:
         yield f"In {quoted(limited)}, a result such as <5 is read as half its limit."
     by_reason = defaultdict(list)

@@ -98,3 +98,14 @@ def test_the_costly_energy_scenarios_are_found_as_well_as_by_ema_workbench(share
         assert scores[-1] == pytest.approx(tuple(box.iloc[0][["density", "coverage"]]))
     # EMA Workbench's box holds 87 runs, and 67 of the 89 that meet the target.
     assert any(density >= 67 / 87 and coverage >= 67 / 89 for density, coverage in scores)
+
+
+def test_a_plain_region_on_a_small_grid_is_found_however_the_folds_fall():
+    runs = grid(4, cover=[0, 0.3, 0.6, 0.9], spread=[1.5, 2.5, 4], efficacy=[0.6, 0.9])
+    runs = runs.sort_values(list(runs), ignore_index=True)
+    hits = np.array([[0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [2, 4, 0, 2, 0, 0], [4, 4, 1, 4, 0, 4]])
+    met = (np.arange(4) < hits.reshape(-1, 1)).ravel()
+    for seed in range(25):
+        order = np.random.default_rng(seed).permutation(len(runs))
+        tables = analysed("regions", runs.iloc[order].reset_index(drop=True), met[order])
+        assert "cover" in set(tables["regions"]["feature"])

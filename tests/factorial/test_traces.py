@@ -108,3 +108,16 @@ def test_without_a_grid_intervals_cover_the_spread_of_the_runs():
     runs = pd.DataFrame(np.random.default_rng(0).random((600, 20))).add_prefix("f")
     table = analysed("main_effects", runs, 1e9 + runs["f0"])["main_effects"].query("feature != 'f0'")
     assert 0.9 < ((table["ci_low"] < 1e9 + 0.5) & (table["ci_high"] > 1e9 + 0.5)).mean() < 0.99
+
+
+def test_a_fit_along_the_traces_stays_within_what_the_runs_gave():
+    runs = grid(a=[0, 1, 2], b=[0, 1])
+    y = pd.Series([np.nan, 240, 300, 399, 399, 399], pd.MultiIndex.from_product([[0, 1, 2], [0, 1]]))
+    table = analysed("main_effects", runs, y[pd.MultiIndex.from_frame(runs)].to_numpy())["main_effects"]
+    assert table["along_traces"].max() == 399
+
+
+def test_a_mean_that_is_zero_but_for_rounding_is_zero():
+    runs = grid(a=[0, 1], b=[0, 1, 2])
+    y = np.array([[0.1, 0.2, -0.3], [1, 2, 3]])[runs["a"], runs["b"]]
+    assert analysed("main_effects", runs, y)["main_effects"].query("feature == 'a'")["estimate"].tolist() == [0, 2]

@@ -16,11 +16,14 @@ from reportgen.study.settings import Data, Study
 
 # REDCap heads its columns one way in a download, and another through its API.
 _HEADINGS = {
-    "name": ("Variable / Field Name", "field_name", "name", "variable", "column"),
+    "name": ("Variable / Field Name", "field_name", "name", "variable", "column", "field", "variable name"),
     "form": ("Form Name", "form_name"),
     "widget": ("Field Type", "field_type"),
-    "label": ("Field Label", "field_label", "label"),
-    "levels": ("Choices, Calculations, OR Slider Labels", "select_choices_or_calculations", "levels"),
+    "label": ("Field Label", "field_label", "label", "variable label", "description"),
+    "levels": (
+        *("Choices, Calculations, OR Slider Labels", "select_choices_or_calculations"),
+        *("levels", "value labels", "choices", "codes", "coding", "values"),
+    ),
     "note": ("Field Note", "field_note"),
     "validation": ("Text Validation Type OR Show Slider Number", "text_validation_type_or_show_slider_number"),
     "identifier": ("Identifier?", "identifier"),
@@ -61,10 +64,11 @@ def dictionary_files(study: Study) -> list[Path]:
 def read_dictionary(study: Study) -> Dictionary:
     if not (paths := dictionary_files(study)):
         return Dictionary()
-    spellings = {key: {*names, *map(str.capitalize, names), *map(str.upper, names)} for key, names in _HEADINGS.items()}
+    cases = (str, str.capitalize, str.title, str.upper)
+    spellings = {key: [case(name) for name in names for case in cases] for key, names in _HEADINGS.items()}
     request = Request(frozenset(spellings["name"]), frozenset().union(*spellings.values()), long=True)
     table = read_files(paths, Data(path=paths[0].name, encoding=study.data.encoding), request)
-    columns = {key: next((name for name in table.columns if name in names), None) for key, names in spellings.items()}
+    columns = {key: next((name for name in names if name in table.columns), None) for key, names in spellings.items()}
     if not columns["name"] or not any(columns[key] for key in ("label", "unit", "levels")):
         raise InputError(
             f"data.dictionary: {table.source} is not a data dictionary; its columns are {quoted(table.columns, 6)}. "
@@ -92,7 +96,10 @@ def _rows(table: RawTable, columns: dict[str, str | None]) -> Iterator[dict[str,
 
 def _from_table(cells: dict[str, str]) -> Entry:
     identifier = cells["identifier"].lower() in ("y", "yes", "1", "true")
-    return Entry(cells["label"] or None, cells["unit"] or None, _choices(cells["levels"]), identifier=identifier)
+    choices = _with_signs(cells["levels"]) or _choices(cells["levels"])
+    # A codebook's column of values also holds remarks, such as "18 to 90" or "continuous".
+    choices = {} if len(choices) == 1 and all(code == label for code, label in choices.items()) else choices
+    return Entry(cells["label"] or None, cells["unit"] or None, choices, identifier=identifier)
 
 
 def _from_redcap(cells: dict[str, str]) -> Entry:
@@ -108,6 +115,14 @@ def _from_redcap(cells: dict[str, str]) -> Entry:
     numeric = widget in ("calc", "slider") or validation.startswith(("number", "integer"))
     identifier = cells["identifier"].lower() in ("y", "yes", "1", "true") or bool(_IDENTIFYING.match(validation))
     return Entry(label or None, unit, choices, cells["form"], widget, numeric, identifier)
+
+
+def _with_signs(text: str) -> dict[str, str]:
+    """From a codebook's "1=Male, 2=Female" or "m: Male; f: Female". Empty if it is written another way."""
+    parts = re.split(r"(?:^|[|;,] ?)(-?\w[\w.]*) ?[=:] ?", text)
+    if parts[0] or "|" in "".join(parts):
+        return {}
+    return _choices(" | ".join(f"{code}, {label}" for code, label in zip(parts[1::2], parts[2::2], strict=True)))
 
 
 def _choices(text: str) -> dict[str, str]:

@@ -31,6 +31,8 @@ from reportgen.study.paths import NAME
 from reportgen.study.settings import FeatureSpec, Study
 
 _MOST_SUMMARIES = 100
+_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30.4, "year": 365.25}
+_OPENING_VISITS = {"screening": -3, "enrolment": -2, "enrollment": -2, "baseline": -1}
 
 
 def dictionary_beside(study: Study, table: RawTable) -> str | None:
@@ -142,19 +144,43 @@ def _with_visits(study: Study, table: RawTable) -> Study:
     filled = (~blank(cells.values) for cells in table.columns.values() if not cells.left_out)
     elsewhere = any(rows.any() and (rows & with_outcome).sum() * 10 < rows.sum() for rows in filled)
     once = np.bincount(codes, with_outcome).max() == 1 and table.rows > 1.5 * groups.size
-    if groups.size == table.rows or not (elsewhere or once):
+    if groups.size == table.rows:
         return study
-    study = study.with_data(id=id, collapse=True)
+    if not (elsewhere or once):
+        time = _time_of_visits(study, table, groups) if table.rows > 1.5 * groups.size else None
+        return study.with_data(id=id, series=time) if time else study
     clocks = [name for name in (EVENT, INSTANCE) if name in table.columns]
     time = next((name for name in clocks if not blank(table.columns[name].values).all()), None)
-    return _with_order(study.with_data(series=time), table, time, groups) if time else study
+    if not time:
+        return study.with_data(id=id, collapse=True)
+    return _with_order(study.with_data(id=id, series=time), table, time, groups)
+
+
+def _time_of_visits(study: Study, table: RawTable, groups: Groups) -> str | None:
+    """The one column that times each person's visits, if the outcome is the person's and not the visit's."""
+    if not all(one_cell_each(study, table, name, groups) for spec in study.outcomes for name in spec.columns):
+        return None
+    inputs, times = Inputs(study, table, None, Remarks()), []
+    for name, cells in table.columns.items():
+        if is_clock_name(name) if is_number(cells.values) else _is_date(study, table, name):
+            with suppress(InputError):
+                when = inputs[name].data
+                visits = len(np.unique(groups.codes + 1j * when))
+                times += [name] if not np.isnan(when).any() and visits > 0.9 * table.rows else []
+    return times[0] if len(times) == 1 else None
 
 
 def _with_order(study: Study, table: RawTable, name: str, groups: Groups) -> Study:
-    """Visits that have names are listed in the order in which each person's rows have them."""
+    """Visits that have names are listed by the times in those names, or else as each person's rows first have them."""
     if name not in table.columns or (values := Inputs(study, table, None, Remarks())[name]).kind != "text":
         return study
-    rows = np.argsort(groups.codes, kind="stable")
+    named = [values.levels[key].text for key in np.unique(values.data[~np.isnan(values.data)]).tolist()]
+    days = {text: day for text in named if (day := _day_of(text)) is not None}
+    if len(set(days.values())) == len(named):
+        return with_feature(study, name, FeatureSpec(levels=sorted(days, key=days.__getitem__)))
+    # A repeating form comes back to a visit after the later ones.
+    rows = np.sort(np.unique(groups.codes + 1j * np.nan_to_num(values.data, nan=-1), return_index=True)[1])
+    rows = rows[np.argsort(groups.codes[rows], kind="stable")]
     rows = rows[~np.isnan(values.data[rows])]
     pairs = np.stack([values.data[rows[:-1]], values.data[rows[1:]]], axis=1)[np.diff(groups.codes[rows]) == 0]
     sorter = TopologicalSorter(dict.fromkeys(values.data[rows].tolist(), ()))
@@ -165,6 +191,16 @@ def _with_order(study: Study, table: RawTable, name: str, groups: Groups) -> Stu
     except CycleError:  # the rows have been sorted some other way
         order = list(values.levels)
     return with_feature(study, name, FeatureSpec(levels=[values.levels[key].text for key in order]))
+
+
+def _day_of(visit: str) -> float | None:
+    """Roughly when a visit is, from a name such as "screening", "week_2_arm_1" or "6 months"."""
+    words = re.sub(r"[\W_]+arm[\W_]*\d+.*|[\s_]+", " ", visit.lower()).strip()
+    if words in _OPENING_VISITS:
+        return _OPENING_VISITS[words]
+    found = re.fullmatch(r"([a-z]+) ?(\d+)|(\d+) ?([a-z]+?)s?", words)
+    unit = found and (found[1] or found[4])
+    return _DAYS[unit] * int(found[2] or found[3]) if found and unit in _DAYS else None
 
 
 def _with_steps(study: Study, table: RawTable) -> Study:

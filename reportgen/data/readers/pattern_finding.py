@@ -44,8 +44,11 @@ def find_pattern(given: Path) -> str:
 
 def _name(before: str) -> str:
     """The words just before a value, as in release_size_20 or Run1_Rep7."""
-    words = re.search(r"(?:^|[^A-Za-z])([A-Za-z]+(?:_[A-Za-z]+)?)[-_= ]?$", before.rpartition("}")[2])
-    name = words[1].lower() if words else ""
+    text = before.rpartition("}")[2]
+    # A name can end in digits, as R0 does, only if a sign parts it from the value.
+    numbered = re.search(r"(?:^|[^A-Za-z])([A-Za-z]+\d+)[-_=]$", text)
+    words = re.search(r"(?:^|[^A-Za-z])([A-Za-z]+(?:_[A-Za-z]+)?)[-_= ]?$", text)
+    name = words[1].lower() if words else numbered[1] if numbered else ""
     last = name.rpartition("_")[2]
     return last if is_run_counter(last) else name
 

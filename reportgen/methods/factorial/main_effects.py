@@ -35,6 +35,9 @@ def run(context: Context, options: NoOptions) -> Tables:
     grouped = [groups_of(design, j, MOST_LEVELS) for j in range(len(design.factors))]
 
     gaps = design.grid.regular and (design.grid.missing or used.sum() < len(design.grid.cells))
+    # A fit knows no ceiling, such as the length of a run, so it is held to what the runs gave.
+    least, most = context.data.outcome.values.min(), context.data.outcome.values.max()
+    dust = 1e-13 * max(-least, most)  # what is left of 0 by rounding, as in a control measured against itself
     effects, unreached = [], []
     for j, sums in enumerate(sums_by(list(rows.values()), grouped, crossed=design.crossed)):
         factor, groups, total = design.factors[j], grouped[j], dict(zip(rows, sums[1:], strict=True))
@@ -43,6 +46,7 @@ def run(context: Context, options: NoOptions) -> Tables:
             continue
         count, n, runs = total["cells"], total["n"], total["runs"]
         mean = ratio(total["mean"], count)
+        mean[np.abs(mean) < dust] = 0
         half = Z * ratio(np.sqrt(total.get("noise", np.nan)), count)
         if "squares" in total:
             # Without a grid, the other factors differ by chance from one level to the next.
@@ -54,7 +58,7 @@ def run(context: Context, options: NoOptions) -> Tables:
         notes = [note if reached else NEVER for reached in n > 0]
         numbers = {"estimate": mean, **interval, "n": n, "note": notes}
         if gaps and j not in together and not groups.binned:
-            numbers["along_traces"] = np.clip(_along_traces(cells, j, mean, count), low, high)
+            numbers["along_traces"] = np.clip(_along_traces(cells, j, mean, count), least, most)
         effects.append(pd.DataFrame(where | numbers)[runs > 0])
         if len(context.data) < len(context.all_rows):
             share = {"estimate": ratio(runs - n, runs), "missing": runs - n, "n": runs}

@@ -16,7 +16,7 @@ from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import design_of, publishable
 from reportgen.methods.factorial.numerics.levels import typed
 from reportgen.methods.factorial.numerics.limits import Binned, Limit
-from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, densest_boxes
+from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, densest_boxes, searched_p
 from reportgen.results.tables import SCHEMAS
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Section
@@ -27,6 +27,8 @@ LEAST_COVERAGE = 0.1
 TRADED_COVERAGES = (1, 0.9, 0.75, 0.5, 0.25)
 CHANCE = 0.01
 """A region is kept if its held-out runs would be as dense by chance less often than this."""
+STRICTER = 10
+"""The test of the first region on all runs is a second chance, so it must pass at a tenth of that."""
 WITHHELD = "Withheld: a region's runs could be too few to count."
 Row = dict[str, Any]
 
@@ -151,7 +153,9 @@ def _tables(search: Search, whole: Row) -> Iterator[tuple[str, Row]]:
         for k, boxes in enumerate(searches):
             held_out |= next(boxes, (None, False))[1] & (fold == k)
         coverage = met[held_out].sum() / met.sum()
-        if coverage < LEAST_COVERAGE or denser_p(met, held_out, untaken) >= CHANCE:
+        # With few runs, the folds can choose different sound boxes, and each then misses the runs that it left out.
+        p_value = min(denser_p(met, held_out, untaken), 1 if kept else searched_p(search.runs, box) * STRICTER)
+        if coverage < LEAST_COVERAGE or p_value >= CHANCE:
             break
         if kept and met[held_out].mean() <= 0.5:  # only the first region is worth telling if it mostly misses
             break
@@ -213,7 +217,8 @@ METHOD = Method(
         "target is mostly met. The box whose membership correlated best with the target was taken, its limits were "
         "refined, and any limit that could be chance, allowing for the search, was dropped. Density is the share of a "
         "region's runs that meet the target, and coverage the share of all such runs that it holds. Both came from "
-        "repeating the whole search in five-fold cross-validation, and a region was kept only if it then beat chance. "
+        "repeating the whole search in five-fold cross-validation, and a region was kept only if it then beat chance, "
+        "or, for the first, if it did so on all runs after allowing for every possible box. "
         "A run that never reached an outcome was counted as missing its target."
     ),
     options=Options,

@@ -54,7 +54,7 @@ def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
             f"{_named_gaps(tables, int(lost), label)}Traces have gaps there, and the indices need the surrogate model."
         )
     if design.kind == "scattered":
-        sentences.append("The runs do not form a grid. Traces are few or none, and indices come from the surrogate.")
+        sentences.append("The runs do not form a grid. Traces are few or none, and the indices are estimates.")
         drawn = factors[factors["sampled"].eq(True)]
         if 0 < 2 * len(drawn) <= len(factors):
             names = listed([label(name) for name in drawn["feature"]])

@@ -174,3 +174,44 @@ def test_the_shared_redcap_trial(shared_data, decoded):
     columns = decoded(read_dataset(load_study(shared_data / "redcap")))
     assert list(columns) == ["obese", "ethnicity", "race", "gender", "age"]
     assert (columns["gender"].count("Female"), columns["gender"].count("Male")) == (260, 240)
+
+
+@pytest.mark.parametrize(
+    "levels", ["0=None; 0.5=Mild, or treated", "0 = None, 0.5 = Mild, or treated", "0: None | 0.5: Mild, or treated"]
+)
+def test_a_codebook_as_people_write_it(read, decoded, tmp_path, levels):
+    rows = f'Variable Name,Description,Units,Values\nx,Oedema,,"{levels}"\nage,Age,years,18 to 90\n'
+    (tmp_path / "d.csv").write_text(rows)
+    dataset = read("x,age,y\n0,20,0\n0.5,31,1\n0,45,1\n", data={"dictionary": "d.csv"})
+    assert decoded(dataset)["x"] == ["None", "Mild, or treated", "None"] and decoded(dataset)["age"] == [20, 31, 45]
+    assert dataset.reading.columns[0].label == "Oedema"
+
+
+@pytest.mark.parametrize(
+    ("events", "shuffled"),
+    [(["intake", "treatment", "discharge"], False), (["screening", "week_2", "3_months"], True)],
+)
+def test_init_puts_events_in_order_of_time(tmp_path, decoded, events, shuffled):
+    visits = [*enumerate(events), (1, events[1])]  # the last is a repeating form
+    rows = [
+        (id, f"{event}_arm_1", 100 + id + 50 * time, id % 2 if time == 2 else None)
+        for id in range(30)
+        for time, event in visits
+    ]
+    frame = pd.DataFrame(rows, columns=["record_id", "redcap_event_name", "sbp", "died"])
+    (frame.sample(frac=1, random_state=0) if shuffled else frame).to_csv(tmp_path / "t.csv", index=False)
+    path = write_starter(tmp_path / "t.csv", ["died"], False, tmp_path, say=(said := []).append)
+    assert sorted(decoded(read_dataset(load_study(path)))["sbp_first"]) == list(range(100, 130))
+    assert f'in this order: "{events[0]}_arm_1", "{events[1]}_arm_1"' in said[0]
+
+
+@pytest.mark.parametrize("of_the_person", [True, False])
+def test_init_collapses_dated_visits_only_if_the_outcome_is_the_persons(tmp_path, of_the_person):
+    rows = [
+        (f"P{id}", f"{20 + visit}/03/2020", id + visit / 4, (id if of_the_person else id + visit) % 2)
+        for id in range(30)
+        for visit in range(3)
+    ]
+    pd.DataFrame(rows, columns=["patient", "seen", "lab", "died"]).to_csv(tmp_path / "t.csv", index=False)
+    study = load_study(write_starter(tmp_path / "t.csv", ["died"], False, tmp_path))
+    assert (study.data.series, len(read_dataset(study))) == (("seen", 30) if of_the_person else (None, 90))

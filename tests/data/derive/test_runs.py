@@ -7,6 +7,7 @@ import pytest
 from reportgen.commands.init import write_starter
 from reportgen.data import read_dataset
 from reportgen.data.readers import batches
+from reportgen.data.readers.pattern_finding import find_pattern
 from reportgen.study.file import load_study
 
 PATH = "dose_{dose}/{soil}/rep{rep}.csv"
@@ -149,3 +150,9 @@ def test_an_outcome_that_the_end_of_a_run_cuts_short_is_a_caution(read, files):
     dataset = read(None, PATH, DATA, derive={"y": "duration(n < 50)", "other": "duration(n > 0)"})
     headlines = {notice.headline for notice in dataset.reading.notices} - {""}
     assert headlines == {"y is cut short by the end of some runs.", "Some runs stop early."}
+
+
+def test_init_names_a_factor_that_ends_in_a_digit(tmp_path):
+    for name in ("R0=1.5_k2_3.csv", "R0=2.5_k2_4.csv"):
+        (tmp_path / name).write_text("day,n\n0,1\n")
+    assert find_pattern(tmp_path).endswith("/R0={R0}_k2_{k2}.csv")

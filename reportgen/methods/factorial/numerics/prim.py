@@ -210,3 +210,14 @@ def denser_p(met: Array, inside: Array, among: Array) -> float:
     from scipy.stats import hypergeom
 
     return float(hypergeom.sf(met[inside].sum() - 1, among.sum(), met[among].sum(), inside.sum()))
+
+
+def searched_p(runs: Runs, box: Box) -> float:
+    """The box's p-value on the runs that chose it, allowing for every other box (Bonferroni).
+
+    Boxes with one more factor get half as much of the level, so that all sizes together stay within it.
+    """
+    sizes = runs.sizes.astype(float)
+    limits = np.where(runs.ordered, sizes * (sizes + 1) / 2, 2 ** sizes.clip(max=100))
+    tries = float(np.prod(2 * len(runs.bins) * limits[list(box)]))
+    return denser_p(runs.met, runs.inside(box), np.ones(len(runs.met), dtype=bool)) * tries
