@@ -15,7 +15,7 @@ from reportgen.commands import releases, studies
 from reportgen.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (studies.init, studies.check, studies.build, releases.serve):
+for command in (studies.example, studies.init, studies.check, studies.build, releases.serve):
     app.command()(command)
 for other in (releases.export, releases.verify, releases.diff, releases.pool, studies.schema):
     app.command()(other)
@@ -31,7 +31,7 @@ def _show_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """Build a report site from one study file and one table. Start with `init`, or try `build` on the examples."""
+    """Build a report site from one study file and one table. Start with `init`, or with an `example`."""
 
 
 def main() -> None:

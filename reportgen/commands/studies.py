@@ -1,6 +1,7 @@
-"""The commands that take a study: init, check, build and schema."""
+"""The commands that take a study: example, init, check, build and schema."""
 
 import json
+import shutil
 import time
 from importlib.resources import files
 from pathlib import Path
@@ -20,11 +21,15 @@ Studies = Annotated[
 TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load pickled models, which can run any code.")]
 
 
+def _bundled() -> Path:
+    return Path(str(files("reportgen_studies")))
+
+
 def load_studies(given: list[Path] | None) -> "list[Study]":
     from reportgen.pipeline.selection import check_methods
     from reportgen.study.file import load_study
 
-    folder = Path("studies") if Path("studies").is_dir() else Path(str(files("reportgen_studies")))
+    folder = Path("studies") if Path("studies").is_dir() else _bundled()
     paths = given or sorted([*folder.glob("*.toml"), *folder.glob("*/study.toml")])
     if not paths:
         raise InputError(f"{folder} holds no study. Name a study file, or write one with: reportgen init")
@@ -100,6 +105,20 @@ def check(study: Annotated[Path, Argument(help="A study file or folder.")], trus
     from reportgen.releases.borrowed import borrowed_releases
 
     print_checkup(chosen, check_study(chosen, trust_pickle, borrowed_releases(chosen)), Console())
+
+
+def example(name: Annotated[str, Argument(help="icu, readmission, gene_drive or breast_cancer.")]) -> None:
+    """Copy a bundled study, with its data, into a new folder here."""
+    names = sorted(path.parent.name for path in _bundled().glob("*/study.toml"))
+    if name not in names:
+        raise InputError(f'No bundled study is called "{name}". Choose one of {", ".join(names)}.')
+    if Path(name).exists():
+        raise InputError(f"{name} already exists. If it is an earlier copy, use that; otherwise move it.")
+    Path(name).mkdir()  # copytree would copy the installed folder's permissions, which may be read-only
+    for path in (_bundled() / name).iterdir():
+        if path.is_file():
+            shutil.copyfile(path, Path(name, path.name))
+    print(f"Copied the study and its data to {name}. To see its report, run: reportgen build {name}")
 
 
 def init(
