@@ -27,6 +27,7 @@ def marked(message):
         ("1 + lg(a)", "lg", 'Did you mean "log"'),
         ("µ + a.b", "a.b", 'col("a.b")'),
         ("a ^ 2", "a ^ 2", "**"),
+        ("a > 2020-01-31", "0", 'date("2020-01-31")'),
         ("(a > 1) & (b > 1)", "(a > 1) & (b > 1)", '"and"'),
         ("1 if a else 2", "1 if a else 2", "where("),
         ("a[0]", "a[0]", "cannot hold"),

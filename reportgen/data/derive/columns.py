@@ -13,6 +13,8 @@ from reportgen.study.formulas.language import Node
 from reportgen.study.formulas.ordered import Formula
 from reportgen.study.settings import Study
 
+_SUMMARY_WORDS = {"first": "first", "last": "last", "min": "lowest", "max": "highest", "mean": "mean"}
+
 
 def derived_cells(
     study: Study, formula: Formula, values: Values, columns: Mapping[str, Cells], dictionary: Dictionary
@@ -27,6 +29,10 @@ def derived_cells(
     cells = replace(as_cells(values), unit=units.pop() if len(units) == 1 else None)
     if name in columns and any(source is columns[name] for source in passed):
         cells = replace(cells, label=columns[name].label)
+    elif len(formula.root.args) == 1 and formula.root.op in _SUMMARY_WORDS and formula.root.args[0].op == "column":
+        source = formula.root.args[0].value
+        if source not in formula.earlier and (label := columns[str(source)].label):
+            cells = replace(cells, label=f"{label}, {_SUMMARY_WORDS[formula.root.op]}")
     if name in dictionary.entries and name not in columns:
         cells, _ = described(study, name, cells, dictionary.entries[name])
     if any(source.identifies for source in passed) or (study.data.id or "") in (node.value for node in origins):

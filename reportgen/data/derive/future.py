@@ -29,7 +29,7 @@ def future_notices(study: Study, features: Iterable[str], outcomes: Iterable[Out
     text = (
         "A summary over all visits takes in those after follow-up began, and people who are followed for longer have "
         "more of them. Its hazard ratio can be far off, and it flatters the models. Use first(...), or give the "
-        f"summary a condition such as {study.data.series or 'day'} <= 0."
+        "summary a condition on the time, such as day <= 0, or with dates, days(enrolled, seen) <= 0."
     )
     verb = "is" if len(names) == 1 else "are each"
     return [Notice(text, headline=f"{quoted(names, 4)} {verb} summarised over visits, and may know the future.")]

@@ -69,6 +69,7 @@ def with_one_row_each(study: Study, table: RawTable) -> Study:
     outcomes = [name for spec in study.outcomes for name in spec.columns]
     features = [name for name, cells in table.columns.items() if not (cells.left_out or name.startswith("redcap_"))]
     features = [name for name in features if name not in (*outcomes, study.data.series, study.data.id)]
+    features = [name for name in features if not _of_repeating_form(study, table, name)]
     wanted = outcomes if study.factorial else [*features, *outcomes]
     varying = [name for name in wanted if not one_cell_each(study, table, name, groups)]
     derive = {}
@@ -79,6 +80,14 @@ def with_one_row_each(study: Study, table: RawTable) -> Study:
             if summary and (new == name or new not in table.columns):
                 derive[new] = f"{summary}({_named(name)})"
     return study.model_copy(update={"derive": derive})
+
+
+def _of_repeating_form(study: Study, table: RawTable, name: str) -> bool:
+    """Such as adverse events. They have no order within an event, so none is the first, and most people have none."""
+    if study.data.series != EVENT or INSTANCE not in table.columns:
+        return False
+    filled = ~blank(table.columns[name].values)
+    return not blank(table.columns[INSTANCE].values)[filled].any()
 
 
 def example_formulas(study: Study, table: RawTable) -> Iterator[tuple[str, str, str]]:

@@ -26,6 +26,7 @@ _PLAIN_CODES = _TELLTALE_CODES | {"UNK", "NI", "NAV", "MSK", "INV"}
 _ALL_CODES = _PLAIN_CODES | {"NP", "QS", "QI", "TRC", "UNC", "DER", "PINF", "NINF", "OTH"}
 """Without a dictionary, the last of these could be real levels."""
 _CHECKBOX = re.compile(r"(.+?[^_])___(\w+)")
+_INSTRUCTION = re.compile(r"(?i)[(\[]?(?:please )?\w+ all that apply\.?[)\]]?")
 _TICKS, _NO_TICKS = {"1", "Checked"}, {"0", "Unchecked"}
 _BEGUN, _NOT_BEGUN = {"1", "2", "Unverified", "Complete"}, {"0", "Incomplete"}
 
@@ -120,7 +121,8 @@ def _checkbox_entries(
             columns |= {box: blanked(columns[box], unknown) for box, (of, _) in boxes.items() if of == field}
             columns[name] = replace(columns[name], left_out="It marks answers that are missing.")
             continue
-        label = f"{(entry.label or field).rstrip('?')}: {labels[choice]}" if labels else None
+        question = _INSTRUCTION.sub("", entry.label or "").rstrip("?:. ") or field
+        label = f"{question}: {labels[choice]}" if labels else None
         worded = bool({"Checked", "Unchecked"} & set(distinct_texts(columns[name])))
         choices = dict(zip(("Unchecked", "Checked") if worded else "01", ("No", "Yes"), strict=True))
         own = dictionary.entries.get(name, Entry(label))

@@ -77,6 +77,8 @@ class _Parser:
             fix = "To compare, write ==, <= or >=."
         elif re.search(r"\b(?:AND|OR|NOT|IN)\b|&&|\|\|", self.text):
             fix = 'Write "and", "or", "not" and "in", in lower case.'
+        elif re.search(r"(?<![\w\"'/-])\d+([-/])\d+\1\d+", self.text):
+            fix = 'A date goes in quotes, as in date("2020-01-31").'
         else:
             fix = f"Look for a missing operator or value. {_QUOTE_NAMES}"
         return FormulaError((at, at + 1), f"the formula cannot be read here. {fix}")

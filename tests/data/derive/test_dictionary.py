@@ -215,3 +215,22 @@ def test_init_collapses_dated_visits_only_if_the_outcome_is_the_persons(tmp_path
     pd.DataFrame(rows, columns=["patient", "seen", "lab", "died"]).to_csv(tmp_path / "t.csv", index=False)
     study = load_study(write_starter(tmp_path / "t.csv", ["died"], False, tmp_path))
     assert (study.data.series, len(read_dataset(study))) == (("seen", 30) if of_the_person else (None, 90))
+
+
+def test_summaries_and_checkboxes_get_readable_labels_and_a_repeating_form_no_first(tmp_path):
+    (tmp_path / "dictionary.csv").write_text(
+        "field_name,form_name,field_type,field_label,select_choices_or_calculations\nrecord_id,a,text,Record,\n"
+        'ill,a,checkbox,Illness (check all that apply):,"1, Asthma"\nsbp,b,text,Pressure (mmHg),\n'
+        "died,c,yesno,Died,\ngrade,d,text,Grade,\n"
+    )
+    rows = "".join(
+        f"{id},baseline,,{id % 3 // 2},{100 + id},,\n{id},day_7,,,{90 + id},{id % 2},\n"
+        f"{id},day_7,1,,,,1\n{id},day_7,2,,,,2\n"
+        for id in range(30)
+    )
+    (tmp_path / "t.csv").write_text(
+        f"record_id,redcap_event_name,redcap_repeat_instance,ill___1,sbp,died,grade\n{rows}"
+    )
+    dataset = read_dataset(load_study(write_starter(tmp_path / "t.csv", ["died"], False, tmp_path)))
+    labels = [column.label for column in dataset.reading.columns if column.role == "feature"]
+    assert labels == ["Illness: Asthma", "Pressure, first"]
