@@ -38,7 +38,9 @@ class Overlay:
 
     def drawable(self, table: str) -> dict[str, Rows]:
         every = by_model(self.report, self.outcome, table)
-        return {model: rows for model, rows in every.items() if _points(rows) >= FEWEST_POINTS}
+        # A strong model parts people into fewer groups, so one point less must not leave a weak one to stand alone.
+        fewest = FEWEST_POINTS - any(_points(rows) >= FEWEST_POINTS for rows in every.values())
+        return {model: rows for model, rows in every.items() if _points(rows) >= fewest}
 
     def rows(self, table: str) -> dict[str, Rows]:
         return {model: rows for model, rows in self.drawable(table).items() if model in self.chosen}
