@@ -1,5 +1,6 @@
 """The manual's commands and examples are run as written."""
 
+import json
 import re
 import shlex
 import sys
@@ -24,7 +25,7 @@ from reportgen.study.settings import Study
 from tests.studies_on_disk import cohort, command, write_study
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(name):
@@ -36,14 +37,23 @@ def blocks(text, *languages):
     return [(language, code) for language, code in found if language in languages]
 
 
-def follow(page):
-    """Runs a page's shell lines, and saves each of its study files in turn."""
+def follow(page, methods=()):
+    """Runs a page's shell lines, and saves each study file under the name in its first line, or as study.toml.
+
+    `methods` limits the builds to those that the test reads, to keep it quick.
+    """
     for language, code in blocks(text_of(page), "sh", "toml"):
         if language == "toml":
-            Path("study.toml").write_text(code, encoding="utf-8")
+            named = re.match(r"# (\S+\.toml)\n", code)
+            only = f"\n[methods]\nrun = {json.dumps(methods)}\n" if methods else ""
+            Path(named[1] if named else "study.toml").write_text(code + only, encoding="utf-8")
         for line in code.splitlines() if language == "sh" else []:
             program, *arguments = shlex.split(line)
             assert (program, command(*arguments)) == ("reportgen", 0), line
+
+
+def read(path):
+    return Path(path).read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -53,18 +63,42 @@ def trial(tmp_path, monkeypatch):
     cohort().to_csv("patients.csv", index=False)
 
 
-def test_the_first_study_works_as_written(trial):
+def test_the_first_look_works_as_written(trial):
     follow("first-study.md")
-    assert "Death in hospital" in Path("report.html").read_text(encoding="utf-8")
-    assert reportgen.load("site/trial/v1").table("odds_ratios").query("feature == 'age'").per.tolist() == [10, 10]
+    assert "Death in hospital" in read("site/first/latest/index.html")
+    ratios = reportgen.load("site/first/latest").table("odds_ratios")
+    assert ratios.query("feature == 'age'").per.tolist() == [10, 10]
+    assert "days_in_icu" not in set(ratios.feature)
 
 
 def test_the_page_on_a_paper_works_as_written(trial):
-    Path("stays.csv").write_bytes((ROOT / "studies" / "icu" / "stays.csv").read_bytes())
-    follow("paper.md")
-    page = Path("site/trial/latest/index.html").read_text(encoding="utf-8")
+    follow("paper.md", ["summary", "odds_ratios"])
+    page = read("site/paper/latest/index.html")
     assert "After adjustment, ventilation is associated with higher odds of death in hospital." in page
     assert Path("paper.docx").is_file()
+
+
+def test_the_page_on_a_prediction_model_works_as_written(trial):
+    follow("prediction.md", ["summary", "performance", "odds_ratios", "coefficients"])
+    assert "auc_corrected" in set(reportgen.load("site/medical/latest").table("performance").metric)
+    assert "The published equation" in read("site/network/latest/index.html")
+    assert command("verify", "site/trauma/latest", "--study", "trauma.toml") == 0
+
+
+def test_the_page_on_a_simulation_works_as_written(trial):
+    for _, code in blocks(text_of("simulation.md"), "python"):
+        exec(code, {})
+    follow("simulation.md")
+    sentence = re.search(r'such as "(protection .+?)"', " ".join(text_of("simulation.md").split()))[1]
+    assert sentence in read("site/sweep/latest/index.html")
+
+
+def test_the_page_on_sharing_works_as_written(trial, capsys):
+    follow("sharing.md", ["summary", "odds_ratios"])
+    added = (pd.read_csv("icu/stays.csv").admission != "Medical").sum()
+    assert f"{added:,} more people" in capsys.readouterr().out
+    assert "Audit of deaths" in read("audit.html")
+    assert Path("changes.html").is_file()
 
 
 def test_the_redcap_page_works_as_written(trial):
@@ -97,14 +131,6 @@ def test_the_page_on_kinds_of_outcome_works_as_written(trial):
     assert tomllib.loads(Path("study.toml").read_text(encoding="utf-8"))["outcomes"][0]["competing"] == ["death"]
     Path("study.toml").write_text('[data]\npath = "patients.csv"\n' + "".join(code for _, code in examples))
     assert command("check", "study.toml") == 0
-
-
-def test_the_factorial_page_works_as_written(trial):
-    for _, code in blocks(text_of("factorial.md"), "python"):
-        exec(code, {})
-    follow("factorial.md")
-    sentence = re.search(r'such as "(protection .+?)"', " ".join(text_of("factorial.md").split()))[1]
-    assert sentence in Path("site/trial/latest/index.html").read_text(encoding="utf-8")
 
 
 def test_the_python_examples_work_as_written(trial):
@@ -162,8 +188,12 @@ def test_the_example_template_changes_every_footer(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_study_files_and_options_in_the_manual_are_real(page):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", re.sub(r"`[^`]*`", "", text)):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", re.sub(r"`[^`]*`", "", text)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(linked), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     for _, code in blocks(text, "toml"):
         settings = {"data": {"path": "t.csv"}, "outcomes": [{"column": "y"}]} | tomllib.loads(code)
         check_methods(validated(Study, settings, page.name))

@@ -1,9 +1,6 @@
 """Testing a published equation at other sites, and pooling what they find."""
 
-import re
-import shlex
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +19,6 @@ from reportgen.site.pages import render
 from reportgen.site.pooled.validation import validation_findings
 from tests.equations.conftest import OUTCOMES, analysed, equation_in, people, predictions
 from tests.studies_on_disk import command
-from tests.test_docs import ROOT, blocks, text_of
 
 QUICK = '\n[methods]\nrun = ["summary", "performance", "odds_ratios", "hazard_ratios", "coefficients"]\n'
 
@@ -122,19 +118,6 @@ def test_pooling_names_the_site_that_is_off_and_leaves_out_own_models(release, t
     report = Report(pooled)
     (finding,) = validation_findings(report, report.outcomes["died"])
     assert "At tertiary, its predictions are too low" in finding.detail
-
-
-def test_the_manuals_page_works_as_written(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "studies" / "icu" / "stays.csv", ".")
-    for language, code in blocks(text_of("prediction.md"), "sh", "toml"):
-        if language == "toml":
-            Path(re.match(r"# (\S+)", code)[1]).write_text(code + QUICK, encoding="utf-8")
-        for line in code.splitlines() if language == "sh" else []:
-            assert command(*shlex.split(line)[1:]) == 0, line
-    assert "auc_corrected" in estimates(reportgen.load("site/medical/latest"), "performance")
-    assert "The published equation" in Path("site/network/latest/index.html").read_text(encoding="utf-8")
-    assert command("verify", "site/trauma/latest", "--study", "trauma.toml") == 0
 
 
 def built(folder, name, more=""):
