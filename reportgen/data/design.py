@@ -108,9 +108,3 @@ class Design:
     def matrix(self, values: Array) -> Array:
         """Columns x rows, with the intercept first."""
         return np.vstack([np.ones(values.shape[1]), *(self.columns(i, x) for i, x in enumerate(values))])
-
-    def to_units(self) -> Array:
-        """The matrix that turns a fit's coefficients into those of `Term.columns`, the intercept among them."""
-        change = np.diag(1 / self.spread)
-        change[0, 1:] = -self.centre[1:] / self.spread[1:]
-        return change

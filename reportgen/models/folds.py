@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset, Sites
 from reportgen.errors import InputError
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, at_rows
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import Validation
 
@@ -33,7 +33,7 @@ class Units:
         return cls(len(data), data.outcome.kind.strata(data.outcome), data.clusters)
 
     def __getitem__(self, rows: Array) -> Units:
-        return Units(len(rows), *(None if codes is None else codes[rows] for codes in (self.strata, self.clusters)))
+        return Units(len(rows), at_rows(self.strata, rows), at_rows(self.clusters, rows))
 
     @cached_property
     def unit(self) -> Array:

@@ -10,7 +10,7 @@ from scipy import sparse
 from reportgen.data.dataset import Feature
 from reportgen.engine.base import blocks, dense_columns
 from reportgen.engine.encoding import Encoding, lines
-from reportgen.stats.arrays import Array, Matrix, column_of
+from reportgen.stats.arrays import Array, Matrix, column_of, evenly_spaced
 
 FEW_LEVELS = 12
 MOST_ORDERED_LEVELS = 1000
@@ -158,7 +158,7 @@ def _cross_fitted_means(codes: Array, y: Array, size: int, rng: np.random.Genera
 
 def _quantiles(values: Array, shares: list[float]) -> Array:
     """Of each column's known values; 0 where it has none."""
-    ordered = np.sort(values[:: len(values) // SUMMARY_ROWS + 1], axis=0)
+    ordered = np.sort(values[evenly_spaced(len(values), SUMMARY_ROWS)], axis=0)
     last = np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0)
     return np.nan_to_num(np.take_along_axis(ordered, np.rint(np.outer(shares, last)).astype(np.intp), axis=0))
 

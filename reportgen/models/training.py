@@ -29,7 +29,7 @@ from reportgen.models.tuning import Tuned, calibration, inner_splits, tune, untu
 from reportgen.models.wording import GENERAL_PATH, described, hazards_described
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import Loss, Target
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, evenly_spaced
 from reportgen.stats.seeds import stream
 from reportgen.study.settings import ModelSpec
 
@@ -165,13 +165,15 @@ class Fitter:
         correction = calibration(tuned.recipe, training)
         prediction = Prediction(estimator, encoding.dense, training.event, slope, offset, correction, logarithm)
 
-        checked = data.rows(np.concatenate([rows[:: len(rows) // CHECKED_ROWS + 1] for rows in (self.seen, self.test)]))
+        checked = data.rows(
+            np.concatenate([rows[evenly_spaced(len(rows), CHECKED_ROWS)] for rows in (self.seen, self.test)])
+        )
         parts = blocks(checked.shape[0], len(read))
         expected = np.concatenate([prediction(dense_columns(checked[part], read)) for part in parts])
         model, native = fastest_model(prediction, read, encoding.reading(read[encoding.source]), checked, expected)
         if isinstance(model, LinearModel):
             summary_rows = min(inputs.SUMMARY_ROWS, DENSE_CELLS * len(data) // max(data.values.size, 1) + 1)
-            native = "coefficient", model.spread(data.rows(self.seen[:: len(self.seen) // summary_rows + 1]))
+            native = "coefficient", model.spread(data.rows(self.seen[evenly_spaced(len(self.seen), summary_rows)]))
         weighted = training.target.weights is not None
         settings = described(candidate.learner, tuned.recipe, prediction, bool(encoding.tables), weighted)
         if not model.exact_shap and has_fast_form(estimator, training.event):

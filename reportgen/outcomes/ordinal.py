@@ -13,7 +13,7 @@ from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.tally import Tally
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, looked_up
 from reportgen.stats.proportional_odds import ProportionalOdds
 from reportgen.stats.regression import Fitted, NotEstimable, expit
 from reportgen.study.settings import Value
@@ -59,8 +59,7 @@ class Ordinal(Kind):
             )
         scores = scores or [float(place) for place in range(1, len(order) + 1)]
         present = {code: score for code, score in zip(order, scores, strict=True) if code is not None}
-        by_code = np.array([*(present[code] for code in range(len(texts))), np.nan])
-        values = by_code[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        values = looked_up([present[code] for code in range(len(texts))], codes)
         return [
             Outcome(spec.column, self, values, levels=tuple((texts[code], score) for code, score in present.items()))
         ]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from reportgen.outcomes.outcome import Outcome
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, at_rows
 from reportgen.stats.calibration import calibration_intercept, calibration_slope
 from reportgen.stats.comparing import average_precision_per_row, margin_and_df
 from reportgen.stats.metrics import auc_per_row, mean_interval, row_loss, weighted
@@ -29,7 +29,7 @@ class Target:
         return len(self.y)
 
     def __getitem__(self, rows: Array | slice) -> Target:
-        return Target(self.y[rows], None if self.weights is None else self.weights[rows])
+        return Target(self.y[rows], at_rows(self.weights, rows))
 
     @property
     def mean(self) -> float:
@@ -86,8 +86,7 @@ class Tested:
 
     def take(self, rows: Array) -> Tested:
         """Some of the rows, by position."""
-        outcome = self.outcome.take(rows)
-        clusters, weights = (None if each is None else each[rows] for each in (self.clusters, self.weights))
+        outcome, weights = self.outcome.take(rows), at_rows(self.weights, rows)
         return replace(
             self,
             outcome=outcome,
@@ -95,9 +94,9 @@ class Tested:
             predictions=self.predictions[rows],
             explained=self.explained[rows],
             fold=self.fold[rows],
-            clusters=clusters,
+            clusters=at_rows(self.clusters, rows),
             weights=weights,
-            site=None if self.site is None else self.site[rows],
+            site=at_rows(self.site, rows),
             ranks=self.ranks and Ranks(*(each[rows] for each in self.ranks)),
         )
 
@@ -137,7 +136,7 @@ class Tested:
     def margin(self, metric: str, per_row: Array, known: Array) -> tuple[float, float]:
         """Half the 95% interval of the `known` values' mean, before any widening, and its degrees of freedom."""
         classes = self.target.y[known] if metric == "auc" and self.target.weights is None else None
-        return margin_and_df(per_row[known], None if self.clusters is None else self.clusters[known], classes)
+        return margin_and_df(per_row[known], at_rows(self.clusters, known), classes)
 
     def positive(self, per_row: Array, chance: float = np.nan) -> Estimate:
         """A mean that cannot be negative, with its interval formed on the log scale."""

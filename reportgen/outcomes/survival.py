@@ -153,6 +153,7 @@ class Survival(Risk):
         return "has only one time" if np.nanmin(outcome.time) == np.nanmax(outcome.time) else None
 
     def describe(self, outcome: Outcome, rows: str) -> str:
+        assert outcome.time is not None
         others = "" if outcome.competing is None else f" and {outcome.competing.sum():,} competing events"
         return (
             f"{outcome.values.sum():,.0f} events{others} in {rows}, followed for up to {np.max(outcome.time):g}; "

@@ -27,3 +27,18 @@ def column_of(matrix: Array | sparse.sparray, j: int) -> Array:
 def columns_of(matrix: Array | sparse.csc_array, columns: Sequence[int]) -> Array:
     """A few columns, side by side."""
     return np.array([column_of(matrix, j) for j in columns]).T
+
+
+def looked_up(table: Sequence[float] | Array, codes: Array) -> Array:
+    """The table's number at each code. A missing code gives a missing number."""
+    return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+
+
+def at_rows(values: Array | None, rows: Array | slice) -> Array | None:
+    """For what a study may lack, such as weights or clusters."""
+    return None if values is None else values[rows]
+
+
+def evenly_spaced(count: int, most: int) -> slice:
+    """At most `most` of `count` positions, from all through them."""
+    return slice(None, None, count // most + 1)

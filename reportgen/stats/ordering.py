@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reportgen.stats.arrays import Array
@@ -33,3 +35,11 @@ def coded(x: Array) -> tuple[Array, Array]:
     first, codes = starts_of_runs(ordered), np.empty(len(x), dtype=np.intp)
     codes[order] = first.cumsum() - 1
     return ordered[first], codes
+
+
+def combined(columns: Sequence[Array]) -> Array:
+    """A code from 0 for each combination of the columns' codes, which may be -1. A single column stays as it is."""
+    codes, *others = columns
+    for column in others:
+        codes = np.unique(codes.astype(np.int64) * (int(column.max(initial=0)) + 2) + column, return_inverse=True)[1]
+    return codes

@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.data.numbers import PADDED, readings
 from reportgen.data.readers.table import Cells, extremes
 from reportgen.data.spelling import NO, YES, folded, shown, tidy, usual_order
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, looked_up
 from reportgen.study.settings import Value
 
 
@@ -44,8 +44,7 @@ def number_levels(values: Array, cells: Cells | None) -> tuple[Array, tuple[Leve
     if gapped := gaps.any():
         codes[gaps] = np.nan
     if len(set(map(shown, numbers))) < len(numbers):  # 0.30000000000000004 is 0.3
-        rounded = np.array([*(float(shown(number)) for number in numbers), np.nan])
-        return number_levels(rounded[np.nan_to_num(codes, nan=-1).astype(np.intp)], cells)
+        return number_levels(looked_up([float(shown(number)) for number in numbers], codes), cells)
     whole = not gapped and all(number.is_integer() for number in numbers)
     labels = [tidy(cells.value_labels.get(number, "")) if cells else "" for number in numbers]
     shared = len(set(filter(None, labels))) < sum(map(bool, labels))
@@ -97,8 +96,7 @@ def merge_spellings(
 
 def reordered(codes: Array, levels: Sequence[Level], order: Sequence[int]) -> tuple[Array, tuple[Level, ...]]:
     if list(order) != list(range(len(levels))):
-        lookup = np.append(np.argsort(order), np.nan)
-        codes = 1 - codes if len(levels) == 2 else lookup[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        codes = 1 - codes if len(levels) == 2 else looked_up(np.argsort(order), codes)
     return codes, tuple(levels[i] for i in order)
 
 

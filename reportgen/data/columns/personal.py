@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from reportgen.data.columns.suspects import words
+from reportgen.stats.arrays import evenly_spaced
 
 # Among the commonest in several countries. Those that are also everyday levels, such as White, are left out.
 _COMMON_NAMES = """
@@ -41,7 +42,7 @@ _PLACE = re.compile(r"\b(?:hospital|site|cent(?:er|re)|clinic|ward|country|state
 
 def are_personal(name: str, texts: Sequence[str]) -> bool:
     """Whether these distinct values are people's names or contact details."""
-    texts = texts[:: len(texts) // 300 + 1]
+    texts = texts[evenly_spaced(len(texts), 300)]
     hits = sum(map(_is_personal, texts))
     if hits >= max(3, len(texts) / 4):
         return True

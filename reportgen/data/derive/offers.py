@@ -186,7 +186,7 @@ def _with_order(study: Study, table: RawTable, name: str, groups: Groups) -> Stu
     named = [values.levels[key].text for key in np.unique(values.data[~np.isnan(values.data)]).tolist()]
     days = {text: day for text in named if (day := _day_of(text)) is not None}
     if len(set(days.values())) == len(named):
-        return with_feature(study, name, FeatureSpec(levels=sorted(days, key=days.__getitem__)))
+        return with_feature(study, name, FeatureSpec(levels=[*sorted(days, key=days.__getitem__)]))
     # A repeating form comes back to a visit after the later ones.
     rows = np.sort(np.unique(groups.codes + 1j * np.nan_to_num(values.data, nan=-1), return_index=True)[1])
     rows = rows[np.argsort(groups.codes[rows], kind="stable")]

@@ -20,7 +20,8 @@ from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, toml_value
 from reportgen.errors import InputError, quoted
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, looked_up
+from reportgen.stats.ordering import combined
 from reportgen.study.settings import Study
 
 ROWS_AT_ONCE = 2_000_000
@@ -75,9 +76,7 @@ def grouped(inputs: Inputs) -> Groups | None:
 
 
 def _groups(keys: list[Array], time: Array | None) -> Groups:
-    codes = keys[0]
-    for key in keys[1:]:
-        codes = np.unique(codes.astype(np.int64) * (int(key.max()) + 1) + key, return_inverse=True)[1]
+    codes = combined(keys)
     return Groups(codes.astype(np.intp, copy=False), int(codes.max()) + 1, time)
 
 
@@ -161,8 +160,7 @@ def _in_listed_order(inputs: Inputs, name: str) -> Array:
             f"List them all in order under {feature_table(name)}, as in levels = "
             f"{toml_value([level.text for level in levels[:6]])}."
         )
-    places = np.array([*(listed.index(i) for i in range(len(levels))), np.nan])
-    return places[np.nan_to_num(values.data, nan=-1).astype(np.intp)]
+    return looked_up([listed.index(i) for i in range(len(levels))], values.data)
 
 
 def longest(groups: Groups, dates: bool) -> Timeline:

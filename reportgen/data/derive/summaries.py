@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, at_rows
 
 _BLOCK = 65_536
 
@@ -73,7 +73,7 @@ class Groups:
         """These rows, with the ids that remain numbered afresh."""
         codes = self.codes[rows]
         remains = np.bincount(codes, minlength=self.size) > 0
-        return Groups((remains.cumsum() - 1)[codes], int(remains.sum()), None if self.time is None else self.time[rows])
+        return Groups((remains.cumsum() - 1)[codes], int(remains.sum()), at_rows(self.time, rows))
 
     def lowest(self, x: Array) -> Array:
         return _reduced(np.fmin, self.codes, x, self.size)

@@ -12,7 +12,7 @@ from reportgen.data.columns.levels import Level
 from reportgen.data.derive.dates import MICROSECONDS_A_DAY
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers.table import Cells
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, looked_up
 from reportgen.study.formulas.language import Kind
 
 
@@ -45,7 +45,7 @@ def column_values(column: Column, cells: Cells) -> Values:
         keys = [] if None in truths else [float(bool(truth)) for truth in truths]
     coded = len(set(keys)) == len(column.levels)
     keys = keys if coded else [float(i) for i in range(len(column.levels))]
-    data = np.array([*keys, np.nan])[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+    data = looked_up(keys, column.values)
     return Values("coded" if coded else "text", data, dict(zip(keys, column.levels, strict=True)), bool(cells.order))
 
 

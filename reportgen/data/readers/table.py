@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from reportgen.data.dataset import Notice
 from reportgen.errors import InputError
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, at_rows
 from reportgen.study.settings import Value
 
 ROW_NAMES = "(row names)"
@@ -65,7 +65,7 @@ class RawTable:
     def take(self, index: Array) -> RawTable:
         where, taken = self.where, pa.array(index)
         columns = {name: replace(cells, values=cells.values.take(taken)) for name, cells in self.columns.items()}
-        file = None if self.file is None else self.file[index]
+        file = at_rows(self.file, index)
         return replace(self, columns=columns, rows=len(index), file=file, where=lambda row: where(int(index[row])))
 
 

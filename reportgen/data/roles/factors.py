@@ -17,6 +17,7 @@ from reportgen.data.dataset import Notice
 from reportgen.data.roles.glimpse import Seen, glimpsed_rows, is_flat, rank_correlation, seen_numbers
 from reportgen.errors import quoted
 from reportgen.stats.arrays import Array
+from reportgen.stats.ordering import combined
 
 RESULT = "It looks like a result of the runs, not a factor."
 _MOST_LEVELS = 25
@@ -130,7 +131,7 @@ def _is_measured(column: Seen, factors: list[Seen], parents: list[Seen]) -> bool
         return uneven or _explained(column, parents) > (0.9 if len(parents) == 1 else 0.75)
     if any(map(_has_many_values, factors)):
         return False
-    cells = len(np.unique(_cells([factor.codes for factor in factors])))
+    cells = len(np.unique(combined([factor.codes for factor in factors])))
     full_grid_run_once = len(factors) > 1 and cells == len(column.codes) == np.prod([len(f.counts) for f in factors])
     counts = column.counts
     heaped = counts.var() > 3 * counts.mean() and 0.2 < counts.argmax() / len(counts) < 0.8
@@ -148,13 +149,13 @@ def _moves_with(column: Seen, factor: Seen) -> bool:
     """Whether one of the two is set by the other, as a building's height is by its shape."""
     if _has_many_values(column) or _has_many_values(factor):
         return False
-    return len(np.unique(_cells([column.codes, factor.codes]))) == max(len(column.counts), len(factor.counts))
+    return len(np.unique(combined([column.codes, factor.codes]))) == max(len(column.counts), len(factor.counts))
 
 
 def _extends(values: Array, factors: list[Array]) -> bool:
     """Whether a column splits the factors' combinations as a design would: into equal numbers of runs."""
-    before = _cells([np.unique(factor, return_inverse=True)[1] for factor in factors])
-    after = _cells([before, np.unique(values, return_inverse=True)[1]])
+    before = combined([np.unique(factor, return_inverse=True)[1] for factor in factors])
+    after = combined([before, np.unique(values, return_inverse=True)[1]])
     if after.max() == before.max():
         return False
     return _evenness(after) >= 0.9 or _evenness(after) >= _evenness(before) - 0.1 < 0.7
@@ -163,13 +164,6 @@ def _extends(values: Array, factors: list[Array]) -> bool:
 def _evenness(cells: Array) -> float:
     """The share of runs whose combination has the usual number of replicates."""
     return float(np.bincount(np.bincount(cells)[cells]).max() / len(cells))
-
-
-def _cells(codes: Sequence[Array]) -> Array:
-    cells = np.zeros(len(codes[0]), dtype=np.int64)
-    for each in codes:
-        cells = np.unique(cells * (each.max() + 2) + each + 1, return_inverse=True)[1]
-    return cells
 
 
 def _cuts(column: Seen, outcome: Array) -> bool:
@@ -192,7 +186,7 @@ def _leaves_no_gap(column: Seen, outcome: Array) -> bool:
 def _is_crossed(values: Array, factors: list[Array]) -> bool:
     """Whether a column is run evenly with each factor's levels, or moves with one."""
     own = np.unique(values, return_inverse=True)[1]
-    pairs = [(codes := np.unique(factor, return_inverse=True)[1], _cells([own, codes])) for factor in factors]
+    pairs = [(codes := np.unique(factor, return_inverse=True)[1], combined([own, codes])) for factor in factors]
     return all(_evenness(cells) >= 0.9 or cells.max() == codes.max() for codes, cells in pairs)
 
 

@@ -13,6 +13,7 @@ from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
 from reportgen.data.rows import read_ids
 from reportgen.errors import quoted
 from reportgen.stats.arrays import Array
+from reportgen.stats.ordering import combined
 from reportgen.study.settings import Study
 
 _MOST_COLUMNS = 80
@@ -33,7 +34,7 @@ def twin_groups(study: Study, table: RawTable) -> tuple[Array, Notice] | None:
                 "keep them together. If they are one person's, the count of people is too high and small groups are "
                 "not protected: add an id column, or delete the copies. If not, set id = false under [data]."
             )
-            codes = _combined([read_ids(table, name)[0] for name in shared])
+            codes = combined([read_ids(table, name)[0] for name in shared])
             return codes, Notice(text, headline="Many rows seem to repeat the same person or place.")
     return None
 
@@ -48,7 +49,7 @@ def _are_twinned(key: Sequence[Seen]) -> bool:
     varied = [column for column in key if _equal_pairs(column.codes + 1) < 0.1]
     if len(varied) < 2:
         return False
-    sizes = np.bincount(_combined([column.codes for column in key]))
+    sizes = np.bincount(combined([column.codes for column in key]))
     twinned = sizes[sizes > 1]
     if len(twinned) < _FEWEST_GROUPS or np.median(twinned) > _USUAL_VISITS or twinned.sum() < _TWINNED * sizes.sum():
         return False
@@ -61,18 +62,10 @@ def _agree_together(one: Seen, other: Seen) -> bool:
     if known.mean() < 0.5 or abs(rank_correlation(one.ranks, other.ranks)) > 0.7:
         return False
     a, b = one.codes[known], other.codes[known]
-    return _equal_pairs(_combined([a, b])) > 3 * _equal_pairs(a) * _equal_pairs(b)
+    return _equal_pairs(combined([a, b])) > 3 * _equal_pairs(a) * _equal_pairs(b)
 
 
 def _equal_pairs(codes: Array) -> float:
     """The share of all pairs of rows that have the same code."""
     sizes = np.bincount(codes)
     return float(sizes @ (sizes - 1) / (len(codes) * (len(codes) - 1)))
-
-
-def _combined(columns: Sequence[Array]) -> Array:
-    """One code for each combination of the columns' codes."""
-    combined = np.zeros(len(columns[0]), dtype=np.int64)
-    for codes in columns:
-        combined = np.unique(combined * (int(codes.max()) + 2) + codes + 1, return_inverse=True)[1]
-    return combined

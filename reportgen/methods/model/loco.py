@@ -10,6 +10,7 @@ from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import held_out_target
+from reportgen.stats.arrays import at_rows
 from reportgen.stats.metrics import mean_interval
 from reportgen.study.settings import Section
 
@@ -53,7 +54,7 @@ def _rise_in_loss(context: Context, metric: str, left_out: tuple[int, ...]) -> B
         for fold in fit.folds
     ]
     rise = target.losses(metric, np.concatenate(refitted)) - target.losses(metric, fit.predictions)
-    estimate, low, high = mean_interval(rise, None if data.clusters is None else data.clusters[fit.tested])
+    estimate, low, high = mean_interval(rise, at_rows(data.clusters, fit.tested))
     return {"estimate": [estimate], "ci_low": low, "ci_high": high, "n": data.people(fit.tested)}
 
 

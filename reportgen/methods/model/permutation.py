@@ -15,6 +15,7 @@ from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_out_target
 from reportgen.models.fit import Fit
+from reportgen.stats.arrays import at_rows
 from reportgen.study.settings import Section
 
 MOST_ROWS = 25_000
@@ -62,8 +63,7 @@ def run(context: Context, options: Options) -> Tables:
     target, n = held_out_target(context)[sample.index], sample.people
     folds = zip(sample.fit.folds, sample.rows, sample.spans, strict=True)
     parts = [
-        Permuted(fold.model, rows, fold.model.at(rows), None if sample.weights is None else sample.weights[span])
-        for fold, rows, span in folds
+        Permuted(fold.model, rows, fold.model.at(rows), at_rows(sample.weights, span)) for fold, rows, span in folds
     ]
 
     table, by_repeat = permute(parts, target, features, metrics, options.repeats, sample.clusters, context.seed)

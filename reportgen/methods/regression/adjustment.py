@@ -13,6 +13,7 @@ from reportgen.privacy.people import among
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect
+from reportgen.stats.ordering import combined
 from reportgen.stats.regression import NotEstimable, independent_terms, standardised
 
 
@@ -21,14 +22,11 @@ class Adjustment:
 
     def __init__(self, data: Dataset, adjusters: list[int]) -> None:
         values = np.column_stack([data.column(j) for j in adjusters])
-        self.data, self.rows = data, np.flatnonzero(~np.isnan(values).any(axis=1))
-        self.people = among(f"adjusters {adjusters}", ~np.isnan(values).any(axis=1))
+        complete = ~np.isnan(values).any(axis=1)
+        self.data, self.rows, self.people = data, np.flatnonzero(complete), among(f"adjusters {adjusters}", complete)
         self.levels_alone = not any(data.features[j].numeric for j in adjusters)
         values = values[self.rows]
-        pattern = np.zeros(len(values), dtype=np.intp)
-        for column in values.T:
-            codes = np.unique(column, return_inverse=True)[1]
-            pattern = np.unique(pattern * len(values) + codes, return_inverse=True)[1]
+        pattern = combined([np.unique(column, return_inverse=True)[1] for column in values.T])
         first, sizes = np.unique(pattern, return_index=True, return_counts=True)[1:]
         self.pattern = np.full(len(data), -1)
         self.pattern[self.rows] = pattern

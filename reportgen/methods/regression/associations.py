@@ -131,7 +131,7 @@ def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
     for i, group in enumerate(profile.groups):
         if group is base:
             continue
-        row = {"level": group.level, "reference": base.level, "n": profile.known.people()}
+        row: Row = {"level": group.level, "reference": base.level, "n": profile.known.people()}
         row |= {"exposed": profile.sums[i].people} | (effect_columns(effects[i], kind) if i in effects else {})
         row |= {COVARIANCES: effects[i].covariances} if i in effects else {}
         counts, recount = {"n": profile.measured, "exposed": group.people}, partial(_ratio, row.get("fit") == "firth")

@@ -11,7 +11,7 @@ from reportgen.outcomes import kind_named
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.tally import each_row
 from reportgen.results.equation import Link, prediction_from
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, at_rows
 from reportgen.stats.censored_scores import concordance_per_row
 from reportgen.stats.cox import Cox
 from reportgen.stats.metrics import auc_placements, row_loss
@@ -55,9 +55,8 @@ class Response:
     def drawn(self, times: Array) -> tuple[Response, Array]:
         """With each of its rows counted so many times; and the positions of those that are left."""
         kept = np.flatnonzero(times)
-        time = None if self.time is None else self.time[kept]
         weights = self.weights[kept] * times[kept]
-        return replace(self, rows=self.rows[kept], y=self.y[kept], weights=weights, time=time), kept
+        return replace(self, rows=self.rows[kept], y=self.y[kept], weights=weights, time=at_rows(self.time, kept)), kept
 
     @property
     def mean(self) -> float:

@@ -33,7 +33,7 @@ def dots(gate: Gate, sample: Sample, j: int, values: Array) -> list[Block]:
         if not len(people):
             continue
         rows, left_over[members] = np.bincount(crowd), False
-        block = {"feature": profile.feature.name, "level": group.level, "n": people}
+        block: Block = {"feature": profile.feature.name, "level": group.level, "n": people}
         block["basis"] = Basis(sizes_of=(group.people,), recount=_uncounted)
         block["estimate"] = np.bincount(crowd, values[members]) / rows
         if group.level is None and profile.limits:
