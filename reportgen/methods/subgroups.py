@@ -11,9 +11,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.selection import require_feature
 from reportgen.errors import InputError
 from reportgen.privacy.gate import Gate
-from reportgen.privacy.names import common_levels
 from reportgen.privacy.people import People, among, between
-from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 
@@ -45,9 +43,8 @@ def sites_of(gate: Gate) -> list[Subgroup]:
     """Those that are left out in turn. A site of too few people to be named is in none."""
     data, sites = gate.data, gate.data.sites
     assert sites is not None
-    members = {code: sites.codes == code for code in range(len(sites.names))}
-    named = common_levels({code: data.people(rows) for code, rows in members.items()}, gate.min_cell)
-    return [Subgroup(sites.names[code], members[code], among(sites.column, members[code])) for code in named]
+    members = {sites.names[code]: sites.codes == code for code in gate.common(sites.codes, np.arange(len(data)))}
+    return [Subgroup(name, rows, among(sites.column, rows)) for name, rows in members.items()]
 
 
 def check_split(data: Dataset, name: str, key: str = "subgroups") -> None:
@@ -74,13 +71,11 @@ def _middle(profile: Profile) -> float:
     """The median, or where that is the largest value, the value before it."""
     known = profile.known
     middle = min(known.quantiles([0.5])[0], known.distinct()[-2])
-    middle = positions(np.array([middle]), known, profile.min_cell).item()
+    middle = profile.positions([middle]).item()
     # The fewest digits that part the same people, since this becomes a label.
     side = known.x.searchsorted(middle, side="right")
     shorter = np.array([float(f"{middle:.{digits}g}") for digits in range(3, 12)])
-    alike = (known.x.searchsorted(shorter, side="right") == side) & (
-        positions(shorter, known, profile.min_cell) == shorter
-    )
+    alike = (known.x.searchsorted(shorter, side="right") == side) & (profile.positions(shorter) == shorter)
     return float(next(iter(shorter[alike]), middle))
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportgen.data.dataset import Feature
 from reportgen.outcomes.tally import Sums, Tally
@@ -79,7 +80,11 @@ class Profile:
             reason = "It has one value only."
         else:
             return TOO_FEW if self.feature.numeric and self._nearly_constant() else None
-        return reason if self.min_cell == 1 else TOO_FEW
+        return self.reason(reason)
+
+    def reason(self, plain: str) -> str:
+        """To say that no one has a value would tell it from the case where a few do."""
+        return plain if self.min_cell == 1 else TOO_FEW
 
     @cached_property
     def limits(self) -> tuple[float, float] | None:
@@ -122,6 +127,9 @@ class Profile:
     def between(self, low: float, high: float) -> Tally:
         return self.tally[int(self.tally.x.searchsorted(low)) : int(self.tally.x.searchsorted(high, side="right"))]
 
+    def positions(self, values: ArrayLike, way: int = 0) -> Array:
+        return positions.positions(np.asarray(values), self.known, self.min_cell, way)
+
     def quartiles(self, part: Tally) -> Array:
         return positions.quartiles(part, self.known, self.min_cell)
 
@@ -145,7 +153,7 @@ class Profile:
             ends = np.cumsum(np.minimum(rows, max((rows.sum() - rows.max()) / points, 1)))
             grid = grid[np.searchsorted(ends, np.linspace(0, ends[-1], points))]
         grid = np.r_[self.limits[0], grid[1:-1], self.limits[1]]
-        return np.unique(positions.positions(grid, self.known, self.min_cell).clip(*self.limits))
+        return np.unique(self.positions(grid).clip(*self.limits))
 
     def assign(self, x: Array) -> Array:
         """The group of each value. The unmeasured are `len(groups)`, and -1 is no group."""
@@ -229,13 +237,7 @@ class Profile:
             return Group(spans[0], people, named[0], codes)
         name = " + ".join(named if len(named) == len(codes) else [*named, "other"]) if named else names.MERGED_LEVELS
         entries = np.concatenate([np.arange(span.start, span.stop) for span in spans])
-        return Group(
-            entries,
-            people,
-            self._unused(name),
-            codes,
-            merged=len(codes) if self.feature.ordered else 0,
-        )
+        return Group(entries, people, self._unused(name), codes, merged=len(codes) if self.feature.ordered else 0)
 
     @property
     def _range(self) -> tuple[float, float]:
@@ -267,11 +269,8 @@ class Profile:
         bins = []
         for (start, stop), x in zip(pairwise(cuts), medians.clip(*span).tolist(), strict=True):
             people = between(self.j, highs.get(start, self._range[0]), highs.get(stop, self._range[1]))
-            low, high, parts = (
-                lows.get(start, outer[0]),
-                highs.get(stop, outer[1]),
-                every.index(stop) - every.index(start),
-            )
+            low, high = lows.get(start, outer[0]), highs.get(stop, outer[1])
+            parts = every.index(stop) - every.index(start)
             bins.append(Group(slice(first + start, first + stop), people, None, (), x, low, high, parts * (parts > 1)))
         return tuple(bins)
 

@@ -12,7 +12,7 @@ from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, 
 from reportgen.methods.regression.associations import effect_columns
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.people import Basis
-from reportgen.privacy.profile import TOO_FEW, Profile
+from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import LEVEL, normal_p, q_values
 from reportgen.stats.regression import NotEstimable
 
@@ -38,7 +38,7 @@ def run(context: Context, options: NoOptions) -> Tables:
 def _row(profile: Profile, cutoff: float, searched_p: float | None = None) -> Row:
     row: Row = {"feature": profile.feature.name, "x": cutoff, "suggested": False}
     if profile.withheld or (sides := profile.sides(cutoff)) is None:
-        return row | {"withheld": TOO_FEW if profile.min_cell > 1 else "No one lies on one side of this cutoff."}
+        return row | {"withheld": profile.reason("No one lies on one side of this cutoff.")}
     below, above = map(profile.part, sides)
     counts = {"n": profile.measured, "n_below": sides[0].people, "n_above": sides[1].people}
     row["basis"] = Basis(counts, (sides[0].people, sides[1].people), recount=partial(_figures, searched_p is None))

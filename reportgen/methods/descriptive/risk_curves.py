@@ -14,7 +14,6 @@ from reportgen.methods.contract import Context, Method, Row, Tables, observation
 from reportgen.outcomes.curve import spline
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.people import Basis, in_class
-from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Profile
 from reportgen.study.settings import Section
 
@@ -96,7 +95,7 @@ def _spline(profile: Profile) -> Iterator[Row]:
     if curve is None:
         return
     for end, outwards in ((0, -1), (-1, 1)):
-        curve[end, 0] = positions(curve[[end], 0], profile.known, profile.min_cell, outwards).clip(*span).item()
+        curve[end, 0] = profile.positions(curve[[end], 0], outwards).clip(*span).item()
     for x, estimate, low, high in curve.tolist():
         yield {"feature": profile.feature.name, "x": x, "estimate": estimate, "ci_low": low, "ci_high": high}
 

@@ -70,5 +70,5 @@ METHOD = Method(
     ),
     scope="study",
     # The edge of a band is one run's value.
-    applies=lambda context: bool(context.all_rows.series) and context.gate.min_cell == 1,
+    applies=lambda context: bool(context.all_rows.series) and context.gate.is_off,
 )

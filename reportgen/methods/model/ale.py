@@ -35,7 +35,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     sample = held_out_sample(context, "ale", options.rows or affordable_rows(context.fit, answers))
 
     def planned(j: int, grid: Array) -> Steps:
-        return (_intervals if context.data.features[j].numeric else _levels)(sample, j, grid, gate.min_cell)
+        return (_intervals if context.data.features[j].numeric else _levels)(sample, j, grid, gate)
 
     asked, kept = tee(steps for j, grid in grids.items() if len((steps := planned(j, grid)).points) > 1)
     changes, blocks = (Change((steps.j,), steps.values[:, :, None]) for steps in asked), []
@@ -51,29 +51,22 @@ def run(context: Context, options: CurveOptions) -> Tables:
     return {"ale": stacked(blocks, CURVE)}
 
 
-def _intervals(sample: Sample, j: int, grid: Array, min_cell: int) -> Steps:
+def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
     """Intervals are closed on the right, and joined until each holds enough people. The outer ones take the tails."""
     x = sample.column(j)
     measured = ~np.isnan(x)
-    people = _people_by_code(sample, np.where(measured, np.searchsorted(grid[1:-1], x), -1), len(grid) - 1)
-    ends, waiting = [0], 0
-    for i, count in enumerate(people, 1):
-        # One person may have rows in several intervals, so their counts cannot be added.
-        waiting = waiting + count if sample.data.person is None else max(waiting, count)
-        if waiting >= min_cell:
-            ends, waiting = [*ends, i], 0
-    points = grid[[*ends[:-1], len(grid) - 1]]
+    interval = np.where(measured, np.searchsorted(grid[1:-1], x), np.nan)
+    points = grid[gate.joined(interval, sample.index, len(grid) - 1)]
     step = np.searchsorted(points[1:-1], x)[:, None]
     values = np.where(measured[:, None], points.take(step + np.arange(2), mode="clip"), np.nan)
     return Steps(j, points, np.where(measured[:, None], step, -1), values)
 
 
-def _levels(sample: Sample, j: int, grid: Array, min_cell: int) -> Steps:
+def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
     """Levels line up by their rows' mean prediction, and each row steps to the levels on either side of its own."""
     x, count = sample.column(j), len(sample.data.features[j].levels)
     code = np.nan_to_num(x, nan=-1).astype(int)
-    codes = grid.astype(int)
-    codes = codes[_people_by_code(sample, code, count)[codes] >= min_cell]
+    codes = np.intersect1d(grid, gate.common(x, sample.index)).astype(int)
     total, rows = (np.bincount(code + 1, weights, count + 1)[codes + 1] for weights in (sample.predictions, None))
     codes = codes[np.argsort(total / rows, kind="stable")]
     place = np.full(count + 1, -2)
@@ -82,13 +75,6 @@ def _levels(sample: Sample, j: int, grid: Array, min_cell: int) -> Steps:
     exists = (around >= 0) & (around < len(codes))
     values = np.where(exists, np.append(codes, 0).take(around, mode="clip"), x[:, None])
     return Steps(j, codes.astype(float), np.where(exists[:, :-1] & exists[:, 1:], around[:, :-1], -1), values)
-
-
-def _people_by_code(sample: Sample, code: Array, count: int) -> Array:
-    """The people with each code from 0 on. Rows with -1 count for none."""
-    if sample.data.person is not None:
-        code = np.unique(sample.data.person[sample.index].astype(np.int64) * (count + 1) + code + 1) % (count + 1) - 1
-    return np.bincount(code + 1, minlength=count + 1)[1:]
 
 
 def _centre(sample: Sample, j: int, points: Array, curve: Array, gate: Gate) -> float:

@@ -13,7 +13,6 @@ from reportgen.methods.contract import Context, Row
 from reportgen.outcomes.tally import Tally, each_row
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis, People, among
-from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Group, Profile
 from reportgen.stats.arrays import Array
 from reportgen.stats.imputation import Imputer, Variable
@@ -110,7 +109,7 @@ def _term(gate: Gate, name: str, spline: bool) -> Term:
     """With the levels that every table shares, and knots that are no one's value."""
     term, profile = term_of(gate.data, name, spline), gate.profile(gate.data.position[name])
     if term.knots:
-        knots = np.unique(positions(np.array(term.knots), profile.known, gate.min_cell))
+        knots = np.unique(profile.positions(term.knots))
         return replace(term, knots=tuple(knots.tolist())) if len(knots) > 2 else term
     if term.feature.numeric or profile.withheld:
         return term

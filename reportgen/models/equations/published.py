@@ -12,7 +12,6 @@ from reportgen.engine.linear import LinearModel
 from reportgen.models.equations.response import link_of
 from reportgen.models.hazards import RiskAtHorizon
 from reportgen.privacy.gate import Gate
-from reportgen.privacy.positions import positions
 from reportgen.privacy.profile import Profile
 from reportgen.results.equation import Equation, Term
 from reportgen.stats.arrays import Array
@@ -65,16 +64,13 @@ def _levels(own: Encoding, profile: Profile) -> tuple[Term, float]:
 
 
 def _number(own: Encoding, profile: Profile) -> tuple[Term, float]:
-    def safe(values: Array) -> Array:
-        return positions(values, profile.known, profile.min_cell)
-
     line, span = own.inputs[0], profile.limits
     assert span is not None
-    median = float(safe(profile.known.quantiles([0.5])).clip(*span)[0])
+    median = float(profile.positions(profile.known.quantiles([0.5])).clip(*span)[0])
     missing, usual = _at(own, [np.nan, median])
     term = Term(profile.feature.name, missing - usual, range=span, median=median)
     if own.curves:
-        knots = np.unique(safe(own.curves[0][0]).clip(*span))
+        knots = np.unique(profile.positions(own.curves[0][0]).clip(*span))
         points = np.array(_at(own, knots))
         usual = float(np.interp(median, knots, points))
         curve = dict(zip(knots.tolist(), (points - usual).tolist(), strict=True))

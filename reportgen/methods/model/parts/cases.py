@@ -11,7 +11,6 @@ from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine.base import dense_columns
 from reportgen.engine.model import Model
 from reportgen.methods.contract import Context
-from reportgen.privacy.rounding import rounded
 from reportgen.stats.arrays import Array, Matrix
 from reportgen.study.settings import Case
 
@@ -39,7 +38,7 @@ def cases_of(context: Context) -> list[Invented]:
     order = rng.permutation(len(fit.tested))
     if data.person is not None:  # one row each, so that counting rows counts people
         order = order[np.sort(np.unique(data.person[fit.tested[order]], return_index=True)[1])]
-    least = max(2 * context.gate.min_cell, LEAST_GROUP)
+    least = max(context.gate.people_for(crowds=2), LEAST_GROUP)
     if len(order) < least:
         return []
     if context.cases or len(order) < 3 * least or not fit.used.any():
@@ -92,31 +91,8 @@ def _typical(context: Context, group: dict[int, Array]) -> Array:
     profile = np.zeros(len(context.data.features))
     for j, values in group.items():
         measured = values[: values.searchsorted(np.nan)]
-        profile[j] = _central(context, j, measured) if 2 * len(measured) >= len(values) else np.nan
+        profile[j] = context.gate.typical(j, measured) if 2 * len(measured) >= len(values) else np.nan
     return profile
-
-
-def _central(context: Context, j: int, values: Array) -> float:
-    """Of rising values: one that enough people share, or else the rounded mean of those around the median."""
-    least, middle = context.gate.min_cell, (len(values) - 1) // 2
-    median = values[middle]
-    shared = values.searchsorted(median, side="right") - values.searchsorted(median)
-    if context.data.features[j].numeric:
-        if shared >= least:
-            return median
-        if (limits := context.gate.profile(j).limits) is None:
-            return np.nan
-        around = np.clip(values[max(middle - least // 2, 0) :][:least], *limits)
-        mean = rounded(around.mean(), (limits[1] - limits[0]) / 200)
-        return float(np.clip(round(mean) if np.all(values == values.round()) else mean, *limits))
-    if shared >= max(least, len(values) / 2):
-        return median
-    people = np.bincount(values.astype(int))
-    if people.max() >= least:
-        return float(people.argmax())
-    profile = context.gate.profile(j)
-    everywhere = np.bincount(profile.known.x.astype(int), profile.known.rows)
-    return float(max(profile.common, key=everywhere.__getitem__, default=np.nan))
 
 
 def _moved_into(context: Context, group: dict[int, Array], profile: Array, low: float, high: float) -> Array:
@@ -156,7 +132,7 @@ def _alternatives(context: Context, group: dict[int, Array], profile: Array) -> 
         if context.data.features[j].numeric and not np.isnan(own):
             below, above = measured[measured < own], measured[measured > own]
             parts = [below, above, below[: len(below) // 2], above[len(above) // 2 :]]
-        sides += [(j, part) for part in parts if len(part) >= context.gate.min_cell]
+        sides += [(j, part) for part in parts]
     sides.sort(key=lambda side: -len(side[1]))
-    found = [(float(len(part)), j, _central(context, j, part)) for j, part in sides[:MOST_CANDIDATES]]
+    found = [(float(len(part)), j, context.gate.typical(j, part)) for j, part in sides[:MOST_CANDIDATES]]
     return [each for each in found if not np.isnan(each[2])]

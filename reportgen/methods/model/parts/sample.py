@@ -106,8 +106,8 @@ def affordable_rows(fit: Fit, answers: float, cells: int = 1) -> int:
 
 def held_out_sample(context: Context, name: str, size: int, balanced: bool = False) -> Sample:
     """About `size` rows. With `balanced`, the rarer of events and the rest gets up to half of them."""
-    data, fit, min_cell = context.data, context.fit, context.gate.min_cell
-    size, rng = max(size, 4 * min_cell), context.rng(name, "rows")
+    data, fit, gate = context.data, context.fit, context.gate
+    size, rng = max(size, gate.people_for(crowds=4)), context.rng(name, "rows")
     if isinstance(data.values, np.ndarray):
         size = min(size, max(4 * MOST_CELLS // len(data.features), LEAST_ROWS))
     strata = [np.arange(len(fit.tested))]
@@ -120,11 +120,7 @@ def held_out_sample(context: Context, name: str, size: int, balanced: bool = Fal
         # Leaving out a few rows saves no time, and would publish a count that is just short of everyone.
         drawn = rows if 3 * wanted >= 2 * len(rows) else rng.choice(rows, wanted, replace=False)
         chosen[drawn] = True
-    if data.person is not None:
-        person = data.person[fit.tested]
-        absent = np.flatnonzero(~np.isin(person, person[chosen]))
-        people, first = np.unique(person[absent], return_index=True)
-        chosen[absent[first]] = len(people) < min_cell
+    chosen[gate.few_left_out(fit.tested, chosen)] = True
 
     starts = np.cumsum([len(fold.test) for fold in fit.folds])[:-1]
     parts = [np.flatnonzero(part) for part in np.split(chosen, starts)]
