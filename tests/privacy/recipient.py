@@ -1,6 +1,9 @@
 """A release's recipient. It reads every number, knows how some columns relate, and looks for what must stay hidden.
 
 It shares no code with the gate: it finds each row's people from the row's keys and the raw table.
+
+It is given more than a reader has: for the columns that it holds against each other, exactly which combinations of
+their groups someone has. That covers any nesting or derivation. It is not told how many have each, or their outcomes.
 """
 
 from dataclasses import dataclass, field
@@ -39,17 +42,14 @@ class Recipient:
     exposure: str | None = None
     terms: dict = field(default_factory=dict)
     """Of each regression."""
-    possible: pd.DataFrame | None = None
-    """People who are not in the cohort, but might be. Without them, the recipient knows which kinds of people exist."""
     facts: list = field(default_factory=list)
     largest: list = field(default_factory=list)
     """Features whose largest value follows from a mean and an SD."""
 
     def __post_init__(self):
-        self.cohort, self.frame = self.frame, pd.concat([self.frame, self.possible], ignore_index=True)
         for name, table in self.tables.items():
             for row in table.itertuples() if name in READERS else ():
-                self.row, self.y = row, self.outcomes[row.outcome].reindex(self.frame.index).to_numpy(float)
+                self.row, self.y = row, self.outcomes[row.outcome].to_numpy(float)
                 self.columns = {row.feature} if pd.notna(getattr(row, "feature", None)) else set()
                 READERS[name](self, row)
 
@@ -180,7 +180,7 @@ class Recipient:
     def fitted(self, row):
         """A regression's people."""
         terms = self.terms[row.model] if row.adjusted else [getattr(row, "feature", self.exposure)]
-        gaps = [name for name in terms if self.cohort[name].isna().any() and not row.imputed]
+        gaps = [name for name in terms if self.frame[name].isna().any() and not row.imputed]
         self.columns |= set(gaps)
         return self.frame[gaps].notna().all(axis=1).to_numpy()
 
@@ -244,7 +244,7 @@ class Recipient:
         codes = np.array([*(self._codes(name) for name in columns), *(fact.rows for fact in facts)]).T
         kinds, first, kind = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         patterns, pattern = np.unique(outcomes, axis=0, return_inverse=True)
-        truth = np.bincount(kind[: len(pattern)] * len(patterns) + pattern, minlength=len(kinds) * len(patterns))
+        truth = np.bincount(kind * len(patterns) + pattern, minlength=len(kinds) * len(patterns))
         values = dict(zip(self.outcomes, patterns.T, strict=True))
         matrix = np.array([np.outer(f.rows[first], np.isin(values[f.outcome], f.values)).ravel() for f in facts])
         known = LinearConstraint(matrix.astype(float), [f.low for f in facts], [f.high for f in facts])
@@ -277,9 +277,7 @@ class Recipient:
 
     def rare_names(self):
         text = "".join(table.to_csv() for table in self.tables.values())
-        levels = (
-            each for name in self.cohort.select_dtypes("str") for each in self.cohort[name].value_counts().items()
-        )
+        levels = (each for name in self.frame.select_dtypes("str") for each in self.frame[name].value_counts().items())
         return [level for level, people in levels if people < K and level in text]
 
     def own_values(self):
@@ -289,8 +287,8 @@ class Recipient:
             for feature, rows in table.groupby("feature") if "feature" in table and name != "cutoffs" else ():
                 if feature == "(intercept)":
                     continue
-                people = self.cohort[feature].value_counts()
-                shown = rows.filter(POSITIONS).to_numpy(float).ravel() if self.cohort[feature].dtype.kind == "f" else []
+                people = self.frame[feature].value_counts()
+                shown = rows.filter(POSITIONS).to_numpy(float).ravel() if self.frame[feature].dtype.kind == "f" else []
                 seen += [(name, feature, x) for x in shown if 0 < people.get(x, 0) < K and x != round(x, 1)]
         return seen
 

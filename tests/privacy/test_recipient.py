@@ -64,17 +64,7 @@ def recipient(seed, second=None, methods=DESCRIPTIVE, **settings):
     settings |= {"outcome": outcomes, "features": {"age": {"cutoffs": [50, 80]}}}
     results = reportgen.analyze(data=frame, methods=methods, jobs=1, cache=False, **settings)
     terms = {each["name"]: each["terms"] for each in settings.get("regressions", ())}
-    asked = (settings["exposure"], terms, possible(frame)) if terms else ()
-    return Recipient(results.tables, frame, {name: frame[name] for name in outcomes}, *asked)
-
-
-def possible(frame, people=2000):
-    """A recipient knows how related columns go together, but not, say, in which ward those who lack a sex lay."""
-    rng, alone = np.random.default_rng(0), frame.columns.difference(np.ravel(RELATED))
-    blocks = [frame[list(columns)] for columns in (*RELATED, *zip(alone))]
-    blocks = [block.drop_duplicates().sample(people, replace=True, random_state=rng) for block in blocks]
-    others = pd.concat([block.reset_index(drop=True) for block in blocks], axis=1)
-    return others.assign(**{name: others[name].mask(rng.random(people) < 0.3) for name in ("lab2", "charges")})
+    return Recipient(results.tables, frame, {name: frame[name] for name in outcomes}, settings.get("exposure"), terms)
 
 
 def question(exposure="smoker"):
@@ -119,7 +109,7 @@ def test_every_method_passes_and_each_count_is_one_that_the_recipient_reads(tmp_
     assert reader.breaches([*RELATED, *crossed("treated")]) == []
     for name, table in reader.tables.items():
         counts = table.loc[table.status == "exact", SCHEMAS[name].names("count")]
-        known = counts.isna() | counts.isin([len(reader.cohort), reader.cohort.lab2.count()])
+        known = counts.isna() | counts.isin([len(reader.frame), reader.frame.lab2.count()])
         known |= (counts % 50 == 0) & ("model" in table)  # the size of a random sample
         assert name in (*READERS, *CROWDS) or known.all(axis=None), f"teach the recipient {name}"
     counting = {table for name in expected for table in method(name).tables if SCHEMAS[table].counts}
