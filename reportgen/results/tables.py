@@ -52,7 +52,11 @@ DESCRIPTIVE = {
         "n events",
     ),
     "risk_curves_spline": Schema("a point of the smooth curve", "outcome feature x:number", INTERVAL),
-    "shapes": Schema("the shape of a number's curve", "outcome feature", "shape:text p_value q_value turn strength"),
+    "shapes": Schema(
+        "the test of a number's curve, or of all a category's levels",
+        "outcome feature",
+        "shape:text p_value q_value turn strength",
+    ),
     "cutoffs": Schema(
         "the effect of being above `x`",
         "outcome feature x:number suggested:flag",

@@ -55,3 +55,19 @@ def test_noise_is_flat_at_the_stated_rate(outcome):
     table = run("shapes", data)["shapes"].dropna(subset="p_value")
     assert (table.p_value < 0.05).mean() < 0.07
     assert (table["shape"] == "flat").all()
+
+
+@pytest.mark.parametrize("outcome", ["common", "rare", "skewed"])
+def test_many_small_levels_of_noise_differ_at_no_more_than_the_stated_rate(outcome):
+    rng = np.random.default_rng(0)
+    levels = pd.DataFrame(rng.integers(0, 30, (300, 150))).astype(str).rename(columns=str)
+    y = rng.lognormal(0, 1.3, 300) if outcome == "skewed" else rng.random(300) < (0.1 if outcome == "rare" else 0.4)
+    table = run("shapes", dataset(levels, y), min_cell=1)["shapes"]
+    assert table.p_value.notna().all() and (table.p_value < 0.05).mean() < 0.08
+
+
+def test_a_level_that_is_withheld_leaves_the_test_of_the_others():
+    rng = np.random.default_rng(0)
+    y = np.r_[np.zeros(19), 9, np.repeat([2, 4, 6, 8, 10], 20) + rng.normal(size=100)]
+    row = run("shapes", dataset({"ward": np.repeat(list("ABCDEF"), 20)}, y), min_cell=5)["shapes"].iloc[0]
+    assert (row["shape"], row.status) == ("levels_differ", "exact") and row.p_value < 1e-6

@@ -29,6 +29,7 @@ def study(rows, outcomes, planted, seed, model=False):
             "visits": rng.poisson(0.7, rows),
             "smoker": rng.choice(["yes", "no"], rows, p=[0.25, 0.75]),
             "ward": rng.choice(["East", "North", "West"], rows),
+            "region": np.random.default_rng(seed + 1).choice(list("ABCDEFGHIJKL"), rows),
         }
     )
     signals = np.c_[(table.age - 60) / 12, ((table.sodium - 140) / 5) ** 2 - 1, table.smoker == "yes"]
@@ -88,7 +89,7 @@ def check_association(headline, detail):
     if not CLAIM.search(headline):
         assert number(q[1]) >= 0.05 or "could be chance" in detail or "few extreme values" in detail
         return
-    second_look = "of the curve" in detail or "of its curve" in detail or "measured at all" in headline
+    second_look = "of the curve" in detail or "measured at all" in headline
     assert number(q[1]) < (0.005 if second_look else 0.05)
     if "both low and high" in headline:
         assert values[0] > values[1] < values[2]
@@ -136,3 +137,14 @@ def test_planted_associations_of_every_shape_are_told(planted):
     headlines = " ".join(finding.headline for report in planted for finding in report)
     for words in ("both low and high", "middle values", "too few events", "too few people", "predict the outcome"):
         assert words in headlines
+
+
+def test_levels_that_differ_among_themselves_are_told_though_none_differs_from_the_reference():
+    sizes, means = [13, 12, 12, 12, 12, 12, 12], [0, -0.8, -0.8, -0.8, 0.8, 0.8, 0.8]
+    table = pd.DataFrame({"ward": np.repeat(list("ABCDEFG"), sizes), "stay": 9 + np.repeat(means, sizes)})
+    table["stay"] += np.concatenate([np.linspace(-1.7, 1.7, size) for size in sizes])
+    results = reportgen.analyze(data=table, outcome="stay", methods={"run": METHODS}, jobs=1, cache=False)
+    assert results.table("slopes").q_value.min() > 0.05
+    finding = sentences(Report(results))[0][0]
+    assert finding.headline == "ward is associated with stay, which differs between its levels."
+    assert re.match(r"Mean stay is 8.2 for “[BCD]” and 9.8 for “[EFG]”.*test of all its levels, q", finding.detail)

@@ -1,42 +1,80 @@
-"""A tested label for the shape of each number's risk curve. The test rests on the published bins alone."""
+"""A tested label for each number's risk curve, and one test of all a category's levels. Both rest on published bins."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
+from reportgen.outcomes.kind import Kind
+from reportgen.outcomes.tally import Sums
+from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis
-from reportgen.privacy.profile import Profile
+from reportgen.privacy.profile import Group, Profile
+from reportgen.privacy.release import draft, screened
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
 
+MANY_LEVELS = 4
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    rows = ({"feature": profile.feature.name} | _row(profile) for profile in context.gate.profiles())
+    rows = ({"feature": profile.feature.name} | _row(profile, context.gate) for profile in context.gate.profiles())
     table = pd.DataFrame(rows, columns=["feature", "shape", "p_value", "turn", "strength", "note", "withheld", "basis"])
     table["q_value"] = q_values(table["p_value"].to_numpy(float))
     flat = table["q_value"] > LEVEL
     return {"shapes": table.assign(shape=table["shape"].mask(flat, "flat"), turn=table["turn"].mask(flat))}
 
 
-def _row(profile: Profile) -> Row:
+def _row(profile: Profile, gate: Gate) -> Row:
     """The test, and the label that holds if it is significant."""
     if profile.withheld:
         return {"withheld": profile.withheld}
-    if not profile.feature.numeric:
-        return {"note": "Levels have no order, so they have no shape."}
     shown = [i for i, sums in enumerate(profile.sums) if sums.weight]
-    if len(shown) < 2:
-        return {"note": "There are too few people for more than one bin."}
-    sums = [profile.sums[i] for i in shown]
-    kind = profile.tally.kind
+    if profile.feature.numeric:
+        if len(shown) < 2:
+            return {"note": "There are too few people for more than one bin."}
+        return _curve(profile, shown) | {"basis": _basis(profile.groups)}
+    if len(shown) < MANY_LEVELS or len(shown := _published(profile, shown, gate)) < 3:
+        return {"note": "Levels have no shape, and these are too few to need a test of them all."}
+    test = _levels(profile.tally.kind, [profile.sums[i] for i in shown])
+    return test | {"basis": _basis([profile.groups[i] for i in shown])}
+
+
+def _basis(groups: Sequence[Group]) -> Basis:
+    return Basis(outcomes_of=tuple(group.people for group in groups))
+
+
+def _published(profile: Profile, shown: list[int], gate: Gate) -> list[int]:
+    """The levels whose mean or risk may be told. A test that rested on any other would be withheld with it."""
+    each_level = pd.DataFrame({"basis": [_basis([profile.groups[i]]) for i in shown]})
+    statuses = screened({"shapes": draft("shapes", each_level)}, gate)["shapes"]["status"]
+    return [i for i, status in zip(shown, statuses, strict=True) if status != "withheld"]
+
+
+def _levels(kind: Kind, sums: list[Sums]) -> Row:
+    """Each level's effect compares it with one reference, and so can miss that the others differ among themselves."""
+    # A level of few people or few clusters strays further than a normal score does, and many such would add up.
+    scores = kind.deviations(sums) / np.sqrt([1 + 1 / each.effective + 1 / each.df for each in sums])
+    root_sizes = np.sqrt([each.effective for each in sums])
+    total, df = max(scores @ scores - (scores @ root_sizes) ** 2 / (root_sizes @ root_sizes), 0), len(sums) - 1
+    p = special.chdtrc(df, total)
+    return {"shape": "levels_differ", "p_value": p, "strength": _strength(p, total - df)}
+
+
+def _strength(p: float, excess: float) -> float:
+    """The z-score of a p-value; or where that is too small for a float, the root of its chi-square's excess."""
+    return abs(special.ndtri(p / 2)) if p > 1e-300 else math.sqrt(excess)
+
+
+def _curve(profile: Profile, shown: list[int]) -> Row:
+    kind, sums = profile.tally.kind, [profile.sums[i] for i in shown]
     scores, weights = kind.deviations(sums), np.array([each.effective for each in sums], dtype=float)
 
     # Scores of orthogonal polynomials in the bins' ranks: a trend, a bend, and all that the bins differ by.
@@ -49,11 +87,10 @@ def _row(profile: Profile) -> Row:
     tests += [(special.chdtrc(len(shown) - 1, total), 0.2, total, len(shown) - 1)] if bend else []
     share = sum(weight for _, weight, _, _ in tests)
     p = min(1.0, *(p * share / weight for p, weight, _, _ in tests))
-    strength = -special.ndtri(p / 2) if p > 1e-300 else math.sqrt(max(size - df for _, _, size, df in tests))
+    strength = _strength(p, max(size - df for _, _, size, df in tests))
 
     shape, turn = _label(*kind.stabilised(sums), abs(trend) > Z)
-    row = {"shape": shape, "p_value": p, "strength": abs(strength), "turn": turn and profile.groups[shown[turn]].x}
-    return row | {"basis": Basis(outcomes_of=tuple(group.people for group in profile.groups))}
+    return {"shape": shape, "p_value": p, "strength": strength, "turn": turn and profile.groups[shown[turn]].x}
 
 
 def _label(values: Array, weights: Array, trends: bool) -> tuple[str, int | None]:
@@ -100,7 +137,8 @@ METHOD = Method(
     describe=lambda options: (
         "Each number's bins were tested for a trend, a bend and any other difference, with one p-value for the three "
         "(weighted Bonferroni) and the false discovery rate across features held at 5%. A significant curve was called "
-        "increasing or decreasing unless a curve with one turn fitted clearly better, and irregular if neither fitted."
+        "increasing or decreasing unless a curve with one turn fitted clearly better, and irregular if neither fitted. "
+        "A category of four or more levels had one chi-square test of all its levels."
     ),
     applies=observational,
     weights=True,

@@ -117,8 +117,8 @@ def _features(report: Report, outcome: Variable, about: str) -> Keyed:
         if not each.tested:
             continue
         subject = each.feature.label + about
-        if each.by_curve or each.effect.coef is None:
-            figure = f"Test of its curve, {formats.p_value(each.curve.q_value, 'q')}"
+        if each.by_curve or each.overruled or each.effect.coef is None:
+            figure = f"Test of {each.curve_name}, {formats.p_value(each.curve_q, 'q')}"
             number = each.feature.kind == "number" and not each.turns
             directions: Directions = {(None, None): each.rises} if number and each.clear else {}
         else:

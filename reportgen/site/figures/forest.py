@@ -20,7 +20,7 @@ from reportgen.site.findings.effects import (
     per_step,
     z_of,
 )
-from reportgen.site.findings.evidence import REPEATS, Evidence, evidence
+from reportgen.site.findings.evidence import LEVELS_DIFFER, REPEATS, STEADY, Evidence, evidence
 from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.wording import effect_title, marked, words
 
@@ -77,7 +77,11 @@ def _guide(report: Report, outcome: Variable, drawn: list[Evidence], adjusted: b
         naming("For {} the curve turns, so one figure is a poor guide.", [each for each in drawn if each.turns]),
         naming(
             "For {} it is the curve that is clear, and not this figure.",
-            [each for each in drawn if each.by_curve and not each.turns],
+            [each for each in drawn if each.by_curve and each.shape in STEADY],
+        ),
+        naming(
+            "For {} the levels clearly differ, though none does from the reference.",
+            [each for each in drawn if each.shape == LEVELS_DIFFER],
         ),
         naming(
             "Among so many features, the unadjusted results for {} could be chance.",

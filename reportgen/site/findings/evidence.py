@@ -19,6 +19,7 @@ REPEATS = "A feature that moves closely with a stronger one is listed after the 
 SHORTEST_ARM = 0.25
 """Of the other arm. A curve that only eases off at its end is no U."""
 TURNING = {"u_shaped": "U-shaped", "inverted_u": "Inverted U", "irregular": "Irregular"}
+LEVELS_DIFFER = "levels_differ"
 STEADY = {"increasing": "Rising", "decreasing": "Falling"}
 
 
@@ -30,7 +31,9 @@ class Evidence:
     effects: tuple[Row, ...]
     """Unadjusted odds ratios or their like: one, or one per level."""
     curve: Row
-    """The test of a number's bins, from the table of shapes."""
+    """The test of a number's bins, or of all a category's levels, from the table of shapes."""
+    levels_q: float | None = None
+    """For a category that has a test of all its levels: that test's q-value, among one test for each feature."""
     repeats: str | None = None
     """The stronger feature that it moves closely with."""
 
@@ -66,11 +69,20 @@ class Evidence:
 
     @property
     def clear_by_effect(self) -> bool:
-        return is_clear(self.effect.q_value) and not (self.doubtful or self.drifts)
+        one_of_many = self.levels_q is not None and not is_clear(self.levels_q)
+        return is_clear(self.effect.q_value, second_look=one_of_many) and not (self.doubtful or self.drifts)
+
+    @property
+    def curve_q(self) -> float | None:
+        return self.curve.q_value if self.levels_q is None else self.levels_q
+
+    @property
+    def curve_is_clear(self) -> bool:
+        return is_clear(self.curve_q, second_look=self.levels_q is None)
 
     @cached_property
     def clear(self) -> bool:
-        return self.clear_by_effect or (is_clear(self.curve.q_value, second_look=True) and not self.drifts)
+        return self.clear_by_effect or (self.curve_is_clear and not self.drifts)
 
     @property
     def by_curve(self) -> bool:
@@ -78,11 +90,26 @@ class Evidence:
         return self.clear and (self.turns or not self.clear_by_effect)
 
     @property
+    def overruled(self) -> bool:
+        """Whether one level stands out, and yet the test of all the levels does not."""
+        return self.levels_q is not None and is_clear(self.effect.q_value) and not (self.clear or self.drifts)
+
+    @property
+    def curve_name(self) -> str:
+        """What `curve` is a test of."""
+        return "the curve" if self.feature.kind == "number" else "all its levels"
+
+    @property
     def subject(self) -> str:
         """What the verdict is about. A hazard can rise while the risk does not, unless the curve shows that too."""
         said = words(self.outcome)
-        by_effect_alone = not is_clear(self.curve.q_value, second_look=True)
+        # That levels differ does not show which two do.
+        by_effect_alone = not self.curve_is_clear or self.names_two_levels
         return said.effect_on if said.effect_on and by_effect_alone else said.observed.name
+
+    @property
+    def names_two_levels(self) -> bool:
+        return self.feature.kind != "number" and self.clear_by_effect
 
     @cached_property
     def bins(self) -> list[Row]:
@@ -93,7 +120,9 @@ class Evidence:
         """Of a clear association. A U needs both of its arms to stand out in the bins that the page shows."""
         if not self.clear:
             return None
-        tested = self.curve.shape if is_clear(self.curve.q_value, second_look=True) else None
+        if self.levels_q is not None and not self.clear_by_effect:
+            return LEVELS_DIFFER
+        tested = self.curve.shape if self.curve_is_clear and self.feature.kind == "number" else None
         if tested not in TURNING:
             return tested or ("increasing" if self.effect_rises else "decreasing")
         if tested == "irregular" or not self.bins:
@@ -135,7 +164,8 @@ class Evidence:
 
     @property
     def tested(self) -> bool:
-        return self.effect.coef is not None or self.curve.shape is not None
+        has_curve = self.feature.kind == "number" and self.curve.shape is not None
+        return self.effect.coef is not None or has_curve or self.clear
 
     @property
     def too_few(self) -> bool:
@@ -151,7 +181,8 @@ class Evidence:
     @property
     def by_chance(self) -> bool:
         """Whether it looks significant alone, and yet does not stand out among so many features."""
-        return not self.clear and is_clear(self.effect.p_value) and not is_clear(self.effect.q_value)
+        alone_only = is_clear(self.effect.p_value) and not is_clear(self.effect.q_value)
+        return not self.clear and (alone_only or self.overruled)
 
     @property
     def withheld(self) -> bool:
@@ -194,8 +225,9 @@ def evidence(report: Report, outcome: Variable) -> dict[str, Evidence]:
     for row in effect_rows(report, outcome, adjusted=False):
         effects.setdefault(row.feature, []).append(row)
     curves = {row.feature: row for row in report.rows("shapes", outcome=outcome.name)}
+    levels_q = _levels_q(report, effects, curves)
     every = [
-        Evidence(report, feature, outcome, tuple(effects.get(name, ())), curves.get(name, Row()))
+        Evidence(report, feature, outcome, tuple(effects.get(name, ())), curves.get(name, Row()), levels_q.get(name))
         for name, feature in report.features.items()
     ]
     every.sort(key=lambda each: -each.strength)
@@ -209,6 +241,14 @@ def evidence(report: Report, outcome: Variable) -> dict[str, Evidence]:
         for other in (*twins(report, name), *rows["other"][abs(rows["estimate"]) >= RELATED]):
             leader_of.setdefault(other, name)
     return {each.feature.name: each for each in (*leaders, *followers, *(each for each in every if not each.clear))}
+
+
+def _levels_q(report: Report, effects: dict[str, list[Row]], curves: dict[str, Row]) -> dict[str, float]:
+    categories = (name for name, feature in report.features.items() if feature.kind == "category")
+    whole = {name: p for name in categories if (p := curves.get(name, Row()).p_value) is not None}
+    others = [row.p_value for name, rows in effects.items() if name not in whole for row in rows]
+    every = [*whole.values(), *(p for p in others if p is not None)]
+    return {name: verdicts.among_features(p, every) for name, p in whole.items()}
 
 
 @per_report

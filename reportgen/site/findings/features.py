@@ -7,7 +7,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import adjusted_effect, adjusted_for, contrast, effect_text
-from reportgen.site.findings.evidence import Evidence, evidence
+from reportgen.site.findings.evidence import LEVELS_DIFFER, Evidence, evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.groups import bin_in_words, bin_names, observed
 from reportgen.site.findings.verdicts import CLEAR_RULE, is_clear
@@ -25,6 +25,8 @@ def claim(item: Evidence) -> str:
         return f"no clear association with {what}; there are {verdicts.too_few(item.report, item.outcome)}"
     if not item.clear:
         return f"no clear association with {what}"
+    if item.shape == LEVELS_DIFFER:
+        return f"associated with {what}, which differs between its levels"
     if _named_by_its_label(item):
         return f"associated with {direction} {what}"
     if item.feature.kind != "number":
@@ -44,10 +46,10 @@ def _named_by_its_label(item: Evidence) -> bool:
 
 def feature_finding(report: Report, item: Evidence) -> Finding:
     adjusted = adjusted_effect(report, item.outcome, item.effect) if item.effects else Row()
-    joint = " is" if item.clear and (_named_by_its_label(item) or item.shape == "irregular") else ":"
+    joint = " is" if item.clear and (_named_by_its_label(item) or item.shape in ("irregular", LEVELS_DIFFER)) else ":"
     detail = formats.sentences(
         item.clear and _observed_sentence(item),
-        not item.turns and _effect_sentences(item, adjusted),
+        not item.turns and item.shape != LEVELS_DIFFER and _effect_sentences(item, adjusted),
         not item.tested and item.effect.note,
     )
     terms = (effect_meaning(item.outcome), adjusted_for(report, item.outcome) if adjusted else "", CLEAR_RULE)
@@ -58,13 +60,22 @@ def feature_finding(report: Report, item: Evidence) -> Finding:
 
 def _observed_sentence(item: Evidence) -> str:
     """The outcome in the groups that the claim is about, and the test of them where that decided."""
-    text = _at_the_ends(item) if item.feature.kind == "number" else _at_two_levels(item)
-    q = formats.p_value(item.curve.q_value, "q")
+    if item.feature.kind == "number":
+        text = _at_the_ends(item)
+    else:
+        text = _across_levels(item) if item.by_curve else _at_two_levels(item)
     if not item.by_curve:
         return text and f"{subject(item.outcome)} is {text}."
-    return (
-        f"{subject(item.outcome)} is {text} (test of the curve, {q})." if text else f"The test of its curve gives {q}."
-    )
+    test, q = f"test of {item.curve_name}", formats.p_value(item.curve_q, "q")
+    return f"{subject(item.outcome)} is {text} ({test}, {q})." if text else f"The {test} gives {q}."
+
+
+def _across_levels(item: Evidence) -> str:
+    shown = sorted((row for row in item.bins if row.estimate is not None), key=lambda row: row.estimate)
+    if len(shown) < 2:
+        return ""
+    lowest, highest = (f"{observed(item.outcome, row)} for “{row.level}”" for row in (shown[0], shown[-1]))
+    return f"{lowest} and {highest}, the lowest and highest of the {formats.count(len(shown))} levels shown"
 
 
 def _at_two_levels(item: Evidence) -> str:
@@ -114,6 +125,8 @@ def _remark(item: Evidence) -> str:
         if words(item.outcome).effect_on:
             return "That ratio points the other way, as it can where competing events differ too."
         return "That straight-line figure points the other way, so trust the curve."
+    if item.overruled:
+        return f"The test of all its levels gives {formats.p_value(item.levels_q, 'q')}, so that could be chance."
     if is_clear(item.effect.q_value) and not (item.clear or item.drifts):
         return "That figure rests on a few extreme values, and the curve does not bear it out."
     return "Among so many features, that could be chance." if item.by_chance else ""

@@ -1,7 +1,8 @@
 """The rules behind every verdict. Pages ask here, and print the figure that decided.
 
 A report looks for associations in many ways, and each is a chance of a false one. So one test, that of each feature's
-effect, has the 5% to itself. Any other test that would make a claim on its own must pass at a tenth of that.
+effect, has the 5% to itself. Any other test that would make a claim on its own must pass at a tenth of that. For a
+category of many levels, that one test is of all its levels, and each level's own is a further one.
 """
 
 from __future__ import annotations
@@ -27,7 +28,8 @@ MANY_ASTRAY = 3
 """Of ten groups, so many miss their intervals about once in a hundred sound models."""
 CLEAR_RULE = (
     "A q-value is a p-value that allows for the number of features tested. An association is called clear where its "
-    f"q is under {LEVEL}. A second look, such as the test of a feature’s curve, must reach {STRICT_LEVEL}."
+    f"q is under {LEVEL}. A second look, such as the test of a feature’s curve or of one level among many, must "
+    f"reach {STRICT_LEVEL}."
 )
 GRADES = ("poorly", "moderately well", "well", "very well")
 Calibration = Literal["good", "off", "unsure"]
@@ -36,6 +38,11 @@ Skill = Literal["untested", "failed", "chance", "predicts"]
 
 def is_clear(q: float | None, second_look: bool = False) -> bool:
     return q is not None and q < (STRICT_LEVEL if second_look else LEVEL)
+
+
+def among_features(p: float, each_feature: Sequence[float]) -> float:
+    """A q-value for one feature's test, from every feature's p-value. It is never below Benjamini and Hochberg's."""
+    return min(p * len(each_feature) / sum(other <= p for other in each_feature), 1)
 
 
 def judged_by(effect: Row) -> tuple[float | None, str]:

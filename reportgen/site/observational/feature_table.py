@@ -88,8 +88,8 @@ def _described(report: Report, item: Evidence, anchored: bool) -> list[Cell | st
         cells.append(Cell(text, sort=size, note=contrast(effect, feature, item.step)))
     else:
         cells.append("Withheld" if item.withheld else formats.ABSENT)
-    if item.by_curve:
-        return [*cells, Cell(formats.p_value(item.curve.q_value), note="of the curve")]
+    if item.by_curve or item.overruled:
+        return [*cells, Cell(formats.p_value(item.curve_q), note=f"of {item.curve_name}")]
     return [*cells, formats.p_value(effect.q_value)]
 
 
