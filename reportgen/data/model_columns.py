@@ -65,12 +65,17 @@ def _read(study: Study, table: RawTable, spec: ModelSpec) -> Array:
 
 def read_sites(study: Study, table: RawTable, name: str) -> Sites | None:
     """None where the column marks test rows."""
-    if "test" in study.validation.model_fields_set or study.factorial:
+    if "test" in study.validation.model_fields_set:
         return None
     column = read_column(study, table, name, want="category", keep_text=True)
     names = tuple(level.text for level in column.levels)
     if SPLIT_WORDS & set(map(folded, names)):
         return None
+    if study.factorial:
+        raise InputError(
+            f'{study.source}: a factorial design has no sites to leave out, and "{name}" marks no test runs. '
+            "Remove validation.column, or set validation.test to the value that test runs have."
+        )
     if not 2 <= len(names) <= MOST_SITES:
         raise InputError(
             f'validation.column: leaving one site out needs 2 to {MOST_SITES} sites, and "{name}" has {len(names):,}. '

@@ -16,7 +16,7 @@ from pydantic import (
 
 from reportgen.study.dates import typed_date
 from reportgen.study.formulas.ordered import check_formulas
-from reportgen.study.models import ModelSpec, Validation
+from reportgen.study.models import EQUATION_KINDS, ModelSpec, Validation
 from reportgen.study.paths import check_pattern
 from reportgen.study.section import Names, Numbers, Section, Value, Values
 
@@ -140,6 +140,8 @@ class Data(Section):
             raise ValueError("a factorial design groups its runs by their factors; remove cluster and order")
         if self.weights and self.design == "factorial":
             raise ValueError("the runs of a factorial design count equally; remove weights")
+        if self.long and self.design == "factorial":
+            raise ValueError("a factorial design needs one column for each factor; remove [data.long]")
         return self
 
 
@@ -327,6 +329,35 @@ class Study(Section):
     @model_validator(mode="after")
     def _sound_formulas(self) -> Self:
         check_formulas(self.derive, bool(self.data.series), self.factorial, self.data.day_first)
+        return self
+
+    @model_validator(mode="after")
+    def _nothing_idle(self) -> Self:
+        """A key that nothing else in the study can act on would be ignored without a word."""
+        asked = {*self.methods.options, *(self.methods.run or ())}
+        if not self.factorial and (idle := sorted(asked & {"regions", "trajectories"})):
+            raise ValueError(f'the method {idle[0]} is for simulations; remove it, or set data.design = "factorial"')
+        if "trajectories" in self.methods.options and not (self.data.series and self.min_cell == 1):
+            raise ValueError(
+                "trajectories need data.series, and show single runs, which privacy.min_cell and privacy.round forbid; "
+                "remove methods.trajectories"
+            )
+        if self.validation.bootstrap and not any(model.kind in EQUATION_KINDS for model in self.models):
+            raise ValueError(
+                "validation.bootstrap corrects only models that are equations; remove it, or add [[models]] with a "
+                f"kind among {', '.join(EQUATION_KINDS)}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _one_class_to_a_column(self) -> Self:
+        classes = [outcome.column for outcome in self.outcomes if outcome.type == "classes"]
+        for model in self.models:
+            if classes and model.column and model.outcome is None:
+                raise ValueError(
+                    f'the {model.source} "{model.column}" cannot rise with all the classes of "{classes[0]}"; give '
+                    f'that model the one that it predicts, as in outcome = "{classes[0]}: NAME"'
+                )
         return self
 
     @model_validator(mode="after")

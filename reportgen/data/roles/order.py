@@ -228,7 +228,7 @@ def _blocks(name: str, times: Array, memory: float) -> TimeBlocks:
     earlier = np.searchsorted(np.sort(times), times)
     codes = np.unique(earlier * count // len(times), return_inverse=True)[1]
     text = (
-        f'Along "{name}", a row is much like its neighbours, so intervals and folds rest on {codes.max() + 1} blocks '
-        "of time, not on single rows. To turn this off, set order = false under [data]."
+        f'Along "{name}", a row may be much like its neighbours, so intervals and folds rest on {codes.max() + 1} '
+        "blocks of time, not on single rows. To turn this off, set order = false under [data]."
     )
     return TimeBlocks(times, codes, Notice(text, headline="The rows are a time series."))

@@ -129,11 +129,11 @@ def run(context: Context, options: Options) -> Tables:
         tables = (
             _tables(_search(data, chosen, met), whole)
             if publishable(context)
-            else [("regions_summary", {"note": WITHHELD})]
+            else [("regions_summary", {"status": "withheld", "note": WITHHELD})]
         )
         for name, row in tables:
             rows[name].append({"target": text, **row})
-    return {name: SCHEMAS[name].frame(each).drop(columns=["outcome", "status"]) for name, each in rows.items() if each}
+    return {name: SCHEMAS[name].frame(each).drop(columns="outcome") for name, each in rows.items() if each}
 
 
 def _search(data: Dataset, chosen: Array, met: Array) -> Search:

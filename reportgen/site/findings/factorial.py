@@ -221,11 +221,19 @@ def _minor(report: Report) -> list[Finding]:
 def cautions(report: Report) -> list[Finding]:
     untidy = untidy_sentences(report.results.tables, report.label) if report.rows("design") else []
     found = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
-    if any(row.status == "withheld" for row in report.rows("traces_counts")):
+    if withheld := _withheld(report):
+        headline = f"{formats.capital(formats.listed(withheld))} are withheld."
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
-        found.append(Finding("Traces are withheld.", detail, advice="For simulated runs, set min_cell = 1."))
+        found.append(Finding(headline, detail, advice="For simulated runs, remove [privacy]."))
     found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
     return [*data_cautions(report), *found, *_poor_surrogate(report)]
+
+
+def _withheld(report: Report) -> list[str]:
+    tables = {"traces": "traces_counts", "regions": "regions_summary"}
+    withheld = [what for what, table in tables.items() if any(row.status == "withheld" for row in report.rows(table))]
+    series_over_time = report.study.get("data", {}).get("series") and report.about.min_cell > 1
+    return [*withheld, "trajectories"] if series_over_time else withheld
 
 
 def _poor_surrogate(report: Report) -> list[Finding]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset
-from reportgen.errors import InputError
 from reportgen.methods.factorial.numerics.grid import Grid, find_grid
 from reportgen.methods.factorial.numerics.levels import Factor, coded, combination_key
 from reportgen.methods.factorial.numerics.lines import Lines, grid_lines, matched_lines
@@ -56,8 +55,6 @@ def prepare(data: Dataset) -> Sweep:
     """Snap the levels, number the cells, and put the rows in an order that does not depend on the file's."""
     if isinstance(data, Sweep):
         return data
-    if not isinstance(data.values, np.ndarray):
-        raise InputError('A factorial design needs one column per factor. Remove [data.long], or design = "factorial".')
     factors, codes = zip(*(coded(feature, data.column(j)) for j, feature in enumerate(data.features)), strict=True)
     key = combination_key(codes, len(data))
     order = np.argsort(key)
