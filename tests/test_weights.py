@@ -236,3 +236,13 @@ def test_ordinary_weights_cost_no_exactness():
         results = analysed(frame.assign(w=weights), min_cell=5)
         assert not results.about.cautions
         assert all((table.status == "exact").all() for table in results.tables.values() if "status" in table)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_the_test_of_a_shape_holds_its_size_under_uneven_weights(continuous):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(500, 300))).add_prefix("noise")
+    frame = frame.assign(w=rng.lognormal(size=500), y=rng.normal(size=500) if continuous else rng.random(500) < 0.2)
+    settings = {"weights": "w", "min_cell": 1, "methods": {"run": ["shapes"]}, "jobs": 1, "cache": False}
+    rejected = reportgen.analyze(data=frame, outcome="y", **settings).table("shapes").p_value < 0.05
+    assert 0.005 < rejected.mean() < 0.07

@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.reading import Source
 from reportgen.outcomes.scoring import Scoring
-from reportgen.outcomes.tally import Sums, Tally, end_to_end
+from reportgen.outcomes.tally import Sums, Tally, end_to_end, sizes_if_alike
 from reportgen.outcomes.words import Words
 from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
@@ -124,15 +124,15 @@ class Kind(ABC):
 
     def deviations(self, groups: Sequence[Sums]) -> Array:
         """How far each group lies from the mean of all, as about standard normal scores if they do not differ."""
-        weight, means, variances, spread, effective = np.array(
-            [(each.weight, each.mean, each.variance, each.spread, each.effective) for each in groups]
+        weight, means, variances, spread = np.array(
+            [(each.weight, each.mean, each.variance, each.spread) for each in groups]
         ).T
         rows, mean = sum(each.rows for each in groups), weight @ means / weight.sum()
         overall = (spread.sum() + weight @ (means - mean) ** 2) / weight.sum() * rows / (rows - 1)
         if overall <= 0:
             return np.zeros(len(groups))
         # The larger of a group's own variance and the overall one guards against skewed outcomes and small groups.
-        return (means - mean) * np.sqrt(effective / np.maximum(overall, variances))
+        return (means - mean) * np.sqrt(sizes_if_alike(groups) / np.maximum(overall, variances))
 
     def stabilised(self, groups: Sequence[Sums]) -> tuple[Array, Array]:
         """The groups' summaries on a scale that suits least squares, and the precision of each."""

@@ -10,7 +10,7 @@ from scipy import special
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import RiskScoring
-from reportgen.outcomes.tally import Sums, Tally
+from reportgen.outcomes.tally import Sums, Tally, sizes_if_alike
 from reportgen.stats.arrays import Array
 from reportgen.stats.regression import LOGISTIC, Fitted, glm
 
@@ -29,7 +29,8 @@ class Risk(Kind):
 
     def deviations(self, groups: Sequence[Sums]) -> Array:
         """Signed roots of deviance, which stay near normal with rare events, where Pearson's residuals do not."""
-        weight, risks, effective = np.array([(each.weight, each.mean, each.effective) for each in groups]).T
+        weight, risks = np.array([(each.weight, each.mean) for each in groups]).T
+        effective = sizes_if_alike(groups)
         risk = min(weight @ risks / weight.sum(), 1.0)
         deviance = 2 * effective * (special.rel_entr(risks, risk) + special.rel_entr(1 - risks, 1 - risk))
         return np.sign(risks - risk) * np.sqrt(np.maximum(deviance, 0))

@@ -182,7 +182,7 @@ class Survival(Risk):
     def sums_at(self, rows: Tally, times: Sequence[float]) -> list[Sums]:
         """The risk by each time, with the events so far. Its weight is 0 past the end of follow-up."""
         curve, rows = self.cumulative_risk(rows)
-        people, weight, summaries = rows.people(), float(curve.at_risk[0]), []
+        people, weight, kish, summaries = rows.people(), float(curve.at_risk[0]), rows.kish, []
         variances = curve.variances() if rows.sample.cluster is None and len(times) > 1 else None
         first_events = curve.event if rows.person is None else _first_of_each(rows.person, curve.event)
         events, lost = (np.append(0, np.cumsum(flags)) for flags in (first_events, ~curve.ended))
@@ -198,7 +198,7 @@ class Survival(Risk):
                 effective, df = min(len(rows), risk * (1 - risk) / variances[passed]), math.inf
             else:
                 effective, df = rows.effective(curve.influence(time), risk * (1 - risk))
-            summaries.append(Sums(*counts, weight, weight * risk, weight * risk * (1 - risk), effective, df))
+            summaries.append(Sums(*counts, weight, weight * risk, weight * risk * (1 - risk), effective, df, kish))
         return summaries
 
     def intervals(self, groups: Sequence[Sums]) -> Array:

@@ -37,6 +37,8 @@ class Sums(NamedTuple):
     """How many independent rows would say as much about the mean."""
     df: float = math.inf
     """One fewer than the clusters, if there are any."""
+    kish: float = math.nan
+    """What `effective` would be from the study's weights alone, if it has any."""
 
     @property
     def mean(self) -> float:
@@ -46,6 +48,18 @@ class Sums(NamedTuple):
     @property
     def variance(self) -> float:
         return self.spread / self.weight * self.rows / max(self.rows - 1, 1)
+
+
+def sizes_if_alike(groups: Sequence[Sums]) -> Array:
+    """Each group's effective size, for a test that the groups do not differ.
+
+    A group whose heaviest people happen to lack the event has both a low risk and a small error of its own. So it
+    counts for no more than its weights allow, scaled by what all the groups show of the design.
+    """
+    effective, kish = np.array([(each.effective, each.kish) for each in groups]).T
+    if np.isnan(kish).any() or not (variance := np.array([each.variance for each in groups])).any():
+        return effective
+    return np.minimum(effective, kish * (variance / kish).sum() / (variance / effective).sum())
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +168,13 @@ class Tally:
         weights = self.weights
         return self.people() * (1.0 if weights is None else float(weights.sum() ** 2 / (weights @ weights)) / len(self))
 
+    @property
+    def kish(self) -> float:
+        if self.sample.weights is None:
+            return math.nan
+        weights = self.sample.weights[self.index]
+        return float(weights.sum() ** 2 / (weights @ weights))
+
     # The outcome
 
     def sums(self) -> Sums:
@@ -171,7 +192,7 @@ class Tally:
             return Sums(rows, rows, 0, rows, total, float(self.spread.sum() + (residuals**2 / self.rows).sum()), rows)
         spread = float(self.weight @ residuals**2)
         effective, df = self.effective(self.weight * residuals / weight, spread / weight)
-        return Sums(rows, self.people(), self.people_with_event(), weight, total, spread, effective, df)
+        return Sums(rows, self.people(), self.people_with_event(), weight, total, spread, effective, df, self.kish)
 
     def effective(self, influence: Array, variance: float) -> tuple[float, float]:
         """How many independent rows of this variance equal an estimate that each row moves by its `influence`.
