@@ -141,3 +141,10 @@ def test_packed_points_are_within_half_a_step_and_keep_their_gaps():
     text = line_set([0, 0.5, 1], np.array([[-3, np.nan, 1.234]]), np.array([0]), [-3, 7], np.zeros(3, bool))["points"]
     steps = [64 * DIGITS.index(text[i]) + DIGITS.index(text[i + 1]) for i in (0, 2, 4)]
     assert steps == [0, BROKEN, pytest.approx(0.4234 * STEPS, abs=0.5)]
+
+
+def test_a_factor_that_does_more_alone_is_not_called_lesser():
+    runs = grid(a=[-1, 1], b=[-1, 1], c=[-1, 1])
+    y = 3.0 * runs["a"] + runs["b"] + 2 * runs["a"] * runs["b"] + 1.5 * runs["c"]
+    text = words(files(analysed(runs.assign(y1=y, y2=2 * y + 1)))["index.html"])
+    assert "The outcome also rises with c." in text and "lesser degree" not in text

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import reportgen
@@ -115,11 +116,11 @@ def said(report, feature):
 @pytest.mark.parametrize(
     ("effect", "curve", "expected"),
     [
-        ({"q_value": 0.062}, {"shape": "flat", "q_value": 0.3}, "too few events to tell.*q = 0.062.*could be chance"),
-        ({"q_value": 0.062}, {"shape": "increasing", "q_value": 0.026}, "too few events to tell"),
+        ({"q_value": 0.062}, {"shape": "flat", "q_value": 0.3}, "not enough data to tell.*q = 0.062.*could be chance"),
+        ({"q_value": 0.062}, {"shape": "increasing", "q_value": 0.026}, "not enough data to tell"),
         ({"q_value": 0.062}, {"shape": "increasing", "q_value": 0.002}, "higher risk.*test of the curve, q = 0.002"),
         ({"q_value": 0.0498}, {"shape": "flat", "q_value": 0.3}, "higher risk.*q = 0.0498"),
-        ({"fragile": True}, {"shape": "flat", "q_value": 0.3}, "too few events to tell.*few extreme values"),
+        ({"fragile": True}, {"shape": "flat", "q_value": 0.3}, "not enough data to tell.*few extreme values"),
         ({}, {"shape": "decreasing", "q_value": 0.001}, "lower risk.*points the other way"),
     ],
 )
@@ -266,3 +267,14 @@ def test_a_model_is_not_said_to_rely_most_on_its_second_feature():
     )
     report = Report(Results(results.about, results.tables | {"permutation": unsure}))
     assert "relies most on" not in model_finding(report, outcome).detail
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [(30, "too few events"), (250, "not enough data"), (470, "too few rows without the event")],
+)
+def test_a_count_is_blamed_only_if_it_is_small(events, expected):
+    table = pd.DataFrame({"rare": np.arange(500) % 5 == 0, "died": np.arange(500) < events})
+    assert f"there are {expected} to tell" in said(
+        report_of(table, methods={"run": ["summary", "odds_ratios"]}), "rare"
+    )

@@ -165,18 +165,21 @@ def _drivers(report: Report, outcome: Variable) -> list[Finding]:
     for i, effect in enumerate(drivers[:most]):
         detail = [size(effect), "" if brief(report) else condition(effect)]
         if i == most - 1:
-            detail.append(_also(drivers[most : most + 3]))
+            detail.append(_also(effect, drivers[most : most + 3]))
         href = report.href(effect.factor.name)
         found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), href, outcome=outcome.name))
     return found
 
 
-def _also(rest: list[Effect]) -> str:
+def _also(last: Effect, rest: list[Effect]) -> str:
     ways: dict[str, list[str]] = {}
     for each in rest:
         ways.setdefault(each.pattern if each.pattern in ("rises", "falls") else "varies", []).append(each.factor.label)
     parts = [f"{way} with {formats.listed(names)}" for way, names in ways.items()]
-    return f"To a lesser degree, the outcome {', and '.join(parts)}." if parts else ""
+    # The order is by totals, which can hide that one of the rest does more alone.
+    lesser = all((each.indices.first_order or 0) <= (last.indices.first_order or 0) for each in rest)
+    opening = "To a lesser degree, the outcome" if lesser else "The outcome also"
+    return f"{opening} {', and '.join(parts)}." if parts else ""
 
 
 def _shared_conditions(report: Report) -> list[Finding]:

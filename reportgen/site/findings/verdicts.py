@@ -73,8 +73,13 @@ def information(report: Report, outcome: Variable) -> float:
 
 
 def too_few(report: Report, outcome: Variable) -> str:
-    """How a lack of evidence is put."""
-    return f"too few {counted_as(report) if report.totals(outcome).events is None else 'events'} to tell"
+    """How a lack of evidence is put. A count is blamed only if it is small."""
+    fewest, events = information(report, outcome), report.totals(outcome).events
+    if fewest >= FEW:
+        return "not enough data to tell"
+    if events is None:
+        return f"too few {counted_as(report)} to tell"
+    return "too few events to tell" if fewest == events else f"too few {counted_as(report)} without the event to tell"
 
 
 def leaves_room(outcome: Variable, low: float | None, high: float | None, people: float | None) -> bool:

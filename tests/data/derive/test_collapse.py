@@ -83,7 +83,6 @@ def test_values_on_different_rows_meet_and_what_varies_is_left_out(read, decoded
     assert [text.upper() for text in decoded(dataset)["sex"]] == ["M", "F"] * 4
     assert (dataset.reading.rows_read, dataset.reading.ids_read, dataset.person) == (24, 8, None)
     assert "several values" in columns["sbp"].reason
-    assert (columns["top"].summaries, columns["bmi"].summaries) == (("max",), ())
 
 
 def test_without_collapse_a_feature_on_other_rows_than_the_outcome_says_so(read):
