@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 import sys
 import tomllib
@@ -201,6 +202,20 @@ def test_links_study_files_and_options_in_the_manual_are_real(page):
     assert (
         set(re.findall(r"(?:^|`|/)reportgen (\w+)", "\n".join(re.findall(r"`+[^`]+`+", text)), re.MULTILINE)) <= known
     )
+
+
+def test_the_generated_tables_are_current():
+    script = runpy.run_path(str(ROOT / "docs" / "generate.py"))
+    for page in script["PAGES"]:
+        assert read(page) == script["regenerated"](page), "run: python docs/generate.py"
+    assert [name for name in SCHEMAS if f"| `{name}` |" not in text_of("tables.md")] == []
+
+
+def test_every_key_has_a_description():
+    sections = study_schema()["$defs"]
+    del sections["Target"]  # the description of `targets` covers its keys
+    keys = [(name, *each) for name, section in sections.items() for each in section["properties"].items()]
+    assert [(name, key) for name, key, field in keys if not field.get("description")] == []
 
 
 def test_every_key_method_and_command_is_in_the_manual():

@@ -34,14 +34,15 @@ class Validation(Section):
     """Which rows test the models: give folds, holdout or column."""
 
     folds: int = Field(default=5, ge=2, le=100)
+    """Cross-validate in this many folds."""
     holdout: float | None = Field(default=None, gt=0, lt=1)
     """The share of rows held out for testing."""
     column: str | None = None
-    """A column that marks the test rows; or with no test, a column of sites, each of which is left out in turn."""
+    """A column that marks the test rows. With no `test`, and no value "test", it holds sites, each left out in turn."""
     test: Values = ["test"]
     """The value of that column on test rows."""
     bootstrap: int | None = Field(default=None, ge=20, le=10_000)
-    """Correct the optimism of the models that are equations, with this many resamples."""
+    """Also correct the optimism of the models that are equations, with this many resamples, such as 200."""
 
     @model_validator(mode="after")
     def _one_scheme(self) -> Self:
@@ -56,7 +57,9 @@ class ModelSpec(Section):
     """A model to fit (kind), or one that is fixed already (file, score, risk or release)."""
 
     name: str = ""
+    """Its name on pages. Default: its kind, column or file."""
     kind: ModelKind | None = None
+    """The kind of model to fit."""
     params: dict[str, Any] = {}
     """Parameters of the underlying estimator."""
     file: str | None = None
@@ -70,7 +73,7 @@ class ModelSpec(Section):
     held_out: bool = False
     """The fitted model, or the one behind a column of risks, has seen none of these rows."""
     features: Names | None = Field(default=None, min_length=1)
-    """The features that it reads. For a model that was fitted on an array: its columns, in order."""
+    """The features that it reads; by default, all. For a model that was fitted on an array: its columns, in order."""
     fitted_on: Annotated[list[TableForm], BeforeValidator(listed)] = []
     """The form of the table that the model was fitted on, where the build cannot tell."""
     publish: bool = False

@@ -45,6 +45,7 @@ class Keep(Section):
     """A filter on rows."""
 
     column: str
+    """The column to filter on. A filter on an id is not published."""
     min: Limit = None
     """Keep rows at or above this number, or from this date."""
     max: Limit = None
@@ -63,6 +64,7 @@ class Long(Section):
     """Sparse features in long form: one row per id and feature."""
 
     path: str
+    """The table of pairs."""
     id: str
     """The column that matches data.id."""
     feature: str
@@ -91,16 +93,19 @@ class Data(Section):
     day_first: bool | None = None
     """Whether 01/02/2020 is 1 February, where a date could be read either way."""
     design: Literal["observational", "factorial"] = "observational"
+    """Whether the rows are observed, as people are, or are the runs of a simulation."""
     id: ColumnOrFalse = None
-    """The column that identifies a person or run. Never a feature, never published. false: none does."""
+    """The column that identifies a person or run. Never a feature, never published. Where it repeats, its rows share a
+    fold and intervals are clustered. One that repeats is found by itself; false says that there is none."""
     cluster: str | None = None
-    """A column whose rows belong together, such as a hospital. Intervals and folds respect it."""
+    """A column whose rows belong together, such as a hospital. Intervals and folds respect it; privacy counts
+    people."""
     weights: str | None = None
-    """A column of sampling or propensity weights. Estimates follow them, and counts of people do not."""
+    """A column of sampling or propensity weights, each above 0. Estimates follow them, and counts of people do not."""
     order: ColumnOrFalse = None
     """The column of times along which rows follow each other. It is found by itself; false turns that off."""
     features: Names = Field(default=["*"], min_length=1)
-    """Names or glob patterns of the features."""
+    """Names or glob patterns of the features. By default, every other column."""
     exclude: Names = []
     """Names or glob patterns to leave out. An exact name wins over a pattern."""
     missing: Values = []
@@ -112,11 +117,15 @@ class Data(Section):
     sheet: str | int | None = None
     """The Excel sheet, by name or counting from 1."""
     separator: str | None = Field(default=None, min_length=1, max_length=1)
+    """The character between a text file's fields. It is found by itself."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark. It is found by itself."""
     encoding: str | None = None
     """The text encoding, where it is not UTF-8, such as "cp1252"."""
     keep: list[Keep] = []
+    """Filters on rows, such as [{ column = "age", min = 18 }, { column = "ward", values = ["East"] }]."""
     long: Long | None = None
+    """Sparse features in long form, from a second table."""
 
     @model_validator(mode="after")
     def _can_be_prepared(self) -> Self:
@@ -149,10 +158,14 @@ class OutcomeSpec(Section):
     """An outcome to explain."""
 
     column: str
+    """The outcome's column."""
     label: str | None = None
+    """Its name on pages."""
     unit: str | None = None
+    """Its unit; with `time`, that of the time."""
     event: Values | None = Field(default=None, min_length=1)
-    """The value, or list of values, that counts as the event."""
+    """The value or values that count as the event. Needed unless they are 1/0, yes/no or true/false. Without it, a
+    number with more than two values is continuous."""
     good: bool = False
     """The event is a good one, so pages say "chance", not "risk"."""
     type: str | None = Field(default=None, examples=["count", "ordinal", "classes"])
@@ -164,9 +177,9 @@ class OutcomeSpec(Section):
     censored: Values = []
     """Values of `column` for those whose follow-up ended with no event. Needed only if there are several."""
     horizon: FiniteFloat | None = Field(default=None, gt=0)
-    """Risks are given at this time. Default: a round time with enough follow-up."""
+    """Risks are given at this time. Default: the last round time to which a quarter were followed."""
     levels: list[Value] | None = Field(default=None, min_length=2)
-    """An ordinal scale's levels, from lowest to highest."""
+    """An ordinal scale's levels, from lowest to highest. Needed unless they are numbers."""
 
     @property
     def columns(self) -> list[str]:
@@ -177,22 +190,25 @@ class FeatureSpec(Section):
     """How to read and show one feature."""
 
     label: str | None = None
+    """Its name on pages."""
     unit: str | None = None
+    """Its unit, shown beside its values."""
     note: str | None = None
     """Markdown shown on this feature's page."""
     type: Literal["number", "category"] | None = None
+    """How to read it. Giving a type also keeps a column that would be left out."""
     range: tuple[FiniteFloat, FiniteFloat] | None = None
-    """Limits the risk curve."""
+    """[low, high]. It limits the risk curve, and nothing else."""
     cutoffs: Numbers = []
-    """Compare people above each of these values with the rest."""
+    """Compare people strictly above each of these values with the rest."""
     per: FiniteFloat | None = Field(default=None, gt=0)
-    """Give the odds ratio or slope per this many units."""
+    """Give its ratio or slope per this many units."""
     reference: Value | None = None
-    """The level that the others are compared with."""
+    """The level that the others are compared with. Default: 0, false or no, else the commonest."""
     missing: Values = []
-    """Values that mean missing in this column."""
+    """Values that mean missing in this column. Writing [] keeps codes such as 999."""
     scale: Literal["linear", "log"] | None = None
-    """The scale of this feature's axis."""
+    """The scale of its axis. By default a strongly skewed positive number gets a log axis."""
     levels: list[Value] | None = None
     """The order of the levels. These are never read as missing."""
     labels: dict[str, str] = {}
@@ -213,12 +229,13 @@ class RegressionSpec(Section):
     """A multivariable regression, shown beside each term's crude effect."""
 
     name: str = Field(default="Adjusted", min_length=1)
+    """Its name on pages."""
     terms: Names = Field(min_length=1)
     """Its features, the exposure among them."""
     splines: Names = []
     """The numbers among the terms that may bend, as restricted cubic splines."""
     impute: int | None = Field(default=None, ge=2, le=1000)
-    """Impute missing values this many times, and show the result beside that of the complete rows."""
+    """Impute missing values this many times, such as 20, and show the result beside that of the complete rows."""
     outcome: str | None = None
     """Fit it for this outcome only."""
 
@@ -248,7 +265,7 @@ class Methods(Section):
 
 class Privacy(Section):
     min_cell: int | None = Field(default=None, ge=1)
-    """No number rests on fewer people than this. Default 5, or 1 for a factorial design."""
+    """No number rests on fewer people than this. Default: 5, or 1 for a factorial design. 1 turns protection off."""
     round: bool = False
     """Round every count of people to the nearest `min_cell`, as secure research environments often require."""
 
@@ -263,21 +280,22 @@ class Case(Section):
     """An invented profile, published as typed. Other features take typical values."""
 
     name: str
+    """Its name on the cases page."""
     values: dict[str, Value]
-    """By feature. A number that was not measured is nan."""
+    """By feature, such as { age = 84 }. A number that was not measured is nan."""
 
 
 class Site(Section):
     """How the report looks."""
 
     pages: Names = []
-    """Markdown files that become pages of their own."""
+    """Markdown files that become pages in the menu."""
     logo: str | None = None
-    """An image in the study's folder."""
+    """An image for the top of every page."""
     accent: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
-    """The colour of links and headings, such as "#1f5fa8"."""
+    """The colour of links, such as "#7a1f5c". Charts keep their colour-blind-safe palette."""
     templates: str | None = None
-    """A folder of templates that replace the stock ones of the same name."""
+    """A folder of Jinja templates that replace the stock ones of the same name."""
     feature_pages: int = Field(default=1000, ge=1)
     """Past this many features, pages and model curves go to the highest ranked."""
 
@@ -286,12 +304,15 @@ class Study(Section):
     """A reportgen study file."""
 
     title: str | None = None
+    """The report's title."""
     summary: str | None = None
     """Markdown shown at the top of the overview."""
     narrative: Names = []
-    """Markdown files shown on the overview."""
+    """Markdown files shown at the end of the overview. A first `# Heading` names the section."""
     authors: Names = []
+    """Names shown on the overview."""
     seed: int = Field(default=0, ge=0)
+    """The seed for folds, samples and models."""
     exposure: str | None = None
     """The feature that the study asks about. The report opens on its answer."""
     subgroups: Names = []

@@ -61,7 +61,7 @@ class Target(Section):
 
 class Options(Section):
     targets: list[Target] = []  # noqa: RUF012
-    """Such as [{ outcome = "wop", above = 200 }]. A yes/no outcome needs none."""
+    """Targets for numbers, such as [{ outcome = "peak", above = 200 }]: `above`, `below` or both. Yes/no needs none."""
 
 
 @dataclass(frozen=True)
