@@ -26,7 +26,7 @@ PATH_KEYS += [("data", "dictionary"), ("site", "templates"), ("site", "pages"), 
 def published_study(study: Study, data: Dataset) -> dict[str, Any]:
     given = study.model_dump(exclude_unset=True, exclude_none=True)
     settings = json.loads(json.dumps(given, default=str), parse_constant=str)  # JSON has no nan or inf, so as text
-    models = [(model, "file") for model in settings.get("models", [])]
+    models = [(model, key) for model in settings.get("models", []) for key in ("file", "release")]
     for table, key in [*((_table_at(settings, path[:-1]), path[-1]) for path in PATH_KEYS), *models]:
         if key in table:
             table[key] = _name(table[key]) if isinstance(table[key], str) else list(map(_name, table[key]))
