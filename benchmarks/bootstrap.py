@@ -20,9 +20,9 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset, Feature, Outcome
-from reportgen.data.design import spline_columns, spline_knots
 from reportgen.models.equations.optimism import corrected
 from reportgen.outcomes import kind_named
+from reportgen.stats.splines import spline_columns, spline_knots
 from reportgen.study.settings import ModelSpec
 
 ROWS, NUMBERS, RESAMPLES = 4000, 9, 200

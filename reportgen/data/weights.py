@@ -13,6 +13,7 @@ from reportgen.data.dataset import Feature, Notice, Outcome
 from reportgen.data.readers.table import RawTable
 from reportgen.data.spelling import toml_value
 from reportgen.errors import InputError
+from reportgen.outcomes.outcome import has_any
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 
@@ -30,7 +31,7 @@ def read_weights(study: Study, table: RawTable, outcomes: Sequence[Outcome]) -> 
     """Rows with no outcome may lack a weight, and get 1."""
     if not (name := study.data.weights):
         return None
-    used = np.logical_or.reduce([~np.isnan(outcome.values) for outcome in outcomes])
+    used = has_any(outcomes)
     column = read_column(study, table, name, want="number")
     weights = column.values
     if len(weights) != len(used):

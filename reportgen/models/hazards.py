@@ -13,6 +13,7 @@ import numpy as np
 
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array
+from reportgen.stats.survival import cumulative_hazard
 
 STEPS = 16
 """The stretches of time up to the horizon, within each of which two competing hazards keep their ratio."""
@@ -29,10 +30,8 @@ class FollowUp:
         return np.unique(self.time, return_inverse=True)
 
     def baseline(self, log_hazards: Array | float = 0.0) -> Array:
-        """Breslow's cumulative hazard at each distinct time. With equal hazards it is Nelson and Aalen's."""
-        _, place = self._times
-        at_risk = np.cumsum(np.bincount(place, self.weights * np.exp(log_hazards))[::-1])[::-1]
-        return np.cumsum(np.bincount(place, self.weights * self.event) / at_risk)
+        """The cumulative hazard, at each distinct time, of a row whose log hazard is 0."""
+        return cumulative_hazard(self._times[1], self.weights * self.event, self.weights * np.exp(log_hazards))
 
     def increments(self, ends: Array, log_hazards: Array | float = 0.0) -> Array:
         """What the baseline gains up to each of the rising `ends`."""

@@ -97,7 +97,7 @@ class Fitter:
         weights = np.ones(len(self.seen)) if self.weights is None else self.weights
         own = FollowUp(outcome.time, outcome.values, weights)
         competing = np.zeros(len(weights), dtype=bool) if outcome.competing is None else outcome.competing
-        ends = step_ends(outcome.time, (outcome.values == 1) | competing, outcome.horizon)
+        ends = step_ends(outcome.time, outcome.ended, outcome.horizon)
         model, native, settings = self._fit(own.target(), "poisson_deviance", self.units, own)
         risk = RiskAtHorizon(own.increments(ends, predict_rows(model, data, self.seen, additive=True)))
         log_hazards, combined = predict_rows(model, data, self.test, additive=True), None

@@ -11,6 +11,7 @@ from reportgen.outcomes.tally import Tally
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import critical
 from reportgen.stats.regression import Fitted, NotEstimable, independent_terms
+from reportgen.stats.splines import spline_columns
 
 CELLS = 100
 FEWEST_VALUES = 8
@@ -28,10 +29,7 @@ class _Basis:
         return np.arcsinh((x - self.centre) / self.width)
 
     def terms(self, x: Array) -> Array:
-        at, knots = self.drawn_in(x), self.drawn_in(self.knots)
-        cubes = np.maximum(at - knots[:, None], 0) ** 3
-        slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
-        return np.vstack([np.ones(len(x)), at, slopes[:-1] - slopes[-1]])
+        return np.vstack([np.ones(len(x)), spline_columns(self.drawn_in(x), self.drawn_in(self.knots))])
 
 
 def spline(inside: Tally, knots: tuple[int, int], points: int, span: tuple[float, float]) -> Array | None:

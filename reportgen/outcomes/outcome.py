@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -50,6 +51,11 @@ class Outcome:
         """All else that its numbers depend on."""
         return self.name, self.kind.name, self.event, self.horizon, self.levels, self.time_unit
 
+    @property
+    def ended(self) -> Array:
+        """True where follow-up ended with the event, or with a competing one."""
+        return self.values == 1 if self.competing is None else (self.values == 1) | self.competing
+
     def take(self, rows: Array | slice) -> Outcome:
         return replace(self, **{name: values[rows] for name, values in self.arrays.items()})  # type: ignore[arg-type]
 
@@ -62,10 +68,15 @@ class Outcome:
     def time_ranks(self) -> Array:
         """Each row's place in order of time. Among ties events come first, then competing events."""
         assert self.time is not None
-        ended = 2 * self.values + (0 if self.competing is None else self.competing)
-        ranks = np.empty(len(ended), dtype=np.intp)
-        ranks[np.lexsort((-ended, self.time))] = np.arange(len(ended))
+        precedence = self.values + self.ended
+        ranks = np.empty(len(precedence), dtype=np.intp)
+        ranks[np.lexsort((-precedence, self.time))] = np.arange(len(precedence))
         return ranks
+
+
+def has_any(outcomes: Iterable[Outcome]) -> Array:
+    """True on the rows that have a value of any of these."""
+    return np.logical_or.reduce([~np.isnan(outcome.values) for outcome in outcomes])
 
 
 @dataclass(frozen=True)

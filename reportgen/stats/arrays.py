@@ -42,3 +42,8 @@ def at_rows(values: Array | None, rows: Array | slice) -> Array | None:
 def evenly_spaced(count: int, most: int) -> slice:
     """At most `most` of `count` positions, from all through them."""
     return slice(None, None, count // most + 1)
+
+
+def tail_sums(values: Array) -> Array:
+    """The sum from each position to the end, along the last axis."""
+    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, tail_sums
 
 MOST_RANKS = 4096
 """Past this many distinct predictions, neighbours count as tied. That moves C by less than a millionth."""
@@ -17,7 +17,7 @@ def censoring_weights(time: Array, ended: Array, horizon: float, weights: Array)
     """
     times, place = np.unique(time, return_inverse=True)
     censored = np.bincount(place, weights * ~ended)
-    later = np.append(np.cumsum(np.bincount(place, weights)[::-1])[::-1][1:], 0)
+    later = np.append(tail_sums(np.bincount(place, weights))[1:], 0)
     staying = np.divide(later, later + censored, out=np.ones(len(times)), where=censored > 0)
     followed = np.append(1, np.cumprod(staying))[np.minimum(place, times.searchsorted(horizon))]
     return np.divide(weights, followed, out=np.zeros(len(time)), where=ended | (time >= horizon))

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from scipy.special import stdtr
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, tail_sums
 from reportgen.stats.inference import critical, normal_p
 from reportgen.stats.metrics import mean_interval
 
@@ -42,8 +42,8 @@ def average_precision_per_row(y: Array, predictions: Array, weights: Array | Non
     events, everyone = np.bincount(rank, weights * y), np.bincount(rank, weights)
     if not events.any():
         return np.full(len(y), np.nan)
-    flagged = np.maximum(np.cumsum(everyone[::-1])[::-1], 1e-300)
-    precision = np.cumsum(events[::-1])[::-1] / flagged
+    flagged = np.maximum(tail_sums(everyone), 1e-300)
+    precision = tail_sums(events) / flagged
     area = events @ precision / events.sum()
     in_others = y * np.cumsum(events / flagged)[rank] - np.cumsum(events * precision / flagged)[rank]
     return area + len(y) * weights * (y * (precision[rank] - area) + in_others) / events.sum()

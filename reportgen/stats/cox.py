@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, tail_sums
 from reportgen.stats.ordering import starts_of_runs
 from reportgen.stats.regression import Fitted, NotEstimable, newton
-from reportgen.stats.survival import CumulativeRisk, tail_sums
+from reportgen.stats.survival import CumulativeRisk
 
 
 class Drift(NamedTuple):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import kl_div, stdtrit
+from scipy.special import kl_div
 
 from reportgen.stats.arrays import Array
+from reportgen.stats.inference import critical
 from reportgen.stats.ordering import rising
 
 _LEAST_PROBABILITY = np.finfo(float).eps
@@ -65,11 +66,6 @@ def auc_placements(y: Array, predictions: Array, weights: Array | None = None) -
     return placements
 
 
-def auc(y: Array, predictions: Array) -> Array:
-    """The area under the ROC curve: one number for (n,), one per column for (n, m)."""
-    return auc_per_row(y, predictions).mean(axis=0)
-
-
 def auc_per_row(y: Array, predictions: Array, weights: Array | None = None) -> Array:
     """Values whose mean is the AUC and whose standard error is DeLong's, for `mean_interval`."""
     placements = auc_placements(y, predictions, weights).T
@@ -89,5 +85,5 @@ def mean_interval(per_row_values: Array, clusters: Array | None = None) -> tuple
     if units < 2:
         return estimate, np.nan, np.nan
     error = np.sqrt((residuals**2).sum() * units / (units - 1)) / len(per_row_values)
-    margin = float(stdtrit(units - 1, 0.975) * error)
+    margin = float(critical(units - 1) * error)
     return estimate, estimate - margin, estimate + margin

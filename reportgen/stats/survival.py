@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, tail_sums
 from reportgen.stats.inference import Z
 
 
-def tail_sums(values: Array) -> Array:
-    """The sum from each position to the end, along the last axis."""
-    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
+def cumulative_hazard(moment: Array, events: Array, hazards: Array | None = None) -> Array:
+    """Breslow's, at each distinct time. With no `hazards`, it is Nelson and Aalen's.
+
+    Rows come in any order, and `moment` is each one's place among the distinct times.
+    """
+    return np.cumsum(np.bincount(moment, events) / tail_sums(np.bincount(moment, hazards)))
 
 
 class CumulativeRisk:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from reportgen.engine.batched import BatchedModel
 from reportgen.engine.permuting import Permuted, permute
@@ -11,7 +12,7 @@ from reportgen.methods.model import permutation
 from reportgen.outcomes.scoring import Target
 from reportgen.pipeline.tasks import MethodTask, Workspace
 from reportgen.privacy.release import draft
-from reportgen.stats.metrics import auc, row_loss
+from reportgen.stats.metrics import row_loss
 from tests.synthetic import dataset, fitted, run
 
 
@@ -78,7 +79,7 @@ def test_intervals_cover_the_truth_at_their_stated_rate(metric, copies):
         return x, (score > 0).astype(float) if binary else score
 
     def badness(x, y):
-        return -auc(y, model.predict(x)) if metric == "auc" else row_loss(metric, y, model.predict(x)).mean()
+        return -roc_auc_score(y, model.predict(x)) if metric == "auc" else row_loss(metric, y, model.predict(x)).mean()
 
     x, y = draw(500_000)
     truth = [badness(np.where(np.arange(3) == j, np.roll(x, 1, axis=0), x), y) - badness(x, y) for j in range(3)]

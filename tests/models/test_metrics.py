@@ -6,7 +6,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from reportgen.stats.metrics import auc, auc_per_row, auc_placements, mean_interval, row_loss
+from reportgen.stats.metrics import auc_per_row, auc_placements, mean_interval, row_loss
+
+
+def auc(y, predictions):
+    return auc_per_row(y, predictions).mean(axis=0)
 
 
 def drawn(seed, rows=60):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from reportgen.data.dataset import Dataset, Feature, Outcome
@@ -18,7 +19,7 @@ from reportgen.models import training
 from reportgen.models.kinds import MODEL_KINDS
 from reportgen.models.training import check_spec, fit_fold
 from reportgen.outcomes import kind_named
-from reportgen.stats.metrics import auc, row_loss
+from reportgen.stats.metrics import row_loss
 from reportgen.study.settings import ModelSpec
 from tests.synthetic import dataset
 
@@ -57,7 +58,7 @@ def fold_of(kind, binary):
 @pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_every_classifier_learns_from_an_untidy_table_and_is_calibrated(kind):
     y, risk = untidy(True).outcome.values[TEST], fold_of(kind, True).predictions
-    assert auc(y, risk) > 0.75
+    assert roc_auc_score(y, risk) > 0.75
     assert row_loss("log_loss", y, risk).max() < 8
     fifths = np.array_split(np.argsort(risk, kind="stable"), 5)
     assert np.mean([abs(risk[rows].mean() - y[rows].mean()) for rows in fifths]) < 0.07
@@ -110,7 +111,10 @@ def test_sparse_features_beside_dense_ones(kind, monkeypatch):
     outcome = Outcome("y", kind_named("binary"), (rng.random(rows) < risk).astype(float))
     data = Dataset(features, sparse.csc_array(np.column_stack([year, unit, codes])), (outcome,))
     fold = fit_fold(data, ModelSpec(kind=kind), TEST, TRAIN, 0)
-    assert auc(outcome.values[TRAIN], fold.predictions) > auc(outcome.values[TRAIN], risk[TRAIN]) - 0.06
+    assert (
+        roc_auc_score(outcome.values[TRAIN], fold.predictions)
+        > roc_auc_score(outcome.values[TRAIN], risk[TRAIN]) - 0.06
+    )
     assert fold.model.used[[0, 1, 252]].all()
     assert kind in ("lasso", "linear") or fold.model.used.sum() <= 100
     np.testing.assert_allclose(fold.model.predict(data.rows(TRAIN).toarray()), fold.predictions, atol=1e-12)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from reportgen.data.design import spline_knots
 from reportgen.errors import InputError
 from reportgen.stats.imputation import Imputer, Variable
+from reportgen.stats.splines import spline_knots
 from tests.question.asking import OUTCOMES, ask, cohort
 
 

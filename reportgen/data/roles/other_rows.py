@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from reportgen.data.columns.features import Verdict, left_out
 from reportgen.data.dataset import Notice, Outcome
 from reportgen.data.readers.table import RawTable, blank
 from reportgen.errors import quoted
+from reportgen.outcomes.outcome import has_any
 
 REASON = "It is on other rows than the outcome. With collapse = true under [data], it would be a feature."
 
 
 def on_other_rows(table: RawTable, outcomes: Sequence[Outcome], settled: Collection[str]) -> dict[str, Verdict]:
-    with_outcome = np.logical_or.reduce([~np.isnan(outcome.values) for outcome in outcomes])
+    with_outcome = has_any(outcomes)
     if with_outcome.all():
         return {}
     unsettled = [name for name in table.columns if name not in settled and not name.startswith("redcap_")]

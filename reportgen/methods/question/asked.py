@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.data.dataset import Dataset
-from reportgen.data.design import FEWEST_SPLINE_VALUES, Design, Term, term_of, values_of
+from reportgen.data.design import Design, Term, term_of, values_of
 from reportgen.data.selection import require_feature
 from reportgen.errors import InputError, quoted
 from reportgen.methods.question.solving import undetermined
@@ -13,6 +13,7 @@ from reportgen.methods.subgroups import check_split
 from reportgen.outcomes.tally import Tally, each_row
 from reportgen.privacy.people import People, among, in_class
 from reportgen.results.question_tables import CRUDE
+from reportgen.stats.splines import FEWEST_SPLINE_VALUES
 from reportgen.study.settings import RegressionSpec, Section, Study
 
 MOST_PARAMETERS = 300

@@ -108,8 +108,7 @@ def equation_fold(data: Dataset, spec: ModelSpec, train: Array, test: Array, col
     if model.scale == "log_hazard":
         assert outcome.time is not None and outcome.horizon is not None
         competes = outcome.competing is not None and bool(outcome.competing[train].any())
-        ended = (outcome.values == 1) | (False if outcome.competing is None else outcome.competing)
-        ends = step_ends(outcome.time[train], ended[train], outcome.horizon)
+        ends = step_ends(outcome.time[train], outcome.ended[train], outcome.horizon)
         risk = RiskAtHorizon(response.baseline(own.scores, ends))
         if competes:
             rival = solved(data, str(spec.kind), train, columns, competing=True)

@@ -11,7 +11,7 @@ from reportgen.methods.model.parts.sample import held_out_target
 from reportgen.outcomes.scoring import Target
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.profile import Profile
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, tail_sums
 
 THRESHOLD_BINS, CALIBRATION_BINS = 50, 10
 ROUND_THRESHOLDS = tuple(percent / 100 for percent in (1, 2, 5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90))
@@ -57,7 +57,7 @@ def _thresholds(bins: Profile, target: Target) -> Block:
     """A row is flagged if its prediction is above x. The first threshold flags everyone, and the last no one."""
     x = np.array([0, *np.clip([group.high for group in bins.groups[:-1]], 1e-12, 1 - 1e-12), 1])
     by_bin = np.array([_bin_totals(bins.tally[group.entries], target) for group in bins.groups]).T
-    people, flagged, caught = (np.append(np.cumsum(counts[::-1])[::-1], 0) for counts in by_bin)
+    people, flagged, caught = (np.append(tail_sums(counts), 0) for counts in by_bin)
     rows, events, alarms = flagged[0], caught[0], flagged - caught
     harm, cleared = _ratio(x, 1 - x), rows - events - alarms
     return {
