@@ -22,6 +22,8 @@ from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm, jackk
 
 MANY_CLUSTERS = 200
 """With fewer, the busiest carry so much of a count's information that the sandwich's errors are too small."""
+MANY_ROWS = 100
+"""Likewise with fewer rows, or rows whose person-time is so uneven that they are worth fewer."""
 
 
 class RateScoring(Scoring):
@@ -164,9 +166,14 @@ class Count(Kind):
         fitted = glm(POISSON, design, counts, exposure, start, steps=60, partly=True)
         expected = exposure * POISSON.mean(fitted.coef @ design)
         robust = rows.sandwich(fitted, design * (counts - expected))
-        if rows.cluster is None or robust.df + 1 >= MANY_CLUSTERS:
+        if rows.cluster is not None:
+            few = robust.df + 1 < MANY_CLUSTERS
+        else:
+            few = rows.sample.weights is None and exposure.sum() ** 2 < MANY_ROWS * (exposure @ exposure)
+        if not few:
             return robust
-        left_out = jackknife(fitted, design, counts - expected, expected, rows.cluster)
+        cluster = np.arange(len(rows)) if rows.cluster is None else rows.cluster
+        left_out = jackknife(fitted, design, counts - expected, expected, cluster)
         # Where a term cancels within every cluster, leaving one out moves nothing.
         return left_out if (left_out.covariance.diagonal() > 1e-6 * robust.covariance.diagonal()).all() else robust
 

@@ -14,6 +14,7 @@ from reportgen.outcomes.curve import spline
 from reportgen.outcomes.kind import ONE_CLUSTER
 from reportgen.outcomes.outcome import Outcome, Sample
 from reportgen.outcomes.tally import each_row, tally
+from reportgen.stats.inference import critical
 from reportgen.stats.regression import ENDLESS, NotEstimable
 from tests.outcomes.samples import REGRESSED, outcome
 
@@ -151,3 +152,14 @@ def test_the_compiled_cox_fit_equals_the_general_one(seed, coarse, unit):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(survival, "ROWS_TO_COMPILE", 0)
         assert y.kind.number_effect(known)[:5] == pytest.approx(general[:5], rel=1e-8)
+
+
+def test_rate_ratios_cover_where_a_few_rows_hold_most_of_the_person_time():
+    rng, covered = np.random.default_rng(0), []
+    design = np.array([np.ones(60), np.arange(60) % 3 == 0])
+    for _ in range(400):
+        time = rng.lognormal(1, 1.3, 60)
+        y = Outcome("y", kind_named("count"), rng.poisson(time * rng.gamma(4, 1 / 4, 60)).astype(float), time=time)
+        fitted = regressed(design, y)
+        covered.append(abs(fitted.coef[1]) < critical(fitted.df) * np.sqrt(fitted.covariance[1, 1]))
+    assert 0.92 < np.mean(covered) < 0.98
