@@ -40,3 +40,19 @@ def test_a_status_with_several_codes_beside_its_time_is_a_caution(read):
     frame = frame.drop(columns="y").assign(status=rng.integers(1, 4, 200), months=rng.exponential(40, 200))
     assert 'looks like a status, with "months" as its time' in said(read(frame, outcome={"column": "status"}))
     assert "months" not in names(read(frame, outcome={"column": "status", "event": 1}))
+
+
+def test_a_calendar_year_is_no_follow_up_and_a_timed_status_needs_no_partner(read):
+    frame, rng = cohort(0)
+    frame = frame.rename(columns={"y": "event"}).assign(year=rng.integers(1990, 2005, 200))
+    assert "year" in names(read(frame, outcome={"column": "event"}))
+    frame = frame.assign(month=rng.integers(1, 13, 200), futime=rng.exponential(40, 200))
+    assert {"year", "month"} <= set(names(read(frame, outcome={"column": "event", "time": "futime"})))
+
+
+@pytest.mark.parametrize(("name", "others"), [("futime", ["age"]), ("lenfol", ["age", "sex"])])
+def test_tied_days_of_follow_up_are_no_id(read, name, others):
+    frame, rng = cohort(0, 1200)
+    frame = frame.assign(y=(rng.random(1200) < 0.1) * 1, sex=rng.choice(["F", "M"], 1200))
+    frame[name] = np.where(frame.y, rng.integers(1, 4000, 1200), rng.integers(4400, 5000, 1200))
+    assert read(frame[[*others, name, "y"]]).person is None

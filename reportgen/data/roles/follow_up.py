@@ -34,14 +34,17 @@ class FollowUp(NamedTuple):
 
 
 def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -> list[FollowUp]:
-    """The likeliest first. `event` is 1 or 0, on the same rows as the numbers, and `status` is its column."""
+    """The likeliest first. `event` is 1 or 0, on the same rows as the numbers.
+
+    `status` is its column, or empty if it has its time already, and so needs no partner.
+    """
     if min((event == 1).sum(), (event == 0).sum()) < 5:
         return []
     likely, event_ranks = [], seen_numbers("", event).ranks
     for name, values in numbers.items():
-        if not np.fmin.reduce(values, initial=np.inf) >= 0:
+        if not np.fmin.reduce(values, initial=np.inf) >= 0 or _are_calendar_years(values):
             continue
-        named, span = _is_follow_up_name(name), _is_span_name(name)
+        named, span = is_follow_up_name(name), _is_span_name(name)
         paired, cut_short = _are_named_as_a_pair(name, status), _ends_with_the_study(values, event)
         if not (named or span or cut_short) or len((seen := seen_numbers(name, values)).distinct) < 8:
             continue
@@ -54,7 +57,11 @@ def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -
     return [column for *_, column in sorted(likely)]
 
 
-def _is_follow_up_name(name: str) -> bool:
+def _are_calendar_years(values: Array) -> bool:
+    return bool(np.fmin.reduce(values, initial=np.inf) >= 1900 and np.fmax.reduce(values, initial=0) <= 2100)
+
+
+def is_follow_up_name(name: str) -> bool:
     return bool(_FOLLOW_UP.search(words(name)))
 
 
@@ -64,7 +71,7 @@ def _is_span_name(name: str) -> bool:
 
 def _are_named_as_a_pair(time: str, status: str) -> bool:
     """Such as "months" beside "event"."""
-    timed = re.fullmatch(_UNIT, words(time)) or (_is_follow_up_name(time) and _is_span_name(time))
+    timed = re.fullmatch(_UNIT, words(time)) or (is_follow_up_name(time) and _is_span_name(time))
     return bool(timed and _STATUS.search(words(status)))
 
 
@@ -105,7 +112,9 @@ def untimed_notice(outcome: Outcome, features: Mapping[str, Array]) -> tuple[str
             status, time = name, outcome.name
             headline = f'"{time}" looks like a time that is censored, with "{status}" as its status.'
             harm = "Its means treat the end of follow-up as the event, so these results may be biased."
-        elif len(own) <= _MOST_STATUSES and _are_named_as_a_pair(name, outcome.name):
+        elif (
+            len(own) <= _MOST_STATUSES and _are_named_as_a_pair(name, outcome.name) and not _are_calendar_years(values)
+        ):
             status, time = outcome.name, name
             headline = f'"{status}" looks like a status, with "{time}" as its time.'
             harm = "It is read as a quantity, and the mean of its codes says nothing."
@@ -123,7 +132,7 @@ def _censors(name: str, values: Array, time: Outcome) -> bool:
     status = seen_numbers(name, values)
     if not 2 <= len(status.distinct) <= _MOST_STATUSES or status.counts.min() < 5:
         return False
-    if _are_named_as_a_pair(time.name, name) or (_is_follow_up_name(time.name) and _ENDING.search(words(name))):
+    if _are_named_as_a_pair(time.name, name) or (is_follow_up_name(time.name) and _ENDING.search(words(name))):
         return True
     sides = (status.codes, 1 - status.codes) if len(status.distinct) == 2 and _ENDING.search(words(name)) else ()
     return any(_ends_with_the_study(time.values, event) for event in sides)

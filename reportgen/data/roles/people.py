@@ -12,6 +12,7 @@ from reportgen.data.columns import suspects
 from reportgen.data.columns.personal import are_personal
 from reportgen.data.dataset import Notice
 from reportgen.data.readers.table import RawTable
+from reportgen.data.roles.follow_up import is_follow_up_name
 from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
 from reportgen.data.roles.repeats import Comparison, Signs
 from reportgen.data.rows import people, read_ids
@@ -23,6 +24,7 @@ from reportgen.study.settings import Study
 _MOST_COLUMNS = 80
 _FEWEST_GROUPS = 8
 _USUAL_VISITS = 15
+_SEX = re.compile(r"^(?:sex|gender|male|female)$")
 _NUMBERED = re.compile(r"\D{0,12}\d+[a-z]?|[\da-f-]{8,}|[a-z\d]+(?:[-_/][a-z]*\d+)+", re.I)
 
 
@@ -157,6 +159,8 @@ def _guess(column: Seen, signs: Signs, outcomes: list[Seen]) -> _Guess | None:
         shown = shown or (groups > 20 and bool(traits or signs.alike or signs.together))
     elif not _shaped_as_ids(column):
         return None
+    elif not (column.is_text or signs.together) and any(_SEX.search(suspects.words(each.name)) for each in signs.mixed):
+        return None  # such as days of follow-up, whose ties share an outcome
     else:
         trending = any(abs(rank_correlation(column.ranks, outcome.ranks)) > 0.5 for outcome in outcomes)
         long_labels = column.is_text or column.distinct[0] >= 1000
@@ -200,7 +204,8 @@ def _shaped_as_ids(column: Seen) -> bool:
     if column.is_text:
         return True
     low, high = column.distinct[[0, -1]]
-    if low < 0 or high == np.inf or suspects.is_quantity_name(column.name) or 1900 <= low <= high <= 2100:
+    quantity = suspects.is_quantity_name(column.name) or is_follow_up_name(column.name)
+    if low < 0 or high == np.inf or quantity or 1900 <= low <= high <= 2100:
         return False
     dense = len(column.distinct) > min((high - low) / 2, 500)  # a glimpse shows few of a long register's numbers
     serial = dense and column.counts.std() < 0.8 * column.counts.mean()

@@ -23,6 +23,8 @@ class Signs:
     """Columns in which a group's rows are much closer to each other than to the next group's."""
     visits: list[Seen]
     """Columns that never repeat within a group, though chance would have them do so."""
+    mixed: list[Seen]
+    """Columns that differ within a group about as often as by chance."""
     together: bool
     """Whether each group's rows follow each other in the file."""
 
@@ -42,7 +44,7 @@ class Comparison:
         in_file = group.codes[rows]
         together = bool(np.count_nonzero(np.diff(in_file)) < 1.1 * len(group.distinct) < 0.8 * len(rows))
         if not self.columns:
-            return Signs([], [], [], [], together)
+            return Signs([], [], [], [], [], together)
         # In random order within each group, or a file sorted by outcome would look like one of people.
         shuffled = rng.permutation(rows)
         ordered = shuffled[np.argsort(group.codes[shuffled], kind="stable")]
@@ -65,7 +67,9 @@ class Comparison:
         def among(chosen: Array) -> list[Seen]:
             return [self.columns[j] for j in np.flatnonzero(chosen) if self.columns[j].name != group.name]
 
-        return Signs(among(constant), among(constant & unordered), among(alike), among(visits), together)
+        mixed = (expected >= 10) & (differ > 0.5 * expected)
+        traits = constant & unordered
+        return Signs(among(constant), among(traits), among(alike), among(visits), among(mixed), together)
 
     def _apart(self, a: Array, b: Array) -> tuple[Array, Array, Array]:
         """For each column: the pairs that have both values, how many of them differ, and their mean distance."""

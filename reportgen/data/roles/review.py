@@ -50,7 +50,8 @@ def _with_follow_up(
     for outcome in outcomes:
         if outcome.kind.has_events:
             copies = [] if outcome.time is None else copies_of(outcome.time, numbers)
-            for column in [*copies, *follow_up_columns(numbers, outcome.name, outcome.values)][:3]:
+            status = outcome.name if outcome.time is None else ""
+            for column in [*copies, *follow_up_columns(numbers, status, outcome.values)][:3]:
                 name, notice = column.name, follow_up_notice(column, timed=outcome.time is not None)
                 kept = _with_notice(verdicts[name], notice)
                 changes[name] = left_out(name, "follow-up time", FOLLOW_UP, notice) if column.plain else kept
