@@ -11,6 +11,7 @@ from typing import Any
 
 from reportgen.commands.starter import starter_text
 from reportgen.data.roles.people import id_notice
+from reportgen.data.spelling import typed_value
 from reportgen.data.survey import Survey, survey
 from reportgen.errors import InputError, locale_fix, printable, quoted
 from reportgen.methods.subgroups import check_split
@@ -28,6 +29,8 @@ def write_starter(
     time: str | None = None,
     data_keys: Mapping[str, Any] | None = None,
     exposure: str | None = None,
+    kind: str | None = None,
+    levels: list[str] | None = None,
 ) -> Path:
     """Write a study that builds unedited. Nothing is written if the table cannot be read or its event is unclear.
 
@@ -48,8 +51,10 @@ def write_starter(
         raise InputError("A factorial design shows every factor's effect, so it has no exposure. Remove --exposure.")
     keys = {key: value for key, value in (data_keys or {}).items() if value is not None}
     keys |= {"design": "factorial"} if factorial else {}
+    typed: dict[str, Any] = {"type": "ordinal", "levels": list(map(typed_value, levels))} if levels else {}
+    typed |= {"type": kind} if kind else {}
     try:
-        table = survey(data, list(dict.fromkeys(outcome)), event or [], time, keys)
+        table = survey(data, list(dict.fromkeys(outcome)), event or [], time, keys, typed)
     except InputError as error:
         raise InputError(_with_options(str(error))) from None
     if exposure:
@@ -76,6 +81,7 @@ def _relative(data: Path, out: Path) -> str:
 def _with_options(message: str) -> str:
     """A message that advises a key of the study file, which does not exist yet, also gives init's option."""
     keys = [key for key in _READING_KEYS if re.search(rf"data\.{key}\b|\b{key} = ", message)]
+    keys += ["levels"] * ("list its levels" in message)
     options = " or ".join(f"--{key.replace('_', '-')}" for key in keys)
     options = options.replace("--day-first", "--day-first or --month-first")
     return f"{message} With init, give it as {options}." if keys else message

@@ -132,23 +132,27 @@ def _outcomes(survey: Survey) -> Iterator[str]:
         yield "\n[[outcomes]]"
         yield f"column = {toml_value(spec.column)}"
         yield _setting("label", spec.column, "the name that readers see")
-        if events := spec.event or ([typed_value(outcome.event)] if outcome and outcome.event else []):
+        if spec.type:
+            yield _setting("type", spec.type, "the kind of outcome", True)
+            if spec.levels:
+                yield _setting("levels", spec.levels, "lowest first", True)
+        elif events := spec.event or ([typed_value(outcome.event)] if outcome and outcome.event else []):
             value = events[0] if len(events) == 1 else events
             yield _setting("event", value, "the value, or list of values, that counts as the event", bool(spec.event))
         else:
             yield _setting("unit", "UNIT", "read as a quantity; for yes or no, set event instead")
             yield _setting("type", "count", 'or "ordinal" for an ordered scale, or "classes"')
         if time := spec.time or survey.follow_up.get(spec.column):
-            yield _setting("time", time, "the length of follow-up: study the time to the event", bool(spec.time))
+            why = "the length of follow-up" + ": study the time to the event" * (not spec.type)
+            yield _setting("time", time, why, bool(spec.time))
         if spec.censored:
             yield _setting("censored", spec.censored, "check: follow-up ended with no event", True)
         if spec.competing:
             yield _setting("competing", spec.competing, "check: other events, which rule this one out", True)
         if spec.time:
             yield _setting("unit", f"{unit_of_time(spec.time) or 'day'}s", "the unit of that time")
-            yield _setting(
-                "horizon", outcome.horizon if outcome and outcome.horizon else 365, "risks are given at this time"
-            )
+        if outcome and outcome.horizon:
+            yield _setting("horizon", outcome.horizon, "risks are given at this time")
 
 
 def _features(survey: Survey) -> Iterator[str]:

@@ -128,6 +128,8 @@ def init(
     factorial: Annotated[bool, Option("--factorial", help="The rows are runs of a simulation.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: study.toml.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="The follow-up time, for a time to event.")] = None,
+    kind: Annotated[str | None, Option("--type", metavar="KIND", help="count, ordinal or classes.")] = None,
+    levels: Annotated[str | None, Option(metavar="A,B,...", help="An ordered scale's levels, lowest first.")] = None,
     exposure: Annotated[str | None, Option(metavar="COLUMN", help="The feature that the study asks about.")] = None,
     series: Annotated[str | None, Option(metavar="COLUMN", help="The time, where rows are visits or steps.")] = None,
     dictionary: Annotated[str | None, Option(metavar="FILE", help="A data dictionary, such as REDCap's.")] = None,
@@ -143,8 +145,9 @@ def init(
 
     names = [name.strip() for name in columns.split(",")] if columns else None
     keys = {"columns": names, "header_row": header_row, "sheet": sheet, "decimal": decimal, "encoding": encoding}
+    scale = [level.strip() for level in levels.split(",")] if levels else None
     preparing = {"series": series, "dictionary": dictionary, "day_first": day_first}
-    path = write_starter(data, outcome, factorial, out, event, print, time, keys | preparing, exposure)
+    path = write_starter(data, outcome, factorial, out, event, print, time, keys | preparing, exposure, kind, scale)
     typed = f'"{path}"' if " " in str(path) else path
     print(f"Wrote {path}. Read it through, then run: reportgen build {typed}")
 

@@ -38,6 +38,10 @@ from reportgen.study.paths import NAME
 from reportgen.study.settings import Data, FeatureSpec, OutcomeSpec, Study
 
 _CENSORED = re.compile(r"^(0|no|none|no event)$|cens|alive|living|lost|withdr|moved|emigr|free|end of", re.IGNORECASE)
+_OTHER_KINDS = (
+    " If it is not a matter of yes or no, give --type count, --type classes, or for an ordered scale its --levels, "
+    "lowest first."
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,12 @@ class Survey:
 
 
 def survey(
-    path: Path, outcomes: Sequence[str], events: Sequence[str], time: str | None, data_keys: Mapping[str, Any]
+    path: Path,
+    outcomes: Sequence[str],
+    events: Sequence[str],
+    time: str | None,
+    data_keys: Mapping[str, Any],
+    outcome_keys: Mapping[str, Any],
 ) -> Survey:
     given = find_pattern(path) if data_keys.get("design") == "factorial" else path.as_posix()
     if not NAME.search(given):
@@ -83,7 +92,7 @@ def survey(
             understood(limited := offers.with_feature(study, name, FeatureSpec(limits="half")))
             study = limited
     table = understood(study)
-    specs = _with_events(study, table, events)
+    specs = [spec.model_copy(update=outcome_keys) for spec in _with_events(study, table, events)]
     if time:
         require(table, "--time", time)
         specs = [_timed(study, table, spec, time) for spec in specs]
@@ -95,7 +104,8 @@ def survey(
         dataset = assemble(prepare(study, _rows(study, saved, dictionary), dictionary))
     except UnclearEventError as error:
         choices = " or ".join(f'--event "{choice}"' for choice in error.choices)
-        raise InputError(f"{error.cause} Run init again with, for example, {choices}.") from None
+        kinds = _OTHER_KINDS * error.several
+        raise InputError(f"{error.cause} Run init again with, for example, {choices}.{kinds}") from None
     repeating = next((column.name for column in dataset.reading.columns if column.role == "id"), None)
     id = study.data.id or repeating or (None if study.collapses else _unique_id(table, dataset))
     sure = id is not None and bool(study.data.id or not repeating or suspects.is_person_name(id))

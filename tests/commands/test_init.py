@@ -155,3 +155,23 @@ def test_init_s_advice_works(tmp_path, content, advice, options):
     assert advice in init(tmp_path, "--outcome", "died")
     dataset = init(tmp_path, *options)
     assert (len(dataset), len(dataset.features), dataset.outcome.values[:2].tolist()) == (30, 2, [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options", "kinds"),
+    [
+        ("falls", ["--type", "count"], ["count"]),
+        ("grade", ["--levels", "mild, moderate,severe"], ["ordinal"]),
+        ("grade", ["--type", "classes"], ["binary"] * 3),
+    ],
+)
+def test_init_offers_and_writes_each_kind_of_outcome(tmp_path, outcome, options, kinds):
+    rng = np.random.default_rng(0)
+    columns = {"falls": rng.poisson(3, 90), "grade": rng.choice(["mild", "moderate", "severe"], 90)}
+    pd.DataFrame(columns | {"years": rng.uniform(1, 3, 90)}).to_csv(tmp_path / "t.csv", index=False)
+    time = "years" if outcome == "falls" else None
+    with pytest.raises(InputError, match=r"--type count, --type classes, .* --levels"):
+        write_starter(tmp_path / "t.csv", [outcome], False, tmp_path / "s.toml", time=time)
+    arguments = ["init", str(tmp_path / "t.csv"), "--outcome", outcome, "--out", str(tmp_path / "s.toml"), *options]
+    CliRunner().invoke(app, arguments + (["--time", time] if time else []), catch_exceptions=False)
+    assert [each.kind.name for each in read_dataset(load_study(tmp_path / "s.toml")).outcomes] == kinds

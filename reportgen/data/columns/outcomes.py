@@ -37,7 +37,9 @@ class UnclearEventError(InputError):
         self.choices = [value for value in values if not _NO_EVENT.match(value)][-2:] or values[-2:]
         """Those that could be the event. Nein and "alive" are not offered."""
         choices = " or ".join(f"event = {toml_value(typed_value(value))}" for value in self.choices)
-        super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.")
+        self.several = len(values) > 2
+        kinds = ' If it is not a matter of yes or no, set type to "ordinal", "classes" or "count".' * self.several
+        super().__init__(f"{self.cause} Say which under [[outcomes]], such as {choices}.{kinds}")
 
 
 def read_outcomes(study: Study, table: RawTable) -> tuple[list[Outcome], list[ColumnReading], list[Notice]]:
