@@ -57,6 +57,8 @@ class ColumnReading:
     unit: str | None = None
     people: int | None = None
     """How many have a feature that came in long form. For the gate, which names none that few have."""
+    only: str | None = None
+    """The one value of a column that has no other, for an equation that reads it. It is not published."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,11 @@ class Dataset:
 
     def column(self, j: int) -> Array:
         return column_of(self.values, j)
+
+    def is_whole(self, j: int) -> bool:
+        """Whether the column holds no fractions. Its first rows settle most columns."""
+        x = stored[1] if (stored := self.stored(j)) else self.column(j)
+        return not any((part > np.floor(part)).any() for part in (x[:200], x))
 
     def stored(self, j: int) -> tuple[Array, Array] | None:
         """The rows where a sparse column is not 0, and their values. None unless those are some, and under half."""

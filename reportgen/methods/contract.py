@@ -49,6 +49,8 @@ class Context:
     """Which of the method's `parts` to compute."""
     fits: Mapping[str, Fit] = field(default_factory=dict)
     """For `across_models`: the outcome's models by name, in the study's order."""
+    confined: frozenset[str] = frozenset()
+    """The models that could not choose among all the features: those given a list, and those from elsewhere."""
 
     @property
     def fit(self) -> Fit:

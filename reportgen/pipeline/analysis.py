@@ -29,6 +29,7 @@ from reportgen.privacy.names import RareNames
 from reportgen.privacy.profile import Binning
 from reportgen.privacy.release import draft, released
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
+from reportgen.results.report import WHOLE
 from reportgen.runtime.cache import Cache, key_of
 from reportgen.study.settings import Case, ModelSpec, Study, Value
 
@@ -194,7 +195,8 @@ def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
         spec = study.features.get(column.name)
         label = (spec and spec.label) or column.label or column.name
         kind, unit = kinds.get(column.name), (spec and spec.unit) or column.unit
-        rows.append((column.name, column.role, kind, column.read_as, label, unit, column.reason))
+        whole = kind == "number" and data.is_whole(data.position[column.name])
+        rows.append((column.name, column.role, kind, WHOLE if whole else column.read_as, label, unit, column.reason))
     return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")
 
 

@@ -139,7 +139,9 @@ class Plan:
 
         def task(part: int, done: Mapping[Step, Any]) -> Task:
             tables = joined({step: done[step] for step in sources}, scope)
-            return MethodTask(name, options, scope.outcome, training.fit(done) if training else None, tables, part)
+            fit = training.fit(done) if training else None
+            confined = frozenset(spec.name for spec in self.study.model_specs if spec.features or spec.source != "kind")
+            return MethodTask(name, options, scope.outcome, fit, tables, part, confined=confined)
 
         folds = training.steps if training else ()
         fits = len(folds) if chosen.refits else 0
@@ -206,7 +208,8 @@ class Plan:
         stated = next(own for own in self.study.outcomes if own.column == data.outcome.column)
         units[outcome] = stated.unit or units.get(stated.time or stated.column)
         fit = borrowed_fit(spec, self.releases[str(spec.release)], data, units)
-        return Training(key_of("borrowed", self.data_key, outcome, repr(fit.borrowed)), (), lambda done: fit)
+        constants = {column.name: column.only for column in data.reading.columns if column.only is not None}
+        return Training(key_of("borrowed", self.data_key, outcome, repr(fit.borrowed), constants), (), lambda done: fit)
 
     def _column(self, outcome: str, spec: ModelSpec) -> Training | None:
         from reportgen.models.columns import column_fit

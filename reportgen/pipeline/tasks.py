@@ -76,11 +76,13 @@ class MethodTask:
     part: int = 0
     fits: dict[str, Fit] = field(default_factory=dict)
     """With these, it is the method's step across models."""
+    confined: frozenset[str] = frozenset()
 
     def __call__(self, workspace: Workspace) -> Tables:
         """The method's tables, still to pass the gate."""
         context = workspace.context(self.outcome)
         context = replace(context, fitted=self.fit, tables=screened(self.tables, context.gate), part=self.part)
+        context = replace(context, fits=self.fits, confined=self.confined)
         chosen = method(self.name)
         run = chosen.across_models if self.fits and chosen.across_models else chosen.run
-        return {name: draft(name, table) for name, table in run(replace(context, fits=self.fits), self.options).items()}
+        return {name: draft(name, table) for name, table in run(context, self.options).items()}

@@ -23,6 +23,7 @@ from reportgen.study.settings import Site
 
 P = ParamSpec("P")
 T = TypeVar("T")
+WHOLE = "whole number"
 MODEL_KINDS = {
     "adaboost": "AdaBoost",
     "additive": "Additive model",
@@ -116,6 +117,8 @@ class Variable:
     """When its risks are given, such as "5 years"."""
     competing: bool = False
     """Other events can rule it out."""
+    whole: bool = False
+    """A number that has no fractions."""
 
     @property
     def title(self) -> str:
@@ -275,7 +278,7 @@ def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
         name, label = row[key], labels[row[key]]
         also = " · ".join(other for other in dict.fromkeys([name, row.label or name]) if other != label)
         distinct = f"{label} [{name}]" if uses[label] > 1 and label != name else label
-        found[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also)
+        found[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also, whole=row.get("read_as") == WHOLE)
     return found
 
 

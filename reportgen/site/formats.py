@@ -89,7 +89,7 @@ def interval(estimate: float | None, low: float | None, high: float | None, deci
 
 
 def percent_interval(estimate: float | None, low: float | None, high: float | None) -> str:
-    if not (known(estimate) and known(low) and known(high)):
+    if not (known(estimate) and known(low) and known(high)) or high == 0:
         return percent(estimate)
     decimals = 1 if estimate >= 0.001 or high >= 0.01 else 3
     return f"{percent(estimate, decimals)} ({fixed(100 * low, decimals)} to {fixed(100 * high, decimals)})"

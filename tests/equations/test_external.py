@@ -17,8 +17,8 @@ from reportgen.results.report import Report
 from reportgen.site.findings.external import external_findings
 from reportgen.site.pages import render
 from reportgen.site.pooled.validation import validation_findings
-from tests.equations.conftest import OUTCOMES, analysed, equation_in, people, predictions
-from tests.studies_on_disk import command
+from tests.equations.conftest import FEATURES, OUTCOMES, analysed, equation_in, people, predictions
+from tests.studies_on_disk import command, write_study
 
 QUICK = '\n[methods]\nrun = ["summary", "performance", "odds_ratios", "hazard_ratios", "coefficients"]\n'
 
@@ -63,11 +63,34 @@ def test_other_spellings_and_an_empty_column_are_taken(developed, release):
     assert "No one here has a value of sodium" in external_findings(report, report.outcomes["died"])[0].detail
 
 
+@pytest.mark.parametrize("kind", ["regression", "additive"])
+def test_a_feature_with_one_value_gives_everyone_its_points(developed, release, kind):
+    table = people(300, seed=3).assign(smoker="yes", age=70)
+    results = validated(release, table, kind, run=["performance", "summary"])
+    expected = predictions(equation_in(developed, "died", kind), table).mean()
+    assert estimates(results, "external")["predicted"] == pytest.approx(expected)
+    assert b"Everyone here has the same age and smoker" in dict(render(results))["validation.html"]
+
+
+def test_a_change_in_that_one_value_is_not_hidden_by_the_cache(release, tmp_path):
+    predicted = []
+    for smoker in ("no", "yes"):
+        table = people(300, seed=3)[[*FEATURES, "died"]].assign(smoker=smoker)
+        models = [{"release": str(release), "name": "regression"}]
+        study = write_study(tmp_path / "study", table, models=models, methods={"run": ["performance"]})
+        command("build", study, "--out", tmp_path / "site", "--jobs", 1)
+        (built,) = (tmp_path / "site").glob("*/latest")
+        predicted.append(estimates(reportgen.load(built), "external")["predicted"])
+    assert predicted[1] > predicted[0]
+
+
 @pytest.mark.parametrize(
     ("change", "settings", "cause"),
     [
         (lambda t: t.drop(columns="age"), {}, 'needs the feature "age"'),
-        (lambda t: t.assign(smoker="no"), {}, "only one value"),
+        (lambda t: t.assign(smoker=np.where(t.index % 9, "no", None)), {}, "may be empty in some rows"),
+        (lambda t: t.assign(ward="South"), {}, 'the level "South" here'),
+        (lambda t: t.assign(age=900), {}, "may be in another unit"),
         (lambda t: t.assign(smoker=(t.smoker == "yes") + 1), {}, '"smoker" is coded differently'),
         (lambda t: t.assign(ward=t.index % 3), {}, '"ward" is coded differently'),
         (lambda t: t.replace({"ward": {"East": "South"}}), {}, 'the level "South" here'),

@@ -42,6 +42,11 @@ def left_out(name: str, read_as: str, reason: str, *notices: Notice) -> Verdict:
     return Verdict(ColumnReading(name, "left_out", read_as, reason), notices=notices)
 
 
+def _constant(name: str, read_as: str, value: str, values: Array, *notices: Notice) -> Verdict:
+    only = None if np.isnan(values).any() else value
+    return Verdict(ColumnReading(name, "left_out", read_as, CONSTANT, only=only), notices=notices)
+
+
 def id_like(name: str, *notices: Notice) -> Verdict:
     """Read as an id, so that a filter on it is not published either."""
     return left_out(name, "id", ID_LIKE, *notices)
@@ -76,7 +81,7 @@ def judge(study: Study, column: Column, forced: bool) -> Verdict:
     values = column.values
     low, high = extremes(values)
     if low >= high:
-        return left_out(name, "number", CONSTANT) if low == high else left_out(name, "empty", EMPTY)
+        return _constant(name, "number", shown(low), values) if low == high else left_out(name, "empty", EMPTY)
     seen = suspects.glance(values)
     may_be_binary = len(seen) <= 2 and spec.type != "number" and not study.factorial
     if may_be_binary and not ((values > low) & (values < high)).any():
@@ -161,7 +166,9 @@ def _merged_notice(name: str) -> Notice:
 def _category(study: Study, column: Column, spec: FeatureSpec, forced: bool) -> Verdict:
     name, codes, levels = column.name, column.values, column.levels
     if len(levels) < 2:
-        return left_out(name, "text", CONSTANT, *column.notices) if levels else left_out(name, "empty", EMPTY)
+        if not levels:
+            return left_out(name, "empty", EMPTY)
+        return _constant(name, "text", levels[0].text, codes, *column.notices)
     if not (forced or study.factorial):
         if are_personal(name, [level.text for level in levels]):
             return left_out(name, "id", _PERSONAL)

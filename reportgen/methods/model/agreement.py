@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.methods.contract import Context, Method, NoOptions, Tables
 from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.disagreement import REASONS, reasons
-from reportgen.methods.model.parts.rankings import MODEL_FREE, MODEL_METHODS, Ranking, rankings_in
+from reportgen.methods.model.parts.rankings import MODEL_FREE, MODEL_METHODS, Ranking, among_used, rankings_in
 
 RANKS = {"model": "str", "feature": "str", "metric": "str", "estimate": "float", "share": "float"}
 PAIRS = dict.fromkeys(["model", "metric", "other_model", "other_metric"], "str") | {
@@ -22,6 +22,7 @@ FEWEST_SHARED = 3
 
 def run(context: Context, options: NoOptions) -> Tables:
     rankings = rankings_in(context.tables)
+    rankings = [among_used(each, rankings) if each.model in context.confined else each for each in rankings]
     if len(rankings) < 2 or all(each.model is None for each in rankings):
         rankings = []
     ranks = [

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.model.parts.losses import loss_withheld, on_tested
-from reportgen.models.equations.borrowed import Borrowed, numbers_of
+from reportgen.models.equations.borrowed import Borrowed, left_out_column, numbers_of
 from reportgen.models.equations.response import Response, regressed
 from reportgen.models.training import predict_rows
 from reportgen.outcomes.tally import each_row
@@ -77,7 +77,8 @@ def _ranges(context: Context, borrowed: Borrowed) -> Iterator[Row]:
     tested = np.isin(np.arange(len(data)), context.fit.tested)
     for term in borrowed.equation.terms:
         if (j := data.position.get(term.feature)) is None:
-            yield {"feature": term.feature, "metric": "empty"}
+            empty = left_out_column(term.feature, data).only is None
+            yield {"feature": term.feature, "metric": "empty" if empty else "constant"}
         elif not term.levels:
             x = numbers_of(data.features[j], data.column(j))
             outside = tested & ((x < term.range[0]) | (x > term.range[1]))

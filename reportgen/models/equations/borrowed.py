@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.data.columns.features import EMPTY
+from reportgen.data.columns.features import CONSTANT, EMPTY
 from reportgen.data.columns.levels import Level, find_level
-from reportgen.data.dataset import Dataset, Feature
+from reportgen.data.dataset import ColumnReading, Dataset, Feature
 from reportgen.engine.encoding import Encoding, lines
 from reportgen.engine.linear import linear_model
 from reportgen.errors import InputError, printable, quoted, suggest
@@ -132,8 +132,10 @@ def _encoding(borrowed: Borrowed, data: Dataset, units: Mapping[str, str | None]
     """An input for each term that holds its points; and the intercept."""
     parts, tables, curves, intercept = [lines(np.empty(0, np.intp))], {}, {}, borrowed.equation.intercept
     for term in borrowed.equation.terms:
-        if (j := _position(term.feature, data)) is None:
-            intercept += term.missing
+        if (j := data.position.get(term.feature)) is None:
+            intercept += _everyones_points(
+                term, left_out_column(term.feature, data), borrowed.units.get(term.feature), units
+            )
             continue
         feature, k, line = data.features[j], len(parts) - 1, {"slope": 0.0, "fill": term.missing}
         if not term.levels:
@@ -153,18 +155,31 @@ def _encoding(borrowed: Borrowed, data: Dataset, units: Mapping[str, str | None]
     return Encoding(np.concatenate(parts), tables, curves), intercept
 
 
-def _position(name: str, data: Dataset) -> int | None:
-    """None for a column that is there but empty, to which the equation's rule for missing values applies."""
-    if name in data.position:
-        return data.position[name]
+def _everyones_points(term: Term, column: ColumnReading, unit: str | None, units: Mapping[str, str | None]) -> float:
+    if column.only is None:
+        return term.missing
+    if term.levels:
+        return _level_points(term, column.only)
+    x = numbers_of(Feature(term.feature, "category", (column.only,)), np.zeros(1))
+    _check_unit(term, x, unit, units.get(term.feature))
+    return term.points(float(x[0]))
+
+
+def left_out_column(name: str, data: Dataset) -> ColumnReading:
+    """One that is there but no feature, since it is empty or the same for everyone. Any other is refused."""
     reading = next((column for column in data.reading.columns if column.name == name), None)
     if reading is None:
         raise InputError(
             f'the equation needs the feature "{name}", which these data lack. {suggest(name, data.position)} '
             f"To use a column of another name, add {name} = 'col(\"that name\")' under [derive]."
         )
-    if reading.reason == EMPTY:
-        return None
+    if reading.reason == EMPTY or reading.only is not None:
+        return reading
+    if reading.reason == CONSTANT:
+        raise InputError(
+            f'the equation needs "{name}", which has one value here and may be empty in some rows. '
+            "Fill those in, or leave them out with data.keep."
+        )
     why = reading.reason or f"The study uses it as its {reading.role}."
     raise InputError(f'the equation needs "{name}", which is not a feature here. {why} It must be one.')
 

@@ -94,8 +94,8 @@ def _mean(row: Row) -> str:
 
 
 def _outside(row: Row) -> str:
-    if row.metric == "empty":
-        return "no one has a value"
+    if row.metric in ("empty", "constant"):
+        return "no one has a value" if row.metric == "empty" else "everyone has the same value"
     return "" if not row else "withheld" if row.n is None else marked(row, formats.count(row.n))
 
 

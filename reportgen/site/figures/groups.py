@@ -19,7 +19,7 @@ def by_group(rows: Iterable[Row], feature: Variable | None) -> dict[str, list[Ro
     if feature is None:
         names = [EVERYONE] * len(firsts)
     elif feature.kind == "number":
-        names = [feature.with_unit(name) for name in bin_names(firsts)]
+        names = [feature.with_unit(name) for name in bin_names(firsts, whole=feature.whole)]
     else:
         names = [row.level for row in firsts]
     return dict(zip(names, groups.values(), strict=True))

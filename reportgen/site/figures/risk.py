@@ -44,7 +44,8 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
     if sum(row.estimate is not None for row in groups) < 2:
         return None
     numeric = feature.kind == "number"
-    names = bin_names(groups, "range" in report.settings(feature.name)) if numeric else [row.level for row in groups]
+    limited = "range" in report.settings(feature.name)
+    names = bin_names(groups, limited, feature.whole) if numeric else [row.level for row in groups]
     rows, names = ([*groups, unmeasured], [*names, UNMEASURED]) if unmeasured else (groups, names)
     texts = [_estimate(outcome, row) for row in rows]
     tips = [f"{name}\n{text}, n = {formats.count(row.n)}" for name, text, row in zip(names, texts, rows, strict=True)]

@@ -11,6 +11,7 @@ from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
 from reportgen.site.findings.over_time import drift_caution
 from reportgen.site.findings.population import counted_as
+from reportgen.site.wording import marked
 
 PROMINENT = 20
 
@@ -66,7 +67,7 @@ def _few_events(report: Report, outcome: Variable) -> Finding | None:
     if not 0 < fewest < verdicts.FEW:
         return None
     who = "were studied" if fewest == totals.n else "have the event" if fewest == totals.events else "lack the event"
-    headline = f"Only {formats.count(fewest)} {counted_as(report)} {who}."
+    headline = f"Only {marked(totals, formats.count(fewest))} {counted_as(report)} {who}."
     return Finding(headline, "Intervals are wide, and ranks may not repeat.")
 
 

@@ -93,7 +93,10 @@ def groups_finding(report: Report, outcome: Variable, model: str | None = None) 
         return None
     splits = [[row for row in scored if row.subgroup == name] for name in dict.fromkeys(row.subgroup for row in scored)]
     uneven = [rows for rows in splits if verdicts.scores_differ(rows)]
-    low, *_, high = sorted(uneven[0] if uneven else scored, key=lambda row: row.estimate)
+    # Groups are compared within a feature, so the range is that of one feature.
+    widest = max(splits, key=lambda rows: max(row.estimate for row in rows) - min(row.estimate for row in rows))
+    compared = uneven[0] if uneven else widest if len(widest) > 1 else scored
+    low, *_, high = sorted(compared, key=lambda row: row.estimate)
     intercepts = report.rows("performance_subgroups", metric="calibration_intercept", **about)
     off = [row for row in intercepts if verdicts.off_on_average(row) and kind_of(report, model) != "score"]
     at_chance = [group_label(report, row) for row in scored if row.ci_low is not None and row.ci_low <= said.chance]

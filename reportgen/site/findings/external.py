@@ -128,11 +128,15 @@ def external_finding(report: Report, outcome: Variable, model: str) -> Finding:
         headline = f"{name} is well calibrated here."
     else:
         headline = f"{name} shows no clear fault here, but its calibration is not known precisely."
-    empty = list(report.rows("external_ranges", outcome=outcome.name, model=model, metric="empty")["feature"])
+    empty, constant = (
+        list(report.rows("external_ranges", outcome=outcome.name, model=model, metric=metric)["feature"])
+        for metric in ("empty", "constant")
+    )
     detail = formats.sentences(
         test.figures,
         test.faults and not test.ranks and "It may also rank people no better than chance.",
         empty and f"No one here has a value of {formats.listed(empty)}, so the rule for missing values was used.",
+        constant and f"Everyone here has the same {formats.listed(constant)}, so this says nothing of other values.",
     )
     terms = (words(outcome).score.meaning,)
     return Finding(headline, detail, "validation.html", topic=f"external {model}", terms=terms)

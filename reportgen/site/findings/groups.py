@@ -22,10 +22,16 @@ def observed(outcome: Variable, group: Row) -> str:
     return marked(group, outcome_text(outcome, group.estimate))
 
 
-def bin_names(bins: list[Row], limited: bool = False) -> list[str]:
-    """Such as "≤ 1.1", "> 1.1 to 2" and "> 2". The outer bins are open unless the author `limited` the range."""
+def bin_names(bins: list[Row], limited: bool = False, whole: bool = False) -> list[str]:
+    """Such as "≤ 1.1", "> 1.1 to 2" and "> 2". The outer bins are open unless the author `limited` the range.
+
+    Where the values are `whole` numbers, a bin that has room for only one is named by it.
+    """
     edges = formats.numbers([edge for each in bins for edge in (each.x_low, each.x_high)])
     names = [f"> {low} to {high}" for low, high in zip(edges[::2], edges[1::2], strict=True)]
+    for i, each in enumerate(bins if whole else ()):
+        if None not in (each.x_low, each.x_high) and math.floor(each.x_high) - math.floor(each.x_low) == 1:
+            names[i] = formats.numbers([math.floor(each.x_high)])[0]
     if not limited and len(names) == 1:
         return ["All"]
     if names and not limited:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,13 @@ def rankings_in(tables: Mapping[str, pd.DataFrame]) -> list[Ranking]:
                 rows = rows[rows["metric"] == metric]
                 found.append(Ranking(model, name, metric, rows["estimate"], rows.get("ci_low", rows["estimate"]) > 0))
     return [each for each in found if len(each.importance)]
+
+
+def among_used(ranking: Ranking, every: list[Ranking]) -> Ranking:
+    """Without the features that its model never reads. To be denied a feature is no verdict on it."""
+    own = [each.importance for each in every if each.model == ranking.model]
+    used = ranking.importance.index.isin({name for importance in own for name in importance.index[importance != 0]})
+    return replace(ranking, importance=ranking.importance[used], clear=ranking.clear[used]) if used.any() else ranking
 
 
 def _by_z(name: str, table: pd.DataFrame) -> Ranking:
