@@ -31,7 +31,7 @@ def kept_rows(
     """
     kept, dropped = np.arange(table.rows) if study.data.keep else None, []
     for keep in study.data.keep:
-        rows, reason = tested(study, table, keep, keep.column in naming)
+        rows, reason = passing_rows(study, table, keep, keep.column in naming)
         passing = np.flatnonzero(rows)
         if not len(passing):
             raise InputError(f'data.keep: no row of {table.source} passes the filter on "{keep.column}". Widen it.')
@@ -41,7 +41,7 @@ def kept_rows(
     return table, kept if dropped else None, tuple(dropped)
 
 
-def tested(study: Study, table: RawTable, keep: Keep, names_people: bool = False) -> tuple[Array, str]:
+def passing_rows(study: Study, table: RawTable, keep: Keep, names_people: bool = False) -> tuple[Array, str]:
     """Which rows pass, and the words for those that do not."""
     tests = [_among(study, table, keep)] if keep.values is not None else []
     if keep.min is not None or keep.max is not None:

@@ -79,12 +79,14 @@ def try_params(spec: ModelSpec, loss: Loss, outcomes: Array, width: int) -> None
         estimator = Training(invented, Target(y), loss, []).fit(recipe)
         (estimator.predict_proba if task.classifies else estimator.predict)(invented[:2])
     except Exception as error:  # each library has its own error types
-        raise InputError(f"{where}: {first_line(error)}. Correct its params ({listed(spec.params)}).") from error
+        raise InputError(
+            f"{where}: {first_line(error)}. Correct its params ({params_in_words(spec.params)})."
+        ) from error
 
 
 def first_line(error: Exception) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
 
 
-def listed(params: dict[str, Any]) -> str:
+def params_in_words(params: dict[str, Any]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in params.items() if value is not None)

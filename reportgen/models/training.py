@@ -79,7 +79,7 @@ class Fitter:
         self.seen = _sample(train, units.strata, most, self.rng)
         self.units, self.outcome = units[self.seen], data.outcome.take(self.seen)
         self.weights = None if data.weights is None else data.weights[self.seen] / data.weights[self.seen].mean()
-        self.room = _room(self.learner, data, len(self.seen))
+        self.room = _most_features(self.learner, data, len(self.seen))
 
     def fold(self) -> Fold:
         scoring = self.outcome.kind.scoring
@@ -228,7 +228,7 @@ def _sample(train: Array, strata: Array | None, most: int, rng: np.random.Genera
     return np.sort(np.concatenate(parts))
 
 
-def _room(learner: Learner, data: Dataset, rows: int) -> int:
+def _most_features(learner: Learner, data: Dataset, rows: int) -> int:
     """The most features that the model reads."""
     if learner.most_features is None:
         return len(data.features)

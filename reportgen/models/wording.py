@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from reportgen.engine.estimators import Prediction
 from reportgen.models.kinds import Learner, Recipe
-from reportgen.models.params import listed
+from reportgen.models.params import params_in_words
 
 GENERAL_PATH = (
     "The fast engine does not repeat this model's own predictions, so it is explained through those alone. "
@@ -15,7 +15,7 @@ _UNREPORTED = {"random_state", "n_jobs", "verbose", "deterministic", "force_col_
 
 def described(learner: Learner, recipe: Recipe, prediction: Prediction, has_levels: bool, weighted: bool) -> str:
     shown = {name: value for name, value in (recipe.params | recipe.nested).items() if name not in _UNREPORTED}
-    sentences = [f"{learner.title} ({type(prediction.estimator).__name__}: {listed(shown)})."]
+    sentences = [f"{learner.title} ({type(prediction.estimator).__name__}: {params_in_words(shown)})."]
     if chosen := recipe.rounds or (recipe.tuned and recipe.tuned[0]):
         sentences.append(f"Each fold chose its own {chosen} within its training rows.")
     if learner.inputs == "standardized":

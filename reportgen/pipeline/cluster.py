@@ -39,7 +39,7 @@ def cluster(client: Any, workspace: Workspace) -> Iterator[Workers]:
     except TimeoutError:
         raise InputError("The Dask scheduler has no workers. Start one with: dask worker ADDRESS") from None
     # Other code would give other numbers, and the cache would keep them under this code's keys.
-    if any(found != code_digest() for found in client.run(_worker_digest, on_error="return").values()):
+    if any(digest != code_digest() for digest in client.run(_worker_digest, on_error="return").values()):
         raise InputError("A Dask worker lacks reportgen or has other versions. Install the same versions on each.")
     # A task, unlike scattered data, can be run again when the worker that held its result is lost.
     shared = client.submit(lambda given: given, workspace, pure=False)

@@ -17,14 +17,14 @@ DRAWING = {"commands", "releases", "site"}
 
 @cache
 def _installed(*distributions: str) -> str | None:
-    return next((found.version for name in distributions for found in metadata.distributions(name=name)), None)
+    return next((package.version for name in distributions for package in metadata.distributions(name=name)), None)
 
 
 def versions(kinds: frozenset[str | None] = frozenset(EXTRAS)) -> dict[str, str]:
     """Of reportgen, Python and the libraries, with the extras that these model kinds use."""
-    found = {"reportgen": reportgen.__version__, "python": platform.python_version()}
+    own = {"reportgen": reportgen.__version__, "python": platform.python_version()}
     libraries = {name: (name,) for name in LIBRARIES} | {kind: EXTRAS[kind] for kind in EXTRAS if kind in kinds}
-    return found | {name: version for name, names in libraries.items() if (version := _installed(*names))}
+    return own | {name: version for name, names in libraries.items() if (version := _installed(*names))}
 
 
 @cache

@@ -21,7 +21,7 @@ RIDGE = 1e-5
 NO_DONOR = "A term has no value at all in one group, so it cannot be imputed there."
 
 
-class Variable(NamedTuple):
+class Imputed(NamedTuple):
     values: Array
     """NaN is missing."""
     columns: Callable[[Array], Array]
@@ -33,7 +33,7 @@ class Variable(NamedTuple):
 class Imputer:
     """`known` has a row for each further predictor that no one lacks, such as the outcome."""
 
-    def __init__(self, variables: Sequence[Variable], known: Array) -> None:
+    def __init__(self, variables: Sequence[Imputed], known: Array) -> None:
         self.variables = variables
         self.missing = [np.flatnonzero(np.isnan(each.values)) for each in variables]
         self.observed = [np.flatnonzero(~np.isnan(each.values)) for each in variables]

@@ -62,7 +62,7 @@ def _hashed_partners(sketch: Array, most: int, rng: np.random.Generator) -> tupl
     sides = sketch @ rng.standard_normal((sketch.shape[1], 512), dtype=np.float32) > 0
     packed = np.packbits(sides, axis=1).view(np.uint64)
     least = 512 * (0.5 - np.arccos(WEAKEST_WIDE) / np.pi)
-    sides, found = np.ascontiguousarray(sides.T), []
+    sides, candidates = np.ascontiguousarray(sides.T), []
     for _ in range(TABLES):
         chosen = sides[rng.choice(512, 25, replace=False)]
         # Sides are taken relative to the first plane's, so that a column and its negative sort together.
@@ -72,8 +72,8 @@ def _hashed_partners(sketch: Array, most: int, rng: np.random.Generator) -> tupl
             differing = np.bitwise_count(ordered[gap:] ^ ordered[:-gap]).sum(axis=1, dtype=np.int64)
             near = np.flatnonzero(np.abs(differing - 256) > least)
             a, b, closeness = order[near], order[near + gap], np.abs(differing[near] - 256)
-            found += [(a * 257 + 256 - closeness) * count + b, (b * 257 + 256 - closeness) * count + a]
-    keys = np.unique(np.concatenate(found))  # by column, then the closest first
+            candidates += [(a * 257 + 256 - closeness) * count + b, (b * 257 + 256 - closeness) * count + a]
+    keys = np.unique(np.concatenate(candidates))  # by column, then the closest first
     first, second = keys // count // 257, keys % count
     kept = np.arange(len(keys)) - first.searchsorted(first) < most
     return first[kept], second[kept]

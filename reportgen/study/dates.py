@@ -48,18 +48,18 @@ def day_readings(text: str) -> tuple[float, float] | None:
         if (month := _month(words[0])) is None or len(numbers) not in (1, 2):
             return None
         if len(numbers) == 1:  # "Jan-20" may as well be a day without a year
-            return _only(numbers[0], month, 1) if len(numbers[0]) == 4 else None
+            return _one_reading(numbers[0], month, 1) if len(numbers[0]) == 4 else None
         year, day = numbers if len(numbers[0]) == 4 else reversed(numbers)
-        return _only(year, month, day)
+        return _one_reading(year, month, day)
     match [len(number) for number in numbers]:
         case [8]:
-            return _only(numbers[0][:4], numbers[0][4:6], numbers[0][6:])
+            return _one_reading(numbers[0][:4], numbers[0][4:6], numbers[0][6:])
         case [4, 1 | 2]:
-            return _only(numbers[0], numbers[1], 1)
+            return _one_reading(numbers[0], numbers[1], 1)
         case [1 | 2, 4]:
-            return _only(numbers[1], numbers[0], 1)
+            return _one_reading(numbers[1], numbers[0], 1)
         case [4, 1 | 2, 1 | 2]:
-            return _only(*numbers)
+            return _one_reading(*numbers)
         case [1 | 2, 1 | 2, 2 | 4]:
             first, second, year = numbers
             return day_number(_year(year), int(second), int(first)), day_number(_year(year), int(first), int(second))
@@ -104,7 +104,7 @@ def spelled_date(days: float) -> str:
     return f"{day.day} {_MONTH_NAMES[day.month - 1].split()[0].title()} {day.year}{clock}"
 
 
-def _only(year: str, month: int | str, day: int | str) -> tuple[float, float]:
+def _one_reading(year: str, month: int | str, day: int | str) -> tuple[float, float]:
     number = day_number(_year(year), int(month), int(day))
     return number, number
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.study.section import Names, Section, Values, listed
+from reportgen.study.section import Names, Section, Values, as_list
 
 ModelKind = Literal[
     "auto",
@@ -74,7 +74,7 @@ class ModelSpec(Section):
     """The fitted model, or the one behind a column of risks, has seen none of these rows."""
     features: Names | None = Field(default=None, min_length=1)
     """The features that it reads; by default, all. For a model that was fitted on an array: its columns, in order."""
-    fitted_on: Annotated[list[TableForm], BeforeValidator(listed)] = []
+    fitted_on: Annotated[list[TableForm], BeforeValidator(as_list)] = []
     """The form of the table that the model was fitted on, where the build cannot tell."""
     publish: bool = False
     """Put its equation into the release. For the kinds regression, additive, lasso and linear."""

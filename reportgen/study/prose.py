@@ -26,8 +26,8 @@ class _Embed(Treeprocessor):
 
     def run(self, root: Element) -> None:
         for image in root.iter("img"):
-            if found := self.images(image.get("src", "")):
-                image.set("src", found)
+            if data_uri := self.images(image.get("src", "")):
+                image.set("src", data_uri)
             else:
                 image.tag, image.text, image.attrib = "em", image.get("alt", ""), {}
         headings = [element for element in root.iter() if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6")]

@@ -9,14 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, Valida
 Value = bool | int | float | str
 
 
-def listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """People write `missing = -1` as often as `missing = [-1]`."""
     return value if isinstance(value, list | tuple) else [value]
 
 
-Values = Annotated[list[Value], BeforeValidator(listed, json_schema_input_type=list[Value] | Value)]
-Names = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
-Numbers = Annotated[list[FiniteFloat], BeforeValidator(listed, json_schema_input_type=list[float] | float)]
+Values = Annotated[list[Value], BeforeValidator(as_list, json_schema_input_type=list[Value] | Value)]
+Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
+Numbers = Annotated[list[FiniteFloat], BeforeValidator(as_list, json_schema_input_type=list[float] | float)]
 
 
 def _takes_truth(annotation: Any) -> bool:

@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from reportgen.errors import InputError
-from reportgen.stats.imputation import Imputer, Variable
+from reportgen.stats.imputation import Imputed, Imputer
 from reportgen.stats.splines import spline_knots
 from tests.question.asking import OUTCOMES, ask, cohort
 
@@ -129,8 +129,8 @@ def test_imputing_keeps_what_was_observed_and_borrows_only_observed_values(seed,
     rng = np.random.default_rng(seed)
     values = np.array([rng.normal(size=n), rng.integers(0, 2, n), rng.integers(0, 4, n)], dtype=float)
     values[:, 1:][rng.random((3, n - 1)) < share] = np.nan
-    variables = [Variable(x, lambda x: x[None]) for x in values[:2]]
-    variables.append(Variable(values[2], lambda x: (x == np.arange(1, 4)[:, None]) * 1.0, unordered=True))
+    variables = [Imputed(x, lambda x: x[None]) for x in values[:2]]
+    variables.append(Imputed(values[2], lambda x: (x == np.arange(1, 4)[:, None]) * 1.0, unordered=True))
     filled, known = Imputer(variables, rng.normal(size=(1, n))).draw(rng), ~np.isnan(values)
     assert (filled[known] == values[known]).all()
     assert all(np.isin(after, before).all() for before, after in zip(values, filled, strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.data.numbers import PADDED, numbers_among, readings
 from reportgen.data.readers.table import Cells, RawTable, as_floats, encoded, is_number, is_text
 from reportgen.data.spelling import MISSING_NUMBER, folded, shown, tidy
@@ -18,11 +18,11 @@ from reportgen.study.settings import Study
 _GLANCE = 5000
 
 
-def one_cell_each(study: Study, table: RawTable, name: str, groups: Groups) -> Cells | None:
+def one_cell_each(study: Study, table: RawTable, name: str, groups: RowsById) -> Cells | None:
     """None if some id has several values."""
     cells = table.columns[name]
     if table.rows > 4 * _GLANCE:  # most columns that vary show it at once
-        head = Groups(groups.codes[:_GLANCE], groups.size)
+        head = RowsById(groups.codes[:_GLANCE], groups.size)
         if head.single(_comparable(study, table, name, cells.values[:_GLANCE])) is None:
             return None
     values = _comparable(study, table, name, cells.values)
@@ -35,7 +35,7 @@ def one_cell_each(study: Study, table: RawTable, name: str, groups: Groups) -> C
     return replace(cells, values=cells.values.take(rows))
 
 
-def differing_row(study: Study, table: RawTable, name: str, groups: Groups) -> int:
+def differing_row(study: Study, table: RawTable, name: str, groups: RowsById) -> int:
     values = _comparable(study, table, name, table.columns[name].values)
     return int((values > groups.lowest(values)[groups.codes]).argmax())
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reportgen.data.dataset import Notice
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.stats.arrays import Array
 from reportgen.study.formulas.language import FormulaError, Node
 from reportgen.study.formulas.ordered import Formula, pointing_at
@@ -44,7 +44,7 @@ class Controls:
         self._gathered.clear()
         self._unmatched.clear()
 
-    def mean(self, formula: Formula, node: Node, rows: Groups, x: Array, is_control: Array) -> Array:
+    def mean(self, formula: Formula, node: Node, rows: RowsById, x: Array, is_control: Array) -> Array:
         """Missing throughout until `settle` has been called."""
         runs, chosen = rows.codes + self.first_run, is_control[rows.codes]
         self._gathered[formula, node][self.first_run] = np.stack([runs[chosen], rows.times[chosen], x[chosen]])
@@ -108,4 +108,4 @@ def _averaged(stratum: Array, everyone: int, runs: Array, time: Array, x: Array)
     times, step = np.unique(time, return_inverse=True)
     own, pooled = stratum[runs] * len(times) + step, everyone * len(times) + step
     keys, codes = np.unique(np.concatenate([own, pooled]), return_inverse=True)
-    return _Means(stratum, times, keys, Groups(codes, len(keys)).mean(np.tile(x, 2)))
+    return _Means(stratum, times, keys, RowsById(codes, len(keys)).mean(np.tile(x, 2)))

@@ -13,12 +13,12 @@ from reportgen.data.derive import operations
 from reportgen.data.derive.controls import Controls
 from reportgen.data.derive.inputs import Inputs
 from reportgen.data.derive.remarks import Remark
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.data.derive.values import Values
 from reportgen.errors import suggest
 from reportgen.stats.arrays import Array
 from reportgen.study.formulas.kinds import Checker, not_a_condition
-from reportgen.study.formulas.language import FUNCTIONS, LITERALS, LOGIC, SUMMARIES, FormulaError, Kind, Node
+from reportgen.study.formulas.language import FUNCTIONS, LITERALS, LOGIC, SUMMARIES, FormulaError, Node, ValueKind
 from reportgen.study.formulas.ordered import Formula, pointing_at
 
 
@@ -31,7 +31,7 @@ class Derived:
     """The columns that formulas have given so far. One that is made of summaries alone is kept by id."""
 
     inputs: Inputs
-    groups: Groups | None
+    groups: RowsById | None
     controls: Controls
     by_row: dict[str, Values] = field(default_factory=dict)
     by_id: dict[str, Values] = field(default_factory=dict)
@@ -75,7 +75,7 @@ class _Evaluation:
         ):
             by_id[name] = replace(values, data=single)
 
-    def _column_kind(self, node: Node) -> Kind:
+    def _column_kind(self, node: Node) -> ValueKind:
         name = str(node.value)
         if name in self.formula.earlier:
             return (self.derived.by_row.get(name) or self.derived.by_id[name]).kind
@@ -89,11 +89,11 @@ class _Evaluation:
             fix = suggest(name, [*self.table.columns, *self.derived.by_row, *self.derived.by_id])
         raise FormulaError(node.span, f'{self.table.source} has no column "{name}". {fix}')
 
-    def _time_kind(self) -> Kind:
+    def _time_kind(self) -> ValueKind:
         kind = self.inputs[self.study.data.series].kind if self.study.data.series else "unknown"
         return "number" if kind == "coded" else kind
 
-    def _groups(self, node: Node) -> Groups:
+    def _groups(self, node: Node) -> RowsById:
         if self.derived.groups is None:
             raise FormulaError(
                 node.span, f'{node.op} works over the rows of one id, but there is none. Under [data], set id = "...".'
@@ -215,7 +215,7 @@ class _Evaluation:
             self._time_kind() if function.gives == "time" else "truth" if node.op == "any" else "number", data
         )
 
-    def _note_cut_short(self, node: Node, groups: Groups, holds: Array) -> None:
+    def _note_cut_short(self, node: Node, groups: RowsById, holds: Array) -> None:
         name, runs = self.formula.name, int((holds[np.diff(groups.codes, append=-1) != 0] == 1).sum())
         label = next((spec.label or name for spec in self.study.outcomes if spec.column == name), None)
         remark = Remark(
@@ -227,7 +227,7 @@ class _Evaluation:
         )
         self.inputs.remarks.count(remark, runs, runs)
 
-    def _at_end(self, node: Node, groups: Groups, x: Array) -> Array:
+    def _at_end(self, node: Node, groups: RowsById, x: Array) -> Array:
         low, high = groups.at_end(x, last=node.op == "last")
         if ties := int((low < high).sum()):
             if groups.time is None:
@@ -250,7 +250,7 @@ class _Evaluation:
             raise FormulaError(condition.span, "this changes within a run. Pick control runs by a factor.") from None
         if by_id and not whole:
             raise SeveralValuesError
-        rows = Groups(np.arange(groups.size), groups.size) if whole else groups
+        rows = RowsById(np.arange(groups.size), groups.size) if whole else groups
         values = self._settled(x, by_id=whole).data
         means = Values("number", self.derived.controls.mean(self.formula, node, rows, values, is_control))
         return means.take(groups.codes) if whole and not by_id else means

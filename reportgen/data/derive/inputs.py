@@ -11,7 +11,7 @@ from reportgen.data.columns.column import read_column
 from reportgen.data.dataset import Notice
 from reportgen.data.derive.dates import read_dates
 from reportgen.data.derive.remarks import Remark, Remarks
-from reportgen.data.derive.values import Values, column_values
+from reportgen.data.derive.values import Values, formula_values
 from reportgen.data.readers.table import RawTable
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -41,7 +41,7 @@ class Inputs:
             column = read_column(self.study, self.table, name, keep_text=True)
         self.remarks.note(*column.notices)
         cells = self.table.columns[name]
-        values = column_values(column, cells)
+        values = formula_values(column, cells)
         plain = values.kind == "number" and cells.values.type == pa.float64() and not column.notices
         if plain and self.table.rows > _MANY_ROWS:  # the table shares these numbers, and its own copy is freed
             self.table.columns[name] = cells = replace(cells, values=pa.chunked_array([values.data]))

@@ -21,7 +21,7 @@ from reportgen.data.derive.inputs import Inputs
 from reportgen.data.derive.redcap import EVENT, INSTANCE
 from reportgen.data.derive.remarks import Remarks
 from reportgen.data.derive.runs import grouped
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.data.derive.values import Values
 from reportgen.data.readers.table import RawTable, as_floats, blank, encoded, is_number, is_text
 from reportgen.data.roles.people import find_units
@@ -146,7 +146,7 @@ def _with_visits(study: Study, table: RawTable) -> Study:
     if not (id := study.data.id or find_units(study, table).id):
         return study
     codes = np.unique(encoded(table.columns[id].values)[0], return_inverse=True)[1]
-    groups = Groups(codes, int(codes.max()) + 1)
+    groups = RowsById(codes, int(codes.max()) + 1)
     if study.data.series:
         return _with_order(study.with_data(id=id), table, study.data.series, groups)
     with_outcome = ~blank(table.columns[study.outcomes[0].column].values)
@@ -165,7 +165,7 @@ def _with_visits(study: Study, table: RawTable) -> Study:
     return _with_order(study.with_data(id=id, series=time), table, time, groups)
 
 
-def _time_of_visits(study: Study, table: RawTable, groups: Groups) -> str | None:
+def _time_of_visits(study: Study, table: RawTable, groups: RowsById) -> str | None:
     """The one column that times each person's visits, if the outcome is the person's and not the visit's."""
     if not all(one_cell_each(study, table, name, groups) for spec in study.outcomes for name in spec.columns):
         return None
@@ -179,7 +179,7 @@ def _time_of_visits(study: Study, table: RawTable, groups: Groups) -> str | None
     return times[0] if len(times) == 1 else None
 
 
-def _with_order(study: Study, table: RawTable, name: str, groups: Groups) -> Study:
+def _with_order(study: Study, table: RawTable, name: str, groups: RowsById) -> Study:
     """Visits that have names are listed by the times in those names, or else as each person's rows first have them."""
     if name not in table.columns or (values := Inputs(study, table, None, Remarks())[name]).kind != "text":
         return study
@@ -207,9 +207,9 @@ def _day_of(visit: str) -> float | None:
     words = re.sub(r"[\W_]+arm[\W_]*\d+.*|[\s_]+", " ", visit.lower()).strip()
     if words in _OPENING_VISITS:
         return _OPENING_VISITS[words]
-    found = re.fullmatch(r"([a-z]+) ?(\d+)|(\d+) ?([a-z]+?)s?", words)
-    unit = found and (found[1] or found[4])
-    return _DAYS[unit] * int(found[2] or found[3]) if found and unit in _DAYS else None
+    match = re.fullmatch(r"([a-z]+) ?(\d+)|(\d+) ?([a-z]+?)s?", words)
+    unit = match and (match[1] or match[4])
+    return _DAYS[unit] * int(match[2] or match[3]) if match and unit in _DAYS else None
 
 
 def _with_steps(study: Study, table: RawTable) -> Study:
@@ -227,7 +227,7 @@ def _with_steps(study: Study, table: RawTable) -> Study:
         return study
     # No column numbers the runs by itself. Each run begins where the time goes back.
     starts = np.diff(as_floats(table.columns[series].values), prepend=np.inf) <= 0
-    runs = Groups(starts.cumsum() - 1, int(starts.sum()))
+    runs = RowsById(starts.cumsum() - 1, int(starts.sum()))
     settings = [name for name in table.columns if name not in counters and one_cell_each(study, table, name, runs)]
     settings = [name for name in settings if name not in study.reserved_columns and not suspects.is_run_counter(name)]
     study = study.with_data(id=counters[0]) if counters else study

@@ -21,7 +21,7 @@ from reportgen.data.derive.meanings import with_meanings, with_record_id
 from reportgen.data.derive.remarks import Remarks
 from reportgen.data.derive.runs import grouped, id_column
 from reportgen.data.derive.stops import check_whole_runs, stop_notices
-from reportgen.data.derive.summarising import Pass
+from reportgen.data.derive.summarising import Summariser
 from reportgen.data.readers.table import RawTable, Request, encoded
 from reportgen.data.selection import main_request, spelled_as_in
 from reportgen.data.spelling import typed_value
@@ -119,7 +119,7 @@ def _collapsed(
     controls, timeline, notices, remaining = Controls(), None, [], passes_needed(formulas)
     while True:
         controls.start_pass()
-        summaries = Pass(study, formulas, dictionary, controls, timeline)
+        summaries = Summariser(study, formulas, dictionary, controls, timeline)
         for table in batches:
             summaries.add(table)
         table, timeline = summaries.table(), summaries.timeline
@@ -149,7 +149,7 @@ def _collapsed(
     return Prepared(study, table, summaries.rows_read, summaries.ids_read, series, dropped)
 
 
-def _series(summaries: Pass, dates: bool) -> tuple[Series, ...]:
+def _series(summaries: Summariser, dates: bool) -> tuple[Series, ...]:
     """Those that change within a run. Dates become days from the first."""
     assert summaries.samples is not None
     times, parts = summaries.samples.times, summaries.samples.parts
@@ -177,7 +177,9 @@ def _factors(study: Study, formulas: Mapping[str, Formula], runs: RawTable) -> d
     return factors
 
 
-def _unsummarised(study: Study, formulas: Mapping[str, Formula], summaries: Pass, table: RawTable) -> list[Notice]:
+def _unsummarised(
+    study: Study, formulas: Mapping[str, Formula], summaries: Summariser, table: RawTable
+) -> list[Notice]:
     used = {study.data.series, *(name for formula in formulas.values() for name in formula.sources)}
     lost = [name for name in table.columns if name in summaries.varying and _wanted(study, name)]
     lost = [name for name in lost if not name.startswith("redcap_") and not table.columns[name].identifies]

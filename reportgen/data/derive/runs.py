@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from reportgen.data.columns.levels import find_level
 from reportgen.data.derive.inputs import Inputs
 from reportgen.data.derive.remarks import Remark
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.data.readers import limits
 from reportgen.data.readers.table import RawTable
 from reportgen.data.rows import read_ids
@@ -46,7 +46,7 @@ def id_column(study: Study, table: RawTable) -> str | None:
     return RUN_NUMBER if study.factorial and study.collapses and RUN_NUMBER in table.columns else None
 
 
-def grouped(inputs: Inputs) -> Groups | None:
+def grouped(inputs: Inputs) -> RowsById | None:
     """Ids are numbered in their own order, not that of the rows."""
     study, table = inputs.study, inputs.table
     name, time = id_column(study, table), _time(inputs)
@@ -75,9 +75,9 @@ def grouped(inputs: Inputs) -> Groups | None:
     return groups
 
 
-def _groups(keys: list[Array], time: Array | None) -> Groups:
+def _groups(keys: list[Array], time: Array | None) -> RowsById:
     codes = combined(keys)
-    return Groups(codes.astype(np.intp, copy=False), int(codes.max()) + 1, time)
+    return RowsById(codes.astype(np.intp, copy=False), int(codes.max()) + 1, time)
 
 
 def _sorted_ids(table: RawTable, name: str, required: bool) -> Array:
@@ -119,7 +119,7 @@ def _factor_codes(inputs: Inputs) -> list[Array]:
     return [np.unique(inputs[name].data, return_inverse=True)[1] for name in names if name != inputs.study.data.series]
 
 
-def _repeated_row(groups: Groups) -> int | None:
+def _repeated_row(groups: RowsById) -> int | None:
     if groups.in_order or len(groups.steps.time) == len(groups.codes):
         return None
     _, firsts = np.unique(groups.steps.of_row, return_index=True)
@@ -163,13 +163,13 @@ def _in_listed_order(inputs: Inputs, name: str) -> Array:
     return looked_up([listed.index(i) for i in range(len(levels))], values.data)
 
 
-def longest(groups: Groups, dates: bool) -> Timeline:
+def longest(groups: RowsById, dates: bool) -> Timeline:
     ends, steps = groups.highest(groups.times), np.bincount(groups.codes)
     run = np.lexsort((steps, ends))[-1]
     return Timeline(np.sort(groups.times[groups.codes == run]), dates)
 
 
-def completed(table: RawTable, groups: Groups, timeline: Timeline) -> Iterator[tuple[RawTable, Groups]]:
+def completed(table: RawTable, groups: RowsById, timeline: Timeline) -> Iterator[tuple[RawTable, RowsById]]:
     """The runs, some at a time, each in time order. One that stops early keeps its last row to the end."""
     steps = np.bincount(groups.codes)
     ends = groups.highest(groups.times)

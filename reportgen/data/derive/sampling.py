@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.stats.arrays import Array
 from reportgen.study.formulas.language import SUMMARIES
 from reportgen.study.formulas.ordered import Formula
@@ -41,7 +41,7 @@ class Samples:
     def along(cls, times: Array) -> Samples:
         return cls(times[_every(-(-len(times) // MOST_TIMES), len(times))])
 
-    def add(self, groups: Groups, series: Mapping[str, Array]) -> None:
+    def add(self, groups: RowsById, series: Mapping[str, Array]) -> None:
         runs = groups.size + sum(map(len, next(iter(self.parts.values()), [])))
         while runs * len(self.times) > MOST_VALUES and len(self.times) > FEWEST_TIMES:
             kept = _every(2, len(self.times))
@@ -57,7 +57,7 @@ def _every(stride: int, size: int) -> Array:
     return np.union1d(np.arange(0, size, stride), [size - 1])
 
 
-def _rows_at(groups: Groups, times: Array) -> Array:
+def _rows_at(groups: RowsById, times: Array) -> Array:
     """Runs x times: the latest row up to each time, or -1 outside the run. The rows are in order."""
     if len(groups.codes) == groups.size * len(times) and (groups.times.reshape(groups.size, -1) == times).all():
         return np.arange(len(groups.codes)).reshape(groups.size, -1)

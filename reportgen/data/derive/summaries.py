@@ -24,7 +24,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Groups:
+class RowsById:
     """Rows by id."""
 
     codes: Array
@@ -69,11 +69,11 @@ class Groups:
             rows[block] = np.arange(start, start + len(block))
         return rows
 
-    def take(self, rows: Array) -> Groups:
+    def take(self, rows: Array) -> RowsById:
         """These rows, with the ids that remain numbered afresh."""
         codes = self.codes[rows]
         remains = np.bincount(codes, minlength=self.size) > 0
-        return Groups((remains.cumsum() - 1)[codes], int(remains.sum()), at_rows(self.time, rows))
+        return RowsById((remains.cumsum() - 1)[codes], int(remains.sum()), at_rows(self.time, rows))
 
     def lowest(self, x: Array) -> Array:
         return _reduced(np.fmin, self.codes, x, self.size)

@@ -18,9 +18,9 @@ from reportgen.data.derive.evaluation import Derived
 from reportgen.data.derive.inputs import Inputs
 from reportgen.data.derive.remarks import Remark, Remarks
 from reportgen.data.derive.runs import Timeline, completed, grouped, id_column, longest
-from reportgen.data.derive.summaries import Groups
+from reportgen.data.derive.summaries import RowsById
 from reportgen.data.derive.values import Values, as_cells
-from reportgen.data.filters import tested
+from reportgen.data.filters import passing_rows
 from reportgen.data.readers.files import stacked
 from reportgen.data.readers.table import Cells, RawTable
 from reportgen.data.selection import require
@@ -35,7 +35,7 @@ CHANGES = "It changes within a run."
 
 
 @dataclass
-class Pass:
+class Summariser:
     study: Study
     formulas: Mapping[str, Formula]
     dictionary: Dictionary
@@ -93,12 +93,12 @@ class Pass:
         }
         return replace(whole, columns=columns, format=self.parts[0].format)
 
-    def _derived(self, table: RawTable, groups: Groups, names: set[str] | None = None) -> Derived:
+    def _derived(self, table: RawTable, groups: RowsById, names: set[str] | None = None) -> Derived:
         derived = Derived(Inputs(self.study, table, groups.codes, Remarks()), groups, self.controls)
         derived.compute(formula for name, formula in self.formulas.items() if names is None or name in names)
         return derived
 
-    def _summarise(self, table: RawTable, groups: Groups) -> None:
+    def _summarise(self, table: RawTable, groups: RowsById) -> None:
         if (rows := self._kept_rows(table, groups)) is not None:
             if not len(rows):
                 return
@@ -130,7 +130,7 @@ class Pass:
         }
         self.parts.append(replace(replace(table, columns={}).take(groups.one_row), columns=filled))
 
-    def _kept_rows(self, table: RawTable, groups: Groups) -> Array | None:
+    def _kept_rows(self, table: RawTable, groups: RowsById) -> Array | None:
         """Filters on what differs among an id's rows come before the summaries."""
         keeps = self.study.data.keep if self.row_filters is None else self.row_filters
         on_rows = {name: f for name, f in self.formulas.items() if not f.summaries and "baseline" not in f.functions}
@@ -142,7 +142,7 @@ class Pass:
             return None
         made = {name: as_cells(values) for name, values in derived.by_row.items()}
         filtered = replace(table, columns=table.columns | made)
-        tests = [tested(self.study, filtered, keep) for keep in self.row_filters]
+        tests = [passing_rows(self.study, filtered, keep) for keep in self.row_filters]
         kept, self.criteria = reduce(np.logical_and, (rows for rows, _ in tests)), [words for _, words in tests]
         remarks = Remarks()
         inputs = Inputs(self.study, table, groups.codes, remarks)
@@ -150,14 +150,14 @@ class Pass:
         self.remarks.add(remarks)
         return np.flatnonzero(kept)
 
-    def _picks_rows(self, name: str, derived: Derived, groups: Groups) -> bool:
+    def _picks_rows(self, name: str, derived: Derived, groups: RowsById) -> bool:
         if name in self.formulas:
             return name in derived.by_row and name not in derived.by_id
         table = derived.inputs.table
         require(table, "data.keep", name)
         return name == self.study.data.series or one_cell_each(self.study, table, name, groups) is None
 
-    def _check_not_needed(self, name: str, table: RawTable, groups: Groups) -> None:
+    def _check_not_needed(self, name: str, table: RawTable, groups: RowsById) -> None:
         picks_ids = {keep.column for keep in self.study.data.keep if keep not in (self.row_filters or [])}
         if name not in self.study.reserved_columns | picks_ids | {self.study.data.order}:
             return
@@ -174,7 +174,7 @@ class Pass:
             f"{unit}, but the study needs one. Say which under [derive], as in {example}."
         )
 
-    def _sample(self, derived: Derived, groups: Groups) -> None:
+    def _sample(self, derived: Derived, groups: RowsById) -> None:
         if self.timeline is None:
             return
         if self.samples is None:

@@ -13,12 +13,12 @@ from reportgen.data.derive.dates import MICROSECONDS_A_DAY
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers.table import Cells
 from reportgen.stats.arrays import Array, looked_up
-from reportgen.study.formulas.language import Kind
+from reportgen.study.formulas.language import ValueKind
 
 
 @dataclass(frozen=True)
 class Values:
-    kind: Kind
+    kind: ValueKind
     data: Array
     """NaN is missing. A condition is 0 or 1, a date counts days, and text is a key of `levels`."""
     levels: dict[float, Level] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Values:
         return replace(self, data=np.broadcast_to(self.data, size))
 
 
-def column_values(column: Column, cells: Cells) -> Values:
+def formula_values(column: Column, cells: Cells) -> Values:
     """Levels that are numbers, or yes and no, count as those numbers."""
     if column.kind == "number":
         return Values("number", column.values)

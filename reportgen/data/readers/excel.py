@@ -15,7 +15,7 @@ from reportgen.data.dataset import Notice
 from reportgen.data.numbers import is_numeral, usual_mark
 from reportgen.data.readers.header import TITLE_ROWS, Header, Row, expected_header, filled, find_header, miscounted
 from reportgen.data.readers.table import Cells, RawTable, Request, blank, named_columns
-from reportgen.data.readers.workbook_xml import Merge, check_extent, hidden_rows, open_document_layout
+from reportgen.data.readers.workbook_xml import Merge, check_workbook_size, hidden_rows, open_document_layout
 from reportgen.data.spelling import shown, tidy
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.study.settings import Data
@@ -24,7 +24,7 @@ Grid = list[list[Any]]
 
 
 def read_excel(path: Path, data: Data, request: Request) -> RawTable:
-    check_extent(path)
+    check_workbook_size(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet, grid, merges = _sheet(path, book, data, request)

@@ -87,7 +87,7 @@ def _member(archive: zipfile.ZipFile, sheet: str) -> str | None:
     return member if target and member in archive.namelist() else None
 
 
-def check_extent(path: Path) -> None:
+def check_workbook_size(path: Path) -> None:
     """A sheet is held as a full rectangle, so one stray cell far from the table could take all memory."""
     if not zipfile.is_zipfile(path):
         return

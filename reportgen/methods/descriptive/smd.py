@@ -35,13 +35,17 @@ def _row(profile: Profile) -> Row:
     row: Row = {"n": known.people(), "basis": basis}
     if min(n1, n0) < 1 + feature.numeric:
         return row | {"apart": False, "note": "Too few people with a value are in one of the two groups."}
-    sizes = (n1, n0) if known.weights is None else (_worth(known.among(True)), _worth(known.among(False)))
+    sizes = (
+        (n1, n0)
+        if known.weights is None
+        else (_effective_people(known.among(True)), _effective_people(known.among(False)))
+    )
     if feature.numeric:
         return row | _with_interval(_of_number(profile), *sizes)
     return row | _of_levels(signed_from, *map(profile.part, profile.groups), sizes=sizes)
 
 
-def _worth(side: Tally) -> float:
+def _effective_people(side: Tally) -> float:
     """How many people of equal weight would give the feature's mean as surely, by the sandwich's error."""
     mean, variance = side.moments()
     return side.effective(side.weight * (side.x - mean) / side.weight.sum(), variance if variance > 0 else 0)[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Tables
-from reportgen.methods.factorial.numerics.cells import Cells, cells_of, factorial, publishable, ratio
+from reportgen.methods.factorial.numerics.cells import CellMeans, cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.groups import groups_of
 from reportgen.methods.factorial.numerics.shapes import shapes_of
 from reportgen.methods.factorial.numerics.sums import sums_by
@@ -69,7 +69,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     return tables | ({"main_effects_unreached": pd.concat(unreached)} if unreached else {})
 
 
-def _along_traces(cells: Cells, j: int, mean: Array, count: Array) -> Array:
+def _along_traces(cells: CellMeans, j: int, mean: Array, count: Array) -> Array:
     """With gaps, each level's plain mean is over different settings of the others. This compares like with like."""
     from scipy.sparse.csgraph import connected_components
 

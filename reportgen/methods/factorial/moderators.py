@@ -13,7 +13,7 @@ from pydantic import Field
 from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.factorial.numerics.cells import cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.grid import MOST_PAIRED
-from reportgen.methods.factorial.numerics.groups import Groups, groups_of
+from reportgen.methods.factorial.numerics.groups import LevelGroups, groups_of
 from reportgen.methods.factorial.numerics.shapes import FALSE_ALARMS, Shapes, shapes_of, shared_shape
 from reportgen.methods.factorial.numerics.sums import sums_by
 from reportgen.stats.arrays import Array
@@ -66,7 +66,7 @@ def run(context: Context, options: Options) -> Tables:
     for j, lines in enumerate(design.lines):
         if (shapes := shapes_of(cells, lines, tolerance)) is None:
             continue
-        others = {k: found for k, found in groups.items() if k not in lines.moving}
+        others = {k: each for k, each in groups.items() if k not in lines.moving}
         splits = dict(_splits(shapes, others, design.crossed))
         shares, named = _shares(shapes, splits, axis_of, tolerance)
         best = max(named, key=lambda k: shares[k], default=None)
@@ -93,7 +93,7 @@ def run(context: Context, options: Options) -> Tables:
     }
 
 
-def _splits(shapes: Shapes, groups: dict[int, Groups], crossed: bool) -> Iterator[tuple[int, Split]]:
+def _splits(shapes: Shapes, groups: dict[int, LevelGroups], crossed: bool) -> Iterator[tuple[int, Split]]:
     levels = len(shapes.residual)
     rows = [shapes.flat.astype(float), *shapes.residual, *(() if shapes.known is None else shapes.known)]
     for k, sums in zip(groups, sums_by(rows, list(groups.values()), shapes.anchor, crossed), strict=True):
@@ -134,7 +134,7 @@ def _shares(
     return shares, named
 
 
-def _levels(shapes: Shapes, split: Split, groups: Groups) -> Iterator[tuple[object, ...]]:
+def _levels(shapes: Shapes, split: Split, groups: LevelGroups) -> Iterator[tuple[object, ...]]:
     if shapes.known is not None:
         curves, group = split.curves.copy(), groups.code[shapes.anchor]
         for g in np.flatnonzero(split.traces):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Scope, Tables
 from reportgen.methods.factorial.numerics.anova import anova, with_intervals
-from reportgen.methods.factorial.numerics.cells import Cells, cells_of, factorial, publishable, ratio
+from reportgen.methods.factorial.numerics.cells import CellMeans, cells_of, factorial, publishable, ratio
 from reportgen.methods.factorial.numerics.design import Design
 from reportgen.methods.factorial.numerics.emulated import emulated_indices
 from reportgen.methods.factorial.numerics.emulator import best_emulator
@@ -43,7 +43,7 @@ class Reached:
         return int(np.prod(self.shape, dtype=object)) - len(self.cells)
 
 
-def _reached(cells: Cells) -> Reached:
+def _reached(cells: CellMeans) -> Reached:
     grid = cells.design.grid
     if (known := cells.n[grid.cells] > 0).all():
         return Reached([np.arange(size) for size in grid.shape], grid.cells)
@@ -51,7 +51,7 @@ def _reached(cells: Cells) -> Reached:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Sensitivity:
     indices: Indices
     source: str
     """exact, saltelli or surrogate."""
@@ -74,7 +74,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     design, reached = cells.design, _reached(cells)
     rng = context.rng("sensitivity", context.data.outcome.name)
     if not len(reached.cells) or not np.ptp(context.data.outcome.values):
-        estimate = Estimate(Indices.unknown(len(reached.shape)), "exact", CONSTANT)
+        estimate = Sensitivity(Indices.unknown(len(reached.shape)), "exact", CONSTANT)
     elif reached.holes and not design.grid.regular:
         estimate = _off_the_grid(cells, reached, rng)
     else:
@@ -111,7 +111,7 @@ def run(context: Context, options: NoOptions) -> Tables:
     return tables
 
 
-def _factors_table(design: Design, estimate: Estimate, names: list[str]) -> pd.DataFrame:
+def _factors_table(design: Design, estimate: Sensitivity, names: list[str]) -> pd.DataFrame:
     indices, rows = estimate.indices, {}
     columns = {
         "first_order_uncorrected": np.full(len(names), np.nan) if indices.uncorrected is None else indices.uncorrected
@@ -134,16 +134,18 @@ def _factors_table(design: Design, estimate: Estimate, names: list[str]) -> pd.D
     return pd.DataFrame([rows[j] for j in sorted(rows)])
 
 
-def _within(cells: Cells, reached: Reached) -> float:
+def _within(cells: CellMeans, reached: Reached) -> float:
     """The variance of the runs about their own combination's mean."""
     return 0.0 if cells.noise is None else float(np.mean(cells.noise[reached.cells] * (cells.n[reached.cells] - 1)))
 
 
-def _off_the_grid(cells: Cells, reached: Reached, rng: np.random.Generator) -> Estimate:
+def _off_the_grid(cells: CellMeans, reached: Reached, rng: np.random.Generator) -> Sensitivity:
     design, means, within = cells.design, cells.mean[reached.cells], _within(cells, reached)
     if (blocks := saltelli_blocks(design.codes)) and (indices := saltelli_indices(blocks, cells.mean, within, rng)):
-        return Estimate(indices, "saltelli", "The runs are a Saltelli sample, so the indices come from the runs alone.")
-    unknown = Estimate(Indices.unknown(len(reached.shape)), "surrogate", UNPREDICTED)
+        return Sensitivity(
+            indices, "saltelli", "The runs are a Saltelli sample, so the indices come from the runs alone."
+        )
+    unknown = Sensitivity(Indices.unknown(len(reached.shape)), "surrogate", UNPREDICTED)
     if len(means) < FEWEST_EMULATED or not np.ptp(means):
         return unknown
     emulator = best_emulator(design, reached.cells, means, rng)
@@ -159,7 +161,7 @@ def _off_the_grid(cells: Cells, reached: Reached, rng: np.random.Generator) -> E
     return replace(unknown, indices=indices, note=note)
 
 
-def _on_grid(context: Context, cells: Cells, reached: Reached, rng: np.random.Generator) -> Estimate:
+def _on_grid(context: Context, cells: CellMeans, reached: Reached, rng: np.random.Generator) -> Sensitivity:
     design, notes = cells.design, []
     means = _laid_out(cells, reached, cells.mean)
     errors = np.zeros(len(means)) if cells.noise is None else _laid_out(cells, reached, cells.noise)
@@ -178,11 +180,11 @@ def _on_grid(context: Context, cells: Cells, reached: Reached, rng: np.random.Ge
     df = int(cells.n[reached.cells].sum()) - len(reached.cells)
     indices = with_intervals(indices, means, reached.shape, errors, within, df, rng)
     if reached.holes:
-        return Estimate(indices, "surrogate", " ".join(notes), filled=reached.holes / len(means))
-    return Estimate(indices, "exact", " ".join(notes))
+        return Sensitivity(indices, "surrogate", " ".join(notes), filled=reached.holes / len(means))
+    return Sensitivity(indices, "exact", " ".join(notes))
 
 
-def _laid_out(cells: Cells, reached: Reached, values: Array) -> Array:
+def _laid_out(cells: CellMeans, reached: Reached, values: Array) -> Array:
     """A value for each cell, in the order of the flattened grid, with NaN in its gaps."""
     grid = cells.design.grid
     # Sorted cells are already in the grid's order, unless some are missing or factors count as one.
@@ -198,16 +200,16 @@ def _laid_out(cells: Cells, reached: Reached, values: Array) -> Array:
 
 def _steps(design: Design, axis: int) -> tuple[Array, list[str]]:
     """Each on-grid cell's row or column in a heat map, and their names."""
-    found = design.grid.axes[axis]
-    if len(found.factors) > 1 and len(found) <= MOST_STEPS:
-        texts = [design.factors[j].texts[row] for j, row in zip(found.factors, found.settings, strict=True)]
-        telling = next(([each] for each in texts[:1] if len(set(each)) == len(found)), texts)
+    along = design.grid.axes[axis]
+    if len(along.factors) > 1 and len(along) <= MOST_STEPS:
+        texts = [design.factors[j].texts[row] for j, row in zip(along.factors, along.settings, strict=True)]
+        telling = next(([each] for each in texts[:1] if len(set(each)) == len(along)), texts)
         return design.grid.steps[axis], [" / ".join(levels) for levels in zip(*telling, strict=True)]
-    groups = groups_of(design, found.factors[0], MOST_STEPS)
+    groups = groups_of(design, along.factors[0], MOST_STEPS)
     return groups.code[design.grid.cells], groups.texts
 
 
-def _surface(context: Context, cells: Cells, i: int, j: int) -> pd.DataFrame | None:
+def _surface(context: Context, cells: CellMeans, i: int, j: int) -> pd.DataFrame | None:
     """The mean of the runs themselves, at each pair of levels that has any."""
     design, on_grid = cells.design, cells.design.grid.cells
     (across, across_texts), (down, down_texts) = _steps(design, i), _steps(design, j)

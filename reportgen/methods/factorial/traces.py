@@ -40,17 +40,17 @@ def run(context: Context, options: Options) -> Tables:
     parts = defaultdict(list)
     counts: list[tuple[str, int, int, str | None, str | None]] = []
     for factor, codes, lines in zip(design.factors, design.codes, design.lines, strict=True):
-        found = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
-        if not (allowed and len(found)):
-            note, withheld = (None, TOO_FEW) if len(found) else (NO_TRACES, None)
-            counts.append((factor.name, len(found), 0, note, withheld))
+        traces = np.arange(len(lines)) if everywhere else np.flatnonzero(exists.take(lines.cells).any(axis=0))
+        if not (allowed and len(traces)):
+            note, withheld = (None, TOO_FEW) if len(traces) else (NO_TRACES, None)
+            counts.append((factor.name, len(traces), 0, note, withheld))
             continue
-        kept, most = found, min(options.most, MOST_POINTS // len(factor))
-        if len(found) > most:
-            kept = np.sort(context.rng("traces", factor.name).choice(found, most, replace=False))
-        if len(found) > most or len(found) * len(factor) > CROWDED:
+        kept, most = traces, min(options.most, MOST_POINTS // len(factor))
+        if len(traces) > most:
+            kept = np.sort(context.rng("traces", factor.name).choice(traces, most, replace=False))
+        if len(traces) > most or len(traces) * len(factor) > CROWDED:
             parts["traces_density"].append(_density(factor, codes, band, edges))
-        counts.append((factor.name, len(found), len(kept), None, None))
+        counts.append((factor.name, len(traces), len(kept), None, None))
 
         trace, level = np.nonzero(exists[lines.cells[:, kept].T])
         cell = lines.cells[level, kept[trace]]

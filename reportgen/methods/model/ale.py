@@ -17,7 +17,7 @@ from reportgen.stats.arrays import Array
 
 
 @dataclass(frozen=True)
-class Steps:
+class Moves:
     """Step s goes from `points[s]` to `points[s + 1]`."""
 
     j: int
@@ -34,7 +34,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     answers = 2 * int(context.fit.used[list(grids)].sum())
     sample = held_out_sample(context, "ale", options.rows or affordable_rows(context.fit, answers))
 
-    def planned(j: int, grid: Array) -> Steps:
+    def planned(j: int, grid: Array) -> Moves:
         return (_intervals if context.data.features[j].numeric else _levels)(sample, j, grid, gate)
 
     asked, kept = tee(steps for j, grid in grids.items() if len((steps := planned(j, grid)).points) > 1)
@@ -51,7 +51,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     return {"ale": stacked(blocks, CURVE)}
 
 
-def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
+def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
     """Intervals are closed on the right, and joined until each holds enough people. The outer ones take the tails."""
     x = sample.column(j)
     measured = ~np.isnan(x)
@@ -59,10 +59,10 @@ def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
     points = grid[gate.joined(interval, sample.index, len(grid) - 1)]
     step = np.searchsorted(points[1:-1], x)[:, None]
     values = np.where(measured[:, None], points.take(step + np.arange(2), mode="clip"), np.nan)
-    return Steps(j, points, np.where(measured[:, None], step, -1), values)
+    return Moves(j, points, np.where(measured[:, None], step, -1), values)
 
 
-def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
+def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
     """Levels line up by their rows' mean prediction, and each row steps to the levels on either side of its own."""
     x, count = sample.column(j), len(sample.data.features[j].levels)
     code = np.nan_to_num(x, nan=-1).astype(int)
@@ -74,7 +74,7 @@ def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Steps:
     around = place[code][:, None] + np.arange(-1, 2)
     exists = (around >= 0) & (around < len(codes))
     values = np.where(exists, np.append(codes, 0).take(around, mode="clip"), x[:, None])
-    return Steps(j, codes.astype(float), np.where(exists[:, :-1] & exists[:, 1:], around[:, :-1], -1), values)
+    return Moves(j, codes.astype(float), np.where(exists[:, :-1] & exists[:, 1:], around[:, :-1], -1), values)
 
 
 def _centre(sample: Sample, j: int, points: Array, curve: Array, gate: Gate) -> float:

@@ -35,8 +35,8 @@ def _explained(context: Context, case: Invented, features: list[int], options: O
     varied = {}
     for j in sorted({*features, *(j for j in case.typed if context.fit.used[j])}):
         rng = context.rng("lime", case.name, context.data.features[j].name)
-        if found := _neighbours(context.gate.profile(j), case.values[j], options.samples, rng):
-            varied[j] = found
+        if neighbours := _neighbours(context.gate.profile(j), case.values[j], options.samples, rng):
+            varied[j] = neighbours
     if not varied:
         return None
     values, design, steps = (np.array(part).T for part in zip(*varied.values(), strict=True))

@@ -15,7 +15,7 @@ from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis, People, among
 from reportgen.privacy.profile import Group, Profile
 from reportgen.stats.arrays import Array
-from reportgen.stats.imputation import Imputer, Variable
+from reportgen.stats.imputation import Imputed, Imputer
 from reportgen.study.settings import RegressionSpec
 
 
@@ -80,7 +80,7 @@ class Regression:
         rows = self.rows(index)
         known = np.vstack([rows.kind.as_predictors(rows), rows.weight])
         variables = [
-            Variable(x, partial(self.design.columns, i), not term.feature.numeric)
+            Imputed(x, partial(self.design.columns, i), not term.feature.numeric)
             for i, (term, x) in enumerate(zip(self.terms, self.values[:, index], strict=True))
         ]
         return Imputer(variables, known)

@@ -134,11 +134,14 @@ def _level_rows(profile: Profile, penalise: bool) -> Iterator[Row]:
         row: Row = {"level": group.level, "reference": base.level, "n": profile.known.people()}
         row |= {"exposed": profile.sums[i].people} | (effect_columns(effects[i], kind) if i in effects else {})
         row |= {COVARIANCES: effects[i].covariances} if i in effects else {}
-        counts, recount = {"n": profile.measured, "exposed": group.people}, partial(_ratio, row.get("fit") == "firth")
+        counts, recount = (
+            {"n": profile.measured, "exposed": group.people},
+            partial(_effect_of_level, row.get("fit") == "firth"),
+        )
         yield row | {"basis": Basis(counts, (base.people, group.people), recount=recount)}
 
 
-def _ratio(penalise: bool, base: Tally, level: Tally) -> Row:
+def _effect_of_level(penalise: bool, base: Tally, level: Tally) -> Row:
     return effect_columns(base.kind.level_effects([base, level], 0, penalise)[0], base.kind)
 
 

@@ -22,7 +22,7 @@ OUTER_SHARE, OUTER_ROWS = 0.005, 5
 
 
 @dataclass
-class Inputs:
+class EncodingBuilder:
     parts: list[Array] = field(default_factory=list)
     tables: dict[int, Array] = field(default_factory=dict)
     curves: dict[int, tuple[Array, Array]] = field(default_factory=dict)
@@ -61,8 +61,8 @@ class Inputs:
             self.curves[self.add(j, group, slope=0, fill=0)] = knots, values - np.interp(median, knots, values)
 
 
-def inputs_of(data: Dataset, rows: Array, columns: Array, smooth: bool) -> Inputs:
-    inputs = Inputs()
+def inputs_of(data: Dataset, rows: Array, columns: Array, smooth: bool) -> EncodingBuilder:
+    inputs = EncodingBuilder()
     numbers = sum(data.features[j].numeric for j in columns)
     stretches = min(MOST_STRETCHES, max(MOST_BENDS // max(numbers, 1), 3)) if smooth else 1
     for j in columns.tolist():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from reportgen.study.dates import typed_date
-from reportgen.study.formulas.language import ARITHMETIC, COMPARISONS, FUNCTIONS, LOGIC, FormulaError, Kind, Node
+from reportgen.study.formulas.language import ARITHMETIC, COMPARISONS, FUNCTIONS, LOGIC, FormulaError, Node, ValueKind
 
 _NUMERIC = {"number", "truth", "coded"}
 _FITS = {"number": _NUMERIC, "truth": _NUMERIC, "date": {"date"}, "ordered": _NUMERIC | {"date"}}
@@ -29,16 +29,16 @@ _FIXES = {
 
 @dataclass(frozen=True)
 class Checker:
-    column: Callable[[Node], Kind]
-    time: Callable[[], Kind]
+    column: Callable[[Node], ValueKind]
+    time: Callable[[], ValueKind]
     """The kind of the series column."""
     day_first: bool | None
 
-    def kind(self, node: Node) -> Kind:
+    def kind(self, node: Node) -> ValueKind:
         if node.op == "column":
             return self.column(node)
         if node.op in ("number", "text", "truth"):
-            return cast(Kind, node.op)
+            return cast(ValueKind, node.op)
         if node.op in ("nothing", "list"):
             return "unknown"
         if node.op in LOGIC:
@@ -50,7 +50,7 @@ class Checker:
             return "truth"
         return self._arithmetic(node) if node.op in ARITHMETIC else self._call(node)
 
-    def _require(self, node: Node, wanted: str, kind: Kind | None = None) -> Kind:
+    def _require(self, node: Node, wanted: str, kind: ValueKind | None = None) -> ValueKind:
         kind = kind or self.kind(node)
         if wanted == "date" and node.op == "text":
             try:
@@ -65,7 +65,7 @@ class Checker:
             raise FormulaError(node.span, f"{_called(node)} is {_WORDS[kind]}, where {_WORDS[wanted]} is needed. {fix}")
         return kind
 
-    def _arithmetic(self, node: Node) -> Kind:
+    def _arithmetic(self, node: Node) -> ValueKind:
         kinds = [self.kind(arg) for arg in node.args]
         if node.op == "-" and kinds[1] == "date":
             self._require(node.args[0], "date", kinds[0])
@@ -92,7 +92,7 @@ class Checker:
             if node.op not in ("==", "!="):
                 raise FormulaError(node.span, 'text has no order. List the values, as in grade in ["III", "IV"].')
 
-    def _call(self, node: Node) -> Kind:
+    def _call(self, node: Node) -> ValueKind:
         function = FUNCTIONS[node.op]
         takes = [*function.takes, *["any"] * len(node.args)]
         kinds = [self._require(arg, wanted) for arg, wanted in zip(node.args, takes, strict=False)]
@@ -106,9 +106,9 @@ class Checker:
         if function.gives == "same":
             carried = [(arg, kind) for arg, kind in zip(node.args, kinds, strict=True) if arg in node.carried]
             return self._shared([(arg, kind) for arg, kind in carried if arg.op != "nothing"])
-        return self.time() if function.gives == "time" else cast(Kind, function.gives)
+        return self.time() if function.gives == "time" else cast(ValueKind, function.gives)
 
-    def _shared(self, choices: list[tuple[Node, Kind]]) -> Kind:
+    def _shared(self, choices: list[tuple[Node, ValueKind]]) -> ValueKind:
         """The kind of a value that may come from any of these."""
         kinds = {kind for _, kind in choices}
         if "date" in kinds:

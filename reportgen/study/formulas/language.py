@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-Kind = Literal["number", "truth", "date", "text", "coded", "unknown"]
+ValueKind = Literal["number", "truth", "date", "text", "coded", "unknown"]
 """A coded value is a number with a label. A column is unknown until the data are read."""
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from reportgen.errors import InputError
 from reportgen.study.formulas.kinds import Checker
-from reportgen.study.formulas.language import FUNCTIONS, SUMMARIES, FormulaError, Kind, Node
+from reportgen.study.formulas.language import FUNCTIONS, SUMMARIES, FormulaError, Node, ValueKind
 from reportgen.study.formulas.parsing import parse
 
 MAX_FORMULAS = 1000
@@ -58,7 +58,7 @@ def parse_formulas(texts: Mapping[str, str]) -> dict[str, Formula]:
 def check_formulas(texts: Mapping[str, str], series: bool, factorial: bool, day_first: bool | None) -> None:
     """Refuse all that is wrong whatever the data hold."""
     formulas = parse_formulas(texts)
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, ValueKind] = {}
     checker = Checker(lambda node: kinds.get(str(node.value), "unknown"), lambda: "unknown", day_first)
     for name, formula in formulas.items():
         with pointing_at(name, formula.text):

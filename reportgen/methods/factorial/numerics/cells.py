@@ -18,7 +18,7 @@ def factorial(context: Context) -> bool:
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellMeans:
     design: Design
     n: Array
     """Each cell's runs that have the outcome."""
@@ -38,19 +38,19 @@ def design_of(data: Dataset) -> Design:
     return data.design
 
 
-def cells_of(data: Dataset) -> Cells:
+def cells_of(data: Dataset) -> CellMeans:
     """`data` holds one outcome, and only the rows that have it."""
     design, cell, y = design_of(data), np.asarray(data.cell), data.outcome.values
     if len(y) == len(design) and design.runs.max() == 1:
-        return Cells(design, design.runs, y, None)
+        return CellMeans(design, design.runs, y, None)
     n = np.bincount(cell, minlength=len(design))
     mean = ratio(np.bincount(cell, y, len(design)), n)
     if n.max() < 2:
-        return Cells(design, n, mean, None)
+        return CellMeans(design, n, mean, None)
     squares, df = np.bincount(cell, (y - mean[cell]) ** 2, len(design)), np.maximum(n - 1, 0)
     # A cell with one run borrows the variance of the others.
     variance = np.where(df > 0, ratio(squares, df), squares.sum() / df.sum())
-    return Cells(design, n, mean, ratio(variance, n))
+    return CellMeans(design, n, mean, ratio(variance, n))
 
 
 def ratio(above: Array, below: Array) -> Array:

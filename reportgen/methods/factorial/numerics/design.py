@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.methods.factorial.numerics.grid import Grid, find_grid
-from reportgen.methods.factorial.numerics.levels import Factor, coded, combination_key
+from reportgen.methods.factorial.numerics.levels import Factor, combination_key, factor_of
 from reportgen.methods.factorial.numerics.lines import Lines, grid_lines, matched_lines
 from reportgen.stats.arrays import Array
 
@@ -39,9 +39,9 @@ class Design:
 
     @cached_property
     def on_grid(self) -> Array:
-        found = np.zeros(len(self), dtype=bool)
-        found[self.grid.cells] = True
-        return found
+        marked = np.zeros(len(self), dtype=bool)
+        marked[self.grid.cells] = True
+        return marked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ def prepare(data: Dataset) -> Sweep:
     """Snap the levels, number the cells, and put the rows in an order that does not depend on the file's."""
     if isinstance(data, Sweep):
         return data
-    factors, codes = zip(*(coded(feature, data.column(j)) for j, feature in enumerate(data.features)), strict=True)
+    factors, codes = zip(*(factor_of(feature, data.column(j)) for j, feature in enumerate(data.features)), strict=True)
     key = combination_key(codes, len(data))
     order = np.argsort(key)
     starts = np.r_[True, np.diff(key[order]) != 0]

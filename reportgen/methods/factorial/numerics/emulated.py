@@ -14,7 +14,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.methods.factorial.numerics.design import Design
-from reportgen.methods.factorial.numerics.emulator import Emulator, Fold
+from reportgen.methods.factorial.numerics.emulator import Emulator, EmulatorFold
 from reportgen.methods.factorial.numerics.indices import Indices, Pair, Shares
 from reportgen.methods.factorial.numerics.layout import sampled
 from reportgen.stats.arrays import Array
@@ -55,7 +55,7 @@ def emulated_indices(emulator: Emulator, design: Design, within: float, rng: np.
 class _Sampler:
     """Variances of one fold's model, each corrected by the fold's held-out runs."""
 
-    def __init__(self, emulator: Emulator, fold: Fold, design: Design, rng: np.random.Generator) -> None:
+    def __init__(self, emulator: Emulator, fold: EmulatorFold, design: Design, rng: np.random.Generator) -> None:
         self.fold, self.axes = fold, design.grid.axes
         self.a, self.b = independent_draws(design, fold.factors, BASE_POINTS, rng)
         self.at_a, at_b = fold.predict(self.a), fold.predict(self.b)

@@ -25,7 +25,7 @@ BATCH = 4096
 
 
 @dataclass(frozen=True)
-class Fold:
+class EmulatorFold:
     """One fit, and the runs that it has not seen."""
 
     design: Design
@@ -43,7 +43,7 @@ class Fold:
 @dataclass(frozen=True)
 class Emulator:
     name: str
-    folds: tuple[Fold, ...]
+    folds: tuple[EmulatorFold, ...]
     values: Array
     """Runs x factors."""
     y: Array
@@ -69,7 +69,7 @@ def best_emulator(design: Design, cells: Array, y: Array, rng: np.random.Generat
 
     def cross_validated(name: str, fit: Callable[[Array, Array], Any]) -> Emulator:
         folds = tuple(
-            Fold(design, kept, fit(_inputs(design, kept, values[np.ix_(train, kept)]), y[train]), test)
+            EmulatorFold(design, kept, fit(_inputs(design, kept, values[np.ix_(train, kept)]), y[train]), test)
             for train, test, kept in zip(trains, tests, factors, strict=True)
         )
         predictions = np.concatenate([fold.predict(values[np.ix_(fold.test, fold.factors)]) for fold in folds])

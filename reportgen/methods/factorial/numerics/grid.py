@@ -64,19 +64,19 @@ def find_grid(codes: Array) -> Grid:
         return Grid(cells, tuple(Axis((j,), np.arange(size)[None]) for j, size in enumerate(sizes)), tuple(codes))
 
     usual = _without_rare_levels(codes, STRAY)
-    found = _crossed(codes, usual)
-    if len(usual) < len(cells) and not found.regular:
-        found = _crossed(codes, cells)
-    if found.missing == 0 and len(found.axes) > 1:
-        return found
+    grid = _crossed(codes, usual)
+    if len(usual) < len(cells) and not grid.regular:
+        grid = _crossed(codes, cells)
+    if grid.missing == 0 and len(grid.axes) > 1:
+        return grid
     core = _without_rare_levels(codes, THIN)
-    if len(core) < len(found.cells):
+    if len(core) < len(grid.cells):
         smaller = _crossed(codes, core)
         # Runs are set aside only where that explains more holes than it costs runs.
-        worth = len(found.cells) - len(core) < found.missing or len(smaller.axes) > len(found.axes)
+        worth = len(grid.cells) - len(core) < grid.missing or len(smaller.axes) > len(grid.axes)
         if smaller.missing == 0 and worth:
             return smaller
-    return found
+    return grid
 
 
 def _without_rare_levels(codes: Array, share: float) -> Array:

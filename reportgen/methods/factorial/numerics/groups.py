@@ -16,7 +16,7 @@ BINS = 10
 
 
 @dataclass(frozen=True)
-class Groups:
+class LevelGroups:
     code: Array
     """For each cell."""
     level: Array
@@ -28,10 +28,10 @@ class Groups:
         return len(self.level)
 
 
-def groups_of(design: Design, j: int, most: int) -> Groups:
+def groups_of(design: Design, j: int, most: int) -> LevelGroups:
     factor, codes = design.factors[j], design.codes[j]
     if not factor.feature.numeric or (len(factor) <= most and not sampled(design, j)):
-        return Groups(codes, np.arange(len(factor)), factor.texts.tolist())
+        return LevelGroups(codes, np.arange(len(factor)), factor.texts.tolist())
     cells, blank = np.bincount(codes), np.isnan(factor.values)
     bins = int(np.clip(len(design) // 4, 2, BINS))
     place = np.where(blank, bins, (np.cumsum(cells) - cells) * bins // cells[~blank].sum())
@@ -40,7 +40,7 @@ def groups_of(design: Design, j: int, most: int) -> Groups:
     values = factor.values[middle]
     digits = next(d for d in range(3, 18) if len({f"{value:.{d}g}" for value in values}) == len(values))
     texts = [BLANK if np.isnan(value) else f"about {typed(float(f'{value:.{digits}g}'))}" for value in values]
-    return Groups(group.astype(np.uint8)[codes], middle, texts, True)
+    return LevelGroups(group.astype(np.uint8)[codes], middle, texts, True)
 
 
 def held_columns(design: Design, cells: Array, moving: tuple[int, ...] = ()) -> dict[str, object]:

@@ -68,7 +68,7 @@ def typed(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
-def coded(feature: Feature, column: Array) -> tuple[Factor, Array]:
+def factor_of(feature: Feature, column: Array) -> tuple[Factor, Array]:
     """The factor, and each row's position among its levels."""
     codes, seen = pd.factorize(column, use_na_sentinel=False)
     values, position = np.unique(snapped(seen), return_inverse=True)

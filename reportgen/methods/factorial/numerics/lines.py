@@ -31,8 +31,8 @@ class Lines:
     def of(self, values: Array, traces: Array | slice = slice(None)) -> Array:
         """A value per cell, as levels x traces."""
         cells = self.cells[:, traces]
-        found = values.take(cells, mode="wrap")
-        return found if cells.min(initial=0) >= 0 else np.where(cells < 0, np.nan, found)
+        points = values.take(cells, mode="wrap")
+        return points if cells.min(initial=0) >= 0 else np.where(cells < 0, np.nan, points)
 
 
 def grid_lines(shape: tuple[int, ...]) -> tuple[Lines, ...]:
@@ -53,12 +53,12 @@ def matched_lines(codes: Array, grid: Grid) -> tuple[Lines, ...]:
     whole = np.zeros(codes.shape[1], dtype=np.uint64)
     for column, weight in zip(codes, weights, strict=True):
         whole += column * weight
-    found = {}
+    by_factor = {}
     for axis in grid.axes:
         for j in axis.factors:
             moving = tuple(k for k in axis.factors if k == j or determines(codes[j], codes[k]))
-            found[j] = _matched(codes[j], whole - sum(codes[k] * weights[k] for k in moving), j, moving)
-    return tuple(found[j] for j in range(len(codes)))
+            by_factor[j] = _matched(codes[j], whole - sum(codes[k] * weights[k] for k in moving), j, moving)
+    return tuple(by_factor[j] for j in range(len(codes)))
 
 
 def _matched(level: Array, held: Array, j: int, moving: tuple[int, ...]) -> Lines:

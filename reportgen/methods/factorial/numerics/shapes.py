@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.methods.factorial.numerics.cells import Cells, ratio
+from reportgen.methods.factorial.numerics.cells import CellMeans, ratio
 from reportgen.methods.factorial.numerics.lines import Lines
 from reportgen.stats.arrays import Array
 
@@ -42,7 +42,7 @@ class Shapes:
         return points - traces - (levels if self.known is None else int(self.known.any(axis=1).sum())) + 1
 
 
-def shapes_of(cells: Cells, lines: Lines, tolerance: float) -> Shapes | None:
+def shapes_of(cells: CellMeans, lines: Lines, tolerance: float) -> Shapes | None:
     """A trace is flat if its range is within `tolerance`, or within the noise of its replicates."""
     values = lines.of(cells.on_grid())
     traces: Array | slice = slice(None)

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from reportgen.methods.factorial.numerics.groups import Groups
+from reportgen.methods.factorial.numerics.groups import LevelGroups
 from reportgen.stats.arrays import Array
 
 BLOCK = 16_384
@@ -22,7 +22,7 @@ def margins(values: Array, shape: Sequence[int]) -> Iterator[Array]:
 
 
 def sums_by(
-    rows: Sequence[Array], groups: Sequence[Groups], cells: Array | slice = slice(None), crossed: bool = False
+    rows: Sequence[Array], groups: Sequence[LevelGroups], cells: Array | slice = slice(None), crossed: bool = False
 ) -> Iterator[Array]:
     """For each of `groups`, (1 + rows) x groups: the count of `cells` in each group, then each row's sum.
 
@@ -42,8 +42,8 @@ def sums_by(
         yield from margins(np.array([np.bincount(joint, row, prod(sizes)) for row in (None, *rows)]), sizes)
 
 
-def _blocks(groups: Sequence[Groups], most: int) -> Iterator[list[Groups]]:
-    block: list[Groups] = []
+def _blocks(groups: Sequence[LevelGroups], most: int) -> Iterator[list[LevelGroups]]:
+    block: list[LevelGroups] = []
     for each in groups:
         if block and prod(map(len, block)) * len(each) > most:
             yield block

@@ -14,9 +14,9 @@ MOST_PREDICTIONS = 100_000
 
 def _values(design: Design, axis: int, steps: Array) -> Array:
     """Steps x the axis's factors, as the model takes them."""
-    found = design.grid.axes[axis]
+    along = design.grid.axes[axis]
     return np.column_stack(
-        [design.factors[j].values[row[steps]] for j, row in zip(found.factors, found.settings, strict=True)]
+        [design.factors[j].values[row[steps]] for j, row in zip(along.factors, along.settings, strict=True)]
     )
 
 

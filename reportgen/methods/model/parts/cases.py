@@ -106,9 +106,9 @@ def _moved_into(context: Context, group: dict[int, Array], profile: Array, low: 
         predictions = np.mean([model.predict(rows) for model in case_models(context)], axis=0)
         return np.abs(predictions - predictions.clip(low, high))
 
-    if (gap := gaps(profile[None])[0]) == 0 or not (found := _alternatives(context, group, profile)):
+    if (gap := gaps(profile[None])[0]) == 0 or not (swaps := _alternatives(context, group, profile)):
         return profile
-    share, column, value = np.array(found).T
+    share, column, value = np.array(swaps).T
     for _ in range(MOST_STEPS):
         tried = np.tile(profile, (len(column), 1))
         tried[np.arange(len(column)), column.astype(int)] = value
@@ -134,5 +134,5 @@ def _alternatives(context: Context, group: dict[int, Array], profile: Array) -> 
             parts = [below, above, below[: len(below) // 2], above[len(above) // 2 :]]
         sides += [(j, part) for part in parts]
     sides.sort(key=lambda side: -len(side[1]))
-    found = [(float(len(part)), j, context.gate.typical(j, part)) for j, part in sides[:MOST_CANDIDATES]]
-    return [each for each in found if not np.isnan(each[2])]
+    swaps = [(float(len(part)), j, context.gate.typical(j, part)) for j, part in sides[:MOST_CANDIDATES]]
+    return [each for each in swaps if not np.isnan(each[2])]

@@ -36,8 +36,8 @@ def reasons(context: Context, rankings: list[Ranking]) -> list[dict[str, Any]]:
     for feature, highs in leading.items():
         clues = Clues(context, feature, highs, linear)
         parted = [(high, low) for high in highs for low in rankings if _part(feature, high, low)]
-        if found := [_row(feature, high, low, *clues.reason(high, low)) for high, low in parted]:
-            rows.append(min(found, key=lambda row: (PRECEDENCE.index(row["reason"]), *_prominence(row))))
+        if candidates := [_row(feature, high, low, *clues.reason(high, low)) for high, low in parted]:
+            rows.append(min(candidates, key=lambda row: (PRECEDENCE.index(row["reason"]), *_prominence(row))))
     return sorted(rows, key=lambda row: (row["reason"] == "unclear", *_prominence(row)))
 
 
