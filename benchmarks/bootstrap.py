@@ -19,11 +19,12 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.models.equations.optimism import corrected
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.splines import spline_columns, spline_knots
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 ROWS, NUMBERS, RESAMPLES = 4000, 9, 200
 IN_R = f"""

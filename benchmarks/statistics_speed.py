@@ -15,9 +15,10 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods import method
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from reportgen.pipeline.tasks import MethodTask, Workspace
 
 METHODS = ("summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs", "leaks", "correlations")

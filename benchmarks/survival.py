@@ -20,9 +20,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods import method
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from reportgen.pipeline.tasks import MethodTask, Workspace
 from reportgen.privacy.names import RareNames
 from reportgen.privacy.release import released

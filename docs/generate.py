@@ -13,7 +13,8 @@ from pydantic.fields import FieldInfo
 
 from reportgen.methods import REGISTRY, STATED, method
 from reportgen.results import tables
-from reportgen.study.settings import Section, Study
+from reportgen.study.section import Section
+from reportgen.study.settings import Study
 
 PAGES = [Path(__file__).with_name(name) for name in ("study-file.md", "tables.md")]
 GENERATED = re.compile(r"^<!-- (keys|options|tables) ?(\S*) -->\n(?:\n(?:\|.*\n)+)?", re.MULTILINE)

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from reportgen.engine.batched import BatchedModel
 from reportgen.models.fit import Fit, Fold
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 
 def known(data, function, scale=None, used=None, folds=1, held_out=True, microseconds=0.0):

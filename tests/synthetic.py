@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.methods import method
 from reportgen.models.fit import Fit
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from reportgen.pipeline.plan import Step, joined
 from reportgen.pipeline.scope import Scope
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.privacy.names import RareNames
 from reportgen.privacy.release import released
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 
 def dataset(columns, y, person=None, **settings):

@@ -10,12 +10,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reportgen.data.dataset import ColumnReading, Dataset, Outcome
+from reportgen.data.dataset import ColumnReading, Dataset
 from reportgen.data.spelling import shown, tidy
 from reportgen.data.survey import leaks_by_feature
 from reportgen.errors import quoted
 from reportgen.methods.factorial.numerics.design import prepare
 from reportgen.methods.factorial.numerics.layout import layout_tables
+from reportgen.outcomes.outcome import Outcome
 from reportgen.site.findings.design import design_sentences, level_sentences
 from reportgen.study.settings import Study
 

@@ -13,7 +13,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.spelling import feature_table, tidy, toml_key, toml_value, typed_value
 from reportgen.data.survey import Survey
 from reportgen.results.times import unit_of_time
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 _MOST_HINTS = 50
 _WRITTEN_APART = {"path", "dictionary", "design", "id", "features", "exclude"}

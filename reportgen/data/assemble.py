@@ -15,7 +15,7 @@ from scipy import sparse
 from reportgen.data.columns.column import read_column
 from reportgen.data.columns.features import Verdict, judge, left_out
 from reportgen.data.columns.outcomes import read_outcomes
-from reportgen.data.dataset import ColumnReading, Dataset, Outcome, Reading
+from reportgen.data.dataset import ColumnReading, Dataset, Reading
 from reportgen.data.derive.dictionary import dictionary_files, read_dictionary
 from reportgen.data.derive.future import future_notices
 from reportgen.data.derive.preparing import Prepared, prepare, request_for
@@ -37,6 +37,7 @@ from reportgen.data.rows import held_out_rows
 from reportgen.data.selection import check_cases, check_columns, not_chosen
 from reportgen.data.weights import read_weights, undeclared_weights
 from reportgen.errors import InputError
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 

@@ -13,7 +13,7 @@ from reportgen.outcomes.outcome import Outcome as Outcome
 from reportgen.outcomes.outcome import Sample
 from reportgen.results.doubts import Doubt
 from reportgen.stats.arrays import Array, Matrix, column_of
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, natural_key, shown, tidy
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Data, Long, Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import Data, Long, Study
 
 _MOST_NOTICES = 20
 

@@ -12,7 +12,8 @@ from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, folded, shown
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import ModelSpec, Study
+from reportgen.study.models import ModelSpec
+from reportgen.study.settings import Study
 
 MOST_SITES = 100
 SPLIT_WORDS = {"test", "train", "training"}

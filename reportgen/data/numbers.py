@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from reportgen.data.spelling import shown
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _GROUPS = r"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}"

@@ -17,7 +17,8 @@ from reportgen.data.readers.table import RawTable, encoded
 from reportgen.data.spelling import MISSING_NUMBER, shown, toml_value
 from reportgen.errors import InputError, suggest
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import Study
 
 
 def rows_with(column: Column, wanted: Sequence[Value], key: str) -> tuple[Array, list[str]]:

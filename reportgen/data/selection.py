@@ -13,7 +13,8 @@ from reportgen.data.dataset import ColumnReading, Dataset, Feature
 from reportgen.data.readers.table import RawTable, Request
 from reportgen.data.spelling import MISSING, shown, tidy, toml_value
 from reportgen.errors import InputError, suggest
-from reportgen.study.settings import Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import Study
 
 
 def main_request(study: Study) -> Request:

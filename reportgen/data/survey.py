@@ -16,7 +16,7 @@ from reportgen.data.columns.features import COUNTER, ID_LIKE
 from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.outcomes import UnclearEventError
 from reportgen.data.columns.sentinels import possible_sentinels
-from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.dataset import Dataset
 from reportgen.data.derive import offers
 from reportgen.data.derive.dictionary import Dictionary, read_dictionary
 from reportgen.data.derive.meanings import with_meanings, with_record_id
@@ -33,6 +33,7 @@ from reportgen.data.spelling import typed_value
 from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
 from reportgen.outcomes.leaks import leak_score
+from reportgen.outcomes.outcome import Outcome
 from reportgen.study.file import validated
 from reportgen.study.paths import NAME
 from reportgen.study.settings import Data, FeatureSpec, OutcomeSpec, Study

@@ -9,11 +9,11 @@ import numpy as np
 
 from reportgen.data.columns.column import read_column
 from reportgen.data.columns.suspects import words
-from reportgen.data.dataset import Feature, Notice, Outcome
+from reportgen.data.dataset import Feature, Notice
 from reportgen.data.readers.table import RawTable
 from reportgen.data.spelling import toml_value
 from reportgen.errors import InputError
-from reportgen.outcomes.outcome import has_any
+from reportgen.outcomes.outcome import Outcome, has_any
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 

@@ -13,7 +13,9 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
 from reportgen.privacy.gate import Gate
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import Case, ModelSpec, Section, Study, Validation
+from reportgen.study.models import ModelSpec, Validation
+from reportgen.study.section import Section
+from reportgen.study.settings import Case, Study
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]

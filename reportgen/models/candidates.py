@@ -16,7 +16,7 @@ from reportgen.models.params import outcome_scale, recipe_for
 from reportgen.models.tuning import Training, Tuned, tune
 from reportgen.outcomes.scoring import Loss, Target
 from reportgen.stats.arrays import Array, Matrix
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 LEAST_BOOSTED_ROWS, MOST_COMPARED_ROWS = 500, 20_000
 """Past the second, boosting has enough rows to learn a line too."""

@@ -15,7 +15,7 @@ from reportgen.models.folds import split
 from reportgen.models.training import fit_fold
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import auc_per_row, mean_interval
-from reportgen.study.settings import ModelSpec, Validation
+from reportgen.study.models import ModelSpec, Validation
 
 REVERSED = 1.7
 """Margins of its 95% interval below chance, which a useless score reaches about once in 2,000 studies."""

@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.engine.linear import LinearModel
 from reportgen.engine.model import Model
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 if TYPE_CHECKING:
     from reportgen.models.equations.borrowed import Borrowed

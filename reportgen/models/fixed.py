@@ -11,7 +11,7 @@ from reportgen.models.fit import Fit, Fold
 from reportgen.models.folds import check_test_rows
 from reportgen.models.training import predict_rows
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 
 def fixed_fit(

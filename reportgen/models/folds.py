@@ -12,7 +12,7 @@ from reportgen.data.dataset import Dataset, Sites
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array, at_rows
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import Validation
+from reportgen.study.models import Validation
 
 Split = tuple[Array, Array]
 LEAST_TRAINING_ROWS = 4

@@ -13,7 +13,7 @@ from reportgen.models.tuning import Training, with_params
 from reportgen.outcomes.scoring import Loss, Target
 from reportgen.stats.arrays import Array
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 TRAINING_ROWS = "training_rows"
 """Our own parameter, beside the estimator's: the most rows that one fold trains on."""

@@ -31,7 +31,7 @@ from reportgen.outcomes.outcome import Outcome
 from reportgen.outcomes.scoring import Loss, Target
 from reportgen.stats.arrays import Array, evenly_spaced
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 SURROGATE_ROWS = 40_000
 DENSE_CELLS = 12_000_000

@@ -16,7 +16,7 @@ from reportgen.outcomes.tally import Tally
 from reportgen.stats.arrays import Array, looked_up
 from reportgen.stats.proportional_odds import ProportionalOdds
 from reportgen.stats.regression import Fitted, NotEstimable, expit
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 MOST_LEVELS = 30
 

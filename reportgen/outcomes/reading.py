@@ -7,7 +7,8 @@ from typing import Protocol
 
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import OutcomeSpec, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import OutcomeSpec
 
 
 class Source(Protocol):

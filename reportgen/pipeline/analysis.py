@@ -31,7 +31,9 @@ from reportgen.privacy.release import draft, released
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord, Results
 from reportgen.results.report import WHOLE
 from reportgen.runtime.cache import Cache, key_of
-from reportgen.study.settings import Case, ModelSpec, Study, Value
+from reportgen.study.models import ModelSpec
+from reportgen.study.section import Value
+from reportgen.study.settings import Case, Study
 
 
 def analyze_study(

@@ -26,7 +26,8 @@ from reportgen.pipeline.versions import code_digest
 from reportgen.results.gated import LeftOut, Results
 from reportgen.runtime.cache import key_of
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import ModelSpec, Study
+from reportgen.study.models import ModelSpec
+from reportgen.study.settings import Study
 
 Task = Callable[[Workspace], Any]
 FITTED_BY = {"kind", "params", "features"}

@@ -7,7 +7,8 @@ from typing import Any
 from reportgen.errors import InputError, suggest
 from reportgen.methods import ASKED_BY_MODELS, REGISTRY, STATED, method
 from reportgen.study.file import validated
-from reportgen.study.settings import Section, Study
+from reportgen.study.section import Section
+from reportgen.study.settings import Study
 
 
 def check_methods(study: Study) -> None:

@@ -16,7 +16,9 @@ from reportgen.privacy.gate import Gate
 from reportgen.privacy.profile import Binning
 from reportgen.privacy.release import draft, screened
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Case, ModelSpec, Section, Validation
+from reportgen.study.models import ModelSpec, Validation
+from reportgen.study.section import Section
+from reportgen.study.settings import Case
 
 
 @dataclass

@@ -7,7 +7,8 @@ from itertools import permutations, product
 
 import numpy as np
 
-from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.dataset import Dataset
+from reportgen.outcomes.outcome import Outcome
 from reportgen.privacy.census import SIZE, State
 from reportgen.privacy.ledger import Ledger
 from reportgen.privacy.small_cells import few

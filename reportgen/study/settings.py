@@ -20,22 +20,6 @@ from reportgen.study.models import EQUATION_KINDS, ModelSpec, Validation
 from reportgen.study.paths import check_pattern
 from reportgen.study.section import Names, Numbers, Section, Value, Values
 
-__all__ = [
-    "Case",
-    "Data",
-    "FeatureSpec",
-    "Keep",
-    "Long",
-    "ModelSpec",
-    "Names",
-    "OutcomeSpec",
-    "RegressionSpec",
-    "Section",
-    "Study",
-    "Validation",
-    "Value",
-]
-
 ColumnOrFalse = Annotated[str | Literal[False] | None, Field(union_mode="left_to_right")]
 Limit = Annotated[FiniteFloat | str | None, Field(union_mode="left_to_right")]
 Absent = Literal["missing", "zero"]

@@ -14,7 +14,7 @@ from reportgen.errors import InputError
 from reportgen.models.equations.optimism import corrected
 from reportgen.models.training import fit_fold
 from reportgen.stats.sample_size import people_for_means, people_for_risks
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.equations.conftest import analysed, people
 from tests.studies_on_disk import of_every_kind
 from tests.synthetic import dataset

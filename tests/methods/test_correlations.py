@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from tests.synthetic import dataset, run
 
 

@@ -9,7 +9,7 @@ from sklearn.inspection import partial_dependence
 
 from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.known_models import events, known, of
 from tests.synthetic import dataset, fitted, run
 

@@ -4,7 +4,7 @@ import pytest
 from reportgen.api.explain import explain
 from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.engine.estimators import example
 from tests.synthetic import dataset, fitted, run
 

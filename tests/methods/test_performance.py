@@ -12,7 +12,7 @@ from reportgen.methods.model.parts.tested import variances, widening
 from reportgen.models.fit import Fit
 from reportgen.outcomes import kind_named, scoring
 from reportgen.outcomes.outcome import Outcome
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.known_models import events, known
 from tests.synthetic import dataset, run
 

@@ -12,7 +12,8 @@ from reportgen.methods.model.parts.sample import held_out_sample
 from reportgen.methods.model.shap import _importance
 from reportgen.models.pretrained.fit import pretrained_fit
 from reportgen.pipeline.tasks import Workspace
-from reportgen.study.settings import Case, ModelSpec
+from reportgen.study.models import ModelSpec
+from reportgen.study.settings import Case
 from tests.known_models import events, known, of
 from tests.synthetic import dataset, fitted, run
 

@@ -8,7 +8,7 @@ from reportgen.models.kinds import Task
 from reportgen.models.params import recipe_for
 from reportgen.models.tuning import Training
 from reportgen.outcomes.scoring import Target
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 
 @pytest.mark.parametrize("strength", [0.01, 1, 4])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reportgen.errors import InputError
 from reportgen.models.folds import split
-from reportgen.study.settings import Validation
+from reportgen.study.models import Validation
 from tests.synthetic import dataset
 
 

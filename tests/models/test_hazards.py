@@ -17,7 +17,7 @@ from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.censored_scores import censoring_weights, concordance_per_row
 from reportgen.stats.metrics import mean_interval
 from reportgen.stats.survival import CumulativeRisk
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.synthetic import dataset, run
 
 SAMPLED = {"knn", "neural_network"}

@@ -16,7 +16,7 @@ import reportgen
 from reportgen.errors import InputError
 from reportgen.models.pretrained.files import load_model
 from reportgen.models.pretrained.fit import pretrained_fit
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.engine.estimators import GENERAL, TUNED, example, predicted, table, tolerance
 from tests.synthetic import dataset
 

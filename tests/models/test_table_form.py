@@ -24,7 +24,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 import reportgen
 from reportgen.errors import InputError
 from reportgen.models.pretrained.fit import pretrained_fit
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.synthetic import dataset
 
 LABELS = {1.0: "North", 2.0: "East", 3.0: "South"}

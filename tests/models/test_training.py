@@ -12,15 +12,16 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from reportgen.data.dataset import Dataset, Feature, Outcome
+from reportgen.data.dataset import Dataset, Feature
 from reportgen.engine.model import Change
 from reportgen.errors import InputError
 from reportgen.models import training
 from reportgen.models.kinds import MODEL_KINDS
 from reportgen.models.training import check_spec, fit_fold
 from reportgen.outcomes import kind_named
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.metrics import row_loss
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 from tests.synthetic import dataset
 
 TRAIN, TEST = np.arange(500), np.arange(500, 2000)

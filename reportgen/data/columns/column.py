@@ -42,7 +42,8 @@ from reportgen.data.spelling import (
 )
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import FeatureSpec, Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import FeatureSpec, Study
 
 NO_OPTIONS = FeatureSpec()
 Want = Literal["number", "category"] | None

@@ -12,7 +12,7 @@ from reportgen.data.numbers import PADDED, readings
 from reportgen.data.readers.table import Cells, extremes
 from reportgen.data.spelling import NO, YES, folded, shown, tidy, usual_order
 from reportgen.stats.arrays import Array, looked_up
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_co
 from reportgen.data.columns.features import sentinel_notices
 from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.suspects import glance
-from reportgen.data.dataset import ColumnReading, Notice, Outcome
+from reportgen.data.dataset import ColumnReading, Notice
 from reportgen.data.numbers import is_numeral
 from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import rows_with
@@ -21,8 +21,10 @@ from reportgen.data.spelling import feature_table, toml_value, typed_value
 from reportgen.errors import InputError, quoted, suggest
 from reportgen.outcomes import KINDS, kind_named
 from reportgen.outcomes.kind import Kind
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import FeatureSpec, OutcomeSpec, Study
 
 _NO_EVENT = re.compile(
     r"(?:0|n|no|not|non|none|nein|nee|nej|nei|nie|ne|não|nao|ei|hayır|нет|否|falsch|faux|falso|kein\w*|neg\w*|absent"

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from reportgen.data.dataset import Notice, Outcome
+from reportgen.data.dataset import Notice
 from reportgen.errors import quoted
+from reportgen.outcomes.outcome import Outcome
 from reportgen.study.formulas.language import SUMMARIES, Node
 from reportgen.study.formulas.ordered import Formula, parse_formulas
 from reportgen.study.settings import Study

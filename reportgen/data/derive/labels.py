@@ -14,7 +14,8 @@ from reportgen.data.numbers import PADDED, numbers_among
 from reportgen.data.readers.table import Cells, is_number
 from reportgen.data.spelling import MISSING_NUMBER, NO, YES, feature_table, folded, shown, tidy
 from reportgen.errors import InputError, quoted
-from reportgen.study.settings import Study, Value
+from reportgen.study.section import Value
+from reportgen.study.settings import Study
 
 IDENTIFIER = "The data dictionary marks it as an identifier."
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from reportgen.data.dataset import Notice
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array, at_rows
-from reportgen.study.settings import Value
+from reportgen.study.section import Value
 
 ROW_NAMES = "(row names)"
 

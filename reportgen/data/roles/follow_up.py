@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.data.columns.suspects import words
-from reportgen.data.dataset import Notice, Outcome
+from reportgen.data.dataset import Notice
 from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
 from reportgen.data.spelling import toml_value
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 
 _UNIT = r"(?:time|days?|weeks?|months?|years?|yrs|mos?|duration)"

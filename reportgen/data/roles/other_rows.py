@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from reportgen.data.columns.features import Verdict, left_out
-from reportgen.data.dataset import Notice, Outcome
+from reportgen.data.dataset import Notice
 from reportgen.data.readers.table import RawTable, blank
 from reportgen.errors import quoted
-from reportgen.outcomes.outcome import has_any
+from reportgen.outcomes.outcome import Outcome, has_any
 
 REASON = "It is on other rows than the outcome. With collapse = true under [data], it would be a feature."
 

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reportgen.data.columns.features import Verdict, left_out
-from reportgen.data.dataset import Notice, Outcome
+from reportgen.data.dataset import Notice
 from reportgen.data.roles.factors import results
 from reportgen.data.roles.follow_up import copies_of, follow_up_columns, follow_up_notice, untimed_notice
 from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.roles.labels import number_labels
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
 

@@ -13,7 +13,7 @@ from reportgen.methods.factorial.numerics.grid import MOST_PAIRED
 from reportgen.methods.factorial.numerics.groups import held_columns
 from reportgen.methods.factorial.numerics.layout import sampled
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 
 class Options(Section):

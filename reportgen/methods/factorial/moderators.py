@@ -17,7 +17,7 @@ from reportgen.methods.factorial.numerics.groups import LevelGroups, groups_of
 from reportgen.methods.factorial.numerics.shapes import FALSE_ALARMS, Shapes, shapes_of, shared_shape
 from reportgen.methods.factorial.numerics.sums import sums_by
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 MOST_LEVELS = 30
 MOSTLY = 0.9

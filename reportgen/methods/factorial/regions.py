@@ -19,7 +19,7 @@ from reportgen.methods.factorial.numerics.limits import Binned, Limit
 from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, densest_boxes, searched_p
 from reportgen.results.tables import SCHEMAS
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 MOST_RUNS, MOST_DRAWN = 10_000, 1200
 FOLDS, MOST_REGIONS = 5, 3

@@ -14,7 +14,7 @@ from reportgen.methods.factorial.numerics.groups import held_columns
 from reportgen.methods.factorial.numerics.levels import Factor
 from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 DENSITY_BINS = 32
 MOST_POINTS = 100_000

@@ -15,7 +15,7 @@ from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import drawn_by_weight
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 LEAST_ROWS, MOST_ROWS = 30, 100
 """H takes every row to as many points as there are rows, so its cost grows with their square."""

@@ -12,7 +12,7 @@ from reportgen.methods.model.parts.curves import Block, stacked
 from reportgen.methods.model.parts.reliance import relied_on
 from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 MOST_VARIED = 40
 COLUMNS = {"case": "str", "feature": "str", "level": "str"} | dict.fromkeys(["per", "estimate", "r2"], "float")

@@ -12,7 +12,7 @@ from reportgen.methods.model.parts.reliance import top_features
 from reportgen.methods.model.parts.sample import held_out_target
 from reportgen.stats.arrays import at_rows
 from reportgen.stats.metrics import mean_interval
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 PRETRAINED = "Not computed: a model that was fitted beforehand cannot be trained again without a feature."
 COLUMNS = {"metric": "str"} | dict.fromkeys(["estimate", "ci_low", "ci_high", "n"], "float") | {"withheld": "str"}

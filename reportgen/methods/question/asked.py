@@ -14,7 +14,8 @@ from reportgen.outcomes.tally import Tally, each_row
 from reportgen.privacy.people import People, among, in_class
 from reportgen.results.question_tables import CRUDE
 from reportgen.stats.splines import FEWEST_SPLINE_VALUES
-from reportgen.study.settings import RegressionSpec, Section, Study
+from reportgen.study.section import Section
+from reportgen.study.settings import RegressionSpec, Study
 
 MOST_PARAMETERS = 300
 MOST_IMPUTED_LEVELS = 20

@@ -25,7 +25,7 @@ from reportgen.results.gated import Results
 from reportgen.results.report import Report, Row
 from reportgen.results.times import unit_of_time
 from reportgen.stats.arrays import Array
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 MOST_OUTSIDE = 0.5
 """With a larger share of a number's values outside the equation's range, it is probably in another unit."""

@@ -21,7 +21,7 @@ from reportgen.results.equation import Link
 from reportgen.stats.arrays import Array
 from reportgen.stats.penalised import WEAK, ridge, smoothed
 from reportgen.stats.regression import Separated, independent_terms, newton
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 KINDS = ("regression", "additive")
 MOST_TERMS = 500

@@ -17,7 +17,7 @@ from reportgen.models.training import fit_fold, predict_rows
 from reportgen.stats.arrays import Array
 from reportgen.stats.regression import Separated, newton
 from reportgen.stats.seeds import stream
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 Refit = Callable[[Array], Array]
 """From how often each of the response's rows is drawn, to the refitted model's score for each."""

@@ -10,7 +10,7 @@ from typing import Any
 from reportgen.errors import InputError
 from reportgen.models.pretrained.booster_file import library_of_file, load_booster
 from reportgen.models.pretrained.skops_file import load_skops
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 PICKLE = re.compile(rb"\x80|c[\w.]+\n|\(|ZF|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\x00|\x04\x22\x4d\x18")
 """How a pickle begins, plain or in one of joblib's compressions."""

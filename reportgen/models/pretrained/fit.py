@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.dataset import Dataset
 from reportgen.data.spelling import feature_table
 from reportgen.engine.base import dense_columns
 from reportgen.engine.estimators import Prediction, steps_of
@@ -19,9 +19,10 @@ from reportgen.models.pretrained.estimator import BoosterClassifier, BoosterRegr
 from reportgen.models.pretrained.function import FunctionClassifier, FunctionRegressor, is_function
 from reportgen.models.pretrained.levels import plain_text
 from reportgen.models.pretrained.table_form import Trial, feature_positions
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import auc_per_row, mean_interval
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 CHECKED_ROWS, TRIAL_ROWS, TRIAL_CELLS = 20_000, 2000, 2_000_000
 

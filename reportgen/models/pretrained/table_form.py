@@ -24,7 +24,7 @@ from reportgen.models.pretrained.adapter import Decoder, checked_answers, final_
 from reportgen.models.pretrained.estimator import column_count, column_names, known_levels, positions_of
 from reportgen.models.pretrained.levels import respelt, spellings, unknown_levels
 from reportgen.stats.arrays import Array, Matrix, column_of
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 CLEARLY = 3.0
 """Standard errors by which one form must predict better than another."""

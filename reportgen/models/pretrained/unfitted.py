@@ -23,7 +23,7 @@ from reportgen.models.pretrained.estimator import is_unfitted
 from reportgen.models.pretrained.fit import CHECKED_ROWS, check_task, steps_named
 from reportgen.models.training import predict_rows
 from reportgen.outcomes.scoring import Target
-from reportgen.study.settings import ModelSpec
+from reportgen.study.models import ModelSpec
 
 
 @dataclass(frozen=True)

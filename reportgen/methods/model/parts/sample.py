@@ -17,7 +17,7 @@ from reportgen.methods.contract import Context
 from reportgen.models.fit import Fit
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array, Matrix
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 QUICK, PATIENT = 0.3e6, 8e6
 """Microseconds per method, by the model's own rough cost: freely spent, and spent only to reach `USUAL_ROWS`."""
