@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
-from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.figures.forest import effect_domain
+from reportgen.site.charts.ranking import Mark
+from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step, step_of
 from reportgen.site.findings.models import metric_name, ranking_name
 from reportgen.site.findings.verdicts import LEVEL, is_clear, judged_by
 from reportgen.site.question.absolute import difference_text
-from reportgen.site.wording import effect_title, marked, words
+from reportgen.site.wording import marked, words
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000
@@ -159,21 +159,13 @@ def _figure(outcome: Variable, drawn: list[tuple[str, list[Any], list[str]]], ab
     """`drawn` has each row's label, and its two estimates with their intervals, as numbers and as text."""
     if not drawn:
         return None
-    series, said = ["Before", "Now"], words(outcome)
+    series = ["Before", "Now"]
     marks = [
         Mark(i, *values[j], tip=f"{label}\n{when}: {texts[j]}", series=j)  # type: ignore[misc]
         for i, (label, values, texts) in enumerate(drawn)
         for j, when in enumerate(series)
     ]
-    chart = ranking(
-        [label for label, _, _ in drawn],
-        marks,
-        effect_title(outcome),
-        log=said.ratio,
-        reference=said.no_effect,
-        series=series,
-        domain=effect_domain(marks, said.ratio),
-    )
+    chart = effect_chart(outcome, [label for label, _, _ in drawn], marks, series=series)
     table = Table(["Feature", *series], [[label, *texts] for label, _, texts in drawn])
     return Figure(f"{about} that changed most", chart, "Bars are 95% intervals.", table, "changes")
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, Text, stacked
-from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.figures.intervals import score_chart, score_table
 from reportgen.site.figures.performance import RECALIBRATED, score_name, score_text
 from reportgen.site.findings.comparisons import (
     PAIRED,
@@ -53,8 +53,7 @@ def paired_differences(report: Report, outcome: Variable) -> Blocks:
     clear = sum(map(bool, winners))
     title = f"{clear} of {formats.counted(len(rows), 'pair')} of models clearly {'differs' if clear == 1 else 'differ'}"
     title = f"{title} in {name}" if clear else f"No two models clearly differ in {name}"
-    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(rows)]
-    chart = ranking(labels, marks, f"Difference in {name}", reference=0, texts=texts)
+    chart = score_chart(labels, rows, texts, f"Difference in {name}", reference=0)
     guide = "The first of a pair is better where its bar lies wholly right of the dashed line. Bars are 95% intervals."
     finding = comparison_finding(report, outcome)
     return [Text(finding.text) if finding else None, Figure(title, chart, guide, table, "performance_pairs")]
@@ -89,14 +88,13 @@ def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
     if not (finding := groups_finding(report, outcome, model)):
         return [table]
     texts = [quality_text(row) for row in groups]
-    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(groups)]
     lowest = min((row for row in groups if row.estimate is not None), key=lambda row: row.estimate)
     overall = quality(report, outcome, model)
     figure = Figure(
         f"{said.name} is lowest for {group_label(report, lowest)}",
-        ranking(labels, marks, said.name, reference=overall.estimate, texts=texts),
+        score_chart(labels, groups, texts, said.name, reference=overall.estimate),
         f"The dashed line is its {said.name} in all the tested rows. Bars are 95% intervals.",
-        Table(["Group", f"{said.name} (95% CI)"], list(zip(labels, texts, strict=True))),
+        score_table("Group", labels, texts, said.name),
         "performance_subgroups",
     )
     return [Text(finding.text), figure, table]

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
-from reportgen.site.charts.axes import span
-from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.charts.ranking import Mark
+from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import (
     adjusted_effect,
     adjusted_for,
@@ -22,7 +18,7 @@ from reportgen.site.findings.effects import (
 )
 from reportgen.site.findings.evidence import LEVELS_DIFFER, REPEATS, STEADY, Evidence, evidence
 from reportgen.site.findings.verdicts import CLEAR_RULE
-from reportgen.site.wording import effect_title, marked, words
+from reportgen.site.wording import marked, words
 
 MOST_ROWS = 22
 MOST_LEVELS = 3
@@ -52,8 +48,7 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
                 marks.append(Mark(i, *per_step(row, outcome, item.step), tip=tip, series=k, link=link))
         beside.append(f"{texts[0]} unadjusted\n{texts[1]} adjusted" if any_adjusted else texts[0])
 
-    options: dict[str, Any] = {"log": said.ratio, "reference": said.no_effect, "series": series, "texts": beside}
-    chart = ranking(labels, marks, effect_title(outcome), domain=effect_domain(marks, said.ratio), **options)
+    chart = effect_chart(outcome, labels, marks, series=series, texts=beside)
     drawn = list(dict.fromkeys(item for item, _ in shown))
     title = f"{drawn[0].feature.label} has the clearest association" if drawn[0].clear else "No association is clear"
     title += f" (the top {len(drawn)} of {len(report.features):,} features)" if len(drawn) < len(estimated) else ""
@@ -88,15 +83,6 @@ def _guide(report: Report, outcome: Variable, drawn: list[Evidence], adjusted: b
             [each for each in drawn if each.by_chance],
         ),
     )
-
-
-def effect_domain(marks: list[Mark], log: bool) -> list[float]:
-    """Wide enough for the estimates and most intervals. One wild interval ends in an arrow, and squashes nothing."""
-    values = np.array([[mark.estimate, mark.low, mark.high] for mark in marks], dtype=float)
-    values = np.log(np.clip(values, 1e-3, 1e3)) if log else values
-    reach = np.nanmax(abs(values[:, 0]), initial=0) + 2 * np.nanmedian(np.nan_to_num(values[:, 2] - values[:, 1]))
-    low, high = span(np.clip(values, -reach, reach), [0.0, -0.04 * reach, 0.04 * reach])
-    return [float(np.exp(low)), float(np.exp(high))] if log else [low, high]
 
 
 def _strongest_levels(item: Evidence) -> list[Row]:

@@ -10,7 +10,7 @@ from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.axes import span
-from reportgen.site.charts.ranking import Mark, ranking
+from reportgen.site.figures.intervals import ABOVE_GUESSING, score_chart, score_table
 from reportgen.site.findings.comparisons import is_better
 from reportgen.site.findings.models import (
     CORRECTED,
@@ -105,14 +105,13 @@ def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:
     scored = [quality(report, outcome, model) for model in models]
     labels = [report.model_label(model) for model in models]
     texts, name = [quality_text(row) for row in scored], words(outcome).score.name
-    marks = [Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}: {texts[i]}") for i, row in enumerate(scored)]
     close = not is_better(report, outcome, models[0], models[1])
     chance = words(outcome).score.chance
     domain = [max(span([chance], [row.ci_low for row in scored], pad=0.1)[0] - 0.01, -1), 1.0]
     return Figure(
         f"{labels[0]} has the highest {name}" + (f", but is not clearly better than {labels[1]}" if close else ""),
-        ranking(labels, marks, name, reference=chance, texts=texts, domain=domain),
-        "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
-        Table(["Model", f"{name} (95% CI)"], list(zip(labels, texts, strict=True))),
+        score_chart(labels, scored, texts, name, reference=chance, domain=domain),
+        ABOVE_GUESSING,
+        score_table("Model", labels, texts, name),
         "performance",
     )

@@ -8,23 +8,18 @@ from typing import Any
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
-from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.figures.forest import MOST_ROWS, effect_domain
+from reportgen.site.charts.ranking import Mark
+from reportgen.site.figures.forest import MOST_ROWS
+from reportgen.site.figures.intervals import effect_chart, effect_domain
 from reportgen.site.findings.effects import Q_VALUE, adjusted_for, contrast, per_step
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import Blocks, feature_pages_of, per_outcome
-from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding
-from reportgen.site.wording import effect_title, marked, words
+from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding, i2_text
+from reportgen.site.wording import marked, words
 
 MOST_PLOTS = 12
 POOLED = "Pooled"
 NEW_SITE = "At a new site"
-
-
-def _axis(outcome: Variable, marks: list[Mark], step: str = "") -> dict[str, Any]:
-    said = words(outcome)
-    domain = effect_domain(marks, said.ratio)
-    return {"title": effect_title(outcome, step), "log": said.ratio, "reference": said.no_effect, "domain": domain}
 
 
 def _right_of_line(outcome: Variable) -> str:
@@ -36,10 +31,6 @@ def _mark(place: int, each: Comparison, row: Row, **look: Any) -> Mark:
     return Mark(place, estimate, low, high, summary=row.site is None, **look)
 
 
-def i2_text(pooled: Row) -> str:
-    return formats.percent(pooled.i2, 0)
-
-
 def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     every = [each for each in comparisons(report, outcome) if each.pooled.coef is not None]
     if not (shown := every[:MOST_ROWS]):
@@ -48,11 +39,10 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     rows: list[list[Cell | str]] = []
     for i, each in enumerate(shown):
         text, link = each.text(each.pooled), report.href(each.feature.name)
-        sites = f"{len(each.given)} of {len(each.sites)}"
-        tip = f"{each.feature.label}, {each.contrast}\n{text}\n{sites} sites, I² {i2_text(each.pooled)}"
+        tip = f"{each.feature.label}, {each.contrast}\n{text}\n{each.sites_text} sites, I² {i2_text(each.pooled)}"
         marks.append(_mark(i, each, each.pooled, tip=tip, link=link))
         texts.append(f"{text}, {len(each.given)} sites, I² {i2_text(each.pooled)}")
-        rows.append([Cell(each.feature.label, link), each.contrast, text, i2_text(each.pooled), sites])
+        rows.append([Cell(each.feature.label, link), each.contrast, text, i2_text(each.pooled), each.sites_text])
     title = (
         f"{shown[0].feature.label} has the clearest association across the sites"
         if shown[0].clear
@@ -61,9 +51,7 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     title += f" (the top {len(shown)} of {len(every):,} comparisons)" if len(shown) < len(every) else ""
     guide = f"Each diamond pools the sites. {_right_of_line(outcome)}"
     table = Table(["Feature", "Comparison", f"{words(outcome).effect} (95% CI)", "I²", "Sites"], rows, text=[1])
-    chart = ranking(
-        [f"{each.feature.label}, {each.contrast}" for each in shown], marks, texts=texts, **_axis(outcome, marks)
-    )
+    chart = effect_chart(outcome, [f"{each.feature.label}, {each.contrast}" for each in shown], marks, texts=texts)
     return Figure(title, chart, guide, table, words(outcome).effects_table)
 
 
@@ -84,19 +72,12 @@ def features_page(report: Report) -> Page:
                     Cell(each.text(pooled), sort=per_step(pooled, outcome, each.step)[0]),
                     Cell(formats.p_value(pooled.q_value), sort=pooled.q_value),
                     i2_text(pooled),
-                    f"{len(each.given)} of {len(each.sites)}",
+                    each.sites_text,
                     formats.listed([row.site for row in each.absent]),
                 ]
             )
-        columns = [
-            "Feature",
-            "Comparison",
-            f"{words(outcome).effect} (95% CI)",
-            "q-value",
-            "I²",
-            "Sites",
-            "Not contributing",
-        ]
+        effect = f"{words(outcome).effect} (95% CI)"
+        columns = ["Feature", "Comparison", effect, "q-value", "I²", "Sites", "Not contributing"]
         caption = f"Each feature’s pooled association with {outcome.label}"
         return [Table(columns, rows, caption, f"{Q_VALUE} {HETEROGENEITY}", [1, 6], searchable=True)]
 
@@ -169,7 +150,8 @@ def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark], analysi
     pooled = each.pooled
     result = "could not be pooled" if pooled.coef is None else f"pooled {said.effect.lower()} {each.text(pooled)}"
     result += f", {analysis}" if analysis else ""
-    chart = ranking([label for label, _ in lines], marks, texts=texts, **_axis(each.outcome, all_marks, each.contrast))
+    labels, domain = [label for label, _ in lines], effect_domain(all_marks, said.ratio)
+    chart = effect_chart(each.outcome, labels, marks, each.contrast, texts=texts, domain=domain)
     return Figure(f"{each.feature.label}, {each.contrast}: {result}", chart, _guide(each), table, said.effects_table)
 
 

@@ -50,9 +50,11 @@ class Comparison:
 
     @property
     def prediction(self) -> Row:
-        """The pooled row with the range for a new site as its interval. Empty with too few sites."""
-        low, high = self.pooled.prediction_low, self.pooled.prediction_high
-        return Row() if None in (low, high) else Row(self.pooled, ci_low=low, ci_high=high)
+        return at_new_site(self.pooled)
+
+    @property
+    def sites_text(self) -> str:
+        return f"{len(self.given)} of {len(self.sites)}"
 
     @property
     def prediction_text(self) -> str:
@@ -106,7 +108,7 @@ def finding(report: Report, each: Comparison) -> Finding:
         headline = f"{each.name} shows no clear association across the sites."
     step = f" {each.contrast}" if pooled.level is None else ""
     number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(*judged_by(pooled))}"
-    source = f"all {count}" if not each.absent and count > 2 else f"{count} of {len(each.sites)}"
+    source = f"all {count}" if not each.absent and count > 2 else each.sites_text
     if pooled.i2 <= SUBSTANTIAL:
         agreement = "They do not clearly disagree"
     elif against:
@@ -115,7 +117,7 @@ def finding(report: Report, each: Comparison) -> Finding:
     else:
         agreement = "They agree on the direction, but not on the size"
     detail = formats.sentences(
-        f"{number}, from {source} sites. {agreement} (I²\u00a0{formats.percent(pooled.i2, 0)}).",
+        f"{number}, from {source} sites. {agreement} (I²\u00a0{i2_text(pooled)}).",
         each.prediction and f"At a new site, expect {each.prediction_text}.",
     )
     return Finding(headline, detail, link)
@@ -181,3 +183,13 @@ def cautions(report: Report, outcome: Variable) -> list[Finding]:
     if open_sites := [row.site for row in sites if row.min_cell == 1]:
         items.append(Finding(f"Small-cell protection was off at {formats.listed(open_sites)}."))
     return items
+
+
+def i2_text(pooled: Row) -> str:
+    return formats.percent(pooled.i2, 0)
+
+
+def at_new_site(pooled: Row) -> Row:
+    """The pooled row with the range for a new site as its interval. Empty with too few sites."""
+    low, high = pooled.prediction_low, pooled.prediction_high
+    return Row() if None in (low, high) else Row(pooled, ci_low=low, ci_high=high)

@@ -11,8 +11,8 @@ from reportgen.site.blocks import Cell, Findings, Section, Table
 from reportgen.site.findings.effects import step_of
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import Blocks, per_outcome
-from reportgen.site.pooled.effects import i2_text, site_by_site
-from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, finding
+from reportgen.site.pooled.effects import site_by_site
+from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, finding, i2_text
 from reportgen.site.wording import words
 
 Analysis = tuple[bool, bool]
@@ -83,8 +83,7 @@ def _table(report: Report, outcome: Variable, spec: dict[str, Any]) -> Table | N
     for key, last in sorted(by_term[-1].items(), key=lambda item: place[item[0][0]]):
         texts = [each.text(each.pooled) if (each := terms.get(key)) else formats.ABSENT for terms in by_term]
         name = Cell(last.feature.label, report.href(last.feature.name), note=last.contrast)
-        sites = f"{len(last.given)} of {len(last.sites)}"
-        rows.append([name, *texts, formats.p_value(last.pooled.p_value), i2_text(last.pooled), sites])
+        rows.append([name, *texts, formats.p_value(last.pooled.p_value), i2_text(last.pooled), last.sites_text])
     titles = [ANALYSES[each] for each in analyses]
     splines = [report.label(name) for name in spec.get("splines", [])]
     note = formats.sentences(

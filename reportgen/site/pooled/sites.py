@@ -7,22 +7,18 @@ import numpy as np
 from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Page, Section, Table, Text, stacked
-from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.charts.surface import surface
+from reportgen.site.figures.intervals import ABOVE_GUESSING, score_chart, score_table
 from reportgen.site.figures.performance import score_terms
 from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
-from reportgen.site.findings.models import RANKINGS, metric_name, quality_text
+from reportgen.site.findings.models import metric_name, quality_text, ranking_name
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
-from reportgen.site.pooled.findings import scores
+from reportgen.site.pooled.findings import at_new_site, scores
 from reportgen.site.wording import words
 
 MOST_COLUMNS = 8
 RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."
-
-
-def _method(name: str) -> str:
-    return RANKINGS.get(name, name)
 
 
 def performance_page(report: Report) -> Page:
@@ -41,27 +37,19 @@ def performance_page(report: Report) -> Page:
 def _scores(outcome: Variable, rows: list[Row]) -> Figure:
     several, score = len({row.model for row in rows}) > 1, words(outcome).score
     lines = [(row.site or POOLED, row) for row in rows]
-    lines += [
-        (NEW_SITE, Row(row, ci_low=row.prediction_low, ci_high=row.prediction_high))
-        for row in rows
-        if row.prediction_low is not None
-    ]
+    lines += [(NEW_SITE, row) for row in map(at_new_site, rows) if row]
     labels = [f"{name}: {_model(row)}" if several and row.model else name for name, row in lines]
     texts = [quality_text(row) for _, row in lines]
-    marks = [
-        Mark(i, row.estimate, row.ci_low, row.ci_high, f"{labels[i]}\n{texts[i]}", summary=row.site is None)
-        for i, (_, row) in enumerate(lines)
-    ]
     ends = [formats.fixed(pick(row.estimate for row in rows), 2) for pick in (min, max)]
     guide = formats.sentences(
-        "Further right is better, and the dashed line is guessing. Bars are 95% intervals.",
+        ABOVE_GUESSING,
         any(row.site is None for row in rows) and "A diamond pools the sites.",
     )
     return Figure(
         f"{score.name} runs from {ends[0]} to {ends[1]}",
-        ranking(labels, marks, score.name, reference=score.chance, texts=texts),
+        score_chart(labels, [row for _, row in lines], texts, score.name, reference=score.chance),
         guide,
-        Table(["Site", f"{score.name} (95% CI)"], [list(pair) for pair in zip(labels, texts, strict=True)]),
+        score_table("Site", labels, texts, score.name),
         "performance",
     )
 
@@ -153,7 +141,7 @@ def _ranks(report: Report, outcome: Variable, method: str) -> Table:
             [Cell(report.label(name), report.href(name)), *(rank_cell(ranked[name].get(site)) for site in sites)]
             for name in leading[:MOST_ROWS]
         ],
-        f"Rank at each site by “{_method(method)}” (1 is the most important)",
+        f"Rank at each site by “{ranking_name(report, method)}” (1 is the most important)",
         "A row that is dark throughout matters at every site. A dash means no importance, or not given."
         + (f" No ranking from {formats.listed(absent, len(absent))}." if absent else ""),
         style="matrix",
@@ -172,7 +160,7 @@ def _costs(report: Report, outcome: Variable) -> Table:
     methods = _methods(report, outcome)
     rows = [
         [
-            _method(method),
+            ranking_name(report, method),
             seconds(method),
             formats.fixed(_mean(report.rows("agreement_sites", outcome=outcome.name, metric=method)), 2),
             formats.fixed(_mean(pairs.where((pairs["metric"] == method) | (pairs["other"] == method))), 2),
@@ -190,7 +178,7 @@ def _costs(report: Report, outcome: Variable) -> Table:
 def _between_methods(report: Report, outcome: Variable) -> Figure | Table | None:
     by_pair: dict[tuple[str, str], list[float]] = {}
     for row in report.rows("agreement_methods", outcome=outcome.name).estimated:
-        by_pair.setdefault((_method(row.metric), _method(row.other)), []).append(row.estimate)
+        by_pair.setdefault((ranking_name(report, row.metric), ranking_name(report, row.other)), []).append(row.estimate)
     if len(by_pair) < 2:
         return None
     pairs = {pair: float(np.mean(values)) for pair, values in by_pair.items()}

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Heading, Page, Section, Table, stacked
-from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.equations.validation import SLOPES
+from reportgen.site.figures.intervals import score_chart, score_table
 from reportgen.site.findings.external import Test
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
+from reportgen.site.pooled.findings import at_new_site, i2_text
 from reportgen.site.wording import interval_text, value_text, words
 
 PAGE = "validation.html"
@@ -125,21 +126,17 @@ def _forest(each: Validation, metric: str, name: str, reference: float) -> Figur
     low, high = (formats.fixed(pick(row.estimate for _, row in lines), 2) for pick in (min, max))
     if pooled := each.pooled.row(metric):
         lines.append((POOLED, pooled))
-        if pooled.prediction_low is not None:
-            lines.append((NEW_SITE, Row(pooled, ci_low=pooled.prediction_low, ci_high=pooled.prediction_high)))
+        if new_site := at_new_site(pooled):
+            lines.append((NEW_SITE, new_site))
     labels, texts = [label for label, _ in lines], [_interval(row) for _, row in lines]
-    marks = [
-        Mark(i, row.estimate, row.ci_low, row.ci_high, f"{label}\n{texts[i]}", summary=row.site is None)
-        for i, (label, row) in enumerate(lines)
-    ]
     guide = formats.sentences(
         f"The dashed line is {'ideal' if reference == 1 else 'guessing'}. Bars are 95% intervals.",
-        pooled and f"A diamond pools the sites (I²\u00a0{formats.percent(pooled.i2, 0)}).",
+        pooled and f"A diamond pools the sites (I²\u00a0{i2_text(pooled)}).",
     )
     return Figure(
         f"{name} runs from {low} to {high}" if low != high else f"{name} is {low}",
-        ranking(labels, marks, name, reference=reference, texts=texts),
+        score_chart(labels, [row for _, row in lines], texts, name, reference=reference),
         guide,
-        Table(["Site", f"{name} (95% CI)"], list(zip(labels, texts, strict=True))),
+        score_table("Site", labels, texts, name),
         "performance",
     )

@@ -8,11 +8,10 @@ from reportgen.results.report import Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Figure, Table
 from reportgen.site.charts.chart import Chart
-from reportgen.site.charts.ranking import Mark, ranking
-from reportgen.site.figures.forest import effect_domain
+from reportgen.site.charts.ranking import Mark
+from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import per_step
 from reportgen.site.question.fits import Fit, count_text, effect_heading, p_text
-from reportgen.site.wording import effect_title, words
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Line:
     summary: bool = False
 
 
-def effects_chart(outcome: Variable, lines: list[Line], compared: str) -> Chart | None:
-    said, compared = words(outcome), "Yes vs No" if compared == "1 vs 0" else compared
+def exposure_chart(outcome: Variable, lines: list[Line], compared: str) -> Chart | None:
+    compared = "Yes vs No" if compared == "1 vs 0" else compared
     texts = [line.fit.text(line.effect) if line.fit else line.text for line in lines]
     marks = [
         Mark(i, *per_step(line.effect, outcome, line.effect.step), tip=f"{line.label}\n{text}", summary=line.summary)
@@ -36,16 +35,9 @@ def effects_chart(outcome: Variable, lines: list[Line], compared: str) -> Chart 
     ]
     if not marks:
         return None
-    return ranking(
-        [line.label for line in lines],
-        marks,
-        effect_title(outcome, compared if compared.startswith("per ") or not compared else f"for {compared}"),
-        log=said.ratio,
-        reference=said.no_effect,
-        texts=texts,
-        domain=effect_domain(marks, said.ratio),
-        headings=[i for i, line in enumerate(lines) if not line.fit or line.summary],
-    )
+    step = compared if compared.startswith("per ") or not compared else f"for {compared}"
+    headings = [i for i, line in enumerate(lines) if not line.fit or line.summary]
+    return effect_chart(outcome, [line.label for line in lines], marks, step, texts=texts, headings=headings)
 
 
 def side_by_side(fits: list[Fit], exposure: Variable) -> Figure | None:
@@ -67,7 +59,7 @@ def side_by_side(fits: list[Fit], exposure: Variable) -> Figure | None:
                 sized = fit.rows(feature=exposure.name).first
                 n = count_text(sized)
                 rows.append([name, fit.allowing_for(exposure) or "Nothing", text, n, fit.text(effect), p_text(effect)])
-    if not (chart := effects_chart(outcome, lines, compared[0] if len(compared) == 1 else "")):
+    if not (chart := exposure_chart(outcome, lines, compared[0] if len(compared) == 1 else "")):
         return None
     table = Table(["Regression", "Adjusted for", "Comparison", "n", effect_heading(outcome), "p"], rows, text=[1, 2])
     adjustments = (f"“{fit.model}” allows for {fit.allowing_for(exposure, 12) or 'nothing else'}" for fit in fits)

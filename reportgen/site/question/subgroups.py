@@ -9,7 +9,7 @@ from reportgen.site.findings.effects import contrast
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no, level_text
-from reportgen.site.question.forest import Line, effects_chart
+from reportgen.site.question.forest import Line, exposure_chart
 from reportgen.site.wording import marked, words
 
 ONLY_THE_TEST = "Only the test of interaction says whether subgroups differ, not whether each interval clears the line."
@@ -90,7 +90,7 @@ def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
                 label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
                 lines.append(Line(label, fit, row))
     table = _table(fit, exposure, compared)
-    if not (chart := effects_chart(fit.outcome, lines, compared[0] if len(compared) == 1 else "")):
+    if not (chart := exposure_chart(fit.outcome, lines, compared[0] if len(compared) == 1 else "")):
         return table
     guide = formats.sentences(
         f"The {fit.adjective} {words(fit.outcome).effect.lower()} of {exposure.label} for {fit.outcome.label} within "
