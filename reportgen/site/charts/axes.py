@@ -113,3 +113,18 @@ def layered(layers: Sequence[Any], **signals: Any) -> Any:
     for channel in "xy":
         defaults |= {f"{channel}_domain": [0, 1], f"{channel}_title": "", f"{channel}_format": ""}
     return alt.layer(*layers).add_params(*(alt.param(name=k, value=v) for k, v in (defaults | signals).items()))
+
+
+def row_axis(**settings: Any) -> dict[str, Any]:
+    """The scale and axis of rows that are named by the signal `labels`, from the top. A label is a list of lines."""
+    axis = {"values": expr("sequence(length(labels))"), "labelExpr": "labels[datum.value]", "labelColor": expr("ink")}
+    axis |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
+    axis |= {"labelOffset": expr("-7 * (length(labels[datum.value]) - 1)"), **settings}
+    scale = {"domain": expr("[length(labels) - 0.5, -0.5]"), "nice": False, "zero": False}
+    return {"scale": scale, "axis": axis | {"grid": False, "ticks": False, "domain": False}}
+
+
+def position(field: str, domain: str) -> dict[str, Any]:
+    """An encoding with no axis, for marks that were laid out beforehand."""
+    scale = {"domain": expr(domain), "nice": False, "zero": False}
+    return {"field": field, "type": "quantitative", "scale": scale, "axis": None}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reportgen.site.charts.axes import layer, layered, wrapped
+from reportgen.site.charts.axes import layer, layered, position, wrapped
 from reportgen.site.charts.chart import Chart, Variant
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import expr
@@ -69,11 +69,7 @@ def _layout(boxes: Sequence[Box], branches: Sequence[Box], letters: int) -> Vari
 
 
 def _flow() -> Any:
-    def place(field: str, domain: str) -> dict[str, Any]:
-        scale = {"domain": expr(domain), "nice": False, "zero": False}
-        return {"field": field, "type": "quantitative", "scale": scale, "axis": None}
-
-    x, y = place("x", f"[0, max(width / {WIDEST}, 1)]"), place("y", "[height, 0]")
+    x, y = position("x", f"[0, max(width / {WIDEST}, 1)]"), position("y", "[height, 0]")
     spanning = {"x": x, "y": y, "x2": {"field": "x2"}, "y2": {"field": "y2"}}
     text = {"align": "left", "baseline": "top", "dx": PADDING + 2, "color": expr("ink"), "lineHeight": LINE}
     outline = expr("datum.leaves ? muted : palette[0]")

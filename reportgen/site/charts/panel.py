@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.site.charts.axes import TOOLTIP, layer, layered, wrapped
+from reportgen.site.charts.axes import TOOLTIP, layer, layered, position, wrapped
 from reportgen.site.charts.chart import Chart, Columns, Variant
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import expr
@@ -122,11 +122,7 @@ def _layout(
 
 
 def _panel() -> Any:
-    def place(field: str, domain: str) -> dict[str, Any]:
-        scale = {"domain": expr(domain), "nice": False, "zero": False}
-        return {"field": field, "type": "quantitative", "scale": scale, "axis": None}
-
-    x, y = place("x", "[0, columns]"), place("down", "[height, 0]")
+    x, y = position("x", "[0, columns]"), position("down", "[height, 0]")
     down = "isValid(datum.y) ? tops[datum.row] + tall * (1 - datum.y) : null"
     tiles = (
         layer("tiles")

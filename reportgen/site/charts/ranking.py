@@ -13,6 +13,7 @@ from reportgen.site.charts.axes import (
     layer,
     layered,
     log_ticks,
+    row_axis,
     series_colour,
     series_signals,
     span,
@@ -118,30 +119,20 @@ def ranking(
 
 def _arrows(marks: Sequence[Mark], y: Sequence[float], low: float, high: float) -> Columns:
     """Where intervals leave the axis."""
-    found = []
+    arrows = []
     for mark, place in zip(marks, y, strict=True):
         if mark.low is not None and mark.low < low:
-            found.append((place, low, mark.series, False))
+            arrows.append((place, low, mark.series, False))
         if mark.high is not None and mark.high > high:
-            found.append((place, high, mark.series, True))
-    return dict(zip(("y", "x", "series", "right"), zip(*found, strict=True), strict=True)) if found else {}
+            arrows.append((place, high, mark.series, True))
+    return dict(zip(("y", "x", "series", "right"), zip(*arrows, strict=True), strict=True)) if arrows else {}
 
 
 def _ranking(log: bool, legend: bool, shaded: bool) -> Any:
     import altair as alt
 
     x = value_axis("x", log)
-    names = {"values": expr("sequence(length(labels))"), "labelExpr": "labels[datum.value]", "labelColor": expr("ink")}
-    names |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
-    names |= {
-        "labelOffset": expr("-7 * (length(labels[datum.value]) - 1)"),
-        "labelFontWeight": expr("indexof(headings, datum.value) < 0 ? 400 : 700"),
-        "grid": False,
-        "ticks": False,
-        "domain": False,
-    }
-    rows = {"domain": expr("[length(labels) - 0.5, -0.5]"), "nice": False, "zero": False}
-    y = alt.Y("y:Q", scale=rows, axis=names)
+    y = alt.Y("y:Q", **row_axis(labelFontWeight=expr("indexof(headings, datum.value) < 0 ? 400 : 700")))
     colour = alt.Color(**series_colour(legend))
     marks = layer("marks").encode(y=y, color=colour, tooltip=alt.Tooltip(**TOOLTIP))
 

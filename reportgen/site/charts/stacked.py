@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from reportgen.site.charts.axes import TOOLTIP, layer, layered, series_signals, value_axis, wrapped
+from reportgen.site.charts.axes import TOOLTIP, layer, layered, row_axis, series_signals, value_axis, wrapped
 from reportgen.site.charts.chart import Chart, Columns, Variant
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.ranking import NARROW_LETTERS, WIDE_LETTERS
@@ -29,15 +29,7 @@ def stacked_bars(labels: Sequence[str], levels: Sequence[str], parts: Columns, t
 def _stacked() -> Any:
     import altair as alt
 
-    names = {"values": expr("sequence(length(labels))"), "labelExpr": "labels[datum.value]", "labelColor": expr("ink")}
-    names |= {"labelLimit": 0, "labelLineHeight": 14, "labelPadding": 10, "labelOverlap": False, "title": None}
-    names |= {
-        "labelOffset": expr("-7 * (length(labels[datum.value]) - 1)"),
-        "grid": False,
-        "ticks": False,
-        "domain": False,
-    }
-    y = alt.Y("y:Q", scale={"domain": expr("[length(labels) - 0.5, -0.5]"), "nice": False, "zero": False}, axis=names)
+    y = alt.Y("y:Q", **row_axis())
     x = value_axis("x", grid=False)
     ramp = {"domain": expr("[-0.7, length(series) - 1]"), "range": colours("ramp"), "interpolate": "rgb"}
     key = {"type": "symbol", "title": None, "values": expr("sequence(length(series))"), "direction": "horizontal"}
