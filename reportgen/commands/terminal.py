@@ -41,12 +41,12 @@ class Terminal:
     def report(self, results: Results) -> None:
         report = Report(results)
         rows = report.rows("rows")["n"][-1]
-        noun = "factor" if results.about.kind == "factorial" else "feature"
+        features = counted(len(report.features), report.noun)
         reused = sum(bool(timing["cached"]) for timing in results.timings)
         cached = f", {reused} of {len(results.timings)} steps from the cache" if reused else ""
-        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {counted(len(report.features), noun)}{cached}")
-        found = (factorial.cautions if noun == "factor" else cautions)(report)
-        found += [each for outcome in report.outcomes.values() for each in question_cautions(report, outcome)]
-        advice = [f"{caution.text} {caution.advice}" for caution in found if caution.advice]
+        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {features}{cached}")
+        warnings = (factorial.cautions if results.about.kind == "factorial" else cautions)(report)
+        warnings += [each for outcome in report.outcomes.values() for each in question_cautions(report, outcome)]
+        advice = [f"{caution.text} {caution.advice}" for caution in warnings if caution.advice]
         for text in dict.fromkeys([*advice, *results.private_notices]):
             self.console.print(f"  Warning: {text}", style="yellow")

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from reportgen.results.schema import Schema
+from reportgen.results.schema import MODEL, Schema
 
-MODEL = "outcome model"
 PARTS = "part link x:number x_low:number x_high:number"
 THEIRS = {"feature": "their_feature", "level": "their_level"}
 """Another study's names have passed its own gate, and say nothing of this study's people."""

@@ -70,6 +70,11 @@ class About(Record):
     """The named releases beside which figures were rounded, because few people differ."""
     release: str = "latest"
 
+    @property
+    def unprotected(self) -> bool:
+        """Whether its figures may reveal single people. A simulation's runs need no protection."""
+        return self.min_cell == 1 and self.kind != "factorial"
+
 
 @dataclass(frozen=True, repr=False)
 class Results:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from reportgen.results.schema import Schema
+from reportgen.results.schema import INTERVAL, Schema
 
 CRUDE = "Crude"
 """The name of the regression that an exposure gets where the study states none."""
-INTERVAL = "estimate ci_low ci_high"
 FIT = "outcome model adjusted:flag imputed:flag"
 TERM = f"{FIT} feature level per:number step:number reference"
 

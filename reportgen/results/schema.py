@@ -11,9 +11,12 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 Role = Literal["key", "count", "statistic"]
-Status = Literal["exact", "rounded", "withheld"]
 DTYPES = {"text": "str", "number": "float64", "integer": "Int64", "flag": "boolean"}
 USUAL_TYPE: dict[Role, str] = {"key": "text", "count": "integer", "statistic": "number"}
+
+
+MODEL = "outcome model"
+INTERVAL = "estimate ci_low ci_high"
 
 
 class Column(NamedTuple):

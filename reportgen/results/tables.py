@@ -7,12 +7,10 @@ from functools import cache
 
 from reportgen.results.equation_tables import EQUATIONS
 from reportgen.results.question_tables import QUESTION
-from reportgen.results.schema import Schema
+from reportgen.results.schema import INTERVAL, MODEL, Schema
 
-INTERVAL = "estimate ci_low ci_high"
 POINT = "feature x:number level"
 GROUP = "feature level x_low:number x_high:number"
-MODEL = "outcome model"
 DESCRIBED = "estimate sd q1 median q3"
 SHARED = Schema("what a page may ask of any table", f"{MODEL} {POINT} metric", INTERVAL, "n")
 

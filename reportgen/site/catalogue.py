@@ -84,8 +84,7 @@ def _entry(editions: list[Edition]) -> dict[str, Any]:
         (each.about.release if each.named else "Latest build", each.about.date, _href(each.about), each in older)
         for each in editions
     ]
-    abouts = [each.about for each in editions]
-    unprotected = [about.release for about in abouts if about.min_cell == 1 and about.kind != "factorial"]
+    unprotected = [each.about.release for each in editions if each.about.unprotected]
     return {
         "title": newest.study.get("title") or newest.name,
         "href": _href(newest),

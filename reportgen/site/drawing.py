@@ -121,7 +121,7 @@ def _site(report: Report, outline: Outline) -> dict[str, Any]:
         "release": about.release,
         "date": about.date,
         "min_cell": about.min_cell,
-        "unprotected": about.min_cell == 1 and (about.kind != "factorial"),
+        "unprotected": about.unprotected,
         "weights": report.weights,
         "logo": "images/logo.txt" in report.results.files,
         "menu": [(name, page.path) for name, page in outline.menu],

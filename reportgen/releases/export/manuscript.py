@@ -66,7 +66,7 @@ def manuscript(report: Report) -> list[Part]:
     references: dict[str, int] = {}
     said: set[object] = set()
     main, extra = _Numbering(report, "", said), _Numbering(report, "S", said)
-    parts: list[Part] = [Text(UNPROTECTED, "lead")] if report.about.min_cell == 1 and report.noun != "factor" else []
+    parts: list[Part] = [Text(UNPROTECTED, "lead")] if report.about.unprotected else []
     parts += [Title("Methods", 1), *_with_citations(report, main.sections(placed["methods"]), references)]
     results = list(main.sections([*placed["opening"], *placed["cohort"], *placed["results"]]))
     parts += [Title("Results", 1), *results]

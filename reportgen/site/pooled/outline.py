@@ -28,14 +28,13 @@ def outline(report: Report) -> Outline:
             report.outcomes[name] = replace(outcome, horizon="each site’s own horizon")
     ranked = [each.feature.name for outcome in report.outcomes.values() for each in comparisons(report, outcome)]
     report.paged = set(list(dict.fromkeys(ranked))[: report.most_pages])
-    methods = methods_page(report)
     main = [
         ("Overview", _overview(report)),
         ("Validation", validation_page(report)),
         ("Features", features_page(report)),
         ("Performance", performance_page(report)),
         ("Agreement", agreement_page(report)),
-        ("Methods", replace(methods, sections=[each for each in methods.sections if each.title != "Study file"])),
+        ("Methods", methods_page(report)),
     ]
     return Outline(main, feature_pages(report))
 
@@ -106,12 +105,6 @@ def _sites(report: Report, outcome: Variable) -> Table:
         ]
         for row in report.rows("sites", outcome=outcome.name)
     ]
-    columns = [
-        "Site",
-        "People",
-        summary_title(outcome),
-        "Features given",
-        "Release",
-    ]
+    columns = ["Site", "People", summary_title(outcome), "Features given", "Release"]
     note = "The sites shared only their published results. No one’s own record left a site."
     return Table(columns, rows, "The people and the outcome at each site", note)

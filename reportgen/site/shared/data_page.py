@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from reportgen.results.report import Report, Variable
+from reportgen.results.stages import ANALYSED
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Page, Section, Table, Text
 from reportgen.site.charts.chart import Columns
@@ -52,7 +53,7 @@ def data_page(report: Report, design: Sequence[Section] = ()) -> Page:
 
 
 def _outcomes(report: Report) -> Table:
-    analysed = report.rows("rows", step="Analysed").first.n
+    analysed = report.rows("rows", step=ANALYSED).first.n
     rows = []
     for outcome in report.outcomes.values():
         row, said = report.totals(outcome), words(outcome)

@@ -32,6 +32,7 @@ def methods_page(report: Report) -> Page:
     versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
     facts = f"Computed on {about.date} with {versions}, and random seed {report.study.get('seed', 0)}."
     checksum = Text(f"SHA-256 of the data: {about.data_sha256}", "note") if about.data_sha256 else None
+    study_file = Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})
     sections = [
         Section("Preparing the data", preparation(report)),
         Section("Weights", [Text(_weighting(report))]),
@@ -40,11 +41,7 @@ def methods_page(report: Report) -> Page:
         Section("Further analyses", further, paper="supplement"),
         Section("Privacy", privacy_summary(report)),
         Section("Software", [Text(facts), checksum]),
-        Section(
-            "Study file",
-            [Custom("listing.html", {"text": tomli_w.dumps(report.study, multiline_strings=True)})],
-            paper="none",
-        ),
+        Section("Study file", [] if about.kind == "pooled" else [study_file], paper="none"),
         Section(
             "Downloads",
             [_downloads(report)],
@@ -89,11 +86,8 @@ def _left_out(report: Report) -> list[Block]:
     blocks: list[Block] = [Heading("Left out")] if titles else []
     for (outcome, reason), names in titles.items():
         scope = f" for {report.outcomes[outcome].label}" if outcome else ""
-        blocks.append(
-            Text(
-                f"{'Each of these' if names[1:] else 'This'} was left out{scope}, because {reason}: {'; '.join(names)}."
-            )
-        )
+        which = "Each of these" if len(names) > 1 else "This"
+        blocks.append(Text(f"{which} was left out{scope}, because {reason}: {'; '.join(names)}."))
     return blocks
 
 

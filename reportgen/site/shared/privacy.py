@@ -11,7 +11,7 @@ def privacy_summary(report: Report) -> list[Block]:
     about, k = report.about, report.about.min_cell
     if k == 1:
         off = "No small-cell rule was applied. Counts and curves may describe single people."
-        return [] if about.kind == "factorial" else [Text(off)]
+        return [Text(off)] if about.unprotected else []
     opening = (
         f"No count from 1 to {k - 1} is given. Rounded figures are marked ≈. Each individual curve and dot is the mean "
         f"of at least {k} similar people. These are the small-cell rules of health research, not differential privacy."
