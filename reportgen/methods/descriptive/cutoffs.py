@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, observational
+from reportgen.methods.phrases import Account, Label, sentences
 from reportgen.methods.regression.associations import effect_columns
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.people import Basis
@@ -17,6 +19,7 @@ from reportgen.stats.inference import LEVEL, normal_p, q_values
 from reportgen.stats.regression import NotEstimable
 
 EXPLORATORY = "Exploratory: chosen from these data. The p-value allows for the search; the interval does not."
+CITATION = "Worsley KJ (1982). An improved Bonferroni inequality and applications. Biometrika 69, 297-302."
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -80,17 +83,23 @@ def best_edge(profile: Profile) -> tuple[float, float] | None:
     return profile.groups[shown[best]].high, min(1.0, normal_p(z[best]) + crossings)
 
 
+def account(options: NoOptions, data: Dataset, label: Label) -> Account:
+    declared = any(feature.cutoffs for feature in data.features)
+    return sentences(
+        declared and "People strictly above each declared cutoff were compared with the rest.",
+        f"For each {'other ' * declared}number, the bin edge that best parted the outcome was suggested as an "
+        "exploratory cutoff if it stayed significant after correcting for the search over edges (Worsley's bound) and "
+        "for a false discovery rate of 5% across features.",
+    ), CITATION
+
+
 METHOD = Method(
     name="cutoffs",
     title="Cutoffs",
-    citation="Worsley KJ (1982). An improved Bonferroni inequality and applications. Biometrika 69, 297-302.",
+    citation=CITATION,
     run=run,
     tables={"cutoffs": "other"},
-    describe=lambda options: (
-        "People strictly above each declared cutoff were compared with the rest. For other numbers, the bin edge "
-        "that best parted the outcome was suggested as an exploratory cutoff if it stayed significant after correcting "
-        "for the search over edges (Worsley's bound) and for a false discovery rate of 5% across features."
-    ),
+    account=account,
     applies=observational,
     weights=True,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import (
     CURVE,
@@ -18,12 +19,18 @@ from reportgen.methods.model.parts.curves import (
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
 from reportgen.methods.model.parts.sample import SAMPLED, Sample, held_out_target
+from reportgen.methods.phrases import Account, Label, listed, sentences
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import row_loss
 
 MOST_LINES = 30
 MAIN, CROWDS = CURVE | {"metric": "str"}, LINES | {"metric": "str", "event": "float"}
+_LOSSES = {"log_loss": "log loss", "mse": "squared error", "poisson_deviance": "Poisson deviance"}
+CITATION = (
+    "Casalicchio G, Molnar C, Bischl B (2018). Visualizing the feature importance for black box models. "
+    "ECML PKDD 2018, Lecture Notes in Computer Science 11051, 655–670."
+)
 
 
 def run(context: Context, options: CurveOptions) -> Tables:
@@ -70,25 +77,28 @@ def _classes(context: Context, sample: Sample, target: Target) -> list[tuple[flo
     return classes
 
 
+def account(options: CurveOptions, data: Dataset, label: Label) -> Account:
+    losses = listed((_LOSSES[outcome.kind.scoring.loss] for outcome in data.outcomes), "or")
+    split = any(outcome.kind.has_events for outcome in data.outcomes)
+    return sentences(
+        f"Each feature was set, in held-out rows, to each of its levels or to up to {options.points} quantiles of its "
+        f"observed values. The change in a row's {losses} forms its individual conditional importance (ICI) curve, and "
+        "their mean is the partial importance. Each ICI line shown is the mean of a group of rows with similar "
+        f"curves{', either all with the event or all without' * split}. {SAMPLED}",
+        split and "Such a sample favours the rarer outcome, and is weighted back.",
+    ), CITATION
+
+
 METHOD = Method(
     name="partial_importance",
     title="Partial importance and ICI",
-    citation=(
-        "Casalicchio G, Molnar C, Bischl B (2018). Visualizing the feature importance for black box models. "
-        "ECML PKDD 2018, Lecture Notes in Computer Science 11051, 655–670."
-    ),
+    citation=CITATION,
     run=run,
     tables={
         "partial_importance": "curve",
         "partial_importance_ici": "other",
     },
-    describe=lambda options: (
-        f"Each feature was set, in held-out rows, to each of its levels or to up to {options.points} quantiles of its "
-        "observed values. The change in a row's log loss (squared error for a continuous outcome) forms its individual "
-        "conditional importance (ICI) curve, and their mean is the partial importance. Each ICI line shown is the mean "
-        f"of a group of rows with similar curves, either all with the event or all without. {SAMPLED} Such a sample "
-        "favours the rarer outcome, and is weighted back."
-    ),
+    account=account,
     scope="model",
     weights=True,
     options=CurveOptions,

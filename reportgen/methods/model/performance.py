@@ -12,18 +12,39 @@ from reportgen.methods.model.parts.pairs import pairs
 from reportgen.methods.model.parts.performance_curves import curves
 from reportgen.methods.model.parts.tested import tested_by
 from reportgen.methods.model.parts.within_groups import within_groups
+from reportgen.methods.phrases import Account, Label, listed, sentences
 from reportgen.methods.subgroups import check_split
 from reportgen.outcomes.scoring import Estimate
 from reportgen.study.settings import Section, Study
 
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."
 PAIRS = (
-    " Models were compared by their paired differences on the rows that tested both, and one is called better only "
-    "where that interval leaves out 0."
+    "Any two models were compared by their paired differences on the rows that tested both, and one is called "
+    "better only where that interval leaves out 0."
 )
 DELONG = (
-    " DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver "
+    "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver "
     "operating characteristic curves: a nonparametric approach. Biometrics 44, 837–845."
+)
+_SCORES = {
+    "c_index": "Harrell's C",
+    "auc": "the area under the ROC curve (AUC, averaged within folds)",
+    "auprc": "the area under the precision-recall curve",
+    "log_loss": "log loss",
+    "brier": "the Brier score",
+    "calibration_slope": "the calibration slope",
+    "calibration_intercept": "the calibration intercept",
+    "observed_expected": "observed / expected",
+    "r2": "R²",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+    "deviance_explained": "the share of deviance explained",
+    "poisson_deviance": "Poisson deviance",
+}
+_WIDENED = {"auc": "the AUC", "c_index": "C", "calibration_slope": "the slope", "r2": "R²"}
+CITATION = (
+    "Steyerberg EW, Vickers AJ, Cook NR, et al. (2010). Assessing the performance of prediction models: "
+    "a framework for traditional and novel measures. Epidemiology 21, 128–138."
 )
 
 
@@ -62,13 +83,30 @@ def check(data: Dataset, options: Section) -> None:
         check_split(data, name)
 
 
+def account(options: Section, data: Dataset, label: Label) -> Account:
+    scorings = [outcome.kind.scoring for outcome in data.outcomes]
+    metrics = [metric for scoring in scorings for metric in scoring.metrics]
+    scores = listed(_SCORES[metric] for metric in metrics)
+    delong = any(scoring.gives_risks and not scoring.hazards for scoring in scorings)
+    widened = [_WIDENED[metric] for metric in metrics if metric in _WIDENED]
+    risks = any(scoring.gives_risks for scoring in scorings)
+    curves = "Calibration, ROC, precision-recall and decision curves" if risks else "Calibration curves"
+    return sentences(
+        f"Each model was judged on rows that it had not been trained on, by {scores}.",
+        any(scoring.hazards for scoring in scorings)
+        and "Risks were scored at the horizon, weighted by the inverse probability of remaining uncensored.",
+        f"The 95% intervals come from each row's own contribution{' (DeLong’s method for the AUC)' * delong}"
+        f"{', and are clustered' * (data.clusters is not None)}.",
+        bool(widened) and f"For {listed(widened)}, they are widened for any dependence between folds.",
+        f"{curves} were computed from bins of the predictions.",
+        PAIRS,
+    ), sentences(CITATION, delong and DELONG)
+
+
 METHOD = Method(
     name="performance",
     title="Model performance",
-    citation=(
-        "Steyerberg EW, Vickers AJ, Cook NR, et al. (2010). Assessing the performance of prediction models: "
-        "a framework for traditional and novel measures. Epidemiology 21, 128–138." + DELONG
-    ),
+    citation=CITATION,
     run=run,
     tables={
         "performance": "other",
@@ -77,18 +115,7 @@ METHOD = Method(
         "performance_pairs": "other",
         "performance_subgroups": "other",
     },
-    describe=lambda options: (
-        "Each model was judged on rows that it had not been trained on: for a yes/no outcome by the area under the ROC "
-        "curve (AUC, averaged within folds), the area under the precision-recall curve, log loss, Brier score, "
-        "observed / expected, and calibration slope and intercept; for a "
-        "continuous or ordinal outcome by R², mean squared error and mean absolute error; for a count by the share of "
-        "Poisson deviance explained; and for a time to event by Harrell's C, and by the scores of a yes/no outcome at "
-        "the horizon, weighted by the inverse probability of remaining uncensored. "
-        "The 95% intervals come from each row's "
-        "own contribution (DeLong's method for the AUC), and are clustered where rows share an id. Those of the AUC, "
-        "C, the slope and R² are widened for the dependence between folds. Calibration, ROC, "
-        "precision-recall and decision curves were computed from bins of the predictions." + PAIRS
-    ),
+    account=account,
     scope="model",
     weights=True,
     for_model=lambda spec: True,

@@ -14,6 +14,7 @@ from reportgen.errors import InputError
 from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_out_target
+from reportgen.methods.phrases import Account, Label, listed
 from reportgen.models.fit import Fit
 from reportgen.stats.arrays import at_rows
 from reportgen.study.settings import Section
@@ -33,6 +34,7 @@ _WORDS = {
     "mae": "rise in mean absolute error",
     "poisson_deviance": "rise in Poisson deviance",
 }
+CITATION = "Breiman L (2001). Random forests. Machine Learning 45, 5–32."
 
 
 class Options(Section):
@@ -120,31 +122,30 @@ def check(data: Dataset, options: Options) -> None:
             raise InputError(f"methods.permutation.metrics: {error}") from None
 
 
-def describe(options: Options) -> str:
-    measured = " and the ".join(_WORDS[metric] for metric in options.metrics)
-    measured = (
-        measured or "rise in log loss and the drop in AUC (for a number, the rise in mean squared error or deviance)"
-    )
+def account(options: Options, data: Dataset, label: Label) -> Account:
+    usual = (metric for outcome in data.outcomes for metric in outcome.kind.scoring.usual_importance_metrics)
+    measured = listed(f"the {_WORDS[metric]}" for metric in options.metrics or usual)
     times = "once" if options.repeats == 1 else f"{options.repeats} times"
+    clustered = ", and are clustered" * (data.clusters is not None)
     return (
         f"Each feature was shuffled {times} among rows that the model had not been trained on, and its importance is "
-        f"the {measured}. The 95% intervals come from each row's own change, and are clustered where rows share an id. "
+        f"{measured}. The 95% intervals come from each row's own change{clustered}. "
         "They describe the fitted models, not refitting. Correlated features can stand in for each other, so their "
         f"groups were also shuffled together. {SAMPLED}"
-    )
+    ), CITATION
 
 
 METHOD = Method(
     name="permutation",
     title="Permutation importance",
-    citation="Breiman L (2001). Random forests. Machine Learning 45, 5–32.",
+    citation=CITATION,
     run=run,
     tables={
         "permutation": "ranking",
         "permutation_repeats": "other",
         "permutation_groups": "other",
     },
-    describe=describe,
+    account=account,
     scope="model",
     weights=True,
     options=Options,

@@ -106,7 +106,6 @@ METHOD = Method(
     citation=wording.HARRELL,
     run=run,
     tables=dict.fromkeys(TABLES, "other"),
-    describe=lambda question: "",
     account=wording.of_regressions,
     stated=question_of,
     applies=observational,

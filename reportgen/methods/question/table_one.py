@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, Row, Tables, observational
 from reportgen.methods.descriptive.summary import number_columns, share
+from reportgen.methods.phrases import Account, Label
 from reportgen.methods.question.asked import Question, question_of, with_event
 from reportgen.methods.subgroups import Subgroup, check_split, subgroups_of
 from reportgen.outcomes.tally import Tally, each_row, tally
@@ -22,6 +24,10 @@ from reportgen.stats.estimates import Test
 NAME = "summary_by_exposure"
 SKEWED = 1.0
 MOST_TESTED_LEVELS = 50
+CITATION = (
+    "Austin PC (2009). Balance diagnostics for comparing the distribution of baseline covariates between "
+    "treatment groups in propensity-score matched samples. Statistics in Medicine 28, 3083-3107."
+)
 
 
 def run(context: Context, question: Question) -> Tables:
@@ -130,19 +136,25 @@ def _with_tests(tables: Tables) -> Tables:
     return {NAME: tables[NAME].assign(p_value=tests["p_value"].array, test=tests["test"].array)}
 
 
+def account(question: Question, data: Dataset, label: Label) -> Account:
+    exposure = data.features[data.position[str(question.exposure)]]
+    split = ", split at its cutoffs," if exposure.cutoffs else ", split at its median,"
+    several = len(exposure.cutoffs) > 1 if exposure.numeric else len(exposure.levels) > 2
+    return (
+        f"Characteristics were described within each group of {label(exposure.name)}{split * exposure.numeric} by the "
+        "mean and standard deviation, by the median and quartiles where skewed, or by counts and shares of those "
+        "measured. Groups were compared by the absolute standardized mean difference"
+        f"{', averaged over pairs,' * several} and by the test that the table names."
+    ), CITATION
+
+
 METHOD = Method(
     name=NAME,
     title="Characteristics by exposure",
-    citation="Austin PC (2009). Balance diagnostics for comparing the distribution of baseline covariates between "
-    "treatment groups in propensity-score matched samples. Statistics in Medicine 28, 3083-3107.",
+    citation=CITATION,
     run=run,
     tables=dict.fromkeys((NAME, f"{NAME}_tests", f"{NAME}_groups"), "other"),
-    describe=lambda question: (
-        "Characteristics were described within each group of the exposure by the mean and standard deviation, by the "
-        "median and quartiles where skewed, or by counts and shares of those measured. Groups were compared by the "
-        "absolute standardized mean difference, averaged over pairs where there were several, and by the test that "
-        "the table names."
-    ),
+    account=account,
     stated=lambda study: question_of(study) if study.exposure else None,
     after_gate=_with_tests,
     applies=observational,

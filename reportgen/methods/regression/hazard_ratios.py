@@ -7,5 +7,4 @@ METHOD = per_feature(
     "Hazard ratios",
     "Cox regression per feature, with Efron's method for ties",
     "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34, 187-220.",
-    "Any competing event censored follow-up, so the ratios are cause-specific.",
 )

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from reportgen.errors import quoted
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Method, observational
+from reportgen.methods.phrases import Account, Label, has_competing_events, listed, robust_errors, sentences
 from reportgen.methods.regression.associations import associations, check_adjusters
 from reportgen.study.settings import Names, Section
 
-ERRORS = (
-    "Where rows had weights, clusters or repeated ids, standard errors were the sandwich's, with Student's t on one "
-    "degree of freedom fewer than the clusters. The q-values control the false discovery rate across features "
-    "(Benjamini-Hochberg)."
-)
+Q_VALUES = "The q-values control the false discovery rate across features (Benjamini-Hochberg)."
 
 
 class Options(Section):
@@ -19,14 +16,23 @@ class Options(Section):
     """Features to adjust for. Each feature then gets an adjusted row beside its crude one."""
 
 
+def adjustment(effects: str, adjust: list[str], label: Label) -> str:
+    return f"Adjusted {effects} came from models that also held {listed(map(label, adjust))}." if adjust else ""
+
+
 def per_feature(name: str, title: str, regression: str, citation: str, remark: str = "") -> Method:
     """It runs for the kinds whose `effects_table` is `name`."""
 
-    def describe(options: Options) -> str:
-        sentences = [f"{title} came from one {regression}, on the rows where it was measured, with 95% intervals."]
-        if options.adjust:
-            sentences.append(f"Adjusted {title.lower()} came from models that also held {quoted(options.adjust, 100)}.")
-        return " ".join(filter(None, [*sentences, remark, ERRORS]))
+    def account(options: Options, data: Dataset, label: Label) -> Account:
+        censored = name == "hazard_ratios" and has_competing_events(data)
+        return sentences(
+            f"{title} came from one {regression}, on the rows where it was measured, with 95% intervals.",
+            adjustment(title.lower(), options.adjust, label),
+            censored and "Any competing event censored follow-up, so the ratios are cause-specific.",
+            remark,
+            robust_errors(data),
+            Q_VALUES,
+        ), citation
 
     return Method(
         name=name,
@@ -34,7 +40,7 @@ def per_feature(name: str, title: str, regression: str, citation: str, remark: s
         citation=citation,
         run=lambda context, options: associations(name, context.gate, options.adjust),
         tables={name: "ranking", f"{name}_pairs": "other"},
-        describe=describe,
+        account=account,
         options=Options,
         applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == name,
         weights=True,
