@@ -76,8 +76,8 @@ class Method:
     """Gets its options. The pipeline adds the `outcome` and `model` columns. Each row's `basis` is for the gate."""
     tables: Mapping[str, Shape]
     """The main table has the method's name; the others are `<name>_<part>`."""
-    describe: Callable[[Any], str]
-    """From the options, a paragraph that is fit to paste into a paper."""
+    describe: Callable[[Any], str] = lambda options: ""
+    """From the options, a paragraph that is fit to paste into a paper. Where it depends on the data, give `account`."""
     scope: Scope | Callable[[Context], Scope] = "outcome"
     """Runs once, once per outcome, or once per outcome and model. A function chooses for each outcome."""
     options: type[Section] = NoOptions
