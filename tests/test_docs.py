@@ -65,7 +65,7 @@ def trial(tmp_path, monkeypatch):
 
 
 def test_the_first_look_works_as_written(trial):
-    follow("first-study.md")
+    follow("first-study.md", ["summary", "odds_ratios", "risk_curves", "cutoffs", "performance"])
     assert "Death in hospital" in read("site/first/latest/index.html")
     ratios = reportgen.load("site/first/latest").table("odds_ratios")
     assert ratios.query("feature == 'age'").per.tolist() == [10, 10]
