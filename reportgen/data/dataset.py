@@ -11,8 +11,9 @@ from scipy import sparse
 
 from reportgen.outcomes.outcome import Outcome as Outcome
 from reportgen.outcomes.outcome import Sample
+from reportgen.outcomes.scoring import Target
 from reportgen.results.doubts import Doubt
-from reportgen.stats.arrays import Array, Matrix, column_of
+from reportgen.stats.arrays import Array, Matrix, at_rows, column_of, evenly_spaced
 from reportgen.study.section import Value
 
 
@@ -195,6 +196,10 @@ class Dataset:
             return np.ascontiguousarray(self.values[index])
         return self._by_row[index]
 
+    def spaced_rows(self, most: int) -> Matrix:
+        """As `rows`, for at most so many from all through the table."""
+        return self.rows(evenly_spaced(len(self), most))
+
     @cached_property
     def _by_row(self) -> sparse.csr_array:
         return sparse.csr_array(self.values)
@@ -203,20 +208,27 @@ class Dataset:
         """How many distinct people these rows hold."""
         return np.arange(len(self))[index].size if self.person is None else np.unique(self.person[index]).size
 
-    def take(self, index: Array) -> Dataset:
-        def part(codes: Array | None) -> Array | None:
-            return None if codes is None else codes[index]
+    def mask(self, index: Array) -> Array:
+        """True on these rows."""
+        marked = np.zeros(len(self), dtype=bool)
+        marked[index] = True
+        return marked
 
+    def target(self, index: Array | slice = slice(None)) -> Target:
+        """What a model should predict in these rows, worked out from them alone."""
+        return self.outcome.kind.scoring.target(self.outcome.take(index), at_rows(self.weights, index))
+
+    def take(self, index: Array) -> Dataset:
         dense = isinstance(self.values, np.ndarray)
         return replace(
             self,
             values=self.values.T.take(index, axis=1).T if dense else self.values[index],
             outcomes=tuple(outcome.take(index) for outcome in self.outcomes),
-            person=part(self.person),
-            cell=part(self.cell),
-            test=part(self.test),
-            cluster=part(self.cluster),
-            weights=part(self.weights),
+            person=at_rows(self.person, index),
+            cell=at_rows(self.cell, index),
+            test=at_rows(self.test, index),
+            cluster=at_rows(self.cluster, index),
+            weights=at_rows(self.weights, index),
             series=tuple(series.take(index) for series in self.series),
             sites=self.sites and replace(self.sites, codes=self.sites.codes[index]),
             scores={name: values[index] for name, values in self.scores.items()},

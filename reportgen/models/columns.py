@@ -72,7 +72,7 @@ def _recalibrated(spec: ModelSpec, alone: Dataset, validation: Validation, seed:
 
 def _check_direction(spec: ModelSpec, alone: Dataset) -> None:
     """Any model would be called better than a score that is read upside down."""
-    target = alone.outcome.kind.scoring.target(alone.outcome, alone.weights)
+    target = alone.target()
     area, _, high = mean_interval(auc_per_row(target.y, alone.column(0), target.weights), alone.clusters)
     if min(target.y.sum(), len(target) - target.y.sum()) >= 5 and area + REVERSED * (high - area) < 0.5:
         formula = f'{"1 - " if spec.risk else "-"}col("{spec.column}")'

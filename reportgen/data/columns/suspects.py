@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, evenly_spaced
 
 _WHO = "patient|pat|pt|subject|subj|person|participant|respondent|user|customer"
 _WHAT = "record|row|study|case|stay|visit|sample|account|hospital|hosp|chart|serial|encounter|admission"
@@ -44,7 +44,7 @@ _QUANTITY_NAME = re.compile(
 
 def glance(values: Array) -> Array:
     """The distinct values among some thousand evenly spaced rows."""
-    distinct = np.unique(values[:: len(values) // 2000 + 1])
+    distinct = np.unique(values[evenly_spaced(len(values), 2000)])
     return distinct[:-1] if len(distinct) and distinct[-1] != distinct[-1] else distinct
 
 

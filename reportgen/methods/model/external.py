@@ -74,7 +74,7 @@ def _their_baseline(borrowed: Borrowed) -> Iterator[Row]:
 
 def _ranges(context: Context, borrowed: Borrowed) -> Iterator[Row]:
     data = context.data
-    tested = np.isin(np.arange(len(data)), context.fit.tested)
+    tested = data.mask(context.fit.tested)
     for term in borrowed.equation.terms:
         if (j := data.position.get(term.feature)) is None:
             empty = left_out_column(term.feature, data).only is None

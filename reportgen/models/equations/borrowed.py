@@ -24,7 +24,7 @@ from reportgen.results.equation import TOO_COARSE, Equation, Term, too_coarse
 from reportgen.results.gated import Results
 from reportgen.results.report import Report, Row
 from reportgen.results.times import unit_of_time
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, looked_up
 from reportgen.study.models import ModelSpec
 
 MOST_OUTSIDE = 0.5
@@ -54,7 +54,7 @@ def borrowed_fit(spec: ModelSpec, release: Results, data: Dataset, units: Mappin
         encoding, intercept = _encoding(borrowed, data, units)
     except InputError as error:
         raise InputError(printable([f'Model "{spec.name}", from {spec.release}: {error}'])) from None
-    sample, scale = data.rows(slice(None, None, len(data) // SAMPLE_ROWS + 1)), SCALES[borrowed.equation.link]
+    sample, scale = data.spaced_rows(SAMPLE_ROWS), SCALES[borrowed.equation.link]
     model = linear_model(scale, encoding, np.ones(len(encoding.inputs)), intercept, sample)
     if scale == "log_hazard":  # the baseline hazard is in the intercept
         model = replace(model, risk=RiskAtHorizon(np.ones(1)))
@@ -189,13 +189,13 @@ def numbers_of(feature: Feature, column: Array) -> Array:
     if feature.numeric:
         return column
     try:
-        by_code = np.array([*map(float, feature.raw_levels or feature.levels), np.nan])
+        by_code = [float(level) for level in feature.raw_levels or feature.levels]
     except ValueError:
         raise InputError(
             f'"{feature.name}" is a number in the equation, but here it has the levels {quoted(feature.levels)}. '
             "Give it as a number."
         ) from None
-    return by_code[np.nan_to_num(column, nan=-1).astype(np.intp)]
+    return looked_up(by_code, column)
 
 
 def _points_by_code(term: Term, feature: Feature, column: Array) -> Array:

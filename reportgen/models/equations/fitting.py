@@ -18,7 +18,7 @@ from reportgen.models.fit import Fold
 from reportgen.models.hazards import RiskAtHorizon, step_ends
 from reportgen.models.wording import hazards_described
 from reportgen.results.equation import Link
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, evenly_spaced
 from reportgen.stats.penalised import WEAK, ridge, smoothed
 from reportgen.stats.regression import Separated, independent_terms, newton
 from reportgen.study.models import ModelSpec
@@ -95,7 +95,7 @@ def solved(data: Dataset, kind: str, rows: Array, columns: Array, competing: boo
     response = Response.of(data.outcome, data.weights, rows, competing)
     problem = Problem.of(data, response, columns, smooth=kind == "additive")
     coef, plain = problem.solve()
-    sample = data.rows(slice(None, None, len(data) // SAMPLE_ROWS + 1))
+    sample = data.spaced_rows(SAMPLE_ROWS)
     return Solved(
         problem, coef, plain, linear_model(SCALES[response.link], problem.encoding, coef[1:], coef[0], sample)
     )
@@ -116,7 +116,7 @@ def equation_fold(data: Dataset, spec: ModelSpec, train: Array, test: Array, col
             combined = both(model.predict(rows, additive=True), rival.model.predict(rows, additive=True))
             risk = replace(risk, competing=rival.problem.response.baseline(np.zeros(len(train)), ends))
         model, settings = replace(model, risk=risk), settings + hazards_described(competes)
-    native = "coefficient", model.spread(data.rows(train[:: len(train) // SAMPLE_ROWS + 1]))
+    native = "coefficient", model.spread(data.rows(train[evenly_spaced(len(train), SAMPLE_ROWS)]))
     return Fold(train, test, model, model.predict(rows), native, settings, combined)
 
 

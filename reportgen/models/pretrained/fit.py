@@ -20,7 +20,7 @@ from reportgen.models.pretrained.function import FunctionClassifier, FunctionReg
 from reportgen.models.pretrained.levels import plain_text
 from reportgen.models.pretrained.table_form import Trial, feature_positions
 from reportgen.outcomes.outcome import Outcome
-from reportgen.stats.arrays import Array
+from reportgen.stats.arrays import Array, evenly_spaced
 from reportgen.stats.metrics import auc_per_row, mean_interval
 from reportgen.study.models import ModelSpec
 
@@ -39,12 +39,12 @@ def pretrained_fit(estimator: Any, spec: ModelSpec, data: Dataset) -> Fit:
     event = _event_classes(estimator, name, outcome)
 
     columns, order = np.unique(feature_positions(estimator, spec, data.features, name), return_inverse=True)
-    tried = slice(None, None, len(data) // int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)) + 1)
+    tried = evenly_spaced(len(data), int(np.clip(TRIAL_CELLS // len(columns), 300, TRIAL_ROWS)))
     read, rows = [data.features[j] for j in columns], dense_columns(data.rows(tried), columns)
     _check_codes(name, data, {feature.name for feature in read})
     trial = Trial(estimator, event, spec, name, read, rows, y[tried])
     decoder = trial.decoder(order, long_form=not isinstance(data.values, np.ndarray))
-    checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
+    checked = data.spaced_rows(CHECKED_ROWS)
     model, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
     if len(columns) > 1 and not (column_names(estimator) or spec.features):
         trial.confirm_order(decoder, model, data.rows(tried))

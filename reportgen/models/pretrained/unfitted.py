@@ -54,14 +54,13 @@ def cross_validated(model: Unfitted, spec: ModelSpec, data: Dataset, splits: Seq
     dtypes = {k: pd.CategoricalDtype(levels[k][:-1]) for k in levels if names[k] in model.categorical}
     decoder = Decoder(order, tuple(names), levels, dtypes)
     event = np.array([False, True]) if scoring.gives_risks else None
-    checked = data.rows(slice(None, None, len(data) // CHECKED_ROWS + 1))
+    checked = data.spaced_rows(CHECKED_ROWS)
     settings = f"The authors’ own model ({steps_named(model.estimator)}), fitted afresh on each fold’s training rows."
 
     folds = []
     for train, test in splits:
-        target = scoring.target(data.outcome.take(train), None if data.weights is None else data.weights[train])
         table = decoder(dense_columns(data.rows(train), columns))
-        estimator = _fitted(model.estimator, table, target, seed, name)
+        estimator = _fitted(model.estimator, table, data.target(train), seed, name)
         adapted, native = adapt(Prediction(estimator, decoder, event), decoder, name, data.features, columns, checked)
         folds.append(Fold(train, test, adapted, predict_rows(adapted, data, test), native, settings))
     return Fit(spec, tuple(folds), held_out=True)

@@ -28,7 +28,7 @@ def final_model(context: Context) -> LinearModel:
 
 
 def developed_on(context: Context) -> People:
-    return among("training rows", np.isin(np.arange(len(context.data)), final_rows(context)))
+    return among("training rows", context.data.mask(final_rows(context)))
 
 
 def basis_of_terms(context: Context, profiles: list[Profile], groups: list[People]) -> Basis:

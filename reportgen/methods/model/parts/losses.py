@@ -29,7 +29,7 @@ def loss_withheld(context: Context) -> str | None:
 
 def on_tested(context: Context, counts: tuple[str, ...] = ("n",)) -> Basis:
     """The basis of a row that tells the outcomes of all the test rows."""
-    return on_rows(_tested_mask(context), counts)
+    return on_rows(context.data.mask(context.fit.tested), counts)
 
 
 def on_rows(rows: Array, counts: tuple[str, ...] = ("n",)) -> Basis:
@@ -38,10 +38,4 @@ def on_rows(rows: Array, counts: tuple[str, ...] = ("n",)) -> Basis:
 
 
 def tested_people(context: Context) -> People:
-    return among(TEST_ROWS, _tested_mask(context))
-
-
-def _tested_mask(context: Context) -> Array:
-    tested = np.zeros(len(context.data), dtype=bool)
-    tested[context.fit.tested] = True
-    return tested
+    return among(TEST_ROWS, context.data.mask(context.fit.tested))

@@ -48,8 +48,7 @@ def pairs(context: Context, options: object) -> Tables:
 
 
 def _compared(data: Dataset, one: Entrant, other: Entrant) -> Iterator[Row]:
-    everyone = np.arange(len(data))
-    shared = np.isin(everyone, one.rows) & np.isin(everyone, other.rows)
+    shared = data.mask(one.rows) & data.mask(other.rows)
     if shared.sum() < 2:
         return
     (tested, own), (rival, theirs) = one.on(shared), other.on(shared)

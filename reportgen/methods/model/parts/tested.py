@@ -7,20 +7,25 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.models.fit import Fit
 from reportgen.outcomes.scoring import Ranks, Tested
+from reportgen.stats.arrays import at_rows
 
 COMPARED_ROWS, COMPARED_MODELS = 1000, 5
 
 
 def tested_by(data: Dataset, fit: Fit) -> Tested:
     fold = np.repeat(np.arange(len(fit.folds)), [len(each.test) for each in fit.folds])
-    clusters, weights = (None if each is None else each[fit.tested] for each in (data.clusters, data.weights))
-    outcome = data.outcome.take(fit.tested)
-    target = outcome.kind.scoring.target(outcome, weights)
-    ranks = None if fit.column is None else Ranks(fit.column, fit.column)
-    wider = widening(*variances(data, fit))
-    site = None if data.sites is None else data.sites.codes[fit.tested]
     return Tested(
-        outcome, target, fit.scored, fit.predictions, fold, clusters, weights, wider, ranks, site, bool(ranks)
+        outcome=data.outcome.take(fit.tested),
+        target=data.target(fit.tested),
+        predictions=fit.scored,
+        explained=fit.predictions,
+        fold=fold,
+        clusters=at_rows(data.clusters, fit.tested),
+        weights=at_rows(data.weights, fit.tested),
+        widening=widening(*variances(data, fit)),
+        ranks=None if fit.column is None else Ranks(fit.column, fit.column),
+        site=None if data.sites is None else data.sites.codes[fit.tested],
+        of_column=fit.column is not None,
     )
 
 
@@ -28,7 +33,7 @@ def variances(data: Dataset, fit: Fit) -> tuple[float, float]:
     """Of the predictions: what the other folds' rows add by training the model, and the whole."""
     if len(fit.folds) < 2 or fit.column is not None:
         return 0.0, 0.0
-    rows = data.rows(slice(None, None, len(data) // COMPARED_ROWS + 1))
+    rows = data.spaced_rows(COMPARED_ROWS)
     predictions = np.array([fold.model.predict(rows) for fold in fit.folds[:COMPARED_MODELS]])
     predictions -= predictions.mean(axis=1, keepdims=True)
     return (len(fit.folds) - 1) * predictions.var(axis=0, ddof=1).mean(), predictions.var()
