@@ -28,7 +28,7 @@ from reportgen.data.readers.table import ROW_NAMES, RawTable, is_number
 from reportgen.data.readers.typed import content_hash, read_frame
 from reportgen.data.roles.order import drift_notices, time_blocks
 from reportgen.data.roles.other_rows import on_other_rows
-from reportgen.data.roles.people import Units, find_units, whole_people
+from reportgen.data.roles.people import Grouping, find_grouping, whole_people
 from reportgen.data.roles.review import reviewed
 from reportgen.data.roles.steps import check_one_row_per_run
 from reportgen.data.roles.tabulated import check_not_tabulated
@@ -139,12 +139,12 @@ def _described(reading: ColumnReading, label: str | None, unit: str | None) -> C
     return replace(reading, label=label, unit=unit)
 
 
-def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Units:
+def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Grouping:
     """The rows' people and clusters. Blocks of time are clusters where nothing else ties rows together."""
     if study.factorial and not study.collapses:
         check_one_row_per_run(study, table)
     check_not_tabulated(study, table)
-    units = find_units(study, table)
+    units = find_grouping(study, table)
     independent = units.person is None and units.cluster is None and not study.factorial
     in_time = study.data.order or (study.data.order is None and independent)
     if in_time and (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])):

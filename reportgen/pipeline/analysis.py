@@ -221,10 +221,10 @@ def _validation(study: Study, data: Dataset, kind: str, fitted: Mapping[Any, Any
 
 def _models_table(study: Study, plan: Plan, fitted: pd.DataFrame | None) -> pd.DataFrame:
     kinds = {spec.name: spec.kind or _kind_of(spec) for spec in study.model_specs}
-    found = {} if fitted is None else fitted.set_index(["outcome", "model"]).to_dict("index")
+    by_model = {} if fitted is None else fitted.set_index(["outcome", "model"]).to_dict("index")
     rows = []
     for outcome, model in plan.trainings:
-        row = found.get((outcome, model), {"note": "There are too few rows or events to test a model honestly."})
+        row = by_model.get((outcome, model), {"note": "There are too few rows or events to test a model honestly."})
         validation = _validation(study, plan.workspace.data, kinds[model], row)
         rows.append({"outcome": outcome, "model": model, "kind": kinds[model], "validation": validation, **row})
     columns = ["outcome", "model", "kind", "settings", "validation", "held_out", "scale", "note"]

@@ -51,7 +51,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Training:
+class FitSteps:
     """The steps that fit one model for one outcome."""
 
     key: str
@@ -71,7 +71,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.selected = selected(self.study)
-        self.trainings: dict[tuple[str, str], Training | None] = {}
+        self.trainings: dict[tuple[str, str], FitSteps | None] = {}
         self.left_out: list[LeftOut] = []
         self._steps: dict[tuple[str, str | None], list[Step]] = {}
         self._splits: dict[str, list[tuple[Array, Array]]] = {}
@@ -113,7 +113,7 @@ class Plan:
             self._steps[name, outcome] = steps
         return self._steps[name, outcome]
 
-    def _parts(self, name: str, scope: Scope, training: Training | None = None) -> list[Step]:
+    def _parts(self, name: str, scope: Scope, training: FitSteps | None = None) -> list[Step]:
         chosen, options, workspace = method(name), options_of(self.study, name), self.workspace
         context = workspace.context(scope.outcome)
         uses = chosen.uses(context) if callable(chosen.uses) else chosen.uses
@@ -151,7 +151,7 @@ class Plan:
             for part in range(chosen.parts(context, options))
         ]
 
-    def _across(self, name: str, outcome: str, trainings: Mapping[str, Training]) -> Step:
+    def _across(self, name: str, outcome: str, trainings: Mapping[str, FitSteps]) -> Step:
         options = options_of(self.study, name)
 
         def task(done: Mapping[Step, Any]) -> Task:
@@ -160,7 +160,7 @@ class Plan:
         key = key_of(name, self.workspace.min_cell, [(model, each.key) for model, each in trainings.items()])
         return Step(name, key, task, tuple(step for each in trainings.values() for step in each.steps), Scope(outcome))
 
-    def _training(self, outcome: str, spec: ModelSpec) -> Training | None:
+    def _training(self, outcome: str, spec: ModelSpec) -> FitSteps | None:
         """None where the rows are too few to validate a model."""
         if (outcome, spec.name) not in self.trainings:
             by_source = {"kind": self._fitted, "release": self._borrowed, "score": self._column, "risk": self._column}
@@ -168,7 +168,7 @@ class Plan:
             self.trainings[outcome, spec.name] = train(outcome, spec)
         return self.trainings[outcome, spec.name]
 
-    def _fitted(self, outcome: str, named: ModelSpec) -> Training | None:
+    def _fitted(self, outcome: str, named: ModelSpec) -> FitSteps | None:
         data, spec = self.workspace.context(outcome).data, ModelSpec(**named.model_dump(include=FITTED_BY))
         for name in spec.features or ():
             require_feature(data, f'Model "{named.name}", features', name)
@@ -197,10 +197,10 @@ class Plan:
 
         steps = tuple(step(i, FitTask(outcome, spec, *fold)) for i, fold in enumerate(self._splits[outcome]))
         return (
-            Training(key, steps, lambda done: Fit(spec, tuple(done[step] for step in steps), True)) if steps else None
+            FitSteps(key, steps, lambda done: Fit(spec, tuple(done[step] for step in steps), True)) if steps else None
         )
 
-    def _borrowed(self, outcome: str, spec: ModelSpec) -> Training:
+    def _borrowed(self, outcome: str, spec: ModelSpec) -> FitSteps:
         from reportgen.models.equations.borrowed import borrowed_fit
 
         data = self.workspace.context(outcome).data
@@ -210,9 +210,9 @@ class Plan:
         units[outcome] = stated.unit or units.get(stated.time or stated.column)
         fit = borrowed_fit(spec, self.releases[str(spec.release)], data, units)
         constants = {column.name: column.only for column in data.reading.columns if column.only is not None}
-        return Training(key_of("borrowed", self.data_key, outcome, repr(fit.borrowed), constants), (), lambda done: fit)
+        return FitSteps(key_of("borrowed", self.data_key, outcome, repr(fit.borrowed), constants), (), lambda done: fit)
 
-    def _column(self, outcome: str, spec: ModelSpec) -> Training | None:
+    def _column(self, outcome: str, spec: ModelSpec) -> FitSteps | None:
         from reportgen.models.columns import column_fit
 
         data, validation = self.workspace.context(outcome).data, self.study.validation
@@ -220,9 +220,9 @@ class Plan:
             return None
         values = hashlib.sha256(data.scores[str(spec.column)].tobytes()).digest()
         key = key_of("column", self.data_key, outcome, values, spec.model_dump(), validation.model_dump())
-        return Training(key, (), lambda done: fit)
+        return FitSteps(key, (), lambda done: fit)
 
-    def _pretrained(self, outcome: str, spec: ModelSpec) -> Training | None:
+    def _pretrained(self, outcome: str, spec: ModelSpec) -> FitSteps | None:
         from reportgen.models.pretrained.files import load_model
         from reportgen.models.pretrained.fit import pretrained_fit
         from reportgen.models.pretrained.unfitted import Unfitted, cross_validated
@@ -236,7 +236,7 @@ class Plan:
         else:
             return None
         content = hashlib.sha256((self.study.folder / spec.file).read_bytes()).digest() if spec.file else spec.name
-        return Training(key_of("pretrained", self.data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
+        return FitSteps(key_of("pretrained", self.data_key, outcome, content, spec.model_dump()), (), lambda done: fit)
 
     @cached_property
     def data_key(self) -> str:
@@ -260,7 +260,7 @@ class Plan:
         return key_of(shown, self.workspace.binning)
 
 
-def _describer(training: Training) -> Callable[[Mapping[Step, Any]], Task]:
+def _describer(training: FitSteps) -> Callable[[Mapping[Step, Any]], Task]:
     def task(done: Mapping[Step, Any]) -> Task:
         fit = training.fit(done)
         first = fit.folds[0]

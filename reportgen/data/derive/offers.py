@@ -24,7 +24,7 @@ from reportgen.data.derive.runs import grouped
 from reportgen.data.derive.summaries import RowsById
 from reportgen.data.derive.values import Values
 from reportgen.data.readers.table import RawTable, as_floats, blank, encoded, is_number, is_text
-from reportgen.data.roles.people import find_units
+from reportgen.data.roles.people import find_grouping
 from reportgen.data.roles.steps import is_clock_name, step_column
 from reportgen.errors import InputError
 from reportgen.study.paths import NAME
@@ -143,7 +143,7 @@ def _summary(values: Values, is_outcome: bool, study: Study) -> str | None:
 
 
 def _with_visits(study: Study, table: RawTable) -> Study:
-    if not (id := study.data.id or find_units(study, table).id):
+    if not (id := study.data.id or find_grouping(study, table).id):
         return study
     codes = np.unique(encoded(table.columns[id].values)[0], return_inverse=True)[1]
     groups = RowsById(codes, int(codes.max()) + 1)

@@ -25,7 +25,9 @@ _MOST_COLUMNS = 300
 _BINS = 6
 
 
-def results(columns: Mapping[str, Array], stated: Collection[str], outcomes: Sequence[Array]) -> dict[str, Verdict]:
+def result_columns(
+    columns: Mapping[str, Array], stated: Collection[str], outcomes: Sequence[Array]
+) -> dict[str, Verdict]:
     """Verdicts for the columns that are not factors. The `stated` ones are factors, whatever they look like."""
     # BehaviorSpace's [step] is when the run stopped.
     names = [name for name in columns if name not in stated and (name == "[step]" or suspects.is_run_cost(name))]

@@ -28,13 +28,13 @@ _ENDING = re.compile(rf"{_STATUS.pattern}|\b(?:death|dead|died|dth|deceased|aliv
 _MOST_STATUSES = 5
 
 
-class FollowUp(NamedTuple):
+class FollowUpColumn(NamedTuple):
     name: str
     plain: bool
     """Its name and its values leave little doubt."""
 
 
-def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -> list[FollowUp]:
+def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -> list[FollowUpColumn]:
     """The likeliest first. `event` is 1 or 0, on the same rows as the numbers.
 
     `status` is its column, or empty if it has its time already, and so needs no partner.
@@ -54,7 +54,7 @@ def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -
         explicit = named and words(name) != "time"
         plain = paired or (span and (cut_short or explicit or (named and z < -4)))
         if plain or cut_short or explicit or (named and z < 0) or (span and z < -4):
-            likely.append((not plain, not named, z, FollowUp(name, plain)))
+            likely.append((not plain, not named, z, FollowUpColumn(name, plain)))
     return [column for *_, column in sorted(likely)]
 
 
@@ -82,15 +82,15 @@ def _ends_with_the_study(values: Array, event: Array) -> bool:
     return bool(longest[event == 0].mean() > 0.5 and longest[event == 1].mean() < 0.05)
 
 
-def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[FollowUp]:
+def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[FollowUpColumn]:
     """Numbers that rank people almost as their follow-up does, such as the same time in months, or a last visit."""
     ranks = seen_numbers("", time).ranks
     common = {name: values for name, values in numbers.items() if np.count_nonzero(~np.isnan(values + time)) >= 20}
     alike = (name for name, x in common.items() if rank_correlation(seen_numbers(name, x).ranks, ranks) > 0.9)
-    return [FollowUp(name, _is_span_name(name)) for name in alike]
+    return [FollowUpColumn(name, _is_span_name(name)) for name in alike]
 
 
-def follow_up_notice(column: FollowUp, timed: bool) -> Notice:
+def follow_up_notice(column: FollowUpColumn, timed: bool) -> Notice:
     name, keep = column.name, 'If it is known beforehand, name it in data.features, beside "*".'
     study_it = f"Set time = {toml_value(name)} under [[outcomes]] to study the time to the event"
     fix = ("Add" if timed else f"{study_it}, or add") + f" it to data.exclude. {keep}"

@@ -14,7 +14,7 @@ from reportgen.data.dataset import Notice
 from reportgen.data.readers.table import RawTable
 from reportgen.data.roles.follow_up import is_follow_up_name
 from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
-from reportgen.data.roles.repeats import Comparison, Signs
+from reportgen.data.roles.repeats import RowPairs, Signs
 from reportgen.data.rows import people, read_ids
 from reportgen.data.spelling import are_dates, toml_value
 from reportgen.errors import InputError
@@ -29,7 +29,7 @@ _NUMBERED = re.compile(r"\D{0,12}\d+[a-z]?|[\da-f-]{8,}|[a-z\d]+(?:[-_/][a-z]*\d
 
 
 @dataclass(frozen=True)
-class Units:
+class Grouping:
     id: str | None = None
     """The column that tells people apart."""
     person: Array | None = None
@@ -47,9 +47,9 @@ class _Guess:
     strength: tuple[bool, bool, int, int]
 
 
-def find_units(study: Study, table: RawTable) -> Units:
+def find_grouping(study: Study, table: RawTable) -> Grouping:
     declared = study.data.id or None
-    units = Units(declared, _people(table, declared) if declared else None, study.data.cluster)
+    units = Grouping(declared, _people(table, declared) if declared else None, study.data.cluster)
     if not study.factorial and study.data.id is not False and units.person is None:
         units = _with_guess(study, table, units)
     if units.cluster_column:
@@ -99,7 +99,7 @@ def _clusters(table: RawTable, name: str) -> Array:
     return codes
 
 
-def _with_guess(study: Study, table: RawTable, units: Units) -> Units:
+def _with_guess(study: Study, table: RawTable, units: Grouping) -> Grouping:
     outcomes = [spec.column for spec in study.outcomes]
     names = list(table.columns)
     names = [*outcomes, *names[:_MOST_COLUMNS], *names[-10:], *filter(suspects.is_id_name, names[:2000])]
@@ -111,7 +111,7 @@ def _with_guess(study: Study, table: RawTable, units: Units) -> Units:
     candidates = [column for column in open_columns if column.name != units.id and _could_label(column)]
     if not candidates:
         return units
-    comparison, targets = Comparison(list(seen.values())), [seen[name] for name in outcomes]
+    comparison, targets = RowPairs(list(seen.values())), [seen[name] for name in outcomes]
     guesses = [guess for column in candidates if (guess := _guess(column, comparison.signs(column), targets))]
     guesses.sort(key=lambda guess: guess.strength, reverse=True)
     for guess in guesses:
@@ -221,7 +221,7 @@ def _check_filled_once(table: RawTable, column: Seen, seen: dict[str, Seen], dec
     if len(column.distinct) < 5 or column.counts.max() > 1:
         return
     block = np.cumsum(filled) - 1
-    signs = Comparison(list(seen.values())).signs(Seen(column.name, np.arange(block[-1] + 1), block))
+    signs = RowPairs(list(seen.values())).signs(Seen(column.name, np.arange(block[-1] + 1), block))
     if signs.constant or signs.visits or signs.alike or np.ptp(np.bincount(block)) == 0:
         raise _blank_id(table, column.name, int(filled.argmin()))
 

@@ -29,7 +29,7 @@ class Signs:
     """Whether each group's rows follow each other in the file."""
 
 
-class Comparison:
+class RowPairs:
     """Compares pairs of rows on all columns at once."""
 
     def __init__(self, columns: Sequence[Seen]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from reportgen.data.columns.features import Verdict, left_out
 from reportgen.data.dataset import Notice
-from reportgen.data.roles.factors import results
+from reportgen.data.roles.factors import result_columns
 from reportgen.data.roles.follow_up import copies_of, follow_up_columns, follow_up_notice, untimed_notice
 from reportgen.data.roles.glimpse import glimpsed_rows
 from reportgen.data.roles.labels import number_labels
@@ -27,7 +27,7 @@ def reviewed(study: Study, verdicts: Sequence[Verdict], matrix: Array, outcomes:
     if study.factorial:
         columns = {feature.name: values for feature, values in features}
         # A study that lists its factors, by name or by pattern, has said which they are.
-        changes = results(columns, stated, [o.values for o in outcomes]) if "*" in study.data.features else {}
+        changes = result_columns(columns, stated, [o.values for o in outcomes]) if "*" in study.data.features else {}
         return list((by_name | changes).values())
 
     rows = glimpsed_rows(len(matrix))

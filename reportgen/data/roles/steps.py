@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.data.columns import suspects
 from reportgen.data.readers.table import RawTable
 from reportgen.data.roles.glimpse import Seen, glimpse
-from reportgen.data.roles.repeats import Comparison
+from reportgen.data.roles.repeats import RowPairs
 from reportgen.data.spelling import toml_value
 from reportgen.errors import InputError
 from reportgen.study.settings import Study
@@ -26,7 +26,7 @@ def step_column(study: Study, table: RawTable) -> str | None:
     clocks = [column for name, column in seen.items() if name not in settled and _ticks(column, runs)]
     if not clocks:
         return None
-    comparison = Comparison(list(seen.values()))
+    comparison = RowPairs(list(seen.values()))
     for run in runs:
         # A run's number fixes its factors. A replicate's does not, and any factor may vary fastest within it.
         signs = comparison.signs(run) if len(run.distinct) < run.counts.sum() else None

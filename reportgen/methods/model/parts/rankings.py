@@ -43,10 +43,10 @@ class Ranking:
 
 
 def rankings_in(tables: Mapping[str, pd.DataFrame]) -> list[Ranking]:
-    found = [_by_z(name, tables[name]) for name in EFFECTS if name in tables]
+    rankings = [_by_z(name, tables[name]) for name in EFFECTS if name in tables]
     if (sobol := tables.get("sensitivity")) is not None:
         total = sobol.set_index("feature")["total"].dropna()
-        found.append(Ranking(None, "sensitivity", "total", total, total > 0))
+        rankings.append(Ranking(None, "sensitivity", "total", total, total > 0))
     present = {name: tables[name] for name in MODEL_METHODS if name in tables and len(tables[name])}
     for model in dict.fromkeys(model for table in present.values() for model in table["model"].unique()):
         for name, table in present.items():
@@ -54,8 +54,10 @@ def rankings_in(tables: Mapping[str, pd.DataFrame]) -> list[Ranking]:
             if len(rows):
                 metric = rows["metric"].iloc[0]
                 rows = rows[rows["metric"] == metric]
-                found.append(Ranking(model, name, metric, rows["estimate"], rows.get("ci_low", rows["estimate"]) > 0))
-    return [each for each in found if len(each.importance)]
+                rankings.append(
+                    Ranking(model, name, metric, rows["estimate"], rows.get("ci_low", rows["estimate"]) > 0)
+                )
+    return [each for each in rankings if len(each.importance)]
 
 
 def among_used(ranking: Ranking, every: list[Ranking]) -> Ranking:
