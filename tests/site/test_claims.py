@@ -135,7 +135,7 @@ def test_planted_associations_of_every_shape_are_told(planted):
     # The effects are drawn from a range that includes zero, so only the largest studies must find them.
     assert np.mean([any(CLAIM.search(finding.text) for finding in report) for report in planted[64:88]]) > 0.9
     headlines = " ".join(finding.headline for report in planted for finding in report)
-    for words in ("both low and high", "middle values", "too few events", "too few people", "predict the outcome"):
+    for words in ("both low and high", "middle values", "too few events", "not enough data", "predict the outcome"):
         assert words in headlines
 
 

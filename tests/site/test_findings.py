@@ -278,3 +278,8 @@ def test_a_count_is_blamed_only_if_it_is_small(events, expected):
     assert f"there are {expected} to tell" in said(
         report_of(table, methods={"run": ["summary", "odds_ratios"]}), "rare"
     )
+
+
+def test_a_small_study_of_a_mean_blames_its_size():
+    table = pd.DataFrame({"rare": np.arange(60) % 5 == 0, "died": np.arange(60) // 5 + 0.5})
+    assert "there are too few rows to tell" in said(report_of(table, methods={"run": ["summary", "slopes"]}), "rare")
