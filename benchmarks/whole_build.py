@@ -1,4 +1,4 @@
-"""A whole build of 4,000 ICU stays beside a plain script, then what else its author waits for.
+"""A whole build of 4,000 ICU stays beside a plain script and skore, then what else its author waits for.
 
     python benchmarks/whole_build.py FOLDER [--only plain,waits,models]
 
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 from processes import build, measured, on_one_core_and_two
@@ -34,6 +35,10 @@ def plain(study, root):
     print(f"reportgen, one thread   {ours}\nplain script            {theirs}  (fits {fitting:.1f} s)")
     apart = (theirs.seconds - fitting) / (ours.seconds - ours.fitting)
     print(f"  {apart:.1f}x without fits, {theirs.seconds / ours.seconds:.1f}x with")
+    if find_spec("skore"):
+        script = Path(__file__).with_name("skore_report.py")
+        skore = measured("-W", "ignore", script, table, root / "skore", MPLBACKEND="agg", **ONE_THREAD)
+        print(f"skore, on 40 features   {skore}\n  {skore.seconds / ours.seconds:.1f}x (target 2x)")
 
 
 def waits(study, root):
