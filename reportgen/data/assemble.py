@@ -80,12 +80,12 @@ def assemble(prepared: Prepared) -> Dataset:
         named.columns.clear()
 
     outcomes, roles, notices = read_outcomes(study, table)
-    units = _units(study, table, outcomes)
-    person, test, sites = units.person, None, None
-    notices += units.notices
-    roles += [ColumnReading(name, "id", "id") for name in {study.data.id, units.id} if name]
-    if units.cluster_column and units.cluster_column not in {*study.stated_features, units.id}:
-        roles.append(ColumnReading(units.cluster_column, "cluster", "id"))
+    grouping = _grouping(study, table, outcomes)
+    person, test, sites = grouping.person, None, None
+    notices += grouping.notices
+    roles += [ColumnReading(name, "id", "id") for name in {study.data.id, grouping.id} if name]
+    if grouping.cluster_column and grouping.cluster_column not in {*study.stated_features, grouping.id}:
+        roles.append(ColumnReading(grouping.cluster_column, "cluster", "id"))
     if name := study.validation.column:
         sites = read_sites(study, table, name)
         test = None if sites else held_out_rows(study, table, name)
@@ -110,7 +110,7 @@ def assemble(prepared: Prepared) -> Dataset:
     readings = [replace(v.reading, read_as="id") if v.reading.name in naming else v.reading for v in verdicts]
     readings = [_described(r, *known[r.name]) if any(known.get(r.name, ())) else r for r in readings]
     if not features:
-        why = " ".join(f'"{r.name}": {r.reason}' for r in [r for r in readings if r.reason][:3])
+        why = " ".join([f'"{r.name}": {r.reason}' for r in readings if r.reason][:3])
         raise InputError(
             f"{table.source} has no column left to use as a feature. {why} Add a column, or name one in data.features."
         )
@@ -129,9 +129,19 @@ def assemble(prepared: Prepared) -> Dataset:
     )
     series = prepared.series if kept is None else tuple(each.take(kept) for each in prepared.series)
     data = Dataset(
-        features, values, tuple(outcomes), person, None, test, reading, units.cluster, weights, series, sites, scores
+        features,
+        values,
+        tuple(outcomes),
+        person=person,
+        test=test,
+        reading=reading,
+        cluster=grouping.cluster,
+        weights=weights,
+        series=series,
+        sites=sites,
+        scores=scores,
     )
-    drifting = () if units.times is None else tuple(drift_notices(data, units.times))
+    drifting = () if grouping.times is None else tuple(drift_notices(data, grouping.times))
     return replace(data, reading=replace(reading, notices=reading.notices + drifting))
 
 
@@ -139,20 +149,22 @@ def _described(reading: ColumnReading, label: str | None, unit: str | None) -> C
     return replace(reading, label=label, unit=unit)
 
 
-def _units(study: Study, table: RawTable, outcomes: list[Outcome]) -> Grouping:
+def _grouping(study: Study, table: RawTable, outcomes: list[Outcome]) -> Grouping:
     """The rows' people and clusters. Blocks of time are clusters where nothing else ties rows together."""
     if study.factorial and not study.collapses:
         check_one_row_per_run(study, table)
     check_not_tabulated(study, table)
-    units = find_grouping(study, table)
-    independent = units.person is None and units.cluster is None and not study.factorial
+    grouping = find_grouping(study, table)
+    independent = grouping.person is None and grouping.cluster is None and not study.factorial
     in_time = study.data.order or (study.data.order is None and independent)
     if in_time and (blocks := time_blocks(study, table, [outcome.values for outcome in outcomes])):
-        cluster, notices = whole_people(blocks.codes, units.person)
-        return replace(units, cluster=cluster, times=blocks.times, notices=(*units.notices, blocks.notice, *notices))
+        cluster, notices = whole_people(blocks.codes, grouping.person)
+        return replace(
+            grouping, cluster=cluster, times=blocks.times, notices=(*grouping.notices, blocks.notice, *notices)
+        )
     if independent and study.data.id is None and not study.data.long and (twins := twin_groups(study, table)):
-        return replace(units, cluster=twins[0], notices=(*units.notices, twins[1]))
-    return units
+        return replace(grouping, cluster=twins[0], notices=(*grouping.notices, twins[1]))
+    return grouping
 
 
 def _filters_on_ids(study: Study, table: RawTable) -> set[str]:

@@ -101,6 +101,9 @@ class Reading:
     ids_read: int | None = None
     """Where the rows read were combined into one for each person or run: how many that made, before any filter."""
 
+    def column(self, name: str) -> ColumnReading | None:
+        return next((column for column in self.columns if column.name == name), None)
+
 
 @dataclass(frozen=True)
 class Series:

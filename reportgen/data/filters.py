@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.columns.column import NO_OPTIONS, read_column
+from reportgen.data.columns.column import read_column
 from reportgen.data.derive.dates import read_dates
+from reportgen.data.ids import read_ids
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers.table import RawTable
-from reportgen.data.rows import read_ids, rows_with
+from reportgen.data.rows import rows_with
 from reportgen.data.spelling import shown
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
@@ -106,11 +107,11 @@ def _within(study: Study, table: RawTable, keep: Keep) -> tuple[Array, str]:
             raise InputError(f'data.keep: min and max need numbers or dates, which "{name}" does not hold. Use values.')
         values = column.values if column.kind == "number" else read_column(study, table, name, "number").values
         low, high, sides, spelled = keep.min, keep.max, ("below", "above"), shown
-        unit = study.features.get(name, NO_OPTIONS).unit or table.columns[name].unit or ""
+        unit = study.feature(name).unit or table.columns[name].unit or ""
     inside = (values >= (-np.inf if low is None else low)) & (values <= (np.inf if high is None else high))
     ends = [f"{side} {spelled(end)}" for side, end in zip(sides, (low, high), strict=True) if end is not None]
     return np.where(np.isnan(values), np.nan, inside), f"{' or '.join(ends)} {unit}".strip()
 
 
 def _label(study: Study, table: RawTable, name: str) -> str:
-    return study.features.get(name, NO_OPTIONS).label or table.columns[name].label or name
+    return study.feature(name).label or table.columns[name].label or name

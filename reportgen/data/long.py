@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from reportgen.data.columns.column import NO_OPTIONS, Column, read_column
+from reportgen.data.columns.column import Column, read_column
 from reportgen.data.columns.features import CONSTANT, Verdict, judge, left_out
 from reportgen.data.columns.levels import number_levels
 from reportgen.data.dataset import ColumnReading, Feature, Notice
+from reportgen.data.ids import read_ids
 from reportgen.data.numbers import numbers_among
 from reportgen.data.readers import limits
 from reportgen.data.readers.files import find_files, read_files
 from reportgen.data.readers.table import Cells, RawTable, Request, as_text
-from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, natural_key, shown, tidy
 from reportgen.errors import InputError
@@ -169,7 +169,7 @@ def _missing_where_absent(
         values = matrix.data[matrix.indptr[j] : matrix.indptr[j + 1]]
         if name in reasons or len(values) == matrix.shape[0]:
             continue
-        stated = study.features.get(name, NO_OPTIONS).absent or study.data.long.absent
+        stated = study.feature(name).absent or study.data.long.absent
         if stated == "missing" or (stated is None and _never_near_zero(values)):
             unmeasured[name] = stated is None
     if len(unmeasured) * matrix.shape[0] > limits.MAX_CELLS:
@@ -210,7 +210,7 @@ def _absent_notices(name: str, rows: int, first: bool) -> tuple[Notice, ...]:
 def _judge_dense(
     study: Study, name: str, rows: Array, stored: Array, size: int, absent: float = 0.0
 ) -> tuple[Verdict, Array]:
-    spec, values = study.features.get(name, NO_OPTIONS), np.full(size, absent)
+    spec, values = study.feature(name), np.full(size, absent)
     values[rows] = stored
     values[np.isin(values, numbers_among(spec.missing))] = np.nan
     column = Column(name, "number", values)

@@ -20,9 +20,7 @@ from reportgen.study.settings import Study
 def main_request(study: Study) -> Request:
     ids = {name for name in (study.data.id, study.data.cluster) if name}
     coded = {name for name, spec in study.features.items() if spec.type == "category" or spec.levels}
-    return Request(
-        frozenset({name for outcome in study.outcomes for name in outcome.columns} | ids), frozenset(ids | coded)
-    )
+    return Request(frozenset(study.outcome_columns | ids), frozenset(ids | coded))
 
 
 def _columns_named(study: Study) -> Iterator[tuple[str, str]]:
@@ -58,7 +56,7 @@ def require(table: RawTable, key: str, name: str) -> None:
 def require_feature(data: Dataset, key: str, name: str) -> None:
     if name in data.position:
         return
-    reading = next((column for column in data.reading.columns if column.name == name), None)
+    reading = data.reading.column(name)
     if reading is None:
         raise InputError(f'{key}: the data have no column "{name}". {suggest(name, data.position)}')
     why = reading.reason or f"The study uses it as its {reading.role}."
@@ -68,12 +66,10 @@ def require_feature(data: Dataset, key: str, name: str) -> None:
 def check_columns(study: Study, table: RawTable) -> None:
     for key, name in _columns_named(study):
         require(table, key, name)
-    outcomes = {name for outcome in study.outcomes for name in outcome.columns}
+    outcomes = study.outcome_columns
     for key, name in _roles_named(study):
         if name in outcomes:
             raise InputError(f'{key}: "{name}" is also an outcome. Choose another column for one of them.')
-    if not table.rows:
-        raise InputError(f"{table.source} has a header but no rows. Export the table again.")
 
 
 def not_chosen(study: Study, source: str, names: Sequence[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+from reportgen.study.dates import MONTHS
 from reportgen.study.section import Value
 
 _CELL_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"})
@@ -18,32 +19,10 @@ NO = frozenset({"0", "false", "no"})
 
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 _IDLE_MARKS = re.compile(r"(?<!\d) | (?!\d)|(?<=[^\W\d]{2})\.$")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _CALENDARS = [
-    {name[:end]: place for place, name in enumerate(names) for end in (3, 4, 5, None)} for names in (_MONTHS, _WEEKDAYS)
+    {name[:end]: place for place, name in enumerate(names) for end in (3, 4, 5, None)} for names in (MONTHS, _WEEKDAYS)
 ]
-
-_MONTH = f"(?:{'|'.join([*_MONTHS, 'sept', *(month[:3] for month in _MONTHS)])})"
-_DAY = r"\d{1,2}(?:st|nd|rd|th|er)?"
-_DATE = "|".join(
-    [
-        r"\d{4}[-/.] ?\d{1,2}[-/.] ?\d{1,2}\.?",
-        r"\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d{4}|\d{2})",
-        r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d",
-        rf"(?:{_DAY}[-/. ]*)?{_MONTH}[-/., ]*(?:\d{{4}}|\d{{2}})",
-        rf"{_DAY}[-/ ]{_MONTH}",
-        rf"(?:\d{{4}}[-/ ])?{_MONTH}[-/. ]+{_DAY}(?:[-/, ]+\d{{2,4}})?",
-        rf"{_DAY}[-/. ]+(?:de )?[^\W\d]{{3,}}[-/., ]+(?:de )?(?:19|20)\d\d",
-        r"\d{4} ?[年년] ?\d{1,2} ?[月월](?: ?\d{1,2} ?[日일])?",
-        r"\d{8}(?=t\d)",
-    ]
-)
-_TIME = r"(?:\d+ days?,? )?\d{1,2}:\d\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?|\d{1,2}:\d\d ?[ap]m|[012]\d:[0-5]\d"
-_MOMENT = re.compile(rf"(?:[^\W\d]{{2,}}\.?,? )?(?:{_DATE})(?:(?:t|,? |:)\d{{1,2}}[:.]?\d\d.*)?|{_TIME}", re.I)
 
 
 def tidy(text: str) -> str:
@@ -63,14 +42,6 @@ def shown(value: Value) -> str:
 def folded(text: str) -> str:
     """Equal for spellings that differ only in case, spacing, character width or a closing full stop."""
     return _IDLE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold())
-
-
-def are_dates(texts: Sequence[str]) -> bool:
-    """Whether most of these distinct values are dates or times. A stray "unknown" does not make a category."""
-    # A few of the form 1:20 are ratios; many are times of day.
-    clocks = len(texts) > 10
-    moments = (_MOMENT.fullmatch(text) or (clocks and re.fullmatch(r"\d:[0-5]\d", text)) for text in texts)
-    return sum(map(bool, moments)) * 2 > len(texts)
 
 
 def natural_key(text: str) -> tuple[float, list[str | tuple[int, str]], str]:

@@ -21,13 +21,13 @@ from reportgen.data.derive import offers
 from reportgen.data.derive.dictionary import Dictionary, read_dictionary
 from reportgen.data.derive.meanings import with_meanings, with_record_id
 from reportgen.data.derive.preparing import Batches, prepare, request_for
+from reportgen.data.ids import people
 from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import find_files
 from reportgen.data.readers.header import NoHeaderError
 from reportgen.data.readers.pattern_finding import find_pattern
 from reportgen.data.readers.table import RawTable, Request, extremes
 from reportgen.data.roles.review import FOLLOW_UP
-from reportgen.data.rows import people
 from reportgen.data.selection import require, spelled_as_in
 from reportgen.data.spelling import typed_value
 from reportgen.data.tallies import feature_tally, outcome_tally

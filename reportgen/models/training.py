@@ -157,10 +157,8 @@ class Fitter:
         data, read, encoding, training = self.data, candidate.read, candidate.encoding, candidate.training
         estimator = training.fit(tuned.recipe) if tuned.final is None else tuned.final
         prior = 0 if training.loss == "mse" else tuned.recipe.prior_weight
-        slope, offset = (
-            candidate.spread * (1 - prior),
-            candidate.centre + candidate.spread * prior * training.target.mean,
-        )
+        slope = candidate.spread * (1 - prior)
+        offset = candidate.centre + candidate.spread * prior * training.target.mean
         logarithm = training.loss == "poisson_deviance" and candidate.learner.poisson
         correction = calibration(tuned.recipe, training)
         prediction = Prediction(estimator, encoding.dense, training.event, slope, offset, correction, logarithm)

@@ -152,8 +152,8 @@ def _about(study: Study, data: Dataset, ran: list[str], left_out: list[LeftOut],
     def label(name: str) -> str:
         if name in names.features:
             return "a rare feature"
-        spec, column = study.features.get(name), next((c for c in data.reading.columns if c.name == name), None)
-        return (spec and spec.label) or (column and column.label) or name
+        column = data.reading.column(name)
+        return study.feature(name).label or (column and column.label) or name
 
     def record(name: str) -> MethodRecord:
         chosen, options = method(name), options_of(study, name)
@@ -194,9 +194,9 @@ def _columns_table(study: Study, data: Dataset) -> pd.DataFrame:
     kinds = {feature.name: feature.kind for feature in data.features}
     rows = []
     for column in data.reading.columns:
-        spec = study.features.get(column.name)
-        label = (spec and spec.label) or column.label or column.name
-        kind, unit = kinds.get(column.name), (spec and spec.unit) or column.unit
+        spec = study.feature(column.name)
+        label = spec.label or column.label or column.name
+        kind, unit = kinds.get(column.name), spec.unit or column.unit
         whole = kind == "number" and data.is_whole(data.position[column.name])
         rows.append((column.name, column.role, kind, WHOLE if whole else column.read_as, label, unit, column.reason))
     return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")

@@ -23,6 +23,8 @@ _MONTH_NAMES = (
     "november novembre noviembre",
     "december dezember décembre diciembre",
 )
+MONTHS = tuple(names.split()[0] for names in _MONTH_NAMES)
+"""In English."""
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _FILLERS = {"st", "nd", "rd", "th", "er", "of", "de", "年", "月", "日", "년", "월", "일"}
 CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp]\.?[Mm]\.?)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?"
@@ -101,7 +103,7 @@ def typed_date(text: str, day_first: bool | None) -> float:
 def spelled_date(days: float) -> str:
     day, minutes = date.fromordinal(_EPOCH + math.floor(days)), round(days % 1 * 1440)
     clock = f", {minutes // 60:02}:{minutes % 60:02}" if minutes else ""
-    return f"{day.day} {_MONTH_NAMES[day.month - 1].split()[0].title()} {day.year}{clock}"
+    return f"{day.day} {MONTHS[day.month - 1].title()} {day.year}{clock}"
 
 
 def _one_reading(year: str, month: int | str, day: int | str) -> tuple[float, float]:

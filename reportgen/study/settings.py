@@ -209,6 +209,9 @@ class FeatureSpec(Section):
         return self
 
 
+_NO_OPTIONS = FeatureSpec.model_construct()
+
+
 class RegressionSpec(Section):
     """A multivariable regression, shown beside each term's crude effect."""
 
@@ -383,6 +386,14 @@ class Study(Section):
                 )
         return self
 
+    def feature(self, name: str) -> FeatureSpec:
+        """What the study says of a column, which may be nothing."""
+        return self.features.get(name, _NO_OPTIONS)
+
+    def missing_in(self, name: str) -> list[Value]:
+        """The values that the study reads as missing in this column."""
+        return [*self.data.missing, *self.feature(name).missing]
+
     def with_data(self, **keys: Any) -> Self:
         """This study, with some keys of [data] changed."""
         return self.model_copy(update={"data": self.data.model_copy(update=keys)})
@@ -416,10 +427,15 @@ class Study(Section):
         return self.data.collapse or bool(self.data.series)
 
     @property
+    def outcome_columns(self) -> set[str]:
+        """With those that hold their times."""
+        return {name for outcome in self.outcomes for name in outcome.columns}
+
+    @property
     def reserved_columns(self) -> set[str]:
         """The columns that the study gives a role other than that of a feature."""
         named = (self.data.id, self.data.cluster, self.data.weights, self.validation.column)
-        return {name for name in named if name} | {name for outcome in self.outcomes for name in outcome.columns}
+        return {name for name in named if name} | self.outcome_columns
 
     @property
     def asked_about(self) -> list[str]:

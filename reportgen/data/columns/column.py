@@ -15,6 +15,7 @@ from reportgen.data.columns.levels import Level, merge_spellings, number_levels
 from reportgen.data.columns.sentinels import certain_sentinels
 from reportgen.data.columns.suspects import is_id_name
 from reportgen.data.dataset import Notice
+from reportgen.data.date_spelling import are_dates
 from reportgen.data.numbers import (
     CODE,
     PADDED,
@@ -28,24 +29,12 @@ from reportgen.data.numbers import (
 )
 from reportgen.data.readers import limits
 from reportgen.data.readers.table import Cells, RawTable, as_floats, as_text, encoded, extremes, is_number, is_text
-from reportgen.data.spelling import (
-    MISSING,
-    MISSING_NUMBER,
-    NO,
-    YES,
-    are_dates,
-    feature_table,
-    folded,
-    shown,
-    tidy,
-    toml_value,
-)
+from reportgen.data.spelling import MISSING, MISSING_NUMBER, NO, YES, feature_table, folded, shown, tidy, toml_value
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.section import Value
 from reportgen.study.settings import FeatureSpec, Study
 
-NO_OPTIONS = FeatureSpec()
 Want = Literal["number", "category"] | None
 BEYOND_LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?(?=[-+.,\d])")
 _GLANCE = 300
@@ -71,9 +60,9 @@ def read_column(
     study: Study, table: RawTable, name: str, want: Want = None, keep_text: bool = False, out: Array | None = None
 ) -> Column:
     """With `keep_text`, dates and free text become levels too. Numbers are put in `out`, if it is given."""
-    spec, cells = study.features.get(name, NO_OPTIONS), table.columns[name]
+    spec, cells = study.feature(name), table.columns[name]
     want = want or spec.type or ("category" if spec.levels else None)
-    missing = [] if cells.computed else [*study.data.missing, *spec.missing]
+    missing = [] if cells.computed else study.missing_in(name)
     if spec.levels:
         listed = {shown(level) for level in spec.levels}
         missing = [value for value in missing if shown(value) not in listed]
@@ -88,7 +77,7 @@ def read_column(
 
 def _finds_sentinels(study: Study, name: str) -> bool:
     """Not once the study has said what is missing in this column, or that nothing is. A sweep has no such codes."""
-    if study.factorial or "missing" in study.features.get(name, NO_OPTIONS).model_fields_set:
+    if study.factorial or "missing" in study.feature(name).model_fields_set:
         return False
     if "missing" in study.data.model_fields_set and not study.data.missing:
         return False

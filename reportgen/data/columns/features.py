@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.data.columns import suspects
-from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels
+from reportgen.data.columns.column import Column, as_levels
 from reportgen.data.columns.levels import find_level, reordered
 from reportgen.data.columns.personal import are_personal, may_be_surnames
 from reportgen.data.columns.sentinels import possible_sentinels
@@ -66,7 +66,7 @@ def dates_as_numbers(name: str) -> Verdict:
 
 def judge(study: Study, column: Column, forced: bool) -> Verdict:
     """`forced` columns stay however much they look like an id or a counter."""
-    name, spec = column.name, study.features.get(column.name, NO_OPTIONS)
+    name, spec = column.name, study.feature(column.name)
     forced = forced or bool(spec.type or spec.levels)
     if spec.absent and not study.data.long:
         raise InputError(f"{feature_table(name)}: absent is for features in long form, under [data.long]. Remove it.")

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.columns.column import NO_OPTIONS, Column, as_levels, read_column
+from reportgen.data.columns.column import Column, as_levels, read_column
 from reportgen.data.columns.features import sentinel_notices
 from reportgen.data.columns.levels import find_level
 from reportgen.data.columns.suspects import glance
@@ -103,7 +103,7 @@ class _Source:
     def _is_quantity(self) -> bool:
         if self.spec.event is not None or self._bare.kind != "number":
             return False
-        values, options = self._bare.values, self.study.features.get(self.spec.column, NO_OPTIONS)
+        values, options = self._bare.values, self.study.feature(self.spec.column)
         low, high = extremes(values)
         declared = (self.study.factorial and (low, high) != (0, 1)) or options.type == "number"
         quantity = bool(declared or low >= high or ((values > low) & (values < high)).any())
@@ -124,7 +124,7 @@ class _Source:
     def _bare(self) -> Column:
         """As numbers, if its levels are numerals with no labels."""
         column, name = self._column, self.spec.column
-        labelled = self.study.features.get(name, NO_OPTIONS).type == "category" or self.table.columns[name].value_labels
+        labelled = self.study.feature(name).type == "category" or self.table.columns[name].value_labels
         if column.levels and all(is_numeral(level.text) for level in column.levels) and not labelled:
             return read_column(self.study, self.table, name, "number")
         return column

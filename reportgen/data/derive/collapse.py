@@ -42,9 +42,8 @@ def differing_row(study: Study, table: RawTable, name: str, groups: RowsById) ->
 
 def _comparable(study: Study, table: RawTable, name: str, values: pa.ChunkedArray) -> Array:
     """Numbers that are equal where the cells mean the same, and NaN where they mean missing."""
-    spec = study.features.get(name)
-    listed = {shown(level) for level in spec.levels or ()} if spec else set()
-    missing = [] if table.columns[name].computed else [*study.data.missing, *(spec.missing if spec else ())]
+    listed = {shown(level) for level in study.feature(name).levels or ()}
+    missing = [] if table.columns[name].computed else study.missing_in(name)
     if is_number(values):
         numbers = as_floats(values)
         if missing:

@@ -31,8 +31,7 @@ class Dates:
 
 def read_dates(study: Study, table: RawTable, name: str) -> Dates:
     values = table.columns[name].values
-    spec = study.features.get(name)
-    blanks = MISSING_NUMBER | {shown(value) for value in (*study.data.missing, *(spec.missing if spec else ()))}
+    blanks = MISSING_NUMBER | {shown(value) for value in study.missing_in(name)}
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         dates = _plausible(_days(values))
     else:

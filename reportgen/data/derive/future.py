@@ -23,7 +23,7 @@ def future_notices(study: Study, features: Iterable[str], outcomes: Iterable[Out
         return []
     early = min(float(np.quantile(times, EARLY_EVENTS)) for times in events if len(times))
     formulas = parse_formulas(study.derive)
-    ends = {name for spec in study.outcomes for name in spec.columns}
+    ends = study.outcome_columns
     names = [name for name in features if name in formulas and _looks_ahead(formulas[name], early, ends, study)]
     if not names:
         return []

@@ -32,8 +32,7 @@ def described(study: Study, name: str, cells: Cells, entry: Entry) -> tuple[Cell
         return replace(cells, identifies=True, left_out=IDENTIFIER), []
     if entry.widget in ("notes", "file"):
         return replace(cells, left_out="It holds free text or a file."), []
-    spec = study.features.get(name)
-    if not entry.choices or (spec and spec.labels):
+    if not entry.choices or study.feature(name).labels:
         return cells, []
     cells, others = with_labels(study, name, cells, entry.choices)
     if others and cells.order:
@@ -47,7 +46,8 @@ def described(study: Study, name: str, cells: Cells, entry: Entry) -> tuple[Cell
 
 def with_own_labels(study: Study, name: str, cells: Cells) -> Cells:
     """The `labels` of the study file."""
-    if not (spec := study.features.get(name)) or not spec.labels:
+    spec = study.feature(name)
+    if not spec.labels:
         return cells
     labelled, others = with_labels(study, name, cells, spec.labels)
     if others and len(others) == len(_present(study, name, cells)) and not study.collapses:
@@ -87,8 +87,7 @@ def with_labels(study: Study, name: str, cells: Cells, choices: Mapping[str, str
 
 
 def _present(study: Study, name: str, cells: Cells) -> list[str]:
-    spec = study.features.get(name)
-    absent = {_key(shown(value)) for value in (*MISSING_NUMBER, *study.data.missing, *(spec.missing if spec else ()))}
+    absent = {_key(shown(value)) for value in (*MISSING_NUMBER, *study.missing_in(name))}
     if pa.types.is_temporal(cells.values.type):
         return []
     return [text for text in distinct_texts(cells) if _key(text) not in absent]

@@ -14,7 +14,7 @@ RESULT = "It is a result of each run, not a factor."
 
 def formula_leaks(study: Study, formulas: Mapping[str, Formula]) -> dict[str, str]:
     """Why each is no feature, unless data.features names it."""
-    outcomes = {name for spec in study.outcomes for name in spec.columns}
+    outcomes = study.outcome_columns
     sources = {source for name in outcomes & formulas.keys() for source in formulas[name].sources}
     reasons = dict.fromkeys(sources - _factors(study, formulas, sources), SOURCE)
     for name, formula in formulas.items():

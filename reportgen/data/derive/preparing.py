@@ -159,10 +159,11 @@ def _series(summaries: Summariser, dates: bool) -> tuple[Series, ...]:
 
 def _wanted(study: Study, name: str) -> bool:
     """Whether the study asks for this column as a feature."""
-    matches = [
-        any(name == p or fnmatchcase(name, p) for p in side) for side in (study.data.features, study.data.exclude)
-    ]
-    return matches == [True, False] or name in study.data.features
+
+    def matches(patterns: list[str]) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+    return name in study.data.features or (matches(study.data.features) and not matches(study.data.exclude))
 
 
 def _factors(study: Study, formulas: Mapping[str, Formula], runs: RawTable) -> dict[str, Array]:

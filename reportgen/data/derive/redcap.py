@@ -81,10 +81,10 @@ def read_as_redcap(study: Study, table: RawTable, dictionary: Dictionary) -> tup
 
 def _blank_missing_codes(study: Study, name: str, columns: dict[str, Cells], dictionary: Dictionary) -> bool:
     """Whether the column held any. An export of labels spells them "Unknown (UNK)"."""
-    cells, entry, spec = columns[name], dictionary.entries.get(name, Entry()), study.features.get(name)
+    cells, entry, spec = columns[name], dictionary.entries.get(name, Entry()), study.feature(name)
     if name == study.data.id or not (is_text(cells.values) or (entry.choices and is_number(cells.values))):
         return False
-    kept = {*entry.choices, *entry.choices.values(), *map(shown, [*(spec.levels or ()), *spec.labels] if spec else [])}
+    kept = {*entry.choices, *entry.choices.values(), *map(shown, [*(spec.levels or ()), *spec.labels])}
     codes = _ALL_CODES if name in dictionary.entries and dictionary.redcap else _PLAIN_CODES
     # A field with choices can hold no other value but a code of the project's own.
     own_code = "|-\\d+|99+|88+" if entry.choices and dictionary.redcap else ""

@@ -14,9 +14,9 @@ from reportgen.data.columns.levels import find_level
 from reportgen.data.derive.inputs import Inputs
 from reportgen.data.derive.remarks import Remark
 from reportgen.data.derive.summaries import RowsById
+from reportgen.data.ids import read_ids
 from reportgen.data.readers import limits
 from reportgen.data.readers.table import RawTable
-from reportgen.data.rows import read_ids
 from reportgen.data.selection import require
 from reportgen.data.spelling import feature_table, toml_value
 from reportgen.errors import InputError, quoted
@@ -149,9 +149,9 @@ def _time(inputs: Inputs) -> Array | None:
 
 def _in_listed_order(inputs: Inputs, name: str) -> Array:
     """Visits that have names go in the order of their levels."""
-    values, spec = inputs[name], inputs.study.features.get(name)
+    values, spec = inputs[name], inputs.study.feature(name)
     levels = list(values.levels.values())
-    listed = [find_level(levels, value) for value in spec.levels] if spec and spec.levels else []
+    listed = [find_level(levels, value) for value in spec.levels or ()]
     if values.ordered and not listed:
         return values.data
     if unlisted := [level.text for i, level in enumerate(levels) if i not in listed]:

@@ -18,11 +18,11 @@ import pyarrow as pa
 
 from reportgen.data.readers import limits
 from reportgen.data.readers.delimited import read_joined
-from reportgen.data.readers.files import files_hash, find_files, is_delimited, read_files, stacked
+from reportgen.data.readers.files import check_same_columns, files_hash, find_files, is_delimited, read_files, stacked
 from reportgen.data.readers.patterns import NUMBER, Matches, match_pattern
 from reportgen.data.readers.streams import COMPRESSED, open_bytes
 from reportgen.data.readers.table import Cells, RawTable, Request
-from reportgen.errors import InputError, quoted
+from reportgen.errors import InputError
 from reportgen.study.paths import NAME
 from reportgen.study.settings import Study
 
@@ -159,17 +159,12 @@ class StudyFiles:
             raise InputError(
                 f"data.path: {{{clash[0]}}} is also a column of {source}. Give it another name, or write *."
             )
-        self._first = first, names = self._first or (source, set(table.columns))
-        if odd := sorted(names ^ table.columns.keys()):
-            raise InputError(
-                f"{first} and {source} differ in their columns: only one has {quoted(odd)}. "
-                "Give the files the same columns, or narrow the pattern."
-            )
+        self._first = self._first or (source, set(table.columns))
+        check_same_columns(*self._first, source, table.columns)
 
     def _typed(self, name: str, texts: list[str]) -> pa.Array:
         """In a path, 000050 is padded so that it sorts. It is 50, unless it is an id or is declared a category."""
-        spec = self.study.features.get(name)
-        as_typed = name == self.study.data.id or (spec and spec.type == "category")
+        as_typed = name == self.study.data.id or self.study.feature(name).type == "category"
         if not as_typed and all(NUMBER.fullmatch(text) and len(text) < 16 + ("." in text) * 10 for text in set(texts)):
             return pa.array([float(text) for text in texts])
         return pa.array([os.fsencode(text).decode(errors="replace") for text in texts]).dictionary_encode()

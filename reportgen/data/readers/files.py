@@ -8,7 +8,7 @@ import lzma
 import zipfile
 import zlib
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -97,16 +97,20 @@ def is_delimited(name: str) -> bool:
     return _NOT_TEXT.isdisjoint(f".{suffix}" for suffix in name.lower().rsplit(".", 2)[1:])
 
 
+def check_same_columns(first: str, its_names: Collection[str], other: str, names: Collection[str]) -> None:
+    if odd := sorted(set(its_names) ^ set(names)):
+        raise InputError(
+            f"{first} and {other} differ in their columns: only one has {quoted(odd)}. "
+            "Give the files the same columns, or narrow the pattern."
+        )
+
+
 def stacked(tables: list[RawTable]) -> RawTable:
     first = tables[0]
     if len(tables) == 1:
         return first
     for table in tables[1:]:
-        if odd := sorted(first.columns.keys() ^ table.columns.keys()):
-            raise InputError(
-                f"{first.source} and {table.source} differ in their columns: only one has {quoted(odd)}. "
-                "Give the files the same columns, or narrow the pattern."
-            )
+        check_same_columns(first.source, first.columns, table.source, table.columns)
     marks = [table.decimal for table in tables if table.decimal]
     decimal = marks[0] if len(set(marks)) == 1 else None
     starts, places = [0, *accumulate(table.rows for table in tables)], [table.where for table in tables]

@@ -75,8 +75,8 @@ def _check_alike(study: Study, name: str, texts: list[str], files: list[str]) ->
     """Among numbers, "3 (copy)" is a stray file, not a level."""
     words = {text for text in set(texts) if not NUMBER.fullmatch(text)}
     strays = [file for file, text in zip(files, texts, strict=True) if text in words]
-    spec = study.features.get(name)
-    if not strays or (spec and (spec.type == "category" or spec.levels)) or name == study.data.id:
+    spec = study.feature(name)
+    if not strays or spec.type == "category" or spec.levels or name == study.data.id:
         return
     if len(strays) * 10 <= len(files) or (len(strays) * 2 < len(files) and any(word[0].isdigit() for word in words)):
         raise InputError(

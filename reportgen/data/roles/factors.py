@@ -69,7 +69,8 @@ def _by_values(columns: Mapping[str, Array], stated: Collection[str], outcomes: 
     def doubt(j: int) -> tuple[bool, bool, bool, bool, int]:
         cut = any(_cuts(seen[j], target) for target in targets)
         sampled = bool(even[j]) and _has_many_values(seen[j])
-        return seen[j].name not in stated, not even[j], cut, sampled, int(depends[j, even | ~even[j]].sum())
+        links = depends[j, even] if even[j] else depends[j]
+        return seen[j].name not in stated, not even[j], cut, sampled, int(links.sum())
 
     def is_flag(j: int) -> bool:
         others = [column for i, column in enumerate(seen) if i != j]
@@ -100,7 +101,8 @@ def _by_values(columns: Mapping[str, Array], stated: Collection[str], outcomes: 
 def _has_many_values(column: Seen) -> bool:
     """More than a list of levels would have, each with about as many runs."""
     counts = column.counts
-    swept = counts.min() > 1 and (counts.max() <= 2 * counts.min() or counts.var() < 1.5 * counts.mean() > 6)
+    even_by_chance = counts.mean() > 4 and counts.var() < 1.5 * counts.mean()
+    swept = counts.min() > 1 and (counts.max() <= 2 * counts.min() or even_by_chance)
     return not swept and (len(counts) > _MOST_LEVELS or len(counts) > counts.sum() / 2)
 
 
@@ -160,7 +162,8 @@ def _extends(values: Array, factors: list[Array]) -> bool:
     after = combined([before, np.unique(values, return_inverse=True)[1]])
     if after.max() == before.max():
         return False
-    return _evenness(after) >= 0.9 or _evenness(after) >= _evenness(before) - 0.1 < 0.7
+    no_worse = _evenness(before) - 0.1  # where the replicates were uneven already, it need only keep up
+    return _evenness(after) >= (no_worse if no_worse < 0.7 else 0.9)
 
 
 def _evenness(cells: Array) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.columns.suspects import words
 from reportgen.data.dataset import Notice
-from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
+from reportgen.data.roles.glimpse import rank_correlation, ranks_of, seen_numbers
 from reportgen.data.spelling import toml_value
 from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
@@ -41,7 +41,7 @@ def follow_up_columns(numbers: Mapping[str, Array], status: str, event: Array) -
     """
     if min((event == 1).sum(), (event == 0).sum()) < 5:
         return []
-    likely, event_ranks = [], seen_numbers("", event).ranks
+    likely, event_ranks = [], ranks_of(event)
     for name, values in numbers.items():
         if not np.fmin.reduce(values, initial=np.inf) >= 0 or _are_calendar_years(values):
             continue
@@ -84,9 +84,9 @@ def _ends_with_the_study(values: Array, event: Array) -> bool:
 
 def copies_of(time: Array, numbers: Mapping[str, Array]) -> list[FollowUpColumn]:
     """Numbers that rank people almost as their follow-up does, such as the same time in months, or a last visit."""
-    ranks = seen_numbers("", time).ranks
+    ranks = ranks_of(time)
     common = {name: values for name, values in numbers.items() if np.count_nonzero(~np.isnan(values + time)) >= 20}
-    alike = (name for name, x in common.items() if rank_correlation(seen_numbers(name, x).ranks, ranks) > 0.9)
+    alike = (name for name, x in common.items() if rank_correlation(ranks_of(x), ranks) > 0.9)
     return [FollowUpColumn(name, _is_span_name(name)) for name in alike]
 
 

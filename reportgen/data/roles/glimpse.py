@@ -65,6 +65,10 @@ def seen_numbers(name: str, values: Array) -> Seen:
     return Seen(name, distinct, codes)
 
 
+def ranks_of(values: Array) -> Array:
+    return seen_numbers("", values).ranks
+
+
 def _seen(name: str, values: pa.ChunkedArray) -> Seen:
     if is_number(values):
         return seen_numbers(name, as_floats(values))
@@ -86,6 +90,11 @@ def rank_correlation(a: Array, b: Array) -> float:
     if both.sum() < 3 or not np.ptp(a[both]) or not np.ptp(b[both]):
         return 0.0
     return float(np.corrcoef(a[both], b[both])[0, 1])
+
+
+def go_together(a: Array, b: Array) -> bool:
+    """Whether two columns of ranks are correlated by over three standard errors."""
+    return bool(abs(rank_correlation(a, b)) * np.count_nonzero(~np.isnan(a + b)) ** 0.5 > 3)
 
 
 def is_flat(values: Array) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.data.columns import suspects
 from reportgen.data.columns.features import Verdict, dates_as_numbers, id_as_numbers
-from reportgen.data.roles.glimpse import is_flat, rank_correlation, seen_numbers
+from reportgen.data.roles.glimpse import go_together, is_flat, ranks_of
 from reportgen.stats.arrays import Array
 
 _LAST_DAY = 55_000  # the year 2050 in a spreadsheet
@@ -27,7 +27,8 @@ def number_labels(numbers: Mapping[str, Array], names: Iterable[str], outcomes: 
             continue
         if known.max() < _LAST_DAY and len(numbers) <= _MOST_COLUMNS and _follows_an_age(values, numbers):
             verdicts[name] = dates_as_numbers(name)
-        elif _drawn_as_ids(known) and not any(_related(values, outcome) for outcome in outcomes):
+        # A number that goes with an outcome is kept, since leaving a real one out would change the report.
+        elif _drawn_as_ids(known) and not any(go_together(ranks_of(values), ranks_of(y)) for y in outcomes):
             verdicts[name] = id_as_numbers(name)
     return verdicts
 
@@ -51,9 +52,3 @@ def _drawn_as_ids(known: Array) -> bool:
     if len(np.unique(known)) < 0.85 * len(known) or np.mean(known % 10 == 0) > 0.4:
         return False
     return is_flat(known) or (low >= 100_000 and len(f"{low:.0f}") == len(f"{high:.0f}"))
-
-
-def _related(values: Array, outcome: Array) -> bool:
-    """A number that goes with the outcome is kept, since leaving a real one out would change the report."""
-    correlation = rank_correlation(seen_numbers("", values).ranks, seen_numbers("", outcome).ranks)
-    return abs(correlation) * int((~np.isnan(values + outcome)).sum()) ** 0.5 > 3

@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from reportgen.data.columns import suspects
 from reportgen.data.dataset import Dataset, Notice
+from reportgen.data.date_spelling import are_dates
 from reportgen.data.derive.dates import read_dates
 from reportgen.data.readers.table import RawTable, as_floats, as_text, encoded, is_number, is_text
-from reportgen.data.roles.glimpse import rank_correlation, seen_numbers
-from reportgen.data.spelling import MISSING, are_dates, tidy, usual_order
+from reportgen.data.roles.glimpse import go_together, rank_correlation, ranks_of
+from reportgen.data.spelling import MISSING, tidy, usual_order
 from reportgen.errors import InputError, quoted
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -61,11 +62,10 @@ def drift_notices(data: Dataset, times: Array) -> Iterator[Notice]:
     for outcome in data.outcomes:
         if _memory(outcome.values, times) < _DRIFTING:
             continue
-        changes, names = seen_numbers("", np.diff(outcome.values[order])).ranks, []
+        changes, names = ranks_of(np.diff(outcome.values[order])), []
         for name, j in numbers:
-            own = seen_numbers("", np.diff(data.column(j)[order])).ranks
-            linked = abs(rank_correlation(own, changes)) * np.count_nonzero(~np.isnan(own + changes)) ** 0.5 > 3
-            is_the_clock = bool((np.diff(data.column(j)[order]) >= 0).all())
+            steps = np.diff(data.column(j)[order])
+            linked, is_the_clock = go_together(ranks_of(steps), changes), bool((steps >= 0).all())
             if not (linked or is_the_clock) and _memory(data.column(j), times) >= _DRIFTING:
                 names.append(name)
         if names:
@@ -176,9 +176,8 @@ def _day_readings(study: Study, table: RawTable, name: str) -> list[Array]:
         return [read_dates(study, table, name).days]
     readings = []
     for day_first in (True, False):
-        one_way = study.model_copy(update={"data": study.data.model_copy(update={"day_first": day_first})})
         with suppress(InputError):
-            readings.append(read_dates(one_way, table, name).days)
+            readings.append(read_dates(study.with_data(day_first=day_first), table, name).days)
     return sorted(readings, key=_in_order, reverse=True)
 
 
@@ -203,7 +202,7 @@ def _regular(times: Array) -> bool:
 def _along(outcome: Array, times: Array) -> Array:
     """The outcome's ranks in time order. Rows of one time are shuffled, since their order in the file means nothing."""
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(outcome)))
-    return seen_numbers("", outcome[shuffled[np.argsort(times[shuffled], kind="stable")]]).ranks
+    return ranks_of(outcome[shuffled[np.argsort(times[shuffled], kind="stable")]])
 
 
 def _serially_correlated(outcome: Array, times: Array) -> bool:

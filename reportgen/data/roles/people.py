@@ -11,12 +11,13 @@ import numpy as np
 from reportgen.data.columns import suspects
 from reportgen.data.columns.personal import are_personal
 from reportgen.data.dataset import Notice
+from reportgen.data.date_spelling import are_dates
+from reportgen.data.ids import people, read_ids
 from reportgen.data.readers.table import RawTable
 from reportgen.data.roles.follow_up import is_follow_up_name
 from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
 from reportgen.data.roles.repeats import RowPairs, Signs
-from reportgen.data.rows import people, read_ids
-from reportgen.data.spelling import are_dates, toml_value
+from reportgen.data.spelling import toml_value
 from reportgen.errors import InputError
 from reportgen.stats.arrays import Array
 from reportgen.study.settings import Study
@@ -49,13 +50,13 @@ class _Guess:
 
 def find_grouping(study: Study, table: RawTable) -> Grouping:
     declared = study.data.id or None
-    units = Grouping(declared, _people(table, declared) if declared else None, study.data.cluster)
-    if not study.factorial and study.data.id is not False and units.person is None:
-        units = _with_guess(study, table, units)
-    if units.cluster_column:
-        cluster, notices = whole_people(_clusters(table, units.cluster_column), units.person)
-        units = replace(units, cluster=cluster, notices=units.notices + notices)
-    return units
+    grouping = Grouping(declared, _people(table, declared) if declared else None, study.data.cluster)
+    if not study.factorial and study.data.id is not False and grouping.person is None:
+        grouping = _with_guess(study, table, grouping)
+    if grouping.cluster_column:
+        cluster, notices = whole_people(_clusters(table, grouping.cluster_column), grouping.person)
+        grouping = replace(grouping, cluster=cluster, notices=grouping.notices + notices)
+    return grouping
 
 
 def whole_people(cluster: Array, person: Array | None) -> tuple[Array, tuple[Notice, ...]]:
@@ -99,29 +100,29 @@ def _clusters(table: RawTable, name: str) -> Array:
     return codes
 
 
-def _with_guess(study: Study, table: RawTable, units: Grouping) -> Grouping:
+def _with_guess(study: Study, table: RawTable, grouping: Grouping) -> Grouping:
     outcomes = [spec.column for spec in study.outcomes]
     names = list(table.columns)
     names = [*outcomes, *names[:_MOST_COLUMNS], *names[-10:], *filter(suspects.is_id_name, names[:2000])]
     seen = glimpse(table, list(dict.fromkeys(names))[: 2 * _MOST_COLUMNS])
     settled = {*study.reserved_columns, *study.stated_features, study.data.order}
-    open_columns = [column for name, column in seen.items() if name not in settled or name == units.id]
+    open_columns = [column for name, column in seen.items() if name not in settled or name == grouping.id]
     for column in open_columns:
-        _check_filled_once(table, column, seen, declared=column.name == units.id)
-    candidates = [column for column in open_columns if column.name != units.id and _could_label(column)]
+        _check_filled_once(table, column, seen, declared=column.name == grouping.id)
+    candidates = [column for column in open_columns if column.name != grouping.id and _could_label(column)]
     if not candidates:
-        return units
+        return grouping
     comparison, targets = RowPairs(list(seen.values())), [seen[name] for name in outcomes]
     guesses = [guess for column in candidates if (guess := _guess(column, comparison.signs(column), targets))]
     guesses.sort(key=lambda guess: guess.strength, reverse=True)
     for guess in guesses:
         if guess.role == "id" and (person := _people(table, guess.name)) is not None:
-            return replace(units, id=guess.name, person=person, notices=(id_notice(guess.name),))
-    if not (units.cluster_column or study.data.order):
+            return replace(grouping, id=guess.name, person=person, notices=(id_notice(guess.name),))
+    if not (grouping.cluster_column or study.data.order):
         for guess in guesses:
             if guess.role == "cluster" and (read_ids(table, guess.name)[0] >= 0).all():
-                return replace(units, cluster_column=guess.name, notices=(_cluster_notice(guess.name),))
-    return units
+                return replace(grouping, cluster_column=guess.name, notices=(_cluster_notice(guess.name),))
+    return grouping
 
 
 def _could_label(column: Seen) -> bool:

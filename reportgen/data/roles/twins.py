@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.data.dataset import Notice
+from reportgen.data.ids import read_ids
 from reportgen.data.readers.table import RawTable
 from reportgen.data.roles.glimpse import Seen, glimpse, rank_correlation
-from reportgen.data.rows import read_ids
 from reportgen.errors import quoted
 from reportgen.stats.arrays import Array
 from reportgen.stats.ordering import combined

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.descriptive.few_groups import drawn_features, effects_if_many, few_groups, naming
+from reportgen.methods.descriptive.summary import share
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.people import EVERYONE, Basis, People, among
 
@@ -15,28 +18,18 @@ def run(context: Context, options: NoOptions) -> Tables:
     outcome = context.data.outcome
     at_level = {score: among("level of the outcome", outcome.values == score) for _, score in outcome.levels}
 
-    def shares(about: Row, rows: Tally, people: People) -> list[Row]:
-        return [
-            about
-            | {"group": name, "score": score, "n": rows.people(rows.total == score)}
-            | {"estimate": np.average(rows.total == score, weights=rows.weight)}
-            | {
-                "basis": Basis(
-                    {"n": people & at_level[score]}, sizes_of=(people & at_level[score], people), recount=_share
-                )
-            }
-            for name, score in outcome.levels
-        ]
+    def shares(about: Row, rows: Tally, people: People) -> Iterator[Row]:
+        for name, score in outcome.levels:
+            here, own = rows.total == score, people & at_level[score]
+            row = {"group": name, "score": score, "n": rows.people(here)}
+            basis = Basis({"n": own}, sizes_of=(own, people), recount=share)
+            yield about | row | {"estimate": np.average(here, weights=rows.weight), "basis": basis}
 
-    table = shares({}, context.gate.everyone, EVERYONE)
+    table = list(shares({}, context.gate.everyone, EVERYONE))
     for profile in map(context.gate.profile, drawn_features(context)):
         for group in few_groups(profile):
             table += shares(naming(profile, group), profile.part(group), group.people)
     return {"level_shares": pd.DataFrame(table)}
-
-
-def _share(part: int, whole: int) -> Row:
-    return {"estimate": min(part / whole, 1.0)}
 
 
 METHOD = Method(

@@ -13,7 +13,7 @@ from pydantic import FiniteFloat, model_validator
 from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, suggest
 from reportgen.methods.contract import Context, Method, Tables
-from reportgen.methods.factorial.numerics.cells import design_of, publishable
+from reportgen.methods.factorial.numerics.cells import design_of, factorial, publishable
 from reportgen.methods.factorial.numerics.levels import typed
 from reportgen.methods.factorial.numerics.limits import Binned, Limit
 from reportgen.methods.factorial.numerics.prim import Box, Runs, best_box, denser_p, densest_boxes, searched_p
@@ -223,5 +223,5 @@ METHOD = Method(
     ),
     options=Options,
     check=check,
-    applies=lambda context: context.factorial,
+    applies=factorial,
 )

@@ -17,6 +17,7 @@ from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_
 from reportgen.methods.phrases import Account, Label, listed
 from reportgen.models.fit import Fit
 from reportgen.stats.arrays import at_rows
+from reportgen.study.section import as_list
 from reportgen.study.settings import Section
 
 MOST_ROWS = 25_000
@@ -42,7 +43,7 @@ class Options(Section):
     """How often each feature is shuffled."""
     metrics: Annotated[
         list[Literal["log_loss", "auc", "brier", "accuracy", "mse", "mae", "poisson_deviance"]],
-        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        BeforeValidator(as_list),
     ] = Field(default=[])
     """The first one ranks. Default: log_loss and auc for a risk, poisson_deviance for a count, and else mse."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.data.dataset import Dataset
-from reportgen.data.design import Design, Term, term_of, values_of
 from reportgen.data.selection import require_feature
 from reportgen.errors import InputError, quoted
+from reportgen.methods.question.design import Design, Term, term_of, values_of
 from reportgen.methods.question.solving import undetermined
 from reportgen.methods.subgroups import check_split
 from reportgen.outcomes.tally import Tally, each_row

@@ -100,11 +100,8 @@ def _fitted(
     """The exposure gets columns of its own in each subgroup, which is the interaction written another way."""
     design, span = regression.design, regression.design.spans[i]
     cohort = replace(cohort, index=cohort.index[np.any([each.rows for each in subgroups], axis=0)[cohort.index]])
-    members, rows, fits = (
-        np.array([each.rows[cohort.index] for each in subgroups]),
-        regression.rows(cohort.index),
-        Fits(),
-    )
+    members = np.array([each.rows[cohort.index] for each in subgroups])
+    rows, fits = regression.rows(cohort.index), Fits()
     for values in regression.tables(cohort, list(members), name):
         without = np.vstack([design.matrix(values), members[1:]])
         fits.add(np.vstack([np.delete(without, span, axis=0), *(without[span] * each for each in members)]), rows)

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from reportgen.data.design import Design, Term, term_of, values_of
 from reportgen.methods.contract import Context, Row
+from reportgen.methods.question.design import Design, Term, term_of, values_of
 from reportgen.outcomes.tally import Tally, each_row
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis, People, among

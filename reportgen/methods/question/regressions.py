@@ -47,11 +47,8 @@ def _frame(name: str, rows: list[Row]) -> pd.DataFrame:
 def _crude(context: Context, spec: RegressionSpec, name: str) -> Iterator[Named]:
     """A term alone, on all the rows that have it. But for a spline, its effects are those of every other page."""
     alone = Regression(context, RegressionSpec(terms=[name], splines=[name] if name in spec.splines else []))
-    (cohort,), profile, about = (
-        alone.cohorts(),
-        alone.profile(0),
-        {"feature": name, "adjusted": False, "imputed": False},
-    )
+    (cohort,), profile = alone.cohorts(), alone.profile(0)
+    about = {"feature": name, "adjusted": False, "imputed": False}
     if name not in spec.splines:
         yield from (("regressions", row | about | {"spline": False}) for row in crude_rows(profile))
     if alone.terms[0].width > 1:

@@ -167,7 +167,7 @@ def _everyones_points(term: Term, column: ColumnReading, unit: str | None, units
 
 def left_out_column(name: str, data: Dataset) -> ColumnReading:
     """One that is there but no feature, since it is empty or the same for everyone. Any other is refused."""
-    reading = next((column for column in data.reading.columns if column.name == name), None)
+    reading = data.reading.column(name)
     if reading is None:
         raise InputError(
             f'the equation needs the feature "{name}", which these data lack. {suggest(name, data.position)} '

@@ -35,9 +35,7 @@ def feature_positions(estimator: Any, spec: ModelSpec, features: Sequence[Featur
     """The feature behind each of the estimator's columns. Without names, the table's order, to be confirmed."""
     names, count = [feature.name for feature in features], column_count(estimator)
     if spec.features and count not in (None, len(spec.features)):
-        raise InputError(
-            f"{name} was fitted on {count:,} columns, but its `features` lists {len(getattr(spec, 'features', ())):,}."
-        )
+        raise InputError(f"{name} was fitted on {count:,} columns, but its `features` lists {len(spec.features):,}.")
     if columns := column_names(estimator) or spec.features:
         return positions_of(columns, names, name)
     if count not in (None, len(names)):
