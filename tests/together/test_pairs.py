@@ -17,7 +17,8 @@ from tests.together.options import LABELS, OPTIONS, TOGETHER, write_study
 
 STUDIES = covering()
 PYTHON_VALUE = r"\b(nan|NaN|inf|null|True|False(?! alarms)|None(?! adds| of))\b|<NA>|[{}]"
-NAME_IN_CODE = r"\b[a-z]+(_[a-z]+)+\b(?!\.csv| = )"
+NAME_IN_CODE = r"(?<!chose its own )\b[a-z]+(_[a-z]+)+\b(?!\.csv| = )"
+"""But for the names of files, and of an estimator's parameters."""
 ESTIMATED = [*EFFECTS, "risk_curves", "survival", "performance", "coefficients"]
 """The methods whose tables must follow weights and clusters, as those of a stated question must."""
 EXPLAINERS = ["permutation", "shap", "partial_dependence", "ale", "partial_importance", "lime", "interactions"]

@@ -33,6 +33,7 @@ PATTERNS = {
     "peaks": "gives a peak",
     "dips": "gives a dip",
     "differs": "its levels differ",
+    "unclear": "changes it, in a way that is not clear",
 }
 Directions = dict[tuple[str | None, str | None], bool]
 
@@ -179,7 +180,7 @@ def _model(report: Report, outcome: Variable, about: str) -> Keyed:
 def _factors(report: Report, outcome: Variable, about: str) -> Keyed:
     for name, effect in factor_effects.effects(report, outcome).items():
         acts = effect.matters and effect.pattern in PATTERNS
-        verdict = PATTERNS[effect.pattern] if acts else "little or no effect"
+        verdict = PATTERNS[effect.pattern] if acts else "no clear effect"
         yield (name,), Conclusion(effect.factor.label + about, verdict, factorial.size(effect), acts)
 
 
