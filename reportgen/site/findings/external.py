@@ -13,19 +13,16 @@ from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, model_finding, quality_text
 from reportgen.site.wording import interval_text, value_text, words
 
-RIGHT_SLOPE = Row(ci_low=1.0, ci_high=1.0)
-RIGHT_INTERCEPT = Row(ci_low=0.0, ci_high=0.0)
-
 
 @dataclass(frozen=True)
-class Test:
+class ExternalTest:
     """An equation's scores at one site."""
 
     outcome: Variable
     rows: dict[str, Row]
 
     @classmethod
-    def of(cls, outcome: Variable, rows: Iterable[Row]) -> Test:
+    def of(cls, outcome: Variable, rows: Iterable[Row]) -> ExternalTest:
         return cls(outcome, {row.metric: row for row in rows if row.estimate is not None})
 
     def row(self, metric: str) -> Row:
@@ -43,14 +40,13 @@ class Test:
 
     @property
     def spread(self) -> verdicts.Calibration:
-        return verdicts.calibration(self.slope, RIGHT_INTERCEPT)
+        return verdicts.slope_calibration(self.slope)
 
     @property
     def level(self) -> verdicts.Calibration:
         if intercept := self.row("calibration_intercept"):
-            return verdicts.calibration(RIGHT_SLOPE, intercept)
-        predicted, seen = self.row("predicted").estimate, self.row("observed")
-        return "unsure" if None in (predicted, seen.ci_low) or seen.ci_low <= predicted <= seen.ci_high else "off"
+            return verdicts.intercept_calibration(intercept)
+        return verdicts.mean_calibration(self.row("predicted").estimate, self.row("observed"))
 
     @property
     def ranks(self) -> bool:
@@ -71,6 +67,10 @@ class Test:
         return faults
 
     @property
+    def holds(self) -> bool:
+        return bool(self.score) and self.ranks and self.level == self.spread == "good"
+
+    @property
     def verdict(self) -> str:
         if not self.score:
             return "Withheld"
@@ -78,7 +78,7 @@ class Test:
             return formats.capital(formats.listed(self.faults))
         if not self.ranks:
             return "May be no better than chance"
-        return "Holds" if self.level == self.spread == "good" else "No clear fault"
+        return "Holds" if self.holds else "No clear fault"
 
     @property
     def averages(self) -> str:
@@ -101,9 +101,9 @@ def tested_models(report: Report, outcome: Variable) -> list[str]:
     return list(dict.fromkeys(report.rows("external", outcome=outcome.name)["model"]))
 
 
-def external_test(report: Report, outcome: Variable, model: str) -> Test:
+def external_test(report: Report, outcome: Variable, model: str) -> ExternalTest:
     rows = [report.rows(table, outcome=outcome.name, model=model) for table in ("performance", "external")]
-    return Test.of(outcome, (row for each in rows for row in each))
+    return ExternalTest.of(outcome, (row for each in rows for row in each))
 
 
 def external_findings(report: Report, outcome: Variable) -> list[Finding]:
@@ -124,7 +124,7 @@ def external_finding(report: Report, outcome: Variable, model: str) -> Finding:
         headline = f"{name} is off here: its predictions are {formats.listed(test.faults)}."
     elif not test.ranks:
         headline = f"{name} may predict no better than chance here."
-    elif test.verdict == "Holds":
+    elif test.holds:
         headline = f"{name} is well calibrated here."
     else:
         headline = f"{name} shows no clear fault here, but its calibration is not known precisely."

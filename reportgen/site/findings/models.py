@@ -10,6 +10,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.evidence import any_clear, effects_ran, evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
+from reportgen.site.findings.verdicts import ALL_BUT_PERFECT
 from reportgen.site.wording import outcome_text, words
 
 METRICS = {
@@ -26,7 +27,6 @@ METRICS = {
     "mse": "Mean squared error",
     "mae": "Mean absolute error",
 }
-ALL_BUT_PERFECT = 0.99
 CORRECTED = "_corrected"
 HELD_OUT = "A model is scored only on rows that it was not trained on."
 RANKINGS = {

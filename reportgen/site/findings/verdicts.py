@@ -26,6 +26,11 @@ LARGE_RATIO = 1.5
 GOOD_SLOPE, GOOD_INTERCEPT = (0.8, 1.25), (-0.25, 0.25)
 MANY_ASTRAY = 3
 """Of ten groups, so many miss their intervals about once in a hundred sound models."""
+ALL_BUT_PERFECT = 0.99
+"""A model that scores clearly above this may have a leak."""
+PER_PARAMETER, INFLATED, LOST_SHARE = 10, 5, 0.05
+"""Past these a regression gets a caution: events for each parameter, variance inflation, and people left out."""
+SUBSTANTIAL_I2, FEW_SITES = 0.5, 5
 CLEAR_RULE = (
     "A q-value is a p-value that allows for the number of features tested. An association is called clear where its "
     f"q is under {LEVEL}. A second look, such as the test of a feature’s curve or of one level among many, must "
@@ -142,12 +147,31 @@ def groups_astray(groups: Rows) -> int:
     return int((outside & (abs(predicted - groups["estimate"]) > (predicted.max() - predicted.min()) / 20)).sum())
 
 
+def slope_calibration(slope: Row) -> Calibration:
+    return _near(slope, 1, *GOOD_SLOPE)
+
+
+def intercept_calibration(intercept: Row) -> Calibration:
+    return _near(intercept, 0, *GOOD_INTERCEPT)
+
+
+def _near(row: Row, ideal: float, low: float, high: float) -> Calibration:
+    """Good where the interval lies within these limits; otherwise off only if it leaves out the ideal."""
+    if row.ci_low is None:
+        return "unsure"
+    if row.ci_low >= low and row.ci_high <= high:
+        return "good"
+    return "unsure" if row.ci_low <= ideal <= row.ci_high else "off"
+
+
+def mean_calibration(predicted: float | None, observed: Row) -> Calibration:
+    """Where there is no intercept. A mean prediction can be shown to be off, but not to be good."""
+    if predicted is None or observed.ci_low is None:
+        return "unsure"
+    return "unsure" if observed.ci_low <= predicted <= observed.ci_high else "off"
+
+
 def calibration(slope: Row, intercept: Row) -> Calibration:
-    """Good where both intervals lie close to the ideal; off where one that does not leaves the ideal out."""
-    verdicts = set()
-    for row, ideal, (low, high) in ((slope, 1, GOOD_SLOPE), (intercept, 0, GOOD_INTERCEPT)):
-        if row.ci_low is None:
-            verdicts.add("unsure")
-        elif row.ci_low < low or row.ci_high > high:
-            verdicts.add("unsure" if row.ci_low <= ideal <= row.ci_high else "off")
-    return "off" if "off" in verdicts else "unsure" if verdicts else "good"
+    """The worse of the two verdicts."""
+    both = {slope_calibration(slope), intercept_calibration(intercept)}
+    return "off" if "off" in both else "unsure" if "unsure" in both else "good"

@@ -10,12 +10,10 @@ from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, step_of, z_of
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import quality_text
-from reportgen.site.findings.verdicts import better, is_clear, judged_by
+from reportgen.site.findings.verdicts import FEW_SITES, SUBSTANTIAL_I2, better, is_clear, judged_by
 from reportgen.site.wording import value_text, words
 
 MOST_FEATURES = 6
-SUBSTANTIAL = 0.5
-FEW_SITES = 5
 HETEROGENEITY = "I² is the share of the differences between sites that goes beyond chance; above 50% is substantial."
 
 
@@ -109,7 +107,7 @@ def finding(report: Report, each: Comparison) -> Finding:
     step = f" {each.contrast}" if pooled.level is None else ""
     number = f"Pooled {said.effect.lower()} {each.text(pooled)}{step}, {formats.p_value(*judged_by(pooled))}"
     source = f"all {count}" if not each.absent and count > 2 else each.sites_text
-    if pooled.i2 <= SUBSTANTIAL:
+    if pooled.i2 <= SUBSTANTIAL_I2:
         agreement = "They do not clearly disagree"
     elif against:
         points = "points" if len(against) == 1 else "point"

@@ -9,7 +9,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Heading, Page, Section, Table, stacked
 from reportgen.site.equations.validation import SLOPES
 from reportgen.site.figures.intervals import score_chart, score_table
-from reportgen.site.findings.external import Test
+from reportgen.site.findings.external import ExternalTest
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
@@ -25,8 +25,8 @@ MOST_NAMED = 6
 class Validation:
     name: str
     source: str
-    sites: dict[str, Test]
-    pooled: Test
+    sites: dict[str, ExternalTest]
+    pooled: ExternalTest
 
 
 @per_report
@@ -35,8 +35,8 @@ def validations(report: Report, outcome: Variable) -> list[Validation]:
     for digest in filter(None, dict.fromkeys(report.rows("performance", outcome=outcome.name)["digest"])):
         rows = list(report.rows("performance", outcome=outcome.name, digest=digest))
         sites = dict.fromkeys(row.site for row in rows if row.site is not None)
-        tests = {site: Test.of(outcome, (row for row in rows if row.site == site)) for site in sites}
-        pooled = Test.of(outcome, (row for row in rows if row.site is None))
+        tests = {site: ExternalTest.of(outcome, (row for row in rows if row.site == site)) for site in sites}
+        pooled = ExternalTest.of(outcome, (row for row in rows if row.site is None))
         every.append(Validation(rows[0].model, rows[0].source, tests, pooled))
     return every
 
@@ -56,7 +56,7 @@ def _finding(outcome: Variable, each: Validation) -> Finding:
         headline = f"{name} could not be judged at any site."
     elif unranked:
         headline = f"{name} may predict no better than chance at {len(unranked)} of {sites}."
-    elif all(test.verdict == "Holds" for test in judged.values()):
+    elif all(test.holds for test in judged.values()):
         headline = f"{name} is well calibrated at {sites}."
     else:
         headline = f"{name} shows no clear fault at {sites}, but its calibration is not known precisely."
@@ -70,7 +70,7 @@ def _finding(outcome: Variable, each: Validation) -> Finding:
     return Finding(headline, detail, PAGE, topic=f"external {each.name}")
 
 
-def _faults(test: Test) -> str:
+def _faults(test: ExternalTest) -> str:
     predicted, seen = (
         value_text(words(test.outcome).observed, test.row(key).estimate) for key in ("predicted", "observed")
     )

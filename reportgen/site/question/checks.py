@@ -7,13 +7,9 @@ from reportgen.site import formats
 from reportgen.site.findings.cautions import data_cautions
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
-from reportgen.site.findings.verdicts import is_clear
+from reportgen.site.findings.verdicts import INFLATED, LOST_SHARE, PER_PARAMETER, is_clear
 from reportgen.site.question.fits import Fit, exposure_of, p_text, regressions
 from reportgen.site.wording import marked, words
-
-PER_PARAMETER = 10
-INFLATED = 5
-LOST_SHARE = 0.05
 
 
 def question_cautions(report: Report, outcome: Variable) -> list[Finding]:
