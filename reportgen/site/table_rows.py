@@ -18,7 +18,8 @@ def table_rows(table: Table, root: str) -> Markup:
     parts = []
     for row in table.rows:
         parts.append("<tr>")
-        for tag, cell in zip(tags, row, strict=True):
+        own = ["td", *tags[1:]] if row[0] == "" else tags  # a screen reader would announce an empty heading
+        for tag, cell in zip(own, row, strict=True):
             parts.append(_cell(tag, cell, root) if isinstance(cell, Cell) else f"<{tag}>{escape(cell, quote=False)}")
     return Markup("".join(parts))
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 
 from tests.browsing import HOSTILE
 from tests.equations.conftest import analysed, equation_in, people
@@ -87,3 +88,10 @@ def test_a_reader_gets_the_same_risk_by_hand(developed, release, visit, outcome,
         equation = equation_in(developed, outcome, kind)
         for values in (someone(equation, rng) for _ in range(20)):
             assert link(by_hand(rows, values)) == pytest.approx(equation.predict(values), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["calculator", "equation"])
+def test_the_pages_are_accessible_in_the_dark(release, visit, name):
+    page = visit(f"{release.as_uri()}/{name}.html", width=390, color_scheme="dark")
+    found = Axe().run(page, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []

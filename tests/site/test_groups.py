@@ -6,6 +6,7 @@ import pytest
 
 import reportgen
 from reportgen.results.report import Report
+from reportgen.site.figures.cumulative_risk import overall_curve
 from reportgen.site.figures.groups import by_group
 from reportgen.site.findings.comparisons import groups_finding
 
@@ -44,3 +45,15 @@ def test_a_feature_that_a_model_was_denied_is_no_disagreement(report):
 def test_the_range_of_scores_is_within_one_feature(report):
     detail = groups_finding(report, report.outcomes["died"]).detail.partition(". ")[0]
     assert sorted(detail.count(f"for {name} ") for name in ("age", "marker", "grade")) == [0, 0, 2]
+
+
+@pytest.mark.parametrize(("min_cell", "said"), [(5, True), (1, False)])
+def test_a_curve_that_stops_early_says_why(min_cell, said):
+    rng = np.random.default_rng(0)
+    relapsed = np.arange(400) < 82
+    months = np.where(relapsed, rng.uniform(1, 23, 400), rng.uniform(60, 200, 400))
+    months[:2] = 70, 130
+    table = pd.DataFrame({"age": rng.normal(60, 9, 400), "relapsed": relapsed, "months": months})
+    outcomes = [{"column": "relapsed", "time": "months", "horizon": 24}]
+    report = Report(reportgen.analyze(data=table, outcomes=outcomes, methods={"run": ["survival"]}, min_cell=min_cell))
+    assert ("stops early" in overall_curve(report, report.outcomes["relapsed"]).guide) == said

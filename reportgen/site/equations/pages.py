@@ -56,6 +56,12 @@ def _each(
     return per_outcome(report, blocks)
 
 
+def _title(report: Report, models: Callable[[Report, Variable], Iterable[str]]) -> str:
+    """Several models each get a heading, and those need one above them."""
+    several = any(len(list(models(report, outcome))) > 1 for outcome in report.outcomes.values())
+    return "Each model" if several else ""
+
+
 def _standing(report: Report, outcome: Variable, model: str) -> Blocks:
     """What anyone who uses the equation should know of it."""
     about, score = {"outcome": outcome.name, "model": model}, quality(report, outcome, model)
@@ -78,8 +84,8 @@ def _equation_page(report: Report) -> Page:
         ]
 
     withheld = per_outcome(report, lambda outcome: [Findings(unpublished(report, outcome), "cautions")])
-    sections = [Section("", withheld, paper="none"), Section("", _each(report, published, blocks), paper="results")]
-    return Page("equation.html", "The equation", sections)
+    equations = Section(_title(report, published), _each(report, published, blocks), paper="results")
+    return Page("equation.html", "The equation", [Section("", withheld, paper="none"), equations])
 
 
 def _calculator_page(report: Report) -> Page:
@@ -87,13 +93,14 @@ def _calculator_page(report: Report) -> Page:
         return [calculator(report, outcome, published(report, outcome)[model]), *_standing(report, outcome, model)]
 
     forms = _each(report, published, blocks)
-    sections = [Section("", [Findings([RESEARCH], "cautions"), *forms], paper="none")] if forms else []
+    caution = Section("", [Findings([RESEARCH], "cautions")], paper="none")
+    sections = [caution, Section(_title(report, published), forms, paper="none")] if forms else []
     return Page("calculator.html", "Calculator", sections)
 
 
 def _validation_page(report: Report) -> Page:
     sections = [
-        Section("", _each(report, tested_models, validation.result), paper="results"),
+        Section(_title(report, tested_models), _each(report, tested_models, validation.result), paper="results"),
         Section("The two cohorts", _each(report, tested_models, validation.cohorts), paper="results"),
         Section("The equation, recalibrated", _each(report, tested_models, validation.recalibration)),
         Section("The equation, as published", _each(report, tested_models, validation.as_published)),

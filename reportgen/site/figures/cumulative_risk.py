@@ -102,12 +102,16 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
         list(groups),
     )
     inexact = any(row.status != "exact" for rows in groups.values() for row in rows)
+    cut_short = report.about.min_cell > 1 and any(
+        last.estimate is None and last.at_risk for *_, last in groups.values()
+    )
     guide = formats.sentences(
         notes,
         f"{'Each' if len(groups) > 1 else 'The'} line is the share who have had the event by each time, with its 95% "
         "interval. It allows for those whose follow-up ended sooner, and is least sure where few remain at risk.",
         outcome.competing and "People who had a competing event first count as never having this one.",
         report.about.min_cell > 1 and "It is drawn between round times, so that it shows no one’s own.",
+        cut_short and "A line stops early where its later points would reveal very few people’s events.",
         inexact and "≈ marks a figure that is rounded, and a dash one that is withheld, to protect a few people.",
     )
     return Figure(title, chart, guide, _table(report, outcome, groups, others), "survival")

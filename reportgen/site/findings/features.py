@@ -88,7 +88,7 @@ def _at_two_levels(item: Evidence) -> str:
 
 def _at_the_ends(item: Evidence) -> str:
     """And where the curve turns, if it does."""
-    names = bin_names(item.bins, "range" in item.report.settings(item.feature.name))
+    names = bin_names(item.bins, "range" in item.report.settings(item.feature.name), item.feature.whole)
     shown = [(row, name) for row, name in zip(item.bins, names, strict=True) if row.estimate is not None]
     if len(shown) < 2:
         return ""
