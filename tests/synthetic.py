@@ -8,8 +8,8 @@ from reportgen.methods import method
 from reportgen.models.fit import Fit
 from reportgen.outcomes import kind_named
 from reportgen.outcomes.outcome import Outcome
-from reportgen.pipeline.plan import Step, joined
 from reportgen.pipeline.scope import Scope
+from reportgen.pipeline.steps import Step, joined
 from reportgen.pipeline.tasks import FitTask, MethodTask, Workspace
 from reportgen.privacy.names import RareNames
 from reportgen.privacy.release import released

@@ -6,7 +6,7 @@ import pytest
 
 import reportgen
 from reportgen.data import read_dataset
-from reportgen.data.survey import likely_leaks
+from reportgen.data.leaks import likely_leaks
 from reportgen.methods.contract import NoOptions
 from reportgen.pipeline.tasks import MethodTask, Workspace
 from reportgen.study.file import load_study

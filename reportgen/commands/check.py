@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from reportgen.data.dataset import ColumnReading, Dataset
+from reportgen.data.leaks import leaks_by_feature
 from reportgen.data.spelling import shown, tidy
-from reportgen.data.survey import leaks_by_feature
 from reportgen.errors import quoted
 from reportgen.methods.factorial.numerics.design import prepare
 from reportgen.methods.factorial.numerics.layout import layout_tables

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.commands.starter import starter_text
+from reportgen.data.first_look import FirstLook, first_look
 from reportgen.data.roles.people import id_notice
 from reportgen.data.spelling import typed_value
-from reportgen.data.survey import Survey, survey
 from reportgen.errors import InputError, locale_fix, printable, quoted
 from reportgen.methods.subgroups import check_split
 
@@ -54,7 +54,7 @@ def write_starter(
     typed: dict[str, Any] = {"type": "ordinal", "levels": list(map(typed_value, levels))} if levels else {}
     typed |= {"type": kind} if kind else {}
     try:
-        table = survey(data, list(dict.fromkeys(outcome)), event or [], time, keys, typed)
+        table = first_look(data, list(dict.fromkeys(outcome)), event or [], time, keys, typed)
     except InputError as error:
         raise InputError(_with_options(str(error))) from None
     if exposure:
@@ -87,7 +87,7 @@ def _with_options(message: str) -> str:
     return f"{message} With init, give it as {options}." if keys else message
 
 
-def _account(table: Survey) -> Iterator[str]:
+def _account(table: FirstLook) -> Iterator[str]:
     dataset = table.dataset
     rows, features = ("runs", "factors") if table.study.factorial else ("rows", "features")
     people = "" if dataset.person is None else f" of {dataset.people():,} people"

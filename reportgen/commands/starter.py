@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from reportgen.data.dataset import Dataset
+from reportgen.data.first_look import FirstLook
 from reportgen.data.spelling import feature_table, tidy, toml_key, toml_value, typed_value
-from reportgen.data.survey import Survey
 from reportgen.results.times import unit_of_time
 from reportgen.study.section import Value
 
@@ -25,18 +25,18 @@ _MEANINGS = {
 }
 
 
-def starter_text(survey: Survey, relative: Callable[[str], str], exposure: str | None = None) -> str:
+def starter_text(look: FirstLook, relative: Callable[[str], str], exposure: str | None = None) -> str:
     """`relative` gives the path that leads from the study file to another."""
-    data = _data(survey, relative)
+    data = _data(look, relative)
     sections = (
-        _opening(survey.study.data.path),
-        _question(survey, exposure),
+        _opening(look.study.data.path),
+        _question(look, exposure),
         data,
-        _derive(survey),
-        _outcomes(survey),
-        _features(survey),
-        _regression(survey, exposure),
-        _closing(survey),
+        _derive(look),
+        _outcomes(look),
+        _features(look),
+        _regression(look, exposure),
+        _closing(look),
     )
     return "".join(f"{line}\n" for section in sections for line in section)
 
@@ -60,54 +60,54 @@ def _opening(path: str) -> Iterator[str]:
     yield _setting("authors", ["Your group"], "shown under the title")
 
 
-def _question(survey: Survey, exposure: str | None) -> Iterator[str]:
-    if survey.study.factorial:
+def _question(look: FirstLook, exposure: str | None) -> Iterator[str]:
+    if look.study.factorial:
         return
     yield _setting("exposure", exposure or "COLUMN", "the feature that the study asks about", on=bool(exposure))
-    if exposure and (others := _others(survey, exposure)):
+    if exposure and (others := _others(look, exposure)):
         yield _setting("subgroups", others[:1], "also give its effect within these")
 
 
-def _regression(survey: Survey, exposure: str | None) -> Iterator[str]:
+def _regression(look: FirstLook, exposure: str | None) -> Iterator[str]:
     """What to adjust for is the author's choice, so it is only shown how."""
     if exposure:
-        terms = [exposure, *_others(survey, exposure)[:3]]
+        terms = [exposure, *_others(look, exposure)[:3]]
         yield "\n# [[regressions]]".ljust(39) + "  # until there is one, the answer is crude"
         yield _setting("terms", terms, "the exposure, and what to adjust for: choose these yourself")
         yield _setting("impute", 20, "impute missing terms, beside the complete rows")
 
 
-def _others(survey: Survey, exposure: str) -> list[str]:
-    features = [f for f in survey.dataset.features if f.name != exposure and f.name not in survey.leaks]
+def _others(look: FirstLook, exposure: str) -> list[str]:
+    features = [f for f in look.dataset.features if f.name != exposure and f.name not in look.leaks]
     return [f.name for f in features if len(f.levels) <= 5]
 
 
-def _data(survey: Survey, relative: Callable[[str], str]) -> Iterator[str]:
-    data = survey.study.data
+def _data(look: FirstLook, relative: Callable[[str], str]) -> Iterator[str]:
+    data = look.study.data
     yield "\n[data]"
     yield _setting(
         "path", relative(data.path), "relative to this file" + "; each {name} is a column" * ("{" in data.path), True
     )
     if data.dictionary:
         yield _setting("dictionary", relative(data.dictionary), "labels, units and levels", on=True)
-    if survey.study.factorial:
+    if look.study.factorial:
         yield _setting("design", "factorial", "runs of a simulation; the features are the factors", on=True)
     for key, value in data.model_dump(exclude_unset=True, exclude=_WRITTEN_APART).items():
         yield _setting(key, value, _MEANINGS[key], on=True) if key in _MEANINGS else f"{key} = {toml_value(value)}"
-    if survey.unclear_dates:
+    if look.unclear_dates:
         yield _setting("day_first", True, "some dates could be read two ways: is 01/02 the 1st of February?")
-    why = "likely id: never a feature, never published" if survey.id else "the column that identifies a person or run"
-    yield _setting("id", survey.id or "COLUMN", why, on=survey.id_is_sure)
+    why = "likely id: never a feature, never published" if look.id else "the column that identifies a person or run"
+    yield _setting("id", look.id or "COLUMN", why, on=look.id_is_sure)
     yield _setting(
         "features", data.features, "names or patterns; the default is every other column", data.features != ["*"]
     )
     yield _setting("missing", [-999], "beside empty, NA, N/A, NaN and NULL")
     yield '# keep = [{ column = "COLUMN", min = 18 }]  # use only some rows; also max and values'
     yield "exclude = [".ljust(38) + "  # names or patterns to leave out"
-    for name, fault in survey.unreadable.items():
+    for name, fault in look.unreadable.items():
         yield from _comment(f"Left out until it can be read; then remove it from this list. {fault}", "    ")
         yield f"    {toml_value(name)},"
-    for name, outcomes in survey.leaks.items():
+    for name, outcomes in look.leaks.items():
         yield from _comment(
             f"Likely leak: alone, it predicts {toml_value(outcomes[0])} almost perfectly. "
             "If it is known only after the outcome, or computed from it, remove the # below.",
@@ -117,18 +117,18 @@ def _data(survey: Survey, relative: Callable[[str], str]) -> Iterator[str]:
     yield "]"
 
 
-def _derive(survey: Survey) -> Iterator[str]:
+def _derive(look: FirstLook) -> Iterator[str]:
     """The examples come first, since a summary may take the name of the column that they use."""
-    formulas = survey.study.derive
+    formulas = look.study.derive
     yield "\n[derive]".ljust(39) + '  # new columns, such as bmi = "weight / (height / 100) ** 2"'
-    for name, text, meaning in survey.examples:
+    for name, text, meaning in look.examples:
         yield _setting(toml_key(name), text, meaning)
     for name, text in formulas.items():
         yield _setting(toml_key(name), text, "or first, last, min, max, mean, sum, count", on=True)
 
 
-def _outcomes(survey: Survey) -> Iterator[str]:
-    for spec, outcome in survey.outcomes:
+def _outcomes(look: FirstLook) -> Iterator[str]:
+    for spec, outcome in look.outcomes:
         yield "\n[[outcomes]]"
         yield f"column = {toml_value(spec.column)}"
         yield _setting("label", spec.column, "the name that readers see")
@@ -142,7 +142,7 @@ def _outcomes(survey: Survey) -> Iterator[str]:
         else:
             yield _setting("unit", "UNIT", "read as a quantity; for yes or no, set event instead")
             yield _setting("type", "count", 'or "ordinal" for an ordered scale, or "classes"')
-        if time := spec.time or survey.follow_up.get(spec.column):
+        if time := spec.time or look.follow_up.get(spec.column):
             why = "the length of follow-up" + ": study the time to the event" * (not spec.type)
             yield _setting("time", time, why, bool(spec.time))
         if spec.censored:
@@ -155,10 +155,10 @@ def _outcomes(survey: Survey) -> Iterator[str]:
             yield _setting("horizon", outcome.horizon, "risks are given at this time")
 
 
-def _features(survey: Survey) -> Iterator[str]:
-    features = survey.dataset.features
-    marked = [f for f in features if f.name in survey.coded or f.name in survey.sentinels][:_MOST_HINTS]
-    settled = survey.study.features
+def _features(look: FirstLook) -> Iterator[str]:
+    features = look.dataset.features
+    marked = [f for f in features if f.name in look.coded or f.name in look.sentinels][:_MOST_HINTS]
+    settled = look.study.features
     marked = [f for f in marked if f.name not in settled]
     example = next((f for f in features if f.numeric and f not in marked and f.name not in settled), None)
     category = min(
@@ -172,13 +172,13 @@ def _features(survey: Survey) -> Iterator[str]:
         )
     for feature in marked:
         yield f"\n{feature_table(feature.name)}"
-        if feature.name in survey.sentinels:
-            yield _setting("missing", survey.sentinels[feature.name], 'likely sentinel: does it mean "not known"?')
-        if feature.name in survey.coded:
+        if feature.name in look.sentinels:
+            yield _setting("missing", look.sentinels[feature.name], 'likely sentinel: does it mean "not known"?')
+        if feature.name in look.coded:
             yield _setting("type", "category", "likely coded category: are these numbers codes?")
             yield '# labels = { 1 = "LABEL", 2 = "LABEL" }'.ljust(38) + "  # what each code stands for"
     if example:
-        yield from _number_options(example.name, survey.dataset, survey.study.factorial)
+        yield from _number_options(example.name, look.dataset, look.study.factorial)
     if category:
         yield f"\n{feature_table(category.name)}"
         yield _setting("reference", category.levels[category.reference], "the level that the others are compared with")
@@ -199,8 +199,8 @@ def _number_options(name: str, dataset: Dataset, factorial: bool) -> Iterator[st
         yield _setting("cutoffs", [float(f"{median:.2g}")], "compare those above this value with the rest")
 
 
-def _closing(survey: Survey) -> Iterator[str]:
-    factorial = survey.study.factorial
+def _closing(look: FirstLook) -> Iterator[str]:
+    factorial = look.study.factorial
     default = "random_forest" if factorial else "auto"
     yield "\n# [[models]]".ljust(39) + f"  # one table for each model; the default is {default}"
     yield _setting("kind", "lasso", "or random_forest, gradient_boosting, decision_tree, linear, knn...")
@@ -209,9 +209,7 @@ def _closing(survey: Survey) -> Iterator[str]:
     yield "\n# [methods]"
     yield _setting("skip", ["lime"], "or run = [...] to name the only ones to run")
     if not factorial:
-        yield f"\n# [methods.{survey.dataset.outcomes[0].kind.effects_table}]"
-        yield _setting(
-            "adjust", [f.name for f in survey.dataset.features[:2]], "also give estimates adjusted for these"
-        )
+        yield f"\n# [methods.{look.dataset.outcomes[0].kind.effects_table}]"
+        yield _setting("adjust", [f.name for f in look.dataset.features[:2]], "also give estimates adjusted for these")
         yield "\n# [privacy]"
         yield _setting("min_cell", 5, "no published number rests on fewer people than this")

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from graphlib import TopologicalSorter
 from typing import Any
 
-from reportgen.pipeline.plan import Step
+from reportgen.pipeline.steps import Step
 from reportgen.pipeline.workers import Finished, Workers
 from reportgen.runtime.cache import Cache
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset
 from reportgen.methods import method
 from reportgen.methods.contract import Context, Tables
 from reportgen.models.fit import Fit, Fold
+from reportgen.pipeline.versions import code_digest
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.profile import Binning
 from reportgen.privacy.release import draft, screened
+from reportgen.runtime.cache import key_of
 from reportgen.stats.arrays import Array
 from reportgen.study.models import ModelSpec, Validation
 from reportgen.study.section import Section
@@ -42,6 +47,23 @@ class Workspace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    @cached_property
+    def data_key(self) -> str:
+        """Covers all that any step depends on: the data, the seed and the code."""
+        data, digest = self.data, hashlib.sha256()
+        values = data.values
+        arrays = [values.T] if isinstance(values, np.ndarray) else [values.data, values.indices, values.indptr]
+        arrays += [array for outcome in data.outcomes for array in outcome.arrays.values()]
+        arrays += [array for series in data.series for array in (series.times, series.values)]
+        arrays += [data.sites.codes] if data.sites else []
+        digest.update(repr([series.name for series in data.series]).encode())
+        digest.update(repr(data.sites and (data.sites.column, data.sites.names)).encode())
+        for array in (*arrays, data.person, data.cell, data.test, data.cluster, data.weights):
+            digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
+        features = [replace(feature, per=1, step=None, cutoffs=(), range=None) for feature in data.features]
+        outcomes = [outcome.settings for outcome in data.outcomes]
+        return key_of(digest.digest(), features, outcomes, self.seed, self.factorial, code_digest())
 
     def context(self, outcome: str | None) -> Context:
         """For one outcome, or with None for the whole study."""

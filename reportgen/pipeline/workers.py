@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.pipeline.plan import Step, Task
+from reportgen.pipeline.steps import Step, Task
 from reportgen.pipeline.tasks import Workspace
 from reportgen.runtime.processes import can_fork, job_count, worker_pool
 

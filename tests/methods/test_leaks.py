@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from reportgen.data.survey import likely_leaks
+from reportgen.data.leaks import likely_leaks
 from tests.synthetic import dataset, run
 
 

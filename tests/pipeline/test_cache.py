@@ -68,6 +68,13 @@ def test_a_change_recomputes_what_it_touches_and_the_cache_never_changes_a_resul
     assert_same(changed, analyze(tmp_path, cache=False, **change))
 
 
+def test_table_one_follows_the_limit_on_features_whatever_is_cached(tmp_path):
+    asked = {"exposure": "smoker", "methods": {"run": ["summary"]}}
+    few = analyze(tmp_path, **asked, site={"feature_pages": 1}).table("summary_by_exposure")
+    every = analyze(tmp_path, **asked).table("summary_by_exposure")
+    assert set(few.feature) < set(every.feature)
+
+
 def test_damaged_entries_are_recomputed(tmp_path, own_cache):
     first = analyze(tmp_path)
     for i, entry in enumerate(sorted((own_cache / "steps").iterdir())):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,14 @@ from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
 MANY_LEVELS = 4
 TURN_LEVEL = 0.01
 """A turn must beat the best monotone curve at this level, which is strict because the data choose where it lies."""
+
+
+class _Test(NamedTuple):
+    p: float
+    weight: float
+    """Its share of the significance level."""
+    excess: float
+    """Its chi-square less the degrees of freedom."""
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -82,12 +91,13 @@ def _curve(profile: Profile, shown: list[int]) -> Row:
     basis = np.linalg.qr(np.sqrt(weights)[:, None] * ranks[:, None] ** np.arange(min(3, len(shown))))[0]
     level, trend, *bend = (scores @ basis).tolist()
     total = max(scores @ scores - level**2, 0)
-    tests = [(normal_p(trend), 0.5, trend**2, 1)]
-    tests += [(normal_p(z), 0.3, z**2, 1) for z in bend]
-    tests += [(special.chdtrc(len(shown) - 1, total), 0.2, total, len(shown) - 1)] if bend else []
-    share = sum(weight for _, weight, _, _ in tests)
-    p = min(1.0, *(p * share / weight for p, weight, _, _ in tests))
-    strength = _strength(p, max(size - df for _, _, size, df in tests))
+    tests = [_Test(normal_p(trend), 0.5, trend**2 - 1)]
+    if bend:
+        df = len(shown) - 1
+        tests += [_Test(normal_p(bend[0]), 0.3, bend[0] ** 2 - 1), _Test(special.chdtrc(df, total), 0.2, total - df)]
+    all_weight = sum(test.weight for test in tests)
+    p = min(1.0, *(test.p * all_weight / test.weight for test in tests))
+    strength = _strength(p, max(test.excess for test in tests))
 
     shape, turn = _label(*kind.stabilised(sums), abs(trend) > Z)
     return {"shape": shape, "p_value": p, "strength": strength, "turn": turn and profile.groups[shown[turn]].x}

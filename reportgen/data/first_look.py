@@ -22,6 +22,7 @@ from reportgen.data.derive.dictionary import Dictionary, read_dictionary
 from reportgen.data.derive.meanings import with_meanings, with_record_id
 from reportgen.data.derive.preparing import Batches, prepare, request_for
 from reportgen.data.ids import people
+from reportgen.data.leaks import leaks_by_feature
 from reportgen.data.readers.batches import StudyFiles
 from reportgen.data.readers.files import find_files
 from reportgen.data.readers.header import NoHeaderError
@@ -30,9 +31,7 @@ from reportgen.data.readers.table import RawTable, Request, extremes
 from reportgen.data.roles.review import FOLLOW_UP
 from reportgen.data.selection import require, spelled_as_in
 from reportgen.data.spelling import typed_value
-from reportgen.data.tallies import feature_tally, outcome_tally
 from reportgen.errors import InputError, quoted
-from reportgen.outcomes.leaks import leak_score
 from reportgen.outcomes.outcome import Outcome
 from reportgen.study.file import validated
 from reportgen.study.paths import NAME
@@ -46,7 +45,7 @@ _OTHER_KINDS = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class FirstLook:
     study: Study
     dataset: Dataset
     id: str | None
@@ -65,14 +64,14 @@ class Survey:
     unclear_dates: bool
 
 
-def survey(
+def first_look(
     path: Path,
     outcomes: Sequence[str],
     events: Sequence[str],
     time: str | None,
     data_keys: Mapping[str, Any],
     outcome_keys: Mapping[str, Any],
-) -> Survey:
+) -> FirstLook:
     given = find_pattern(path) if data_keys.get("design") == "factorial" else path.as_posix()
     if not NAME.search(given):
         find_files(Path.cwd(), given, "init")
@@ -116,7 +115,7 @@ def survey(
     follow_up = {} if study.factorial else _follow_up(dataset)
     paired = [(spec, read.get(spec.column)) for spec in specs]
     hints = list(offers.example_formulas(study, table)), offers.has_unclear_dates(study, table)
-    return Survey(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded, *hints)
+    return FirstLook(study, dataset, id, sure, paired, unreadable, leaks, follow_up, sentinels, coded, *hints)
 
 
 def _timed(study: Study, table: RawTable, spec: OutcomeSpec, time: str) -> OutcomeSpec:
@@ -163,15 +162,6 @@ def _read(study: Study) -> RawTable:
             f"{error.cause} If the file has no header, give the outcome's position, as in --outcome {error.width}, "
             f"or name all {error.width} columns, as in --columns age,sex,... Otherwise give --header-row."
         ) from None
-
-
-def leaks_by_feature(dataset: Dataset) -> dict[str, list[str]]:
-    """Each likely leak, with the outcomes that it gives away."""
-    leaks: dict[str, list[str]] = {}
-    for outcome in dataset.outcomes:
-        for name in likely_leaks(dataset.for_outcome(outcome)):
-            leaks.setdefault(name, []).append(outcome.name)
-    return leaks
 
 
 def _with_events(study: Study, table: RawTable, events: Sequence[str]) -> list[OutcomeSpec]:
@@ -234,10 +224,3 @@ def _suspects(dataset: Dataset) -> tuple[dict[str, list[float]], set[str]]:
         if suspects.looks_coded(name, suspects.glance(values), len(values)):
             coded.add(name)
     return sentinels, coded
-
-
-def likely_leaks(data: Dataset) -> list[str]:
-    """The names of the features to flag. `data` has one outcome, as from `Dataset.for_outcome`."""
-    everyone = outcome_tally(data)
-    tallies = (feature_tally(data, j, everyone) for j in range(len(data.features)))
-    return [each.name for each, tally in zip(data.features, tallies, strict=True) if leak_score(tally, each.numeric)]
