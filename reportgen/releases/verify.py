@@ -10,7 +10,13 @@ from reportgen.errors import InputError, printable
 from reportgen.pipeline.selection import check_methods
 from reportgen.privacy.earlier import as_published
 from reportgen.releases.borrowed import borrowed_releases
-from reportgen.releases.diff.differences import TOLERANCE, changed_settings, changed_tables, comparable_tables, listed
+from reportgen.releases.diff.differences import (
+    TOLERANCE,
+    changed_settings,
+    changed_tables,
+    comparable_tables,
+    headed_list,
+)
 from reportgen.releases.store.archive import Release, open_release
 from reportgen.releases.store.manifest import MANIFEST, DamagedError, table_path
 from reportgen.results.gated import Results
@@ -34,7 +40,7 @@ def verify_release(path: Path, study: Path | None = None, trust_pickle: bool = F
             return Verdict(False, printable([str(error)]))
         if faults:
             fix = "Restore changed or missing files from a copy, and move out any others."
-            return Verdict(False, printable([*listed(f"{path} does not match its manifest", faults, 50), fix]))
+            return Verdict(False, printable([*headed_list(f"{path} does not match its manifest", faults, 50), fix]))
         lines = [
             f"{path} is intact: all {len(release.manifest.files):,} files match the manifest.",
             f"The manifest's SHA-256 is {hashlib.sha256(release.read(MANIFEST)).hexdigest()}.",
@@ -72,9 +78,9 @@ def _compare(published: Results, again: Results) -> tuple[bool, list[str]]:
         "The data are the same."
         if old.data_sha256 == new.data_sha256
         else f"The data differ: their SHA-256 was {old.data_sha256[:12]}, and is now {new.data_sha256[:12]}.",
-        *listed("Settings that differ (release -> now)", changed_settings(old.study, new.study)),
-        *listed("Versions that differ (release -> now)", changed_settings(old.versions, new.versions)),
-        *listed("Numbers that differ (release -> now)", [f"{name}: {how}" for name, how in tables.items()], 100),
+        *headed_list("Settings that differ (release -> now)", changed_settings(old.study, new.study)),
+        *headed_list("Versions that differ (release -> now)", changed_settings(old.versions, new.versions)),
+        *headed_list("Numbers that differ (release -> now)", [f"{name}: {how}" for name, how in tables.items()], 100),
         f"The study does not reproduce this release: {len(tables)} of its tables differ."
         if tables
         else f"The study reproduces this release: all {len(published.tables)} tables agree to {TOLERANCE:g}.",

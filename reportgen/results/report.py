@@ -273,13 +273,15 @@ def per_report(compute: Callable[Concatenate[Report, P], T]) -> Callable[Concate
 
 def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
     labels = {row[key]: _subject_first(row.label or row[key]) for row in rows}
-    slug, uses, found = slugs(labels), Counter(labels.values()), {}
+    slug, uses, variables = slugs(labels), Counter(labels.values()), {}
     for row in rows:
         name, label = row[key], labels[row[key]]
         also = " · ".join(other for other in dict.fromkeys([name, row.label or name]) if other != label)
         distinct = f"{label} [{name}]" if uses[label] > 1 and label != name else label
-        found[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also, whole=row.get("read_as") == WHOLE)
-    return found
+        variables[name] = Variable(
+            name, distinct, row.unit, row.kind, slug[name], also, whole=row.get("read_as") == WHOLE
+        )
+    return variables
 
 
 def _timed(outcome: Variable, row: Row) -> Variable:

@@ -18,8 +18,8 @@ TITLE = re.compile(r"\s*# +(.+?)#*\s*(\n|$)")
 
 def prose(report: Report, text: str | None, document: str = "study", top: int = 3) -> Text | None:
     def image(address: str) -> str | None:
-        found = report.results.files.get(image_file(document, address), b"").decode("ascii", "replace")
-        return found if DATA_URI.fullmatch(found) else None
+        uri = report.results.files.get(image_file(document, address), b"").decode("ascii", "replace")
+        return uri if DATA_URI.fullmatch(uri) else None
 
     return Text(Markup(to_html(text, image, top)), "prose") if text else None
 
@@ -44,9 +44,9 @@ def own_pages(report: Report) -> list[tuple[str, Page]]:
 
 def _documents(report: Report, folder: str, top: int) -> list[tuple[str | None, Text | None]]:
     """Each file's opening heading, and the rest."""
-    files, found = report.results.files, []
+    files, documents = report.results.files, []
     for name in sorted((name for name in files if name.startswith(f"{folder}/")), key=lambda name: (len(name), name)):
         text = files[name].decode(errors="replace")
         title = TITLE.match(text)
-        found.append((title and title[1].strip(), prose(report, text[title.end() :] if title else text, name, top)))
-    return found
+        documents.append((title and title[1].strip(), prose(report, text[title.end() :] if title else text, name, top)))
+    return documents

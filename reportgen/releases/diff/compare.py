@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reportgen.errors import InputError, printable
 from reportgen.privacy.earlier import held_against
-from reportgen.releases.diff.differences import changed_settings, changed_tables, comparable_tables, listed
+from reportgen.releases.diff.differences import changed_settings, changed_tables, comparable_tables, headed_list
 from reportgen.releases.export.single import single_file
 from reportgen.releases.outputs import HTML_MARK, check_output, replacing
 from reportgen.releases.store.archive import read_results
@@ -53,10 +53,10 @@ def _summary(page: Page) -> Iterator[str]:
                 yield block.text
             elif isinstance(block, Findings):
                 texts = [each.text for each in block.items]
-                yield from listed(block.title, texts) if block.title else texts
+                yield from headed_list(block.title, texts) if block.title else texts
             elif isinstance(block, Table):
                 heading = ", ".join(filter(None, [section.title, block.caption[:1].lower() + block.caption[1:]]))
-                yield from listed(heading, [_line(block, row) for row in block.rows], MOST_LINES)
+                yield from headed_list(heading, [_line(block, row) for row in block.rows], MOST_LINES)
 
 
 def _line(table: Table, row: Sequence[str | Cell]) -> str:

@@ -109,6 +109,6 @@ def _shown(value: Any) -> str:
     return "no value" if pd.isna(value) else f"{value:.8g}" if isinstance(value, float) else str(value)
 
 
-def listed(heading: str, items: list[Any], most: int = 20) -> list[str]:
+def headed_list(heading: str, items: list[Any], most: int = 20) -> list[str]:
     rest = [f"  and {len(items) - most:,} more"] if len(items) > most else []
     return [f"{heading}:", *(f"  {str(item)[:300]}" for item in items[:most]), *rest] if items else []

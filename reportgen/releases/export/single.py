@@ -70,9 +70,9 @@ def _routed(path: str, page: str) -> tuple[str, str]:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(path), link[2])) if link[2] else path
         return f'{link[1]}#/{target}{link[3]}"'
 
-    found = _BODY.search(page)
-    assert found, "every page has a title and a body"
-    return found[1], _LINK.sub(route, _CATALOGUE_LINK.sub("", found[2]))
+    parts = _BODY.search(page)
+    assert parts, "every page has a title and a body"
+    return parts[1], _LINK.sub(route, _CATALOGUE_LINK.sub("", parts[2]))
 
 
 def _packed(content: bytes) -> str:

@@ -15,7 +15,7 @@ from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step, step_of
 from reportgen.site.findings.models import metric_name, ranking_name
 from reportgen.site.findings.verdicts import LEVEL, is_clear, judged_by
-from reportgen.site.question.absolute import difference_text
+from reportgen.site.question.absolute import contrast_text
 from reportgen.site.wording import marked, words
 
 MOST_DRAWN = 12
@@ -62,7 +62,7 @@ def _absolute(old: Report, new: Report, outcome: Variable) -> Table:
     said, rows = words(outcome), list[list[str | Cell]]()
     before, now = (report.rows("regressions_contrasts", outcome=outcome.name) for report in (old, new))
     for *both, row in _paired(before, now, *EFFECT_KEYS, "reference", "metric"):
-        texts = [difference_text(outcome, each) for each in both]
+        texts = [contrast_text(outcome, each) for each in both]
         if row.metric.endswith("_difference") and texts[0] != texts[1]:
             name = Cell(new.label(row.feature), note=f"{row.level} vs {row.reference}{_analysis(row)}")
             rows.append([name, *map(stacked, texts)])

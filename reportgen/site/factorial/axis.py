@@ -62,7 +62,7 @@ def outcome_range(report: Report, outcome: Variable) -> tuple[float, float]:
     return low, high
 
 
-def outcome_domain(report: Report, outcome: Variable, *more: np.ndarray) -> list[float]:
+def traces_domain(report: Report, outcome: Variable, *more: np.ndarray) -> list[float]:
     return span(outcome_range(report, outcome), *more, pad=0.03, cross_zero=True)
 
 

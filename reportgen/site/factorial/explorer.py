@@ -12,7 +12,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Custom, Figure, Table
 from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.traces import LevelAxis, ordered_colours, traces
-from reportgen.site.factorial.axis import level_axis, outcome_domain, outcome_range, outcome_title
+from reportgen.site.factorial.axis import level_axis, outcome_range, outcome_title, traces_domain
 from reportgen.site.factorial.lines import MOST_NAMES, coded_levels, level_columns
 from reportgen.site.findings.factor_effects import companions, level_text, ranked_factors
 from reportgen.site.panels import pair
@@ -123,7 +123,7 @@ def _first_slice(
     chart = traces(
         across.axis,
         outcome_title(outcome),
-        outcome_domain(report, outcome),
+        traces_domain(report, outcome),
         {"curves": curves},
         percent=words(outcome).observed.percent,
         key=(by.title if by else "", names),

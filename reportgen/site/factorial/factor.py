@@ -14,7 +14,7 @@ from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider
 from reportgen.site.charts.axes import spaced, span
 from reportgen.site.charts.chart import Columns
 from reportgen.site.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
-from reportgen.site.factorial.axis import level_axis, levels_in, outcome_domain, outcome_title
+from reportgen.site.factorial.axis import level_axis, levels_in, outcome_title, traces_domain
 from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table
 from reportgen.site.factorial.trajectories import trajectories
@@ -51,7 +51,7 @@ def _sections(report: Report, factor: Variable) -> list[Section]:
         effect = effects(report, outcome)[factor.name]
         lines = Lines(effect, _room(effect))
         ice = [_ice(effect, model) for model in report.models_of(outcome)]
-        domain = outcome_domain(report, outcome, *ice)
+        domain = traces_domain(report, outcome, *ice)
         surrogates = [
             Group(_surrogate(effect, model, its_ice, domain), model=model)
             for model, its_ice in zip(report.models_of(outcome), ice, strict=True)
@@ -171,9 +171,9 @@ def _surrogate(effect: Effect, model: str, ice: np.ndarray, domain: list[float])
         f"The same view through the surrogate model ({report.model_label(model)}): each thin line (ICE) is its "
         "prediction for one setting of the other factors, and the thick line (partial dependence) is their mean."
     )
-    if (found := quality(report, outcome, model)).estimate is not None:
+    if (score := quality(report, outcome, model)).estimate is not None:
         guide += (
-            f" On combinations that it was not trained on, its {words(outcome).score.name} is {quality_text(found)}."
+            f" On combinations that it was not trained on, its {words(outcome).score.name} is {quality_text(score)}."
         )
     low, high = value_texts(outcome, [y.min(), y.max()])
     high = with_unit(words(outcome).observed, high)

@@ -13,7 +13,7 @@ from reportgen.site.charts.surface import surface
 from reportgen.site.factorial.axis import outcome_title
 from reportgen.site.findings.factor_effects import (
     companions,
-    group_label,
+    companions_label,
     index_ends,
     index_rows,
     index_text,
@@ -34,7 +34,7 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
     whole = index_rows(report, "sensitivity_variance", outcome).first
     if not rows:
         return Text(whole.note, "note") if whole.note else None
-    labels, marks, table = [group_label(report, row.feature) for row in rows], [], []
+    labels, marks, table = [companions_label(report, row.feature) for row in rows], [], []
     # A bar would hide half of its interval, so indices that have a visible one are dots.
     uncertain = any(np.ptp(index_ends(row, "total")) >= VISIBLE_INTERVAL for row in rows)
     for i, row in enumerate(rows):
@@ -72,15 +72,15 @@ def sobol_bars(report: Report, outcome: Variable) -> Figure | Text | None:
 
 
 def pairs(report: Report, outcome: Variable) -> Blocks:
-    found = index_rows(report, "sensitivity_pairs", outcome).largest(MOST_PAIRS)
-    notable = [row for row in found if row.estimate >= NOTABLE_PAIR and index_ends(row, "estimate")[0] > 0]
+    strongest = index_rows(report, "sensitivity_pairs", outcome).largest(MOST_PAIRS)
+    notable = [row for row in strongest if row.estimate >= NOTABLE_PAIR and index_ends(row, "estimate")[0] > 0]
     if not notable:
-        most = max((index_ends(row, "estimate")[1] for row in found), default=None)
+        most = max((index_ends(row, "estimate")[1] for row in strongest), default=None)
         bound = f"None adds more than {share_text(max(most or 0, NOTABLE_PAIR))} to the variance."
         return [] if most is None else [Text(f"No pair of factors clearly acts together. {bound}")]
     maps = [each for row in notable if (each := _heat_map(report, outcome, row))]
     rows = [
-        [group_label(report, row.feature), group_label(report, row.other), index_text(row, "estimate")]
+        [companions_label(report, row.feature), companions_label(report, row.other), index_text(row, "estimate")]
         for row in notable
     ]
     note = "The share of the variance that two factors account for together, beyond what each does alone."

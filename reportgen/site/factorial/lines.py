@@ -51,10 +51,10 @@ class Lines:
     def levels(self) -> list[Level]:
         """Those of the traces and of the main effect."""
         rows = self.effect.rows("main_effects")
-        found = dict.fromkeys(level for level in levels_in(rows) + levels_in(self._points) if level is not None)
+        levels = dict.fromkeys(level for level in levels_in(rows) + levels_in(self._points) if level is not None)
         if self.effect.factor.kind == "number":
-            return sorted(found, key=lambda level: (isinstance(level, str), level))
-        return list(found)
+            return sorted(levels, key=lambda level: (isinstance(level, str), level))
+        return list(levels)
 
     @cached_property
     def axis(self) -> LevelAxis:

@@ -12,7 +12,7 @@ from reportgen.site.charts.chart import Chart
 from reportgen.site.charts.panel import Tile, panel
 from reportgen.site.drawing import Outline
 from reportgen.site.equations.pages import equation_pages
-from reportgen.site.factorial.axis import outcome_domain, outcome_range
+from reportgen.site.factorial.axis import outcome_range, traces_domain
 from reportgen.site.factorial.explorer import explorer
 from reportgen.site.factorial.factor import feature_pages
 from reportgen.site.factorial.indices import pairs, sobol_bars
@@ -110,14 +110,14 @@ def _panels(report: Report) -> list[Figure | None]:
 
 
 def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
-    found = {
+    by_name = {
         name: [effects(report, outcome)[name] for outcome in outcomes] for name in ranked_factors(report)[:MOST_FACTORS]
     }
-    if not (found := {name: row for name, row in found.items() if all(each.means for each in row)}):
+    if not (by_name := {name: row for name, row in by_name.items() if all(each.means for each in row)}):
         return None
-    most = min(PANEL_LINES // (len(found) * len(outcomes)), TILE_LINES)
+    most = min(PANEL_LINES // (len(by_name) * len(outcomes)), TILE_LINES)
     by_factor = len(outcomes) > 2
-    tiles = {name: [_tile(each, most, by_factor) for each in row] for name, row in found.items()}
+    tiles = {name: [_tile(each, most, by_factor) for each in row] for name, row in by_name.items()}
     ranges = [" to ".join(value_texts(each, list(outcome_range(report, each)))) for each in outcomes]
     ranges = [with_unit(words(each).observed, text) for each, text in zip(outcomes, ranges, strict=True)]
     if by_factor:
@@ -128,18 +128,18 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
         for i, outcome in enumerate(outcomes):
             own, heading = [row[i] for row in tiles.values()], f"{outcome.label}, on a scale from {ranges[i]}"
             rows += [(heading if k == 0 else "", own[k : k + across]) for k in range(0, len(own), across)]
-    guide = _panel_guide(report, found, [tile for row in tiles.values() for tile in row])
+    guide = _panel_guide(report, by_name, [tile for row in tiles.values() for tile in row])
     table = [
         [each.factor.label, each.outcome.label, each.summary, share_text(each.indices.total), condition(each)]
-        for row in found.values()
+        for row in by_name.values()
         for each in row
     ]
     columns = ["Factor", "Outcome", "Main effect", "Share, with interactions", "Condition"]
-    first = next(iter(found))
+    first = next(iter(by_name))
     title = f"{report.label(first)} has the greatest influence{' overall' if len(outcomes) > 1 else ''}"
     if len(companions(report)[first]) > 1:
         title += ", with the factors that move with it"
-    if not any(each.matters and each.indices.total for each in found[first]):
+    if not any(each.matters and each.indices.total for each in by_name[first]):
         title = "The traces of each factor"
 
     def parts() -> list[Chart]:
@@ -148,18 +148,19 @@ def _panel(report: Report, outcomes: list[Variable]) -> Figure | None:
     return Figure(title, panel(rows, headings), guide, Table(columns, table, text=[1, 2, 4]), "traces", parts=parts)
 
 
-def _panel_guide(report: Report, found: dict[str, list[Effect]], tiles: list[Tile]) -> str:
-    estimated = [each.outcome.label for each in next(iter(found.values())) if each.indices.source == "surrogate"]
+def _panel_guide(report: Report, by_name: dict[str, list[Effect]], tiles: list[Tile]) -> str:
+    estimated = [each.outcome.label for each in next(iter(by_name.values())) if each.indices.source == "surrogate"]
     return formats.sentences(
         any(len(tile.lines) for tile in tiles) and "Each thin line follows one factor with all others held fixed.",
         "The thick line is the mean.",
-        any(each.means[0].along_traces is not None for row in found.values() for each in row)
+        any(each.means[0].along_traces is not None for row in by_name.values() for each in row)
         and "Where traces have gaps, it is fitted along them.",
         "The share, shown by the tint too, is of the variance, with interactions.",
         any(tile.note for tile in tiles)
         and "Where another factor explains why lines differ, its first level is blue and its last orange.",
         estimated and f"The shares for {formats.listed(estimated, 5)} are estimated with the surrogate.",
-        len(found) < len(report.features) and f"These are the top {len(found)} of {len(report.features):,} factors.",
+        len(by_name) < len(report.features)
+        and f"These are the top {len(by_name)} of {len(report.features):,} factors.",
     )
 
 
@@ -175,7 +176,7 @@ def _tile(effect: Effect, most: int, by_factor: bool) -> Tile:
     verdict = effect.summary if by_factor else f"{effect.factor.label}: {effect.summary}"
     return Tile(
         axis=lines.axis,
-        domain=outcome_domain(report, effect.outcome),
+        domain=traces_domain(report, effect.outcome),
         lines=lines.values,
         colours=colours,
         bridged=lines.off_grid,

@@ -78,14 +78,14 @@ def _spark(effect: Effect) -> str:
 
 
 def moderators_table(effect: Effect) -> Table | Text | None:
-    report, found = effect.report, effect.moderation
-    if found.traces is None:
+    report, moderation = effect.report, effect.moderation
+    if moderation.traces is None:
         return None
-    flat = f"{share_text(found.flat)} of the {formats.counted(found.traces, 'trace')} are flat."
+    flat = f"{share_text(moderation.flat)} of the {formats.counted(moderation.traces, 'trace')} are flat."
     # Factors that move together explain the same differences, so one stands for its group.
     groups = {}
     for row in effect.rows("moderators").largest(MOST_MODERATOR_ROWS):
-        if (group := companions(report)[row.moderator][0]) not in groups or row.moderator == found.moderator:
+        if (group := companions(report)[row.moderator][0]) not in groups or row.moderator == moderation.moderator:
             groups[group] = row
     ranked = [row for row in groups.values() if row.estimate >= 0.005][:5]
     if not ranked:

@@ -18,11 +18,11 @@ def _summaries(report: Report, outcome: Variable) -> dict[str, list[list[Row]]]:
     """For each feature with a page, its rows overall and then in each outcome group."""
     tables = [report.rows("summary", outcome=outcome.name)]
     tables += filter(None, (report.rows("summary_by_outcome", outcome=outcome.name, group=group) for group in GROUPS))
-    found: dict[str, list[list[Row]]] = {}
+    summaries: dict[str, list[list[Row]]] = {}
     for i, rows in enumerate(tables):
         for row in rows.where(np.array([name in report.paged for name in rows["feature"]], dtype=bool)):
-            found.setdefault(row.feature, [[] for _ in tables])[i].append(row)
-    return found
+            summaries.setdefault(row.feature, [[] for _ in tables])[i].append(row)
+    return summaries
 
 
 def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
@@ -53,14 +53,15 @@ def mean_text(row: Row) -> str:
     return _shown(row, mean if None in (row.estimate, row.sd) else f"{mean} ({formats.fixed(row.sd, decimals)})")
 
 
-def share_text(row: Row) -> str:
+def count_and_share(row: Row) -> str:
     share = formats.percent(row.estimate, 1)
     return _shown(row, share if None in (row.estimate, row.n) else f"{formats.count(row.n)} ({share})")
 
 
 def _by_level(parts: list[list[Row]]) -> dict[str, list[str]]:
-    found = [{row.level: row for row in part} for part in parts]
-    return {level: [share_text(part.get(level, Row())) for part in found] for level in found[0] if level is not None}
+    groups = [{row.level: row for row in part} for part in parts]
+    levels = [level for level in groups[0] if level is not None]
+    return {level: [count_and_share(group.get(level, Row())) for group in groups] for level in levels}
 
 
 def _missing(part: list[Row]) -> str:

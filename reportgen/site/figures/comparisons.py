@@ -14,10 +14,10 @@ from reportgen.site.findings.comparisons import (
     by_score,
     comparison_finding,
     difference,
-    difference_text,
     group_label,
     groups_finding,
     is_better,
+    score_difference_text,
 )
 from reportgen.site.findings.models import kind_of, quality, quality_text
 from reportgen.site.panels import Blocks
@@ -43,7 +43,7 @@ def paired_differences(report: Report, outcome: Variable) -> Blocks:
         return ""
 
     labels = [f"{report.model_label(row.model)} − {report.model_label(row.other)}" for row in rows]
-    texts, winners = [difference_text(row) for row in rows], [verdict(row) for row in rows]
+    texts, winners = [score_difference_text(row) for row in rows], [verdict(row) for row in rows]
     cells: list[list[str | Cell]] = [
         [label, stacked(text), formats.p_value(row.p_value), formats.count(row.n), winner or "Not clear"]
         for label, text, row, winner in zip(labels, texts, rows, winners, strict=True)

@@ -89,7 +89,7 @@ def _strongest_levels(item: Evidence) -> list[Row]:
     return sorted((row for row in item.effects if row.coef is not None), key=lambda row: -z_of(row))[:MOST_LEVELS]
 
 
-def effects(report: Report, item: Evidence) -> Table | None:
+def effects_table(report: Report, item: Evidence) -> Table | None:
     """Over the feature's step, and also per unit."""
     feature, outcome = item.feature, item.outcome
     every = list(effect_rows(report, outcome, feature=feature.name))

@@ -113,9 +113,9 @@ def beeswarm(report: Report, outcome: Variable, model: str) -> Figure | None:
     about = {"outcome": outcome.name, "model": model}
     top = [row for row in importance(report, "shap", outcome, model).largest(MOST_ROWS) if row.estimate]
     dots = {
-        row.feature: found
+        row.feature: rows
         for row in top
-        if (found := report.rows("shap_dependence", **about, feature=row.feature).estimated)
+        if (rows := report.rows("shap_dependence", **about, feature=row.feature).estimated)
     }
     if not dots:
         return None

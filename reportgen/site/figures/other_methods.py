@@ -25,7 +25,7 @@ PLACED = {
 def _unplaced(report: Report, shape: str) -> Iterator[tuple[MethodRecord, str]]:
     for record in report.about.methods:
         if record.name not in PLACED:
-            yield from ((record, table) for table, found in record.tables.items() if found == shape)
+            yield from ((record, table) for table, its_shape in record.tables.items() if its_shape == shape)
 
 
 def _panels(report: Report, table: str, make: partial[Blocks]) -> list[Block]:

@@ -9,7 +9,7 @@ from reportgen.site.findings.evidence import evidence
 from reportgen.site.findings.external import unpublished
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import model_caution
-from reportgen.site.findings.over_time import drift_caution
+from reportgen.site.findings.over_time import hazards_caution
 from reportgen.site.findings.population import counted_as
 from reportgen.site.wording import marked
 
@@ -38,7 +38,7 @@ def outcome_cautions(report: Report, outcome: Variable) -> list[Finding]:
     if report.about.kind == "observational":
         warnings += [
             _few_events(report, outcome),
-            drift_caution(report, outcome),
+            hazards_caution(report, outcome),
             _fragile(report, outcome),
             _withheld(report, outcome),
         ]

@@ -10,7 +10,7 @@ from reportgen.site.findings.models import best_model, kind_of, quality, quality
 from reportgen.site.findings.population import counted_as
 from reportgen.site.wording import words
 
-BROUGHT = ("score", "risk", "release", "pretrained")
+EXISTING = ("score", "risk", "release", "pretrained")
 """The kinds of model that the authors had before the study."""
 PAIRED = (
     "Two models are compared on the same rows. One is called better only where the difference’s interval leaves out 0."
@@ -34,7 +34,7 @@ def is_better(report: Report, outcome: Variable, model: str, other: str) -> bool
     return verdicts.better(*scores, difference(report, outcome, model, other))
 
 
-def difference_text(row: Row) -> str:
+def score_difference_text(row: Row) -> str:
     """With enough decimals to show on which side of 0 the interval ends."""
     ends = [end for end in (row.ci_low, row.ci_high) if end]
     fewest = 2 if row.status == "rounded" else 3
@@ -51,9 +51,9 @@ def by_score(report: Report, outcome: Variable) -> list[str]:
 def comparison_finding(report: Report, outcome: Variable) -> Finding | None:
     """The study's own model against the strongest that the authors had already; or of those, the top two."""
     models = by_score(report, outcome)
-    brought = [model for model in models if kind_of(report, model) in BROUGHT]
-    own = [model for model in ranked_models(report, outcome) if model in models and model not in brought]
-    if not brought or len(pair := [*own[:1], *brought][:2]) < 2:
+    existing = [model for model in models if kind_of(report, model) in EXISTING]
+    own = [model for model in ranked_models(report, outcome) if model in models and model not in existing]
+    if not existing or len(pair := [*own[:1], *existing][:2]) < 2:
         return None
     if (row := difference(report, outcome, *pair)).ci_low is None:
         return None
@@ -67,7 +67,7 @@ def comparison_finding(report: Report, outcome: Variable) -> Finding | None:
     detail = formats.sentences(
         f"{said.name} is {quality_text(scores[0])} for {first} and {quality_text(scores[1])} for {second}.",
         f"On the {formats.count(row.n)} {counted_as(report)} that tested both, the difference is "
-        f"{difference_text(row)}, {formats.p_value(row.p_value, 'p')}.",
+        f"{score_difference_text(row)}, {formats.p_value(row.p_value, 'p')}.",
         not clear and "That does not show that they are equally good.",
         *(f"{report.model_label(each)} failed its test." for each in pair if skill(report, outcome, each) == "failed"),
     )

@@ -87,7 +87,7 @@ def companions(report: Report) -> dict[str, list[str]]:
     return {name: names for names in axes.values() for name in names}
 
 
-def group_label(report: Report, name: str) -> str:
+def companions_label(report: Report, name: str) -> str:
     return formats.listed([report.label(each) for each in companions(report)[name]], 5)
 
 
@@ -215,20 +215,20 @@ class Effect:
 def effects(report: Report, outcome: Variable) -> dict[str, Effect]:
     """For every factor, the most influential first."""
     indices = {row.feature: row for row in index_rows(report, "sensitivity", outcome)}
-    found = [
+    every = [
         Effect(report, outcome, factor, indices.get(companions(report)[name][0], Row()))
         for name, factor in report.features.items()
     ]
-    return {each.factor.name: each for each in sorted(found, key=lambda e: (-(e.indices.total or 0), -e.spread))}
+    return {each.factor.name: each for each in sorted(every, key=lambda e: (-(e.indices.total or 0), -e.spread))}
 
 
 @per_report
 def leading(report: Report, outcome: Variable) -> list[Effect]:
     """As `effects`, with one factor for each group: that with the fewest levels which tells most of its story."""
-    found, chosen = effects(report, outcome), {}
-    for name, strongest in found.items():
+    every, chosen = effects(report, outcome), {}
+    for name, strongest in every.items():
         if (group := companions(report)[name])[0] not in chosen:
-            telling = [found[each] for each in group if found[each].spread >= 0.8 * strongest.spread]
+            telling = [every[each] for each in group if every[each].spread >= 0.8 * strongest.spread]
             chosen[group[0]] = min(telling, key=lambda each: len(each.means))
     return list(chosen.values())
 

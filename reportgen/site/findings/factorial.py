@@ -15,8 +15,8 @@ from reportgen.site.findings.factor_effects import (
     Effect,
     amount,
     companions,
+    companions_label,
     effects,
-    group_label,
     index_ends,
     index_rows,
     index_text,
@@ -152,8 +152,8 @@ def brief(report: Report) -> bool:
 
 
 def findings(report: Report) -> list[Finding]:
-    found = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome)]
-    return [*region_findings(report), *found, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
+    items = [finding for outcome in report.outcomes.values() for finding in _drivers(report, outcome)]
+    return [*region_findings(report), *items, *(_shared_conditions(report) if brief(report) else []), *_minor(report)]
 
 
 def _drivers(report: Report, outcome: Variable) -> list[Finding]:
@@ -161,14 +161,14 @@ def _drivers(report: Report, outcome: Variable) -> list[Finding]:
     if not drivers:
         known = any(each.pattern != "unknown" for each in leading(report, outcome))
         return [Finding(f"No factor has a clear effect on {outcome.label}.")] * known
-    most, found = max(MAIN_FINDINGS // len(report.outcomes), 1), []
+    most, items = max(MAIN_FINDINGS // len(report.outcomes), 1), []
     for i, effect in enumerate(drivers[:most]):
         detail = [size(effect), "" if brief(report) else condition(effect)]
         if i == most - 1:
             detail.append(_also(effect, drivers[most : most + 3]))
         href = report.href(effect.factor.name)
-        found.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), href, outcome=outcome.name))
-    return found
+        items.append(Finding(f"{claim(effect)}.", " ".join(filter(None, detail)), href, outcome=outcome.name))
+    return items
 
 
 def _also(last: Effect, rest: list[Effect]) -> str:
@@ -189,14 +189,14 @@ def _shared_conditions(report: Report) -> list[Finding]:
         for effect in leading(report, outcome)[1:]:
             if effect.matters and (idle := _idle(effect)):
                 alike.setdefault((effect.factor.name, idle[1]), []).append(effect)
-    found = []
+    items = []
     for name, when in sorted(alike, key=lambda key: -np.sum([each.indices.total or 0 for each in alike[key]])):
         how = min(idle[0] for each in alike[name, when] if (idle := _idle(each)))
         outcomes = formats.listed([each.outcome.label for each in alike[name, when]], 5)
         on, holds = (f" on {outcomes}", "") if len(alike[name, when]) == 1 else ("", f"This holds for {outcomes}.")
         headline, first = f"{report.label(name)} has {how}{on} when {when}.", alike[name, when][0].outcome
-        found.append(Finding(headline, holds, report.href(name), outcome=first.name))
-    return found[:SHARED_CONDITIONS]
+        items.append(Finding(headline, holds, report.href(name), outcome=first.name))
+    return items[:SHARED_CONDITIONS]
 
 
 def _minor(report: Report) -> list[Finding]:
@@ -209,7 +209,7 @@ def _minor(report: Report) -> list[Finding]:
     }
     if not minor:
         return []
-    names = formats.listed([group_label(report, name) for name in minor], 6)
+    names = formats.listed([companions_label(report, name) for name in minor], 6)
     of = "any outcome’s variance" if len(report.outcomes) > 1 else "the variance"
     detail = f"Over the levels that were run, {'each accounts' if len(minor) > 1 else 'it accounts'} for"
     return [
@@ -223,13 +223,13 @@ def _minor(report: Report) -> list[Finding]:
 
 def cautions(report: Report) -> list[Finding]:
     untidy = untidy_sentences(report.results.tables, report.label) if report.rows("design") else []
-    found = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
+    items = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
     if withheld := _withheld(report):
         headline = f"{formats.capital(formats.listed(withheld))} are withheld."
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
-        found.append(Finding(headline, detail, advice="For simulated runs, remove [privacy]."))
-    found += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
-    return [*data_cautions(report), *found, *_poor_surrogate(report)]
+        items.append(Finding(headline, detail, advice="For simulated runs, remove [privacy]."))
+    items += [caution for outcome in report.outcomes.values() for caution in _unreached(report, outcome)]
+    return [*data_cautions(report), *items, *_poor_surrogate(report)]
 
 
 def _withheld(report: Report) -> list[str]:

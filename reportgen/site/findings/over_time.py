@@ -37,13 +37,13 @@ def follow_up_facts(report: Report, outcome: Variable) -> list[tuple[str, str]]:
     return [(median_text(outcome, row), caption) for caption, row in rows.items() if row.estimate is not None]
 
 
-def _drift(item: Evidence) -> Row:
+def _hazards_test(item: Evidence) -> Row:
     return item.report.rows("proportional_hazards", outcome=item.outcome.name, feature=item.feature.name).first
 
 
 def _change(item: Evidence) -> str:
     """How the hazard ratio moves, put as its strength only where it has a clear direction."""
-    trend = _drift(item).trend
+    trend = _hazards_test(item).trend
     if not trend or item.effect.coef is None:
         return "its hazard ratios change over time"
     if not item.clear_by_effect:
@@ -53,7 +53,7 @@ def _change(item: Evidence) -> str:
 
 def proportional_hazards(item: Evidence) -> str:
     """The check of one feature, in words."""
-    row = _drift(item)
+    row = _hazards_test(item)
     if row.p_value is None:
         return f"Whether its hazard ratio holds over time could not be checked. {row.note}" if row.note else ""
     test = f"test of proportional hazards, {formats.p_value(row.p_value, 'p')}, {formats.p_value(row.q_value, 'q')}"
@@ -68,14 +68,14 @@ def proportional_hazards(item: Evidence) -> str:
     )
 
 
-def drift_caution(report: Report, outcome: Variable) -> Finding | None:
+def hazards_caution(report: Report, outcome: Variable) -> Finding | None:
     if not report.rows("proportional_hazards", outcome=outcome.name):
         return None
     prominent = list(evidence(report, outcome).values())[:PROMINENT]
-    if not (drifting := [each.feature for each in prominent if each.clear and is_clear(_drift(each).q_value)]):
+    if not (changing := [each.feature for each in prominent if each.clear and is_clear(_hazards_test(each).q_value)]):
         return None
     return Finding(
-        f"The hazard ratio changes over time for {formats.listed([feature.label for feature in drifting])}.",
+        f"The hazard ratio changes over time for {formats.listed([feature.label for feature in changing])}.",
         "One ratio is then an average over follow-up. The curves on the feature’s page show how the groups part.",
-        report.href(drifting[0].name),
+        report.href(changing[0].name),
     )

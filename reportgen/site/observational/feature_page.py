@@ -10,7 +10,7 @@ from reportgen.site.authored import prose
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.figures.baseline import distribution
 from reportgen.site.figures.cumulative_risk import curves_by_group
-from reportgen.site.figures.forest import effects
+from reportgen.site.figures.forest import effects_table
 from reportgen.site.figures.level_shares import level_shares
 from reportgen.site.figures.model_curves import model_curves
 from reportgen.site.figures.other_methods import other_feature_sections
@@ -42,7 +42,7 @@ def _sections(report: Report, feature: Variable) -> list[Section]:
     def in_the_data(outcome: Variable) -> Blocks:
         item = evidence(report, outcome)[name]
         by_group = [*curves_by_group(report, item), level_shares(report, outcome, feature)]
-        return [*by_group, risk_figure(report, item), effects(report, item), cutoffs(report, item)]
+        return [*by_group, risk_figure(report, item), effects_table(report, item), cutoffs(report, item)]
 
     def importance(outcome: Variable) -> Blocks:
         reasons = report.rows("agreement_reasons", outcome=outcome.name, feature=name)
@@ -125,5 +125,5 @@ def _interactions(report: Report, outcome: Variable, model: str, feature: str) -
         for name, row in sorted(partners, key=lambda pair: -(pair[1].strength or 0))[:3]
         if row.estimate >= 0.05
     ]
-    note = "Friedman’s H is 0 where two features’ effects simply add up, and 1 where they act only together."
+    note = "Friedman’s H is 0 where two features’ effects_table simply add up, and 1 where they act only together."
     return Table(["Feature", "Interaction (H)"], rows, "Features that change its effect in the model", note)

@@ -42,6 +42,6 @@ def _highest_ranked(report: Report) -> list[str]:
     for outcome in report.outcomes.values():
         rankings.append(list(evidence(report, outcome)))
         for model in report.models_of(outcome):
-            found = importance(report, "permutation", outcome, model)
-            rankings.append(list(found["feature"][found["estimate"] > 0]))
+            relied_on = importance(report, "permutation", outcome, model)
+            rankings.append(list(relied_on["feature"][relied_on["estimate"] > 0]))
     return [name for name in dict.fromkeys(chain(*zip_longest(*rankings))) if name is not None]

@@ -19,7 +19,7 @@ def _contrasts(fit: Fit, suffix: str = "") -> dict[str, Row]:
     return {row.level: row for row in fit.rows("contrasts", metric=metric)}
 
 
-def difference_text(outcome: Variable, row: Row, unit: bool = False) -> str:
+def contrast_text(outcome: Variable, row: Row, unit: bool = False) -> str:
     if row.estimate is None:
         return WITHHELD if row.status == "withheld" else formats.ABSENT
     quantity, ends = words(outcome).observed, (row.estimate, row.ci_low, row.ci_high)
@@ -52,7 +52,7 @@ def absolute_finding(fit: Fit, exposure: Variable) -> Finding | None:
         else f"{one} for {difference.level} and {other} for {difference.reference}"
     )
     detail = formats.sentences(
-        f"The difference is {difference_text(fit.outcome, difference, unit=True)}.",
+        f"The difference is {contrast_text(fit.outcome, difference, unit=True)}.",
         fit.adjusted and "Both figures are fitted, for groups that are alike in the other terms.",
         not fit.adjusted and fit.outcome.horizon and "Both figures are fitted by the regression.",
     )
@@ -90,9 +90,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
             add(f"{name} {summary}{unit} (95% CI){basis}", summaries(_contrasts(each)))
         heading = effect_heading(outcome)
         if said.ratio:  # otherwise the effect is that difference
-            differences = {
-                level: difference_text(outcome, row) for level, row in _contrasts(each, "_difference").items()
-            }
+            differences = {level: contrast_text(outcome, row) for level, row in _contrasts(each, "_difference").items()}
             points = ", percentage points" if said.observed.percent else unit
             add(f"{name} difference{points} (95% CI){basis}", differences, REFERENCE)
         if said.observed.percent:

@@ -15,16 +15,16 @@ from reportgen.site.wording import marked, words
 def question_cautions(report: Report, outcome: Variable) -> list[Finding]:
     """Those that bear on the answer."""
     fits = regressions(report, outcome)
-    found = (check(fit) for fit in fits for check in (_leak, _sparse, _collinear, _drift, _lost))
-    return [*data_cautions(report), *filter(None, found)]
+    cautions = (check(fit) for fit in fits for check in (_leak, _sparse, _collinear, _not_proportional, _lost))
+    return [*data_cautions(report), *filter(None, cautions)]
 
 
 def checks_text(fit: Fit) -> str:
     """The figures behind the cautions, whether or not they gave one."""
     (count, noun), complete = _information(fit), fit.complete
     inflations = [row.estimate for row in complete.rows("tests", metric="inflation").estimated]
-    drifts = [row for row in complete.rows("tests", metric="proportional_hazards") if row.p_value is not None]
-    least = min(drifts, key=lambda row: row.p_value, default=None)
+    hazard_tests = [row for row in complete.rows("tests", metric="proportional_hazards") if row.p_value is not None]
+    least = min(hazard_tests, key=lambda row: row.p_value, default=None)
     parameters = formats.counted(fit.whole.parameters or 0, "parameter")
     parts = [
         count and f"{marked(fit.whole, formats.count(count))} {noun} for {parameters}",
@@ -89,7 +89,7 @@ def _collinear(fit: Fit) -> Finding | None:
     )
 
 
-def _drift(fit: Fit) -> Finding | None:
+def _not_proportional(fit: Fit) -> Finding | None:
     exposure = exposure_of(fit.report)
     rows = [
         row

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.figures.baseline import mean_text, median_text, share_text
+from reportgen.site.figures.baseline import count_and_share, mean_text, median_text
 from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, level_text, p_text, regressions
 from reportgen.site.wording import WEIGHTED, marked
 
@@ -81,7 +81,7 @@ def _feature_rows(
     levels = [level for level in by_level[0] if level is not None]
 
     def shares(level: str) -> list[str]:
-        return [share_text(part.get(level, Row())) for part in by_level]
+        return [count_and_share(part.get(level, Row())) for part in by_level]
 
     if feature.kind == "number":
         # The gate withholds a mean that a few people dominate, and leaves the median.
