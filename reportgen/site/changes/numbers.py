@@ -13,7 +13,8 @@ from reportgen.site.blocks import Cell, Figure, Table, stacked
 from reportgen.site.charts.ranking import Mark
 from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step, step_of
-from reportgen.site.findings.models import metric_name, ranking_name
+from reportgen.site.findings.models import metric_name
+from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.findings.verdicts import LEVEL, is_clear, judged_by
 from reportgen.site.question.absolute import contrast_text
 from reportgen.site.wording import marked, words

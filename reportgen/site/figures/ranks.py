@@ -9,7 +9,7 @@ from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.findings.evidence import evidence
-from reportgen.site.findings.models import ranking_name
+from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.wording import words
 
 MOST_ROWS = 15

@@ -20,7 +20,7 @@ from reportgen.site.findings.evidence import effects_ran, evidence, twins
 from reportgen.site.findings.features import claim, feature_finding
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.groups import unmeasured_gaps
-from reportgen.site.findings.models import disagreement
+from reportgen.site.findings.rankings import disagreement
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.panels import Blocks, feature_pages_of, per_model, per_outcome
 from reportgen.site.question.fits import regressions

@@ -13,7 +13,8 @@ from reportgen.site.figures.ranks import meanings, rank_cell, ranks
 from reportgen.site.figures.risk import outcome_domain
 from reportgen.site.findings.effects import contrast, effect_rows, effect_text, per_step
 from reportgen.site.findings.evidence import REPEATS, Evidence, effects_ran, evidence
-from reportgen.site.findings.models import best_model, ranking_name
+from reportgen.site.findings.models import best_model
+from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.panels import per_outcome
 from reportgen.site.wording import words

@@ -11,7 +11,8 @@ from reportgen.site.charts.surface import surface
 from reportgen.site.figures.intervals import ABOVE_GUESSING, score_chart, score_table
 from reportgen.site.figures.performance import score_terms
 from reportgen.site.figures.ranks import MOST_ROWS, meanings, rank_cell
-from reportgen.site.findings.models import metric_name, quality_text, ranking_name
+from reportgen.site.findings.models import metric_name, quality_text
+from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
 from reportgen.site.pooled.findings import at_new_site, scores

@@ -16,7 +16,8 @@ from reportgen.site.question.checks import checks_text
 from reportgen.site.question.fits import ROUNDED, exposure_of, regressions
 from reportgen.site.question.flow import question_flow
 from reportgen.site.question.forest import side_by_side
-from reportgen.site.question.regression_table import regression_table, spline_figure
+from reportgen.site.question.regression_table import regression_table
+from reportgen.site.question.splines import spline_figure
 from reportgen.site.question.subgroups import subgroup_figure
 from reportgen.site.question.table_one import table_one
 from reportgen.site.wording import words

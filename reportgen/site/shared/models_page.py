@@ -7,14 +7,16 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Section, Table, Text
 from reportgen.site.equations.pages import equation_sections
 from reportgen.site.figures.comparisons import in_each_group, paired_differences
-from reportgen.site.figures.importance import beeswarm, importance_figures, interaction_figures
+from reportgen.site.figures.importance import beeswarm, importance_figures
+from reportgen.site.figures.interactions import interaction_figures
 from reportgen.site.figures.performance import scores
 from reportgen.site.figures.performance_curves import performance_curves
 from reportgen.site.figures.ranks import models_matrix
 from reportgen.site.figures.threshold import threshold
 from reportgen.site.findings.comparisons import comparison_finding
 from reportgen.site.findings.external import external_findings, own_model_finding
-from reportgen.site.findings.models import disagreement, model_caution, ranking_name
+from reportgen.site.findings.models import model_caution
+from reportgen.site.findings.rankings import disagreement, ranking_name
 from reportgen.site.panels import Blocks, per_model, per_outcome
 
 MOST_REASONS = 8
