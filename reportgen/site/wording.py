@@ -59,6 +59,14 @@ def marked(row: Row, text: str) -> str:
     return f"≈{text}" if row.status == "rounded" else text
 
 
+def marked_p(row: Row, p: float | None, symbol: str = "") -> str:
+    """A bound, such as "<0.001", needs no mark."""
+    text = formats.p_value(p, symbol)
+    if row.status != "rounded":
+        return text
+    return marked(row, text) if text[0].isdigit() else text.replace("=", "≈")
+
+
 def with_unit(quantity: Quantity, text: str) -> str:
     return formats.with_unit(text, quantity.unit)
 

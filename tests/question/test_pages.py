@@ -101,3 +101,11 @@ def test_init_takes_an_exposure_and_its_example_regression_is_valid(tmp_path):
     assert (load_study(file).exposure, load_study(file).regressions) == ("treated", [])
     file.write_text(re.sub(r"# (\[\[regressions|terms =|subgroups =)", r"\1", file.read_text("utf-8")), "utf-8")
     assert load_study(file).regressions[0].terms == ["treated", "age", "sex"]
+
+
+def test_a_p_value_from_rounded_counts_is_marked_as_they_are():
+    frame = cohort(300, effect=0)
+    assert re.search(r", p = 0\.\d", said(ask(frame, terms=[], exposure="sex")))
+    rounded = ask(frame, terms=[], exposure="sex", subgroups=["treated"], min_cell=5, privacy={"round": True})
+    assert re.search(r", p ≈ 0\.\d", said(rounded))
+    assert "p = " not in said(rounded)

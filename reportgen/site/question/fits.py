@@ -9,7 +9,7 @@ from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_text
 from reportgen.site.findings.population import counted_as, event_name
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked, marked_p, words
 
 YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
 WITHHELD, NOT_ESTIMABLE = "Withheld", "Not estimable"
@@ -123,7 +123,7 @@ def is_yes_no(row: Row) -> bool:
 
 
 def p_text(row: Row, symbol: str = "") -> str:
-    return formats.p_value(row.p_value, symbol)
+    return marked_p(row, row.p_value, symbol)
 
 
 def count_text(row: Row, column: str = "n") -> str:

@@ -10,7 +10,7 @@ from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
 from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no, level_text
 from reportgen.site.question.forest import Line, exposure_chart
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked, marked_p, words
 
 ONLY_THE_TEST = "Only the test of interaction says whether subgroups differ, not whether each interval clears the line."
 
@@ -27,7 +27,7 @@ def _test(rows: list[Row]) -> Row:
 
 
 def _p(rows: list[Row], symbol: str = "") -> str:
-    return formats.p_value(_test(rows).p_interaction, symbol)
+    return marked_p(_test(rows), _test(rows).p_interaction, symbol)
 
 
 def _level(fit: Fit, subgroup: Variable, row: Row) -> str:
@@ -125,7 +125,8 @@ def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
             rows.append([title, *[""] * len(counts), "" if own[0].subgroup_level else WITHHELD, _p(own)])
             for row in filter(lambda row: row.subgroup_level, own):
                 label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
-                rows.append([Cell(label, indent=True), *(_count(row, name) for name in counts), each.text(row), ""])
+                sizes = [_count(row, name, with_events) for name in counts]
+                rows.append([Cell(label, indent=True), *sizes, each.text(row), ""])
     tests = formats.listed(list(dict.fromkeys(filter(None, fit.rows("subgroups")["test"]))))
     note = formats.sentences(
         len(compared) == 1 and f"{exposure.label}, {compared[0]}.",
@@ -138,10 +139,9 @@ def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
     return Table(columns, rows, f"The association of {exposure.label} with {fit.outcome.label}, within subgroups", note)
 
 
-def _count(row: Row, name: str) -> str:
-    if row[name] is None:
+def _count(row: Row, name: str, with_events: bool) -> str:
+    """A count that is withheld keeps its place, so that the other cannot be taken for it."""
+    counts = [row.get(f"{name}_events"), row[name]] if with_events else [row[name]]
+    if row[name] is None and counts[0] is None:
         return formats.ABSENT
-    events = row.get(f"{name}_events")
-    return marked(
-        row, formats.count(row[name]) if events is None else f"{formats.count(events)} / {formats.count(row[name])}"
-    )
+    return " / ".join(formats.ABSENT if count is None else marked(row, formats.count(count)) for count in counts)
