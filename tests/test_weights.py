@@ -173,6 +173,7 @@ def test_text_is_no_weight():
         ("WTMEC2YR", 3e4, 0.9, True),
         ("weight", 3e4, 0.9, True),
         ("iptw", 2, 0.4, True),
+        ("pw", 30, 0.4, True),
         ("sampling_weight", 50, 0.2, True),
         ("weight", 75, 0.2, False),
         ("birth_weight", 3300, 0.15, False),

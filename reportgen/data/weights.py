@@ -20,7 +20,7 @@ from reportgen.study.settings import Study
 _WEIGHT = r"(?:weights?|wts?|wgts?|wght)"
 _SAMPLING = re.compile(
     rf"\b(?:sampl\w*|survey|svy|design|propensity|ps|ip|final|person|per|pop\w*|rak\w*|overlap|p) ?{_WEIGHT}\b"
-    r"|\b(?:s?iptw|s?ipw|ipcw)\b|^wt ?(?:mec|int|saf|fa)|llcpwt"
+    r"|\b(?:s?iptw|s?ipw|ipcw)\b|^pw$|^wt ?(?:mec|int|saf|fa)|llcpwt"
 )
 _PLAIN = re.compile(rf"^{_WEIGHT}$")
 SKEWED = 0.6

@@ -23,6 +23,10 @@ TURN_OFF = "If only people who may see the data will read the report, min_cell =
 def reportable(data: Dataset, k: int, source: str) -> Dataset:
     """Refuses an outcome that is too rare to report at all, and pulls in extremes that would carry every mean."""
     outcomes, notices = [], []
+    if data.weights is not None and (tamed := weights.tamed(data.weights, k, data.person)) is not data.weights:
+        data = replace(data, weights=tamed)
+        text = "One or two people's weights would show in every table, so they count as the next most extreme."
+        notices.append(Notice(text, headline=f"The most extreme weights {PULLED_IN}"))
     for outcome in data.outcomes:
         known = np.flatnonzero(~np.isnan(outcome.values))
         if not len(known) or small_cells.is_small(each_row(Sample(outcome, data.person), known), k):
@@ -30,16 +34,14 @@ def reportable(data: Dataset, k: int, source: str) -> Dataset:
                 f'{source}: fewer than {k} people have, or lack, the outcome "{outcome.name}", so every number would '
                 f"have to be withheld. {TURN_OFF}"
             )
-        values = dominance.pulled_in(outcome.values, k, data.person) if dominance.applies(outcome) else outcome.values
+        values = outcome.values
+        if dominance.applies(outcome):
+            values = dominance.pulled_in(values, k, data.person, data.weights)
         if values is not outcome.values:
             outcome = replace(outcome, values=values)
             text = "One or two people's values would show in every mean, so they count as the next most extreme."
             notices.append(Notice(f'"{outcome.name}": {text}', headline=f"The outcome's extremes {PULLED_IN}"))
         outcomes.append(outcome)
-    if data.weights is not None and (tamed := weights.tamed(data.weights, k, data.person)) is not data.weights:
-        data = replace(data, weights=tamed)
-        text = "One or two people's weights would show in every table, so they count as the next most extreme."
-        notices.append(Notice(text, headline=f"The most extreme weights {PULLED_IN}"))
     reading = replace(data.reading, notices=(*data.reading.notices, *notices))
     return replace(data, outcomes=tuple(outcomes), reading=reading) if notices else data
 

@@ -19,8 +19,10 @@ def applies(outcome: Outcome) -> bool:
     return not outcome.kind.has_events and not outcome.levels
 
 
-def is_dominated(values: Array, k: int, person: Array | None = None, zeros: int = 0) -> bool:
-    """`zeros` more people have the value 0. Fewer than k people are rule 1's to hide."""
+def is_dominated(
+    values: Array, k: int, person: Array | None = None, zeros: int = 0, weights: Array | None = None
+) -> bool:
+    """`zeros` more people, who have no weights, have the value 0. Fewer than k people are rule 1's to hide."""
 
     def by_person(amounts: Array) -> Array:
         return amounts if person is None else np.bincount(person, amounts)
@@ -35,22 +37,24 @@ def is_dominated(values: Array, k: int, person: Array | None = None, zeros: int 
     usual = 0 if zeros > len(values) else np.partition(values, len(values) // 2)[len(values) // 2]
     if 0 < np.count_nonzero(by_person(values != usual)) < k and people >= 2 * k:
         return True
-    mean = values.sum() / (len(values) + zeros)
-    squares, rest = (values - mean) ** 2, zeros * mean**2
+    mean = values.sum() / (len(values) + zeros) if weights is None else np.average(values, weights=weights)
+    sizes, squares, rest = abs(values), (values - mean) ** 2, zeros * mean**2
+    if weights is not None:
+        sizes, squares = sizes * weights, squares * weights
     if people >= 3 * k:
-        return carried_by_two(abs(values)) or carried_by_two(squares, rest)
+        return carried_by_two(sizes) or carried_by_two(squares, rest)
     # Among a handful, two nearly always hold most of the spread. One can hold at most (n - 1) / n of it.
     most = MOST * (people - 1) / people * (squares.sum() + rest)
-    return carried_by_two(abs(values)) or bool(by_person(squares).max() > most)
+    return carried_by_two(sizes) or bool(by_person(squares).max() > most)
 
 
-def pulled_in(values: Array, k: int, person: Array | None) -> Array:
+def pulled_in(values: Array, k: int, person: Array | None, weights: Array | None = None) -> Array:
     """With the fewest extremes drawn in that leave them undominated, if drawing in k at each end does."""
     known = ~np.isnan(values)
     own, ordered = None if person is None else person[known], np.sort(values[known])
     for count in range(min(k, len(ordered) // 2) + 1):
         limited = values.clip(ordered[count], ordered[-1 - count]) if count else values
-        if not is_dominated(limited[known], k, own):
+        if not is_dominated(limited[known], k, own, weights=None if weights is None else weights[known]):
             return limited if np.ptp(limited[known]) else values
     return values
 
@@ -61,7 +65,8 @@ class Means:
     def __init__(self, census: Census, j: int | None, k: int) -> None:
         data = census.data
         self.census, self.k = census, k
-        stored = None if j is None or data.person is not None else data.stored(j)
+        self.plain = data.person is None and data.weights is None
+        stored = data.stored(j) if j is not None and self.plain else None
         self.stored: Array | None
         self.stored, self.values = stored or (None, data.outcome.values if j is None else data.column(j))
         self.largest = max(abs(np.fmin.reduce(self.values)), abs(np.fmax.reduce(self.values)))
@@ -86,8 +91,7 @@ class Means:
         return hidden | {count for count in rows if count not in parts and self._dominated(rows[count] & rest)}
 
     def _dominated(self, rows: Array) -> bool:
-        person = self.census.data.person
-        if self.stored is None and person is None and len(self.values) > 4 * GLANCE:
+        if self.stored is None and self.plain and len(self.values) > 4 * GLANCE:
             seen = self.values[:GLANCE][self.census.mask(rows, GLANCE)]
             if len(seen := seen[~np.isnan(seen)]) and seen.var() * len(seen) > (4 * self.k + 10) * self.largest**2:
                 return False  # these few alone vary more than any k people could
@@ -95,4 +99,6 @@ class Means:
         own = mask if self.stored is None else mask[self.stored]
         zeros = int(np.count_nonzero(mask) - np.count_nonzero(own))
         own = own & ~np.isnan(self.values)
-        return is_dominated(self.values[own], self.k, None if person is None else person[own], zeros)
+        data = self.census.data
+        person, weights = (None if each is None else each[own] for each in (data.person, data.weights))
+        return is_dominated(self.values[own], self.k, person, zeros, weights)

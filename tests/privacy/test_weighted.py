@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import reportgen
@@ -23,7 +24,9 @@ def recipient(seed, weights, **settings):
     study = {"outcome": "died", "weights": "w", "features": {"age": {"cutoffs": [50, 80]}}, "methods": DESCRIPTIVE}
     results = reportgen.analyze(data=frame, jobs=1, cache=False, **study, **settings)
     terms = {each["name"]: each["terms"] for each in settings.get("regressions", ())}
-    return Recipient(results.tables, frame, {"died": frame.died}, settings.get("exposure"), terms)
+    reader = Recipient(results.tables, frame, {"died": frame.died}, settings.get("exposure"), terms)
+    reader.largest = []  # its formula holds for unweighted means; the weighted kind has its own test below
+    return reader
 
 
 @pytest.mark.parametrize("weights", WEIGHTS)
@@ -48,3 +51,21 @@ def test_nothing_small_follows_from_a_weighted_question():
 def test_the_recipient_finds_a_breach_in_weighted_figures_that_are_not_rounded(monkeypatch):
     monkeypatch.setattr(subtraction, "round_enough", lambda *_: None)
     assert recipient(1, "each their own").breaches(RELATED)
+
+
+def test_a_mean_that_one_person_carries_by_value_and_weight_together_is_not_given():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"cost": rng.normal(100, 10, 300), "ill": rng.random(300) < 0.4, "w": 1.0})
+    frame.loc[:14, "w"], frame.loc[0, "cost"] = 40.0, 300.0
+    squares = frame.w * (frame.cost - np.average(frame.cost, weights=frame.w)) ** 2
+    assert squares[0] > 0.85 * squares.sum()
+
+    def tables(outcome, **weights):
+        return reportgen.analyze(data=frame, outcome=outcome, methods={"run": ["summary"]}, jobs=1, **weights).tables
+
+    def cost(**weights):
+        return tables("ill", **weights)["summary"].query("feature == 'cost'").iloc[0]
+
+    assert cost().status == "exact"
+    assert cost(weights="w").status == "withheld"
+    assert tables("cost", weights="w")["privacy"].query("action == 'pulled in'").times.item() == 1

@@ -80,8 +80,9 @@ def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
     row = report.totals(outcome)
     said, people = words(outcome), counted_as(report)
     n, events = (marked(row, formats.count(count)) for count in (row.n, row.events))
-    items = [(n, people if row.n == row.rows else f"people, in {formats.count(row.rows)} rows")]
-    overall = value_text(said.observed, row.estimate, 1)
+    items = [(n, people if row.n == row.rows else f"people, in {marked(row, formats.count(row.rows))} rows")]
+    share = value_text(said.observed, row.estimate, 1)
+    overall = marked(row, share)
     if not said.two_groups:
         items += [(events, "events")] if row.events else []
         items.append((overall, f"{outcome.label}, {'weighted ' if report.weights else ''}{said.summary}"))
@@ -91,7 +92,7 @@ def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
             (overall, f"{event_name(report, outcome)}, weighted"),
         ]
     elif row.n == row.rows:
-        items.append((f"{events} ({overall})", event_name(report, outcome)))
+        items.append((f"{events} ({share})", event_name(report, outcome)))
     else:
         items.append((overall, f"of rows: {event_name(report, outcome)}"))
     items += follow_up_facts(report, outcome)
