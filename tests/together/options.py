@@ -11,6 +11,8 @@ from scipy.special import expit
 from scipy.stats import qmc
 
 PEOPLE, DAYS = 300, 3
+SAMPLED_RUNS = 100
+"""Fewer, since a surrogate's cost grows with their cube."""
 EFFECTS = "odds_ratios|slopes|hazard_ratios|rate_ratios"
 OUTCOMES = {
     "yes/no": {"column": "ill"},
@@ -56,8 +58,8 @@ OPTIONS = {
     "cluster": Option("columns", "role == 'cluster'"),
     "order": Option("columns", "feature == 'week'"),
     "repeated ids": Option("outcomes", "n < rows", axis="rows"),
-    "collapse": Option("outcomes", f"rows == {PEOPLE}", axis="rows"),
-    "series": Option("outcomes", f"rows == {PEOPLE}", axis="rows"),
+    "collapse": Option("outcomes", f"rows <= {PEOPLE}", axis="rows"),
+    "series": Option("outcomes", f"rows <= {PEOPLE}", axis="rows"),
     "long": Option(f"{EFFECTS}|main_effects", "feature == 'marker'"),
     "dictionary": Option(f"{EFFECTS}|main_effects", "feature == 'sex' and level in ['Female', 'Male']"),
     "derive": Option(f"{EFFECTS}|main_effects", "feature == 'dose'"),
@@ -89,36 +91,36 @@ TOGETHER = {
 
 def people(chosen):
     """One row each. The outcomes rise with age, dose and treatment."""
-    rng = np.random.default_rng(0)
+    rng, n = np.random.default_rng(0), SAMPLED_RUNS if "hypercube" in chosen else PEOPLE
     if "grid" in chosen:
         cells = list(product([40, 50, 60, 70, 80], [1, 2, 3, 4, 5], [0, 1], [1, 2], range(3)))
         table = pd.DataFrame(cells, columns=["age", "dose", "treated", "sex", "rep"]).drop(columns="rep")
     else:
-        age, dose, treated, sex = qmc.LatinHypercube(4, rng=rng).random(PEOPLE).T
+        age, dose, treated, sex = qmc.LatinHypercube(4, rng=rng).random(n).T
         columns = {"age": 40 + 40 * age, "dose": 1 + 4 * dose, "treated": treated.round(), "sex": 1 + sex.round()}
         table = pd.DataFrame(columns).round(3).astype({"treated": int, "sex": int})
     harm = (table.age - 60) / 15 + (table.dose - 3) / 3 + 0.7 * table.treated - 0.5
-    ends = np.array([rng.uniform(100, 700, PEOPLE), rng.exponential(300 / np.exp(harm)), rng.exponential(900, PEOPLE)])
-    years = rng.uniform(1, 3, PEOPLE).round(2)
+    ends = np.array([rng.uniform(100, 700, n), rng.exponential(300 / np.exp(harm)), rng.exponential(900, n)])
+    years = rng.uniform(1, 3, n).round(2)
     outcomes = {
-        "ill": (rng.logistic(size=PEOPLE) < harm).astype(int),
-        "gain": (harm + rng.normal(size=PEOPLE)).round(3),
+        "ill": (rng.logistic(size=n) < harm).astype(int),
+        "gain": (harm + rng.normal(size=n)).round(3),
         "ended": (ends.argmin(axis=0) == 1).astype(int),
         "status": ends.argmin(axis=0),
         "days": ends.min(axis=0).round(1),
         "falls": rng.poisson(years * np.exp(harm)),
         "years": years,
-        "grade": np.digitize(harm + rng.logistic(size=PEOPLE), [-1, 0, 1]),
-        "cause": np.digitize(harm + rng.logistic(size=PEOPLE), [-1, 0.5]),
+        "grade": np.digitize(harm + rng.logistic(size=n), [-1, 0, 1]),
+        "cause": np.digitize(harm + rng.logistic(size=n), [-1, 0.5]),
     }
-    clinic = rng.integers(0, 25, PEOPLE)
+    clinic = rng.integers(0, 25, n)
     others = {
-        "weights": {"sampling": rng.uniform(1, 4, PEOPLE).round(2)},
+        "weights": {"sampling": rng.uniform(1, 4, n).round(2)},
         "cluster": {"clinic": [f"C{each}" for each in clinic]},
-        "order": {"week": rng.permutation(PEOPLE)},
-        "impute": {"urea": np.where(rng.random(PEOPLE) < 0.2, np.nan, (6 + harm + rng.normal(size=PEOPLE)).round(1))},
-        "score": {"points": (5 + 2 * harm + rng.normal(size=PEOPLE)).round()},
-        "risk": {"predicted": expit(harm + rng.normal(0, 0.5, PEOPLE)).round(3)},
+        "order": {"week": rng.permutation(n)},
+        "impute": {"urea": np.where(rng.random(n) < 0.2, np.nan, (6 + harm + rng.normal(size=n)).round(1))},
+        "score": {"points": (5 + 2 * harm + rng.normal(size=n)).round()},
+        "risk": {"predicted": expit(harm + rng.normal(0, 0.5, n)).round(3)},
         "sites": {"centre": np.array(["East", "North", "West"])[clinic % 3]},
     }
     table = table.assign(**{name: outcomes[name] for name in outcomes if name in outcome_of(chosen).values()})
@@ -172,10 +174,10 @@ def write_study(folder, chosen):
     folder.mkdir(parents=True)
     if chosen & {"repeated ids", "collapse", "series", "long"}:
         data["id"] = "person"
-        table["person"] = rng.permutation(PEOPLE) + 1000
+        table["person"] = rng.permutation(len(table)) + 1000
     if "repeated ids" in chosen:  # those of one clinic and centre stay together
         together = table.sort_values([name for name in ("centre", "clinic", "week") if name in table] or "person")
-        groups = together.groupby([name for name in ("centre", "clinic") if name in table] or np.zeros(PEOPLE))
+        groups = together.groupby([name for name in ("centre", "clinic") if name in table] or np.zeros(len(table)))
         table["person"] = together.person.where(groups.cumcount() % 2 == 0).ffill().astype(int)
     if "long" in chosen:
         ids = table.person.unique()
