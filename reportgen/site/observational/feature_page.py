@@ -125,5 +125,5 @@ def _interactions(report: Report, outcome: Variable, model: str, feature: str) -
         for name, row in sorted(partners, key=lambda pair: -(pair[1].strength or 0))[:3]
         if row.estimate >= 0.05
     ]
-    note = "Friedman’s H is 0 where two features’ effects_table simply add up, and 1 where they act only together."
+    note = "Friedman’s H is 0 where two features’ effects simply add up, and 1 where they act only together."
     return Table(["Feature", "Interaction (H)"], rows, "Features that change its effect in the model", note)
