@@ -13,7 +13,7 @@ from reportgen.site.figures.groups import EVERYONE, by_group
 from reportgen.site.findings.evidence import Evidence
 from reportgen.site.findings.over_time import median, median_text, proportional_hazards, time_text
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import marked
+from reportgen.site.wording import marked, marked_p
 
 MOST_CURVES = 6
 COMPETING = "Competing events"
@@ -24,7 +24,8 @@ def overall_curve(report: Report, outcome: Variable) -> Figure | None:
     if not rows:
         return None
     overall, middle = report.totals(outcome), median(report, outcome, "median_time")
-    title = f"{outcome.label}: the {outcome.chance} reaches {formats.percent(overall.estimate)} at {outcome.horizon}"
+    risk = marked(overall, formats.percent(overall.estimate))
+    title = f"{outcome.label}: the {outcome.chance} reaches {risk} at {outcome.horizon}"
     follow_up = median(report, outcome, "median_follow_up")
     notes = formats.sentences(
         middle.estimate is not None and f"Half have had the event by {median_text(outcome, middle)}.",
@@ -48,16 +49,11 @@ def curves_by_group(report: Report, item: Evidence) -> Blocks:
     test = report.rows("survival_log_rank", **about).first
     notes = formats.sentences(
         len(largest) < len(groups) and f"These are the {len(largest)} largest of {len(groups)} groups.",
-        test.p_value is not None and f"Log-rank test of the groups’ hazards: {_p_text(test)}.",
+        test.p_value is not None and f"Log-rank test of the groups’ hazards: {marked_p(test, test.p_value, 'p')}.",
     )
     title = f"Cumulative {outcome.chance} over time, by {feature.label}"
     drawn = {name: rows for name, rows in groups.items() if name in largest}
     return [_figure(report, outcome, drawn, title, notes), _medians(report, item), check]
-
-
-def _p_text(test: Row) -> str:
-    text = formats.p_value(test.p_value, "p")
-    return text.replace("=", "≈") if test.status == "rounded" else text
 
 
 def _medians(report: Report, item: Evidence) -> Table | None:
