@@ -12,7 +12,7 @@ from typing import Any
 from reportgen.commands.starter import starter_text
 from reportgen.data.first_look import FirstLook, first_look
 from reportgen.data.roles.people import id_notice
-from reportgen.data.spelling import typed_value
+from reportgen.data.spelling import toml_value, typed_value
 from reportgen.errors import InputError, locale_fix, printable, quoted
 from reportgen.methods.subgroups import check_split
 
@@ -56,7 +56,10 @@ def write_starter(
     try:
         table = first_look(data, list(dict.fromkeys(outcome)), event or [], time, keys, typed)
     except InputError as error:
-        raise InputError(_with_options(str(error))) from None
+        # Rows with a bad time are left out in the study file, so there must first be one.
+        later = f'column = "{time}"' in str(error)
+        fix = f" To get that file, run init without --time, then add time = {toml_value(time or '')} to its outcome."
+        raise InputError(_with_options(str(error)) + fix * later) from None
     if exposure:
         for each in table.dataset.outcomes:
             check_split(table.dataset.for_outcome(each), exposure, "--exposure")

@@ -175,3 +175,16 @@ def test_init_offers_and_writes_each_kind_of_outcome(tmp_path, outcome, options,
     arguments = ["init", str(tmp_path / "t.csv"), "--outcome", outcome, "--out", str(tmp_path / "s.toml"), *options]
     CliRunner().invoke(app, arguments + (["--time", time] if time else []), catch_exceptions=False)
     assert [each.kind.name for each in read_dataset(load_study(tmp_path / "s.toml")).outcomes] == kinds
+
+
+def test_a_bad_time_gets_advice_that_works_with_no_study_file_yet(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.normal(60, 9, 90), "died": rng.integers(0, 2, 90), "t": rng.uniform(1, 30, 90)})
+    frame.assign(t=frame.t.mask(frame.index == 7)).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match="run init without --time") as refusal:
+        write_starter(tmp_path / "t.csv", ["died"], False, tmp_path / "s.toml", time="t")
+    path = write_starter(tmp_path / "t.csv", ["died"], False, tmp_path / "s.toml")
+    keep = re.search(r"keep = \[.*?\]", str(refusal.value))[0]
+    text = path.read_text().replace("\n[data]", f"\n[data]\n{keep}")
+    path.write_text(text.replace("\n[[outcomes]]", '\n[[outcomes]]\ntime = "t"'))
+    assert len(read_dataset(load_study(path))) == 89

@@ -109,6 +109,15 @@ def test_a_mismatch_is_named(release, change, settings, cause):
         validated(release, change(people(300, seed=3)), **settings)
 
 
+def test_years_given_for_months_are_refused_though_within_range(tmp_path):
+    table = people().assign(age=np.random.default_rng(0).gamma(1.5, 28, 600))
+    results = analysed(table, [{"kind": "regression", "publish": True}])
+    release, in_years = results.write_site(tmp_path).parent, table.assign(age=table.age / 12)
+    with pytest.raises(InputError, match="under half its median"):
+        validated(release, in_years)
+    assert len(validated(release, in_years, features={"age": {"unit": "months"}}).table("external"))
+
+
 def test_a_release_with_no_equation_or_a_damaged_one_is_named(release, tmp_path):
     plain = analysed(people(), [{"kind": "regression"}]).write_site(tmp_path / "site").parent
     damaged = shutil.copytree(release, tmp_path / "damaged")

@@ -133,9 +133,8 @@ def _encoding(borrowed: Borrowed, data: Dataset, units: Mapping[str, str | None]
     parts, tables, curves, intercept = [lines(np.empty(0, np.intp))], {}, {}, borrowed.equation.intercept
     for term in borrowed.equation.terms:
         if (j := data.position.get(term.feature)) is None:
-            intercept += _everyones_points(
-                term, left_out_column(term.feature, data), borrowed.units.get(term.feature), units
-            )
+            only = left_out_column(term.feature, data).only
+            intercept += _everyones_points(term, only, borrowed.units.get(term.feature), units.get(term.feature))
             continue
         feature, k, line = data.features[j], len(parts) - 1, {"slope": 0.0, "fill": term.missing}
         if not term.levels:
@@ -155,13 +154,13 @@ def _encoding(borrowed: Borrowed, data: Dataset, units: Mapping[str, str | None]
     return Encoding(np.concatenate(parts), tables, curves), intercept
 
 
-def _everyones_points(term: Term, column: ColumnReading, unit: str | None, units: Mapping[str, str | None]) -> float:
-    if column.only is None:
+def _everyones_points(term: Term, only: str | None, their_unit: str | None, our_unit: str | None) -> float:
+    if only is None:
         return term.missing
     if term.levels:
-        return _level_points(term, column.only)
-    x = numbers_of(Feature(term.feature, "category", (column.only,)), np.zeros(1))
-    _check_unit(term, x, unit, units.get(term.feature))
+        return _level_points(term, only)
+    x = numbers_of(Feature(term.feature, "category", (only,)), np.zeros(1))
+    _check_unit(term, x, their_unit, our_unit)
     return term.points(float(x[0]))
 
 
@@ -222,10 +221,18 @@ def _check_unit(term: Term, x: Array, theirs: str | None, ours: str | None) -> N
             f'the unit of "{term.feature}" is "{theirs}" in the equation, and "{ours}" here. '
             "Convert it under [derive], and give its unit."
         )
-    low, high = term.range
-    if not ours and np.sum((x < low) | (x > high)) > MOST_OUTSIDE * np.sum(~np.isnan(x)):
+    if not ours and (sign := _sign_of_another_unit(term, x[~np.isnan(x)])):
         raise InputError(
-            f'most values of "{term.feature}" lie outside the equation\'s range, {low:g} to {high:g}'
-            f"{f' {theirs}' if theirs else ''}, so it may be in another unit. Convert it under [derive]. If the unit "
-            f"is the same, say so: give its unit under [features.{term.feature}]."
+            f"{sign}{f' {theirs}' if theirs else ''}, so it may be in another unit. Convert it under [derive]. "
+            f"If the unit is the same, say so: give its unit under [features.{term.feature}]."
         )
+
+
+def _sign_of_another_unit(term: Term, x: Array) -> str | None:
+    low, high = term.range
+    if np.sum((x < low) | (x > high)) > MOST_OUTSIDE * len(x):
+        return f'most values of "{term.feature}" lie outside the equation\'s range, {low:g} to {high:g}'
+    # Years given for months stay within a range that begins near 0.
+    if len(x) and 0 < np.quantile(x, 0.95) < float(term.typical) / 2:
+        return f'nearly all values of "{term.feature}" are under half its median in the equation, {term.typical:g}'
+    return None
