@@ -105,6 +105,8 @@ def growth(root):
 
 def kinds(root):
     for kind in get_args(ModelKind):
+        if kind in ("regression", "additive"):  # they need more rows than features, and features.py times them
+            continue
         print(kind)
         for design, size in product((dense, sweep), CORNERS):
             cold(design(root, *size, kind=kind))
