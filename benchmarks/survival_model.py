@@ -43,7 +43,7 @@ def main(study_file, python=None):
     from reportgen.models.training import fit_fold
     from reportgen.stats.censored_scores import concordance_per_row
     from reportgen.study.file import load_study
-    from reportgen.study.settings import ModelSpec
+    from reportgen.study.models import ModelSpec
 
     study, spec = load_study(study_file), ModelSpec(kind="gradient_boosting")
     data = read_dataset(study)

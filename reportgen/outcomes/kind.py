@@ -18,7 +18,7 @@ from reportgen.results.report import Variable
 from reportgen.stats.arrays import Array
 from reportgen.stats.cox import Drift
 from reportgen.stats.inference import Effect, critical, no_effect
-from reportgen.stats.regression import Fitted, NotEstimable, independent_terms, linear, standardised
+from reportgen.stats.regression import Fitted, NotEstimable, centred_and_scaled, independent_terms, linear
 
 EXTREME_SHARE = 0.01
 MOST_LEVELS = 200
@@ -238,7 +238,7 @@ class Kind(ABC):
     def number_effect(self, known: Tally, penalise: bool = False) -> Effect:
         """Per unit of the tally's values, with no other term."""
         design = np.ones((2, len(known)))
-        design[1], spread = standardised(known.x, known.rows)
+        design[1], spread = centred_and_scaled(known.x, known.rows)
         return self.effects(design, known, [1], penalise)[0].times(1 / spread)
 
     def level_effects(self, groups: Sequence[Tally], reference: int, penalise: bool = False) -> list[Effect]:

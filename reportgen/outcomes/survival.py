@@ -24,7 +24,7 @@ from reportgen.stats.cox import Cox, Drift
 from reportgen.stats.cox_risk import Cause, mean_risk, stretch_ends
 from reportgen.stats.inference import critical, wilson
 from reportgen.stats.regression import Fitted, NotEstimable
-from reportgen.stats.survival import CumulativeRisk, log_log_limits
+from reportgen.stats.survival import CumulativeRisk, cumulative_hazard, log_log_limits
 
 FOLLOWED_SHARE = 0.25
 """By default, the horizon is the last round time to which this share of the rows is followed."""
@@ -40,10 +40,9 @@ class HorizonScoring(RiskScoring):
 
     def target(self, outcome: Outcome, weights: Array | None) -> Target:
         assert outcome.time is not None and outcome.horizon is not None
-        ended = outcome.values == 1 if outcome.competing is None else (outcome.values == 1) | outcome.competing
-        weights = np.ones(len(ended)) if weights is None else weights
+        weights = np.ones(len(outcome.time)) if weights is None else weights
         by_horizon = outcome.classes["event"].astype(float)
-        return Target(by_horizon, censoring_weights(outcome.time, ended, outcome.horizon, weights))
+        return Target(by_horizon, censoring_weights(outcome.time, outcome.ended, outcome.horizon, weights))
 
     def per_row(self, tested: Tested) -> dict[str, Array]:
         return {"c_index": _concordance(tested), **(super().per_row(tested) if _differ_at_horizon(tested) else {})}
@@ -269,9 +268,8 @@ class Survival(Risk):
         """Each cause's event and Nelson-Aalen hazard (White and Royston 2009)."""
         competing, predictors = rows.sample.outcome.competing, []
         moment = np.unique(rows.time, return_inverse=True)[1]
-        at_risk = np.cumsum(np.bincount(moment)[::-1])[::-1]
         for event in [rows.total > 0, *([] if competing is None else [competing[rows.index]])]:
-            predictors += [event, np.cumsum(np.bincount(moment, event) / at_risk)[moment]]
+            predictors += [event, cumulative_hazard(moment, event)[moment]]
         return np.array(predictors, dtype=float)
 
     def log_likelihood(self, design: Array, rows: Tally, fitted: Fitted) -> float:

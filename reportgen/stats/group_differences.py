@@ -1,9 +1,8 @@
-"""How a feature differs between groups: the standardized mean difference, and a test that suits it."""
+"""Tests of whether a feature differs between groups."""
 
 from __future__ import annotations
 
 import math
-from itertools import combinations
 
 import numpy as np
 from scipy import special, stats
@@ -12,22 +11,6 @@ from reportgen.stats.arrays import Array
 from reportgen.stats.estimates import Estimates, Test
 
 SIMULATED_TABLES = 4999
-
-
-def smd_of_means(moments: list[tuple[float, float]]) -> float:
-    """From each group's mean and variance. With several groups it is the mean over their pairs."""
-    pairs = [(abs(a - b), math.sqrt((u + v) / 2)) for (a, u), (b, v) in combinations(moments, 2)]
-    return float(np.mean([gap / spread if spread > 0 else math.nan for gap, spread in pairs]))
-
-
-def smd_of_shares(table: Array) -> float:
-    """Yang and Dalton's, from groups x levels. NaN where two groups share no level."""
-    sizes = []
-    for p, q in combinations(table / table.sum(axis=1, keepdims=True), 2):
-        either = p + q > 0
-        distance = float(((p - q)[either] ** 2 / (p + q)[either]).sum() / 2)
-        sizes.append(2 * math.sqrt(distance / (1 - distance)) if distance < 1 - 1e-12 else math.nan)
-    return float(np.mean(sizes))
 
 
 def of_means(groups: list[Array]) -> Test:
@@ -52,15 +35,13 @@ def of_ranks(groups: list[Array]) -> Test:
 
 def of_counts(table: Array, rng: np.random.Generator) -> Test:
     """Pearson's, or where an expected count is under 5, Fisher's. No row or column is empty."""
-    rows, columns = table.sum(axis=1), table.sum(axis=0)
-    expected, df = np.outer(rows, columns) / table.sum(), (len(rows) - 1) * (len(columns) - 1)
-    if expected.min() >= 5:
-        return Test(
-            "Pearson’s chi-square test", df, float(special.chdtrc(df, ((table - expected) ** 2 / expected).sum()))
-        )
+    pearson = stats.chi2_contingency(table, correction=False)
+    df = int(pearson.dof)
+    if pearson.expected_freq.min() >= 5:
+        return Test("Pearson’s chi-square test", df, float(pearson.pvalue))
     if df == 1:
         return Test("Fisher’s exact test", 1, float(stats.fisher_exact(table).pvalue))
-    drawn = stats.random_table(rows, columns).rvs(SIMULATED_TABLES, random_state=rng)
+    drawn = stats.random_table(table.sum(axis=1), table.sum(axis=0)).rvs(SIMULATED_TABLES, random_state=rng)
     as_rare = special.gammaln(drawn + 1).sum(axis=(1, 2)) >= special.gammaln(table + 1).sum() - 1e-7
     return Test("Fisher’s exact test (simulated)", df, (1 + int(as_rare.sum())) / (1 + SIMULATED_TABLES))
 

@@ -184,7 +184,7 @@ def jackknife(fitted: Fitted, design: Array, residuals: Array, variances: Array,
     return fitted._replace(covariance=moves.T @ moves * df / len(members), df=df)
 
 
-def standardised(x: Array, rows: Array) -> tuple[Array, float]:
+def centred_and_scaled(x: Array, rows: Array) -> tuple[Array, float]:
     """Centred and of unit spread, with the spread. A fit on values such as 1.7e9 would lose every digit."""
     shares = rows / rows.sum()
     centred = x - shares @ x

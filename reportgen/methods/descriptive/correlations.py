@@ -85,8 +85,8 @@ def _pairs(columns: list[Ranked], alike: list[list[int]], rng: np.random.Generat
     if len(columns) <= ALL_PAIRS and cells * len(columns) <= RERANKED_CELLS:
         return set(combinations(range(len(columns)), 2))
     most = int(np.clip(RERANKED_CELLS // max(cells, 1), 2, PARTNERS))
-    found = likely_partners([columns[same[0]] for same in alike], most, rng)
-    pairs = {(alike[a][0], alike[b][0]) for a, b in found}
+    partners = likely_partners([columns[same[0]] for same in alike], most, rng)
+    pairs = {(alike[a][0], alike[b][0]) for a, b in partners}
     return pairs | {(first, copy) for same in alike for first in same[:PARTNERS] for copy in same if first < copy}
 
 

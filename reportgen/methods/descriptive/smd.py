@@ -12,6 +12,7 @@ from reportgen.outcomes.tally import Tally
 from reportgen.privacy.people import Basis, in_class
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import Z
+from reportgen.stats.smd import smd_of_shares
 
 APART = "The two groups do not overlap at all, so the difference has no finite size."
 NO_INTERVAL = "Over several levels the difference has no sign or interval."
@@ -64,23 +65,15 @@ def _of_number(profile: Profile) -> float | None:
 
 
 def _of_levels(signed_from: int | None, *levels: Tally, sizes: tuple[float, float] | None = None) -> Row:
-    """Yang and Dalton's Mahalanobis distance between the groups' shares.
-
-    With shares p and q it reduces to 2 sqrt(D / (1 - D)), where D = sum((p - q)^2 / (p + q)) / 2. That needs no matrix
-    inverse, and is infinite where the groups share no level.
-    """
     events = [float(each.weighted_total.sum()) for each in levels]
     others = [float(each.weight.sum()) - count for each, count in zip(levels, events, strict=True)]
     n1, n0 = sum(events), sum(others)
-    shares = [(a / n1, b / n0) for a, b in zip(events, others, strict=True)]
-    overlap = sum(2 * p * q / (p + q) for p, q in shares)
-    if overlap < 1e-12:
+    if math.isnan(size := smd_of_shares([events, others])):
         return _with_interval(None, n1, n0)
-    size = 2 * math.sqrt(sum((p - q) ** 2 / (p + q) for p, q in shares) / 2 / overlap)
     if signed_from is None:
         return {"estimate": size, "note": NO_INTERVAL}
-    p, q = shares[signed_from]
-    return _with_interval(-size if p > q else size, *(sizes or (n1, n0)))
+    more_at_reference = events[signed_from] / n1 > others[signed_from] / n0
+    return _with_interval(-size if more_at_reference else size, *(sizes or (n1, n0)))
 
 
 METHOD = Method(

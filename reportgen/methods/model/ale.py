@@ -11,7 +11,7 @@ from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import CURVE, CurveOptions, grids_of, located, stacked
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
-from reportgen.methods.model.parts.sample import SAMPLED, Sample, affordable_rows, held_out_sample
+from reportgen.methods.model.parts.sample import SAMPLED, HeldOut, affordable_rows, held_out_sample
 from reportgen.privacy.gate import Gate
 from reportgen.stats.arrays import Array
 
@@ -51,7 +51,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     return {"ale": stacked(blocks, CURVE)}
 
 
-def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
+def _intervals(sample: HeldOut, j: int, grid: Array, gate: Gate) -> Moves:
     """Intervals are closed on the right, and joined until each holds enough people. The outer ones take the tails."""
     x = sample.column(j)
     measured = ~np.isnan(x)
@@ -62,7 +62,7 @@ def _intervals(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
     return Moves(j, points, np.where(measured[:, None], step, -1), values)
 
 
-def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
+def _levels(sample: HeldOut, j: int, grid: Array, gate: Gate) -> Moves:
     """Levels line up by their rows' mean prediction, and each row steps to the levels on either side of its own."""
     x, count = sample.column(j), len(sample.data.features[j].levels)
     code = np.nan_to_num(x, nan=-1).astype(int)
@@ -77,7 +77,7 @@ def _levels(sample: Sample, j: int, grid: Array, gate: Gate) -> Moves:
     return Moves(j, codes.astype(float), np.where(exists[:, :-1] & exists[:, 1:], around[:, :-1], -1), values)
 
 
-def _centre(sample: Sample, j: int, points: Array, curve: Array, gate: Gate) -> float:
+def _centre(sample: HeldOut, j: int, points: Array, curve: Array, gate: Gate) -> float:
     """The curve's mean over the rows, rounded: with few values, the exact mean could be solved for their counts."""
     x = sample.column(j)
     on_curve = ~np.isnan(x) if sample.data.features[j].numeric else np.isin(x, points)

@@ -12,7 +12,7 @@ from reportgen.engine.model import Change
 from reportgen.methods.contract import Context, Method, Tables
 from reportgen.methods.model.parts.curves import Block, grid_of, located, stacked
 from reportgen.methods.model.parts.reliance import top_features
-from reportgen.methods.model.parts.sample import PATIENT, Sample, affordable_rows, held_out_sample, on_one_scale
+from reportgen.methods.model.parts.sample import PATIENT, HeldOut, affordable_rows, held_out_sample, on_one_scale
 from reportgen.stats.arrays import Array
 from reportgen.stats.metrics import drawn_by_weight
 from reportgen.study.section import Section
@@ -64,7 +64,7 @@ def _hides_log_odds(context: Context) -> bool:
     return model.scale == "probability" and not model.exact_shap and risks.min() > 0 and risks.max() < 1
 
 
-def _points(pool: Sample, pair: tuple[int, int], most: int) -> tuple[Array, Array]:
+def _points(pool: HeldOut, pair: tuple[int, int], most: int) -> tuple[Array, Array]:
     """Values that the two features take together, and their weights: all of them if few, or else a sample."""
     values = np.column_stack([pool.column(j) for j in pair])
     first, second = (np.unique(column, return_inverse=True)[1] for column in values.T)

@@ -18,7 +18,7 @@ from reportgen.methods.model.parts.curves import (
 )
 from reportgen.methods.model.parts.losses import loss_withheld
 from reportgen.methods.model.parts.reliance import curve_features, ranking_for_curves
-from reportgen.methods.model.parts.sample import SAMPLED, Sample, held_out_target
+from reportgen.methods.model.parts.sample import SAMPLED, HeldOut, held_out_target
 from reportgen.methods.phrases import Account, Label, listed, sentences
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array
@@ -60,7 +60,7 @@ def run(context: Context, options: CurveOptions) -> Tables:
     return {"partial_importance": stacked(means, MAIN), "partial_importance_ici": stacked(crowds, CROWDS)}
 
 
-def _classes(context: Context, sample: Sample, target: Target) -> list[tuple[float, Array, Array]]:
+def _classes(context: Context, sample: HeldOut, target: Target) -> list[tuple[float, Array, Array]]:
     """Those with and without the event: their value, their rows of the sample, and each row's share of all test rows.
 
     Crowds never mix the two, since a mixed crowd's loss would tell how many events it holds.

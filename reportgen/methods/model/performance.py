@@ -15,7 +15,8 @@ from reportgen.methods.model.parts.within_groups import within_groups
 from reportgen.methods.phrases import Account, Label, listed, sentences
 from reportgen.methods.subgroups import check_split
 from reportgen.outcomes.scoring import Estimate
-from reportgen.study.settings import Section, Study
+from reportgen.study.section import Section
+from reportgen.study.settings import Study
 
 UNDEFINED = "Not defined: the predictions or the outcomes do not vary, or the predictions part the outcomes perfectly."
 PAIRS = (

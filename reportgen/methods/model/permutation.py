@@ -17,8 +17,7 @@ from reportgen.methods.model.parts.sample import SAMPLED, held_out_sample, held_
 from reportgen.methods.phrases import Account, Label, listed
 from reportgen.models.fit import Fit
 from reportgen.stats.arrays import at_rows
-from reportgen.study.section import as_list
-from reportgen.study.settings import Section
+from reportgen.study.section import Section, as_list
 
 MOST_ROWS = 25_000
 LEAST_ROWS = 500

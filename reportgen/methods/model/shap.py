@@ -13,7 +13,7 @@ from reportgen.methods.model.parts.dots import dots
 from reportgen.methods.model.parts.reliance import ranking_for_curves, relied_on
 from reportgen.methods.model.parts.sample import (
     SAMPLED,
-    Sample,
+    HeldOut,
     SampleOptions,
     affordable_rows,
     held_out_sample,
@@ -64,7 +64,7 @@ def _background(context: Context, train: Array) -> Matrix:
     return data.rows(rows)
 
 
-def _importance(sample: Sample, used: Array, values: Array) -> pd.DataFrame:
+def _importance(sample: HeldOut, used: Array, values: Array) -> pd.DataFrame:
     data = sample.data
     intervals = np.zeros((len(data.features), 3))
     for j, column in zip(used, values, strict=True):

@@ -20,6 +20,7 @@ from reportgen.privacy.profile import Profile
 from reportgen.stats import group_differences as differences
 from reportgen.stats.arrays import Array
 from reportgen.stats.estimates import Test
+from reportgen.stats.smd import smd_of_means, smd_of_shares
 
 NAME = "summary_by_exposure"
 SKEWED = 1.0
@@ -95,7 +96,7 @@ def _is_skewed(x: Array) -> bool:
 
 def _of_number(rows: Tally, arm: Array, skewed: bool) -> tuple[float, Test | None]:
     groups = [rows[np.flatnonzero(arm == each)] for each in np.unique(arm)]
-    smd = differences.smd_of_means([group.moments() for group in groups])
+    smd = smd_of_means([group.moments() for group in groups])
     if rows.robust:
         values = stats.rankdata(rows.x) if skewed else rows.x
         return smd, differences.of_weighted_means(values[None] / values.std(), arm, rows.weight, rows.cluster)
@@ -106,7 +107,7 @@ def _of_levels(rows: Tally, arm: Array, level: Array, rng: np.random.Generator) 
     present, level = np.unique(level, return_inverse=True)
     table = np.zeros((arm.max() + 1, len(present)))
     np.add.at(table, (arm, level), rows.weight)
-    smd = differences.smd_of_shares(table)
+    smd = smd_of_shares(table.tolist())
     if not 1 < len(present) <= MOST_TESTED_LEVELS:
         return smd, None
     if rows.robust:

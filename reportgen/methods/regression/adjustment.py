@@ -14,7 +14,7 @@ from reportgen.privacy.profile import Profile
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect
 from reportgen.stats.ordering import combined
-from reportgen.stats.regression import NotEstimable, independent_terms, standardised
+from reportgen.stats.regression import NotEstimable, centred_and_scaled, independent_terms
 
 
 class Adjustment:
@@ -35,14 +35,14 @@ class Adjustment:
             if not data.features[j].numeric:
                 terms += [column == code for code in np.unique(column)[1:]]
             elif len(column):
-                terms.append(standardised(column, sizes)[0])
+                terms.append(centred_and_scaled(column, sizes)[0])
         self.terms = np.array(terms, dtype=float)
 
     def effects(self, j: int, profile: Profile, penalise: bool) -> tuple[list[Effect | None], int]:
         """Per unit of a number, or for each comparable group but the reference; and the people that they rest on."""
         counts, pattern = self._entries(j, profile)
         if profile.feature.numeric:
-            term, spread = standardised(counts.x, counts.rows)
+            term, spread = centred_and_scaled(counts.x, counts.rows)
             own = term[None]
         else:
             if len(profile.comparable) < len(profile.groups):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
 from reportgen.data.dataset import Dataset
-from reportgen.methods.contract import Context, Method, Tables, observational
+from reportgen.methods.contract import Context, Tables
 from reportgen.methods.phrases import Account, Label, listed, robust_errors, sentences
-from reportgen.methods.regression.associations import associations, check_adjusters
-from reportgen.methods.regression.per_feature import Q_VALUES, adjustment
-from reportgen.study.settings import Names, Section
+from reportgen.methods.regression.associations import associations
+from reportgen.methods.regression.per_feature import Q_VALUES, Adjusted, adjustment, per_feature
 
 CITATION = (
     "Heinze G, Schemper M (2002). A solution to the problem of separation in logistic regression. "
@@ -17,9 +17,7 @@ CITATION = (
 )
 
 
-class Options(Section):
-    adjust: Names = []  # noqa: RUF012
-    """Features to adjust for. Each feature then gets an adjusted row beside its crude one."""
+class Options(Adjusted):
     fit: Literal["auto", "firth"] = "auto"
     """With "auto", Firth's fit is used only where the outcome is separated."""
 
@@ -46,15 +44,9 @@ def account(options: Options, data: Dataset, label: Label) -> Account:
     ), CITATION
 
 
-METHOD = Method(
-    name="odds_ratios",
-    title="Odds ratios",
-    citation=CITATION,
+METHOD = replace(
+    per_feature("odds_ratios", "Odds ratios", "logistic regression per feature", CITATION),
     run=run,
-    tables={"odds_ratios": "ranking", "odds_ratios_pairs": "other"},
     account=account,
     options=Options,
-    applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == "odds_ratios",
-    weights=True,
-    check=lambda data, options: check_adjusters(data, options.adjust, "odds_ratios"),
 )

@@ -1,4 +1,4 @@
-"""The method of one regression per feature, for the kinds of outcome that have only one way to fit it."""
+"""The method of one regression per feature, of which each kind of outcome has its own."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Method, observational
 from reportgen.methods.phrases import Account, Label, has_competing_events, listed, robust_errors, sentences
 from reportgen.methods.regression.associations import associations, check_adjusters
-from reportgen.study.settings import Names, Section
+from reportgen.study.section import Names, Section
 
 Q_VALUES = "The q-values control the false discovery rate across features (Benjamini-Hochberg)."
 
 
-class Options(Section):
+class Adjusted(Section):
     adjust: Names = []  # noqa: RUF012
     """Features to adjust for. Each feature then gets an adjusted row beside its crude one."""
 
@@ -23,7 +23,7 @@ def adjustment(effects: str, adjust: list[str], label: Label) -> str:
 def per_feature(name: str, title: str, regression: str, citation: str, remark: str = "") -> Method:
     """It runs for the kinds whose `effects_table` is `name`."""
 
-    def account(options: Options, data: Dataset, label: Label) -> Account:
+    def account(options: Adjusted, data: Dataset, label: Label) -> Account:
         censored = name == "hazard_ratios" and has_competing_events(data)
         return sentences(
             f"{title} came from one {regression}, on the rows where it was measured, with 95% intervals.",
@@ -41,7 +41,7 @@ def per_feature(name: str, title: str, regression: str, citation: str, remark: s
         run=lambda context, options: associations(name, context.gate, options.adjust),
         tables={name: "ranking", f"{name}_pairs": "other"},
         account=account,
-        options=Options,
+        options=Adjusted,
         applies=lambda context: observational(context) and context.data.outcome.kind.effects_table == name,
         weights=True,
         check=lambda data, options: check_adjusters(data, options.adjust, name),

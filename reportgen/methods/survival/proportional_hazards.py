@@ -12,7 +12,7 @@ from reportgen.outcomes.survival import KIND
 from reportgen.privacy.people import Basis
 from reportgen.privacy.profile import Profile
 from reportgen.stats.inference import q_values
-from reportgen.stats.regression import ENDLESS, NotEstimable, standardised
+from reportgen.stats.regression import ENDLESS, NotEstimable, centred_and_scaled
 
 
 def run(context: Context, options: NoOptions) -> Tables:
@@ -33,7 +33,7 @@ def _row(profile: Profile) -> Row:
 def _test(profile: Profile) -> Row:
     if profile.feature.numeric:
         rows = profile.known
-        design = np.array([np.ones(len(rows)), standardised(rows.x, rows.rows)[0]])
+        design = np.array([np.ones(len(rows)), centred_and_scaled(rows.x, rows.rows)[0]])
     elif len(profile.comparable) < 2 or profile.reference not in profile.comparable:
         raise NotEstimable("Its levels have too few events to compare.")
     else:

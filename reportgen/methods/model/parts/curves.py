@@ -12,7 +12,7 @@ from pydantic import Field
 from reportgen.data.dataset import Feature
 from reportgen.engine.model import Change
 from reportgen.methods.contract import Context
-from reportgen.methods.model.parts.sample import Sample, SampleOptions, affordable_rows, held_out_sample
+from reportgen.methods.model.parts.sample import HeldOut, SampleOptions, affordable_rows, held_out_sample
 from reportgen.privacy.gate import Gate
 from reportgen.stats.arrays import Array
 
@@ -68,7 +68,7 @@ def grids_of(gate: Gate, features: list[int], points: int) -> dict[int, Array]:
 
 def individual_curves(
     context: Context, name: str, features: list[int], options: CurveOptions, balanced: bool = False
-) -> tuple[Sample, Iterator[tuple[int, Array, Array]]]:
+) -> tuple[HeldOut, Iterator[tuple[int, Array, Array]]]:
     """A sample, and for each feature its grid and the (rows, grid) predictions."""
     grids = grids_of(context.gate, features, options.points)
     answers = sum(len(grid) for j, grid in grids.items() if context.fit.used[j])

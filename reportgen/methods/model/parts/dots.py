@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from reportgen.methods.model.parts.curves import Block
-from reportgen.methods.model.parts.sample import Sample
+from reportgen.methods.model.parts.sample import HeldOut
 from reportgen.privacy.gate import Gate
 from reportgen.privacy.people import Basis
 from reportgen.stats.arrays import Array
@@ -15,7 +15,7 @@ EVEN_DOTS = 20
 """Of those, the ones that groups share evenly, so that a rarely measured feature still shows its shape."""
 
 
-def dots(gate: Gate, sample: Sample, j: int, values: Array) -> list[Block]:
+def dots(gate: Gate, sample: HeldOut, j: int, values: Array) -> list[Block]:
     """Crowds lie within the feature's own groups, so their sizes add up to no count that is not published."""
     profile, x = gate.profile(j), sample.column(j)
     if not profile.groups:

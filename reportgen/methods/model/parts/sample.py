@@ -34,7 +34,7 @@ class SampleOptions(Section):
 
 
 @dataclass(frozen=True)
-class Sample:
+class HeldOut:
     data: Dataset
     fit: Fit
     parts: tuple[Array, ...]
@@ -104,7 +104,7 @@ def affordable_rows(fit: Fit, answers: float, cells: int = 1) -> int:
     return int(np.clip(min(rows, MOST_CELLS / max(cells, 1)), LEAST_ROWS, MOST_ROWS).round(-2))
 
 
-def held_out_sample(context: Context, name: str, size: int, balanced: bool = False) -> Sample:
+def held_out_sample(context: Context, name: str, size: int, balanced: bool = False) -> HeldOut:
     """About `size` rows. With `balanced`, the rarer of events and the rest gets up to half of them."""
     data, fit, gate = context.data, context.fit, context.gate
     size, rng = max(size, gate.people_for(crowds=4)), context.rng(name, "rows")
@@ -125,7 +125,7 @@ def held_out_sample(context: Context, name: str, size: int, balanced: bool = Fal
     starts = np.cumsum([len(fold.test) for fold in fit.folds])[:-1]
     parts = [np.flatnonzero(part) for part in np.split(chosen, starts)]
     folds = tuple(fold for fold, part in zip(fit.folds, parts, strict=True) if len(part))
-    return Sample(data, replace(fit, folds=folds), tuple(part for part in parts if len(part)))
+    return HeldOut(data, replace(fit, folds=folds), tuple(part for part in parts if len(part)))
 
 
 def on_one_scale(context: Context) -> Context:
