@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.data.dataset import Dataset
-from reportgen.outcomes.tally import Tally
+from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy import dominance, small_cells, weights
 from reportgen.privacy.census import ALL, SIZE, Census, Count, State
 from reportgen.privacy.people import Basis, People
 from reportgen.privacy.profile import TOO_FEW
-from reportgen.privacy.rounding import POSITIONS, coarse, nearest
+from reportgen.privacy.rounding import INTERVAL, POSITIONS, coarse, nearest
 
 DOMINATED = "Withheld: it would reveal the values of very few people."
 ROUNDED = "Approximate: exact figures would reveal very few people by subtraction."
@@ -116,6 +116,7 @@ class Ledger:
         if values is None:
             behind = [counts["n"]] if basis.values_of is not None else told + self._every_count(basis.fitted_on)
             values = coarse(statistics, min(filter(None, (self.sizes[each] for each in behind)), default=0), self.k)
+            values |= self._risk_recounted(basis, statistics)
         return Verdict("rounded", ROUNDED, values | {name: self._shown(count) for name, count in counts.items()})
 
     def _shown(self, count: Count) -> int | None:
@@ -127,6 +128,19 @@ class Ledger:
         if not (state or rounded):
             return size
         return max(nearest(size, 2 * self.k if state >= State.BLANK else self.k), self.k * (size > 0))
+
+    def _risk_recounted(self, basis: Basis, statistics: Values) -> Values:
+        """Fewer digits would not hide the events of a risk that is their share, to within one person."""
+        data = self.census.data
+        if basis.risk is None or data.outcome.horizon is None or data.weights is not None:
+            return {}
+        events, size = map(self.census.count, basis.risk)
+        if not abs(statistics["estimate"] * self.sizes[size] - self.sizes[events]) < 1:
+            return {}
+        people = self._stand_in(size, False)
+        total = min(self._stand_in(events, False), people)
+        sums = Sums(people, people, total, people, total, 0.0, people)
+        return dict(zip(INTERVAL, (sums.mean, *data.outcome.kind.intervals([sums])[0].tolist()), strict=True))
 
     def _recounted(self, basis: Basis) -> Values | None:
         sample, groups = self.census.data.sample, basis.outcomes_of + basis.totals

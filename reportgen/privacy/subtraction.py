@@ -93,12 +93,15 @@ class _Table:
     def small(self) -> Iterator[Secret]:
         """Each small count of a cell, and each sum of them that would tell what they all are."""
         small = small_cells.small_counts(self.cells, self.k)
+        has_a_row = self.within[self.within.sum(axis=1) == 1].any(axis=0)
         for c in np.flatnonzero(small.any(axis=0)).tolist():
             for cell in np.flatnonzero(small[:, c]):
                 yield np.arange(len(small)) == cell, c
             for cells in np.unique(self.within & small[:, c], axis=0) if small[:, c].sum() > 1 else ():
                 count, total = cells.sum(), self.cells[cells, c].sum()
-                if count > 1 and (total < self.k or total in (count, count * (self.k - 1))):
+                # A reader knows that a cell is small only where it has a row of its own.
+                at_a_bound = total in (count, count * (self.k - 1)) and has_a_row[cells].all()
+                if count > 1 and (total < self.k or at_a_bound):
                     yield cells, c
         if (~self.of_features).sum() > 1:
             yield from ((cells, SIZE) for cells in self._small_stretches())

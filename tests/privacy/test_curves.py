@@ -48,6 +48,27 @@ def group_of(frame, row):
     return np.ones(len(frame), bool) if pd.isna(row.level) else (frame.ward == row.level).to_numpy()
 
 
+def from_risk(row, group, events):
+    """A risk is a fraction. Each part is a rounding if it can be one, to k or to 2k, and is otherwise exact."""
+    if row.status == "exact":
+        return [(events, (round(row.estimate * group.sum()), 0))] + [(group, (group.sum(), 0))] * (row.estimate > 0)
+
+    def readings(count):
+        return {(count, 0), *(((count + step // 2) // step * step, step // 2) for step in (K, 2 * K))}
+
+    fits = [(a, b) for a in readings(events.sum()) for b in readings(group.sum()) if row.estimate == a[0] / b[0]]
+    assert fits, f"its digits tell more than its rounded counts: {row}"
+    return list(zip((events, group), max(fits, key=lambda fit: fit[0][1] + fit[1][1]), strict=True))
+
+
+def crowded(frame, published):
+    """Neighbouring points of a curve between which 1 to k-1 people had the event."""
+    points = published["survival"].dropna(subset="estimate")
+    events = [(group_of(frame, row) & (frame.died == 1) & (frame.days <= row.x)).sum() for row in points.itertuples()]
+    steps = pd.Series(events, points.index).groupby(points.level, dropna=False).diff()
+    return points.x[steps.between(1, K - 1)].tolist()
+
+
 def read_curves(frame, published):
     days, died, facts = frame.days.to_numpy(), frame.died.to_numpy() == 1, []
     for row in published["survival"].itertuples():
@@ -55,14 +76,17 @@ def read_curves(frame, published):
         if pd.notna(row.at_risk):
             assert not 0 < row.at_risk < K
             facts.append((group & (days >= row.x), told(row, row.at_risk)))
-        if pd.notna(row.estimate) and row.status == "exact" and row.x <= 60:
-            facts.append((group & (days <= row.x), told(row, round(row.estimate * group.sum()))))
-    for row in published["risk_curves"].dropna(subset="events").itertuples():
-        facts.append((group_of(frame, row) & died & (days <= 50), told(row, row.events)))
+        if pd.notna(row.estimate) and row.x <= 60:
+            facts += from_risk(row, group, group & (days <= row.x))
+    for row in published["risk_curves"].itertuples():
+        group = group_of(frame, row)
+        facts += [(group, told(row, row.n))] if pd.notna(row.n) else []
+        facts += [(group & died & (days <= 50), told(row, row.events))] if pd.notna(row.events) else []
+        facts += from_risk(row, group, group & (days <= 50)) if pd.notna(row.estimate) else []
     times = sorted(set(published["survival"].x))
     wards = [np.ones(len(frame), bool), *((frame.ward == ward).to_numpy() for ward in frame.ward.unique())]
     spans = [(days > a) & (days <= b) for i, a in enumerate(times) for b in [*times[i + 1 : i + 4], np.inf]]
-    return pinned(facts, [ward & span for ward in wards for span in spans])
+    return pinned(facts, [ward & span for ward in wards for span in spans]) + crowded(frame, published)
 
 
 SURVIVAL = {"column": "died", "time": "days", "horizon": 50}
@@ -83,7 +107,6 @@ def test_curves_and_their_numbers_at_risk_pin_no_small_count_and_show_no_ones_ti
 
 def test_the_recipient_sees_through_curves_that_skip_nothing(monkeypatch):
     monkeypatch.setattr("reportgen.privacy.curves.shown_times", lambda events, *_, **__: np.ones(len(events), bool))
-    monkeypatch.setattr("reportgen.privacy.subtraction.round_enough", lambda *_: None)
     frame = people(0)
     assert read_curves(frame, tables(frame, SURVIVAL, "survival", "risk_curves"))
 

@@ -58,7 +58,9 @@ def _bins(profile: Profile) -> Iterator[Row]:
             row["note"] = "No one here was followed for long enough."
         elif math.isnan(low):
             row["note"] = "One person's mean has no interval."
-        yield row | {"basis": Basis(counts, (group.people,), totals=totals, recount=_risk, merged=group.merged)}
+        risk = group.people & EVENTS, group.people
+        basis = Basis(counts, (group.people,), totals=totals, recount=_risk, risk=risk, merged=group.merged)
+        yield row | {"basis": basis}
 
 
 def _risk(group: Tally, total: Tally) -> Row:

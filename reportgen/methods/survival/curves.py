@@ -72,7 +72,8 @@ class _Curves:
                 row["at_risk"], counts["at_risk"] = at_risk[i], people & time.at_risk
             if shown[i] and sums[i].weight and (at_risk[i] >= self.k or time.x == self.horizon):
                 low, high = limits[i] if time.x or sums[i].total else (0, 0)
-                basis = Basis(counts, (people,), sizes_of=(*counts.values(), people & time.events))
+                risk = people & time.events, people
+                basis = Basis(counts, sizes_of=risk, fitted_on=(people,), risk=risk)
                 yield row | {"estimate": sums[i].mean, "ci_low": low, "ci_high": high, "basis": basis}
             elif time.labelled:
                 yield row | {"note": SKIPPED if at_risk[i] else NOT_FOLLOWED, "basis": Basis(counts)}
@@ -85,11 +86,8 @@ class _Curves:
         shown = curves.shown_times(np.array([rows.people(np.flatnonzero(curve.event[:end])) for end in passed]), self.k)
         for time, end, told in zip(self.grid, passed, shown, strict=True):
             if told and rows.people(slice(int(curve.time.searchsorted(time.x)), None)) >= self.k:
-                yield {
-                    "x": time.x,
-                    "estimate": curve.risk[end],
-                    "basis": Basis(sizes_of=(time.competing,)),
-                }
+                risk = time.competing, EVERYONE
+                yield {"x": time.x, "estimate": curve.risk[end], "basis": Basis(sizes_of=risk, risk=risk)}
 
     def median_time(self, about: Row, rows: Tally, people: People) -> Row:
         curve = KIND.cumulative_risk(rows)[0]
