@@ -55,7 +55,9 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
                 "rows": everyone.size,
                 "events": everyone.people_with_event() if outcome.kind.has_events else None,
                 "estimate": everyone.sums().mean,
-                "basis": Basis(counts, outcomes_of=(EVERYONE,), recount=_risk, risk=(in_class("event"), EVERYONE), quoted=True),
+                "basis": Basis(
+                    counts, outcomes_of=(EVERYONE,), recount=_risk, risk=(in_class("event"), EVERYONE), quoted=True
+                ),
             }
         )
     return pd.DataFrame(rows)

@@ -26,8 +26,8 @@ Family = frozenset[int | str]
 class State(IntEnum):
     EXACT = 0
     ROUNDED = 1
-    BLANK = 2
-    """Even rounded, it would fix a small count."""
+    COARSE = 2
+    """Rounded to 2k, since even its rounding to k would fix a small count."""
     SMALL = 3
 
 
@@ -81,6 +81,12 @@ class Census:
         if person is None:
             return by_class
         return np.array([packed(np.bincount(person[self.mask(each)], minlength=len(person)) > 0) for each in by_class])
+
+    def is_partition(self, groups: list[int]) -> bool:
+        """Whether everyone is in just one of these groups, so that no subtraction gives a part of one."""
+        if sum(self.sizes[group][SIZE] for group in groups) != self.sizes[ALL][SIZE]:
+            return False
+        return not np.bitwise_xor.reduce([self.sketches[group] for group in (ALL, *groups)]).any()
 
     def cells(self, descriptions: list[tuple[Condition, ...]]) -> tuple[Array, Array]:
         """The sets of rows that these groups all treat alike: which of them each group holds, and their counts."""

@@ -120,22 +120,25 @@ class Ledger:
         return Verdict("rounded", ROUNDED, values | {name: self._shown(count) for name, count in counts.items()})
 
     def _shown(self, count: Count) -> int | None:
-        return None if self.state[count] >= State.BLANK else int(nearest(self.sizes[count], self.k))
+        # With a smaller k, the edges of the two steps lie too near each other.
+        hidden = self.state[count] >= (State.SMALL if self.k >= 4 else State.COARSE)
+        return None if hidden else self._stand_in(count, True)
 
     def _stand_in(self, count: Count, rounded: bool) -> int:
-        """A count that is blank stands at the edge of a step of k, and so at no edge of a step of 2k."""
+        """A coarse count stands at the edge of a step of k, and so at no edge of a step of 2k."""
         size, state = int(self.sizes[count]), self.state[count]
         if not (state or rounded):
             return size
-        return max(nearest(size, 2 * self.k if state >= State.BLANK else self.k), self.k * (size > 0))
+        return max(nearest(size, 2 * self.k if state >= State.COARSE else self.k), self.k * (size > 0))
 
     def _risk_recounted(self, basis: Basis, statistics: Values) -> Values:
-        """Fewer digits would not hide the events of a risk that is their share, to within one person."""
+        """Fewer digits would not hide the events of a risk that is their share: with few censored, or even weights."""
         data = self.census.data
-        if basis.risk is None or data.outcome.horizon is None or data.weights is not None:
+        if basis.risk is None or "event" not in self.census.classes:
             return {}
         events, size = map(self.census.count, basis.risk)
-        if not abs(statistics["estimate"] * self.sizes[size] - self.sizes[events]) < 1:
+        within = 1 if data.outcome.horizon is not None and data.weights is None else 1e-6
+        if not abs(statistics["estimate"] * self.sizes[size] - self.sizes[events]) < within:
             return {}
         people = self._stand_in(size, False)
         total = min(self._stand_in(events, False), people)
@@ -145,7 +148,9 @@ class Ledger:
     def _recounted(self, basis: Basis) -> Values | None:
         sample, groups = self.census.data.sample, basis.outcomes_of + basis.totals
         counts_tell_all = sample.summable and sample.outcome.kind.has_events
-        if basis.recount is None or basis.coarse or sample.weights is not None or (groups and not counts_tell_all):
+        if basis.recount is None or basis.coarse or (groups and not counts_tell_all):
+            return None
+        if sample.weights is not None and (groups or not weights.are_even(self.census, basis.sizes_of)):
             return None
         parts: list[Any] = []
         for group, _ in map(self.census.count, groups):

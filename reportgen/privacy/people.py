@@ -74,8 +74,7 @@ class Basis:
     """The statistics again from rounded counts, given a Tally for each of `outcomes_of` and `totals`, and then a size
     for each of `sizes_of`. Without it, or where counts do not determine them, they are cut to fewer digits."""
     risk: tuple[People, People] | None = None
-    """Those with the event and their group, where the estimate is a risk by some time. Until someone is censored, it is
-    the one over the other."""
+    """Those with the event and their group, where the estimate is a risk that `recount` may not be able to give."""
     values_of: int | None = None
     """The feature of which the statistics are a mean, SD or slope."""
     coarse: bool = False

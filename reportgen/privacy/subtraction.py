@@ -17,7 +17,7 @@ from reportgen.privacy.census import ALL, SIZE, Census, Family, State
 from reportgen.privacy.rounding import nearest
 from reportgen.stats.arrays import Array
 
-ROUNDING, BLANKING, WIDELY_SHOWN, QUOTED, IMPLAUSIBLE = 1.0, 1e3, 1e4, 1e5, 1e6
+ROUNDING, COARSENING, WIDELY_SHOWN, QUOTED, IMPLAUSIBLE = 1.0, 1.0, 1e4, 1e5, 1e6
 """What a move costs for each count that it changes."""
 TRIED_CELLS = 3
 UP, DOWN, EITHER = 1, 2, 3
@@ -28,7 +28,7 @@ Secret = tuple[Array, int]
 
 def round_enough(census: Census, state: Array, published: Array, close: Array, quoted: set[int], k: int) -> None:
     """Raises each count's `state` as far as needed. `close` marks those that another column's would give away."""
-    sizes = np.array(census.sizes)
+    told = published.any(axis=1).tolist()
     homes = np.bincount([group for groups in census.families.values() for group in groups])
     matters = published.any(axis=1) | close.any(axis=1) | (homes > 1)
     families = {
@@ -46,9 +46,9 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, q
     while pending:
         family, _ = pending.popitem()
         groups = families[family]
-        two_sides = len(groups) == 3 and sizes[groups[1:], SIZE].sum() == sizes[ALL, SIZE]
-        if two_sides and not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
-            continue
+        if not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
+            if census.is_partition([group for group in groups[1:] if told[group]]):
+                continue
         if is_new := family not in tables:
             shown = [len(families_of[g]) + QUOTED * (g in quoted) for g in groups]
             tables[family] = _Table(census, groups, published[groups], shown, k)
@@ -137,7 +137,7 @@ class _Table:
             moves.append((costs[other, change], np.outer(way[:, other], changes[change])))
         move = min(moves, key=lambda each: each[0])[1]
         crossing = nearest(self.counts + move, self.k) != nearest(self.counts, self.k)
-        self.state = np.maximum(self.state, np.where(crossing, State.BLANK, State.ROUNDED) * (move != 0))
+        self.state = np.maximum(self.state, np.where(crossing, State.COARSE, State.ROUNDED) * (move != 0))
         self.moved |= _ways(move)
 
     def _follows(self, cells: Array, c: int) -> bool:
@@ -153,8 +153,7 @@ class _Table:
         costs = np.where(self.state == State.EXACT, ROUNDING * self.tables, 0.01) * (1 + k / (before + k))
         if not self.of_features.all():  # a feature's own counts are in many tables, so a curve's give way first
             costs[self.of_features] += WIDELY_SHOWN * (self.state[self.of_features] == State.EXACT)
-        blanking = BLANKING * np.minimum(self.tables, 3)
-        costs += blanking * ((self.state < State.BLANK) & (nearest(after, k) != nearest(before, k)))
+        costs += COARSENING * ((self.state < State.COARSE) & (nearest(after, k) != nearest(before, k)))
         was_small, is_small = ((each > 0) & (each < k) for each in (before, after))
         stays_hidden = small_cells.small_counts(np.hstack([before[:, :1], after[:, 1:]]), k)
         stays_hidden[:, SIZE] = is_small[:, SIZE]

@@ -26,6 +26,13 @@ def tamed(weights: Array, k: int, person: Array | None) -> Array:
     return weights
 
 
+def are_even(census: Census, groups: Iterable[People]) -> bool:
+    """Whether all these people have one weight, so that their shares are those of their counts."""
+    assert census.data.weights is not None
+    rows = np.bitwise_or.reduce([census.rows(census.descriptions[g], c) for g, c in map(census.count, groups)])
+    return len(np.unique(census.data.weights[census.mask(rows)])) == 1
+
+
 def solvable(census: Census, bases: Iterable[Basis], k: int) -> set[Basis]:
     """The bases whose figures, with all their digits, would tell that a few of a group have one weight."""
     assert census.data.weights is not None

@@ -66,6 +66,8 @@ class Recipient:
         if pd.notna(value):
             slack = K // 2 if self.row.status == "rounded" else 0
             assert not slack or value % K == 0, self.row
+            # It is even told which counts were rounded to 2k, and that they lie just past the usual reach.
+            slack += bool(slack) and value % (2 * K) == 0 and abs(self.truth(rows, side) - value) > slack
             self.learn(rows, side, value - slack, value + slack)
         else:
             self.learn(rows, side, 0, np.inf)  # a count to look for

@@ -31,6 +31,7 @@ def pinned(facts, secrets):
     truth, told, asked = np.bincount(cell.ravel()), patterns.T[: len(facts)] * 1.0, patterns.T[len(facts) :] * 1.0
     shown = np.array([count for _, (count, _) in facts])
     slack = np.array([slack for _, (_, slack) in facts])
+    slack += (slack == K // 2) & (shown % (2 * K) == 0) & (abs(told @ truth - shown) > slack)  # rounded to 2k
     assert (abs(told @ truth - shown) <= slack).all()
     known = LinearConstraint(told, shown - slack, shown + slack)
 
@@ -54,7 +55,7 @@ def from_risk(row, group, events):
         return [(events, (round(row.estimate * group.sum()), 0))] + [(group, (group.sum(), 0))] * (row.estimate > 0)
 
     def readings(count):
-        return {(count, 0), *(((count + step // 2) // step * step, step // 2) for step in (K, 2 * K))}
+        return {(count, 0), *(((count + step // 2) // step * step, K // 2) for step in (K, 2 * K))}
 
     fits = [(a, b) for a in readings(events.sum()) for b in readings(group.sum()) if row.estimate == a[0] / b[0]]
     assert fits, f"its digits tell more than its rounded counts: {row}"
