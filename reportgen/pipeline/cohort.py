@@ -41,6 +41,7 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
         spec, everyone = specs[outcome.column], _tallied(data, outcome)
         label = spec.label or from_file[spec.column].label or spec.column
         counts = {"n": EVERYONE} | ({"events": _events(everyone)} if outcome.kind.has_events else {})
+        risk = in_class("event"), EVERYONE
         rows.append(
             {
                 "outcome": outcome.name,
@@ -55,9 +56,7 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
                 "rows": everyone.size,
                 "events": everyone.people_with_event() if outcome.kind.has_events else None,
                 "estimate": everyone.sums().mean,
-                "basis": Basis(
-                    counts, outcomes_of=(EVERYONE,), recount=_risk, risk=(in_class("event"), EVERYONE), quoted=True
-                ),
+                "basis": Basis(counts, (EVERYONE,), recount=_risk, risk=risk, quoted=True),
             }
         )
     return pd.DataFrame(rows)

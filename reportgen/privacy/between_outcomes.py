@@ -62,6 +62,6 @@ def carry(cohort: Dataset, ledgers: Mapping[str, Ledger], close: Mapping[str, Ar
             told = target.state[h, d] < State.SMALL
             marked = h[told & (gap < k) & ((gap > 0) | (state > 0)) | told & (state == State.SMALL) & (c != SIZE)]
             close[b.name][marked[marked > 0], d] = True
-            coarse = h[told & (gap == 0) & (state == State.COARSE)]
-            target.state[coarse, d] = State.COARSE
+            coarse = told & (gap == 0) & (state >= State.COARSE) & (state < State.SMALL)
+            target.state[h[coarse], d] = np.maximum(target.state[h[coarse], d], state[coarse])
     return before != sum(int(close[name].sum() + ledger.state.sum()) for name, ledger in ledgers.items())

@@ -28,7 +28,9 @@ class State(IntEnum):
     ROUNDED = 1
     COARSE = 2
     """Rounded to 2k, since even its rounding to k would fix a small count."""
-    SMALL = 3
+    BLANK = 3
+    """So would that."""
+    SMALL = 4
 
 
 class Census:

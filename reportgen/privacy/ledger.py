@@ -120,9 +120,12 @@ class Ledger:
         return Verdict("rounded", ROUNDED, values | {name: self._shown(count) for name, count in counts.items()})
 
     def _shown(self, count: Count) -> int | None:
-        # With a smaller k, the edges of the two steps lie too near each other.
-        hidden = self.state[count] >= (State.SMALL if self.k >= 4 else State.COARSE)
-        return None if hidden else self._stand_in(count, True)
+        state = self.state[count]
+        return (
+            None
+            if state >= State.BLANK
+            else int(nearest(self.sizes[count], 2 * self.k if state == State.COARSE else self.k))
+        )
 
     def _stand_in(self, count: Count, rounded: bool) -> int:
         """A coarse count stands at the edge of a step of k, and so at no edge of a step of 2k."""

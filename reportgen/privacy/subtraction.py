@@ -46,9 +46,9 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, q
     while pending:
         family, _ = pending.popitem()
         groups = families[family]
-        if not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all():
-            if census.is_partition([group for group in groups[1:] if told[group]]):
-                continue
+        untouched = not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all()
+        if untouched and census.is_partition([group for group in groups[1:] if told[group]]):
+            continue
         if is_new := family not in tables:
             shown = [len(families_of[g]) + QUOTED * (g in quoted) for g in groups]
             tables[family] = _Table(census, groups, published[groups], shown, k)
@@ -64,6 +64,9 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, q
         for i in np.flatnonzero((table.moved & ~ways[groups]).any(axis=1)).tolist():
             pending |= {other: None for other in families_of[groups[i]] if other != family}
         ways[groups] |= table.moved
+    # A reader knows that no count lies further from its rounding than 13 does from 10, so that one cannot move up too.
+    far = nearest(np.array(census.sizes), k) != nearest(np.array(census.sizes), 2 * k)
+    state[(state == State.COARSE) & ((far & (ways == EITHER)) | (k < 4))] = State.BLANK
 
 
 def _with_margins(census: Census, family: Family) -> list[int]:

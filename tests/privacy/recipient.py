@@ -20,6 +20,14 @@ POSITIONS = ["x", "x_low", "x_high", "q1", "median", "q3", "turn", "median_x"]
 SIDES = {"event": (1,), "no event": (0,), None: (0, 1)}
 
 
+def may_be_coarse(shown, truth):
+    """A count at the edge of a step of k may be rounded to 2k, and so lie one further off.
+
+    A reader must allow for that in every multiple of 2k. The recipient is told where it need not.
+    """
+    return (shown % (2 * K) == 0) & np.isin(truth % K, (K // 2, K // 2 + 1))
+
+
 @dataclass
 class Fact:
     """From `low` to `high` of these rows have one of `values` for an outcome."""
@@ -66,8 +74,7 @@ class Recipient:
         if pd.notna(value):
             slack = K // 2 if self.row.status == "rounded" else 0
             assert not slack or value % K == 0, self.row
-            # It is even told which counts were rounded to 2k, and that they lie just past the usual reach.
-            slack += bool(slack) and value % (2 * K) == 0 and abs(self.truth(rows, side) - value) > slack
+            slack += bool(slack) and may_be_coarse(value, self.truth(rows, side))
             self.learn(rows, side, value - slack, value + slack)
         else:
             self.learn(rows, side, 0, np.inf)  # a count to look for

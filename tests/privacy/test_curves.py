@@ -6,8 +6,7 @@ import pytest
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import reportgen
-
-K = 5
+from tests.privacy.recipient import K, may_be_coarse
 
 
 def people(seed):
@@ -31,7 +30,7 @@ def pinned(facts, secrets):
     truth, told, asked = np.bincount(cell.ravel()), patterns.T[: len(facts)] * 1.0, patterns.T[len(facts) :] * 1.0
     shown = np.array([count for _, (count, _) in facts])
     slack = np.array([slack for _, (_, slack) in facts])
-    slack += (slack == K // 2) & (shown % (2 * K) == 0) & (abs(told @ truth - shown) > slack)  # rounded to 2k
+    slack += (slack == K // 2) & may_be_coarse(shown, told @ truth)
     assert (abs(told @ truth - shown) <= slack).all()
     known = LinearConstraint(told, shown - slack, shown + slack)
 

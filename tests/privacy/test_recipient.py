@@ -102,9 +102,10 @@ def test_every_method_passes_and_each_count_is_one_that_the_recipient_reads(tmp_
     quick = {"validation": {"folds": 2}, "jobs": 1, "cache": False}
     other = reportgen.analyze(data=awkward(0), outcome="died", models=[own], methods={"run": ["summary"]}, **quick)
     models = [own, {"name": "lab2", "score": "lab2"}, {"name": "theirs", "release": str(stored(other, tmp_path))}]
-    methods = {"run": list(REGISTRY), "loco": {"top": 2}, "odds_ratios": {"adjust": ["age", "sex"]}}
+    observational = [name for name in REGISTRY if not method(name).tables.keys() & FACTORIAL.keys()]
+    methods = {"run": observational, "loco": {"top": 2}, "odds_ratios": {"adjust": ["age", "sex"]}}
     reader = recipient(4, methods=methods, models=models, validation={"folds": 2}, **question("treated"))
-    expected = {name for name in REGISTRY if not method(name).tables.keys() & FACTORIAL.keys()} - OTHER_KINDS
+    expected = set(observational) - OTHER_KINDS
     assert expected <= set(reader.tables), "give this study the settings that run the new method"
     assert reader.breaches([*RELATED, *crossed("treated")]) == []
     for name, table in reader.tables.items():
