@@ -47,7 +47,7 @@ def column_fit(spec: ModelSpec, data: Dataset, validation: Validation, seed: int
 
 def _risks(spec: ModelSpec, alone: Dataset, lacking: str) -> Fit:
     model = BatchedModel("probability", 1, np.arange(1), _only_column, 0.0)
-    timed = "" if alone.outcome.horizon is None else ", as risks at the horizon"
+    timed = ", as risks at the horizon" if alone.outcome.kind.scoring.hazards else ""
     settings = f"The predicted risks in the column {spec.risk} were taken as they stand{timed}.{lacking}"
     return fixed_fit(spec, alone, model, settings, spec.held_out)
 

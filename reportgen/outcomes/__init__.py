@@ -21,3 +21,8 @@ KINDS: dict[str, str] = {
 
 def kind_named(name: str) -> Kind:
     return import_module(KINDS[name]).KIND
+
+
+def implied_kind(timed: bool, quantity: bool) -> Kind:
+    """For an outcome whose type the study does not give."""
+    return kind_named("survival" if timed else "continuous" if quantity else "binary")

@@ -19,7 +19,7 @@ from reportgen.data.readers.table import RawTable, extremes
 from reportgen.data.rows import rows_with
 from reportgen.data.spelling import feature_table, toml_value, typed_value
 from reportgen.errors import InputError, quoted, suggest
-from reportgen.outcomes import KINDS, kind_named
+from reportgen.outcomes import KINDS, implied_kind, kind_named
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
@@ -84,7 +84,8 @@ class _Source:
         spec = self.spec
         if spec.type is not None and spec.type not in KINDS:
             raise InputError(f'Outcome "{spec.column}": type = "{spec.type}" is unknown. {suggest(spec.type, KINDS)}')
-        kind = kind_named(spec.type or ("survival" if spec.time else "continuous" if self._is_quantity() else "binary"))
+        timed = bool(spec.time)
+        kind = kind_named(spec.type) if spec.type else implied_kind(timed, not timed and self._is_quantity())
         for key in ("time", "event", "competing", "censored", "horizon", "levels"):
             if getattr(spec, key) and key not in kind.keys:
                 takers = {"levels": 'type = "ordinal"', "event": "a yes/no outcome, or a time to event"}

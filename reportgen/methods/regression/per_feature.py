@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Method, observational
-from reportgen.methods.phrases import Account, Label, has_competing_events, listed, robust_errors, sentences
+from reportgen.methods.phrases import Account, Label, listed, robust_errors, sentences
 from reportgen.methods.regression.associations import associations, check_adjusters
 from reportgen.study.section import Names, Section
 
@@ -24,7 +24,7 @@ def per_feature(name: str, title: str, regression: str, citation: str, remark: s
     """It runs for the kinds whose `effects_table` is `name`."""
 
     def account(options: Adjusted, data: Dataset, label: Label) -> Account:
-        censored = name == "hazard_ratios" and has_competing_events(data)
+        censored = any(each.competing is not None for each in data.outcomes if each.kind.effects_table == name)
         return sentences(
             f"{title} came from one {regression}, on the rows where it was measured, with 95% intervals.",
             adjustment(title.lower(), options.adjust, label),

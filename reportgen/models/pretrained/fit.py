@@ -97,7 +97,8 @@ def _event_classes(estimator: Any, name: str, outcome: Outcome) -> Array | None:
         return None
     classes, named = list(getattr(estimator, "classes_", (0, 1))), outcome.event or "1"
     texts = [plain_text(value) for value in classes]
-    if outcome.horizon is not None and sorted(texts) == ["0", "1"]:  # the event by the horizon has no coding of its own
+    # The event by the horizon has no coding of its own.
+    if outcome.kind.scoring.hazards and sorted(texts) == ["0", "1"]:
         named = "1"
     # These two know no names of classes. A reversed one is caught by its predictions.
     if isinstance(estimator, FunctionClassifier) or (isinstance(estimator, BoosterClassifier) and named != "0"):

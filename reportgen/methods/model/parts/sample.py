@@ -16,7 +16,7 @@ from reportgen.engine.model import Change
 from reportgen.methods.contract import Context
 from reportgen.models.fit import Fit
 from reportgen.outcomes.scoring import Target
-from reportgen.stats.arrays import Array, Matrix
+from reportgen.stats.arrays import Array, Matrix, at_rows
 from reportgen.study.section import Section
 
 QUICK, PATIENT = 0.3e6, 8e6
@@ -51,11 +51,11 @@ class HeldOut:
 
     @cached_property
     def weights(self) -> Array | None:
-        return None if self.data.weights is None else self.data.weights[self.index]
+        return at_rows(self.data.weights, self.index)
 
     @cached_property
     def clusters(self) -> Array | None:
-        return None if self.data.clusters is None else self.data.clusters[self.index]
+        return at_rows(self.data.clusters, self.index)
 
     def mean(self, per_row: Array) -> Array:
         return np.average(per_row, axis=0, weights=self.weights)
@@ -90,11 +90,9 @@ class HeldOut:
 def held_out_target(context: Context) -> Target:
     """For every row of the data, but worked out from the test rows alone, which are the only ones to read."""
     data, tested = context.data, context.fit.tested
-    outcome = data.outcome.take(tested)
-    target = outcome.kind.scoring.target(outcome, None if data.weights is None else data.weights[tested])
     place = np.zeros(len(data), dtype=np.intp)
     place[tested] = np.arange(len(tested))
-    return target[place]
+    return data.target(tested)[place]
 
 
 def affordable_rows(fit: Fit, answers: float, cells: int = 1) -> int:
