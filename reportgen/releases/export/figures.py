@@ -78,16 +78,15 @@ def _check_folder(out: Path, paths: list[str]) -> None:
     captions = (out / CAPTIONS).read_bytes() if (out / CAPTIONS).is_file() else b""
     header = csv_bytes(pd.DataFrame(columns=COLUMNS, dtype="str"))
     known = set(captions.decode(errors="replace").split('"'))
+
+    def as_exported(path: str) -> bool:
+        if path == CAPTIONS:
+            return captions.startswith(header)
+        return hashlib.sha256((out / path).read_bytes()).hexdigest() in known
+
     for path in [CAPTIONS, *paths]:
         file = out / path
-        if os.path.lexists(file) and not (
-            file.is_file()
-            and (
-                captions.startswith(header)
-                if path == CAPTIONS
-                else hashlib.sha256(file.read_bytes()).hexdigest() in known
-            )
-        ):
+        if os.path.lexists(file) and not (file.is_file() and as_exported(path)):
             raise InputError(
                 f"{file} is not as an export left it, so it will not be replaced. Move it, or choose another --out."
             )

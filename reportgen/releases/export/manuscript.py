@@ -94,9 +94,8 @@ def _placed(report: Report, pages: Outline) -> dict[str, list[Section]]:
                 placed["methods"].append(replace(section, blocks=prose))
                 placed["further methods"].append(replace(section, blocks=section.blocks[len(prose) :], intro=""))
             elif i == 0:
-                placed[section.paper or ("results" if section.title or placed["results"] else "opening")].append(
-                    section
-                )
+                opens = not (section.title or placed["results"])
+                placed[section.paper or ("opening" if opens else "results")].append(section)
             else:
                 aside = page.path == MODELS and not is_about_models(report)
                 place = "supplement" if aside else section.paper or "supplement"

@@ -37,7 +37,9 @@ def single_file(files: Iterable[tuple[str, bytes]], tables: Mapping[str, pd.Data
             continue
         title, body = _routed(path, text)
         packed[path] = _packed(f"<title>{title}</title>{body}".encode())
-        home, charts = (title, body) if path == HOME else home, charts or 'assets/vega.js"' in text
+        charts = charts or 'assets/vega.js"' in text
+        if path == HOME:
+            home = title, body
 
     names = sorted(
         (name for name in assets if name.endswith(".js") and (charts or name != "vega.js")),

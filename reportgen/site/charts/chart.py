@@ -75,6 +75,10 @@ class Chart:
         return alt.LayerChart.from_dict(json.loads(json.dumps(spec)), validate=False)
 
 
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    return {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
+
+
 def _title(lines: str | list[str]) -> str | list[str]:
     """A title is kept as its lines, which Vega-Lite takes too."""
     return lines if len(lines) > 1 else "".join(lines)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.site.charts.axes import layer, layered, position, wrapped
-from reportgen.site.charts.chart import Chart, Variant
+from reportgen.site.charts.chart import Chart, Variant, columns_of
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import expr
-from reportgen.site.charts.traces import columns_of
 
 LINE, PADDING, GAP = 16, 8, 14
 STAGE, EXIT, ARROW, BETWEEN = (0.0, 0.5), (0.36, 1.0), 0.25, 0.03

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from reportgen.site.charts.axes import TOOLTIP, layer, layered, position, wrapped
-from reportgen.site.charts.chart import Chart, Columns, Variant
+from reportgen.site.charts.chart import Chart, Columns, Variant, columns_of
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import expr
-from reportgen.site.charts.traces import LevelAxis, columns_of, line_set, palette_colour, unpacked_lines
+from reportgen.site.charts.traces import LevelAxis, line_set, palette_colour, unpacked_lines
 
 WIDE_LETTERS, NARROW_LETTERS = 110, 58
 """How much small text fits across the whole panel."""

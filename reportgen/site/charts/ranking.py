@@ -20,7 +20,7 @@ from reportgen.site.charts.axes import (
     value_axis,
     wrapped,
 )
-from reportgen.site.charts.chart import Chart, Columns, Variant
+from reportgen.site.charts.chart import Chart, Columns, Variant, columns_of
 from reportgen.site.charts.compiling import Kind
 from reportgen.site.charts.theme import colours, expr
 
@@ -122,10 +122,10 @@ def _arrows(marks: Sequence[Mark], y: Sequence[float], low: float, high: float) 
     arrows = []
     for mark, place in zip(marks, y, strict=True):
         if mark.low is not None and mark.low < low:
-            arrows.append((place, low, mark.series, False))
+            arrows.append({"y": place, "x": low, "series": mark.series, "right": False})
         if mark.high is not None and mark.high > high:
-            arrows.append((place, high, mark.series, True))
-    return dict(zip(("y", "x", "series", "right"), zip(*arrows, strict=True), strict=True)) if arrows else {}
+            arrows.append({"y": place, "x": high, "series": mark.series, "right": True})
+    return columns_of(arrows)
 
 
 def _ranking(log: bool, legend: bool, shaded: bool) -> Any:

@@ -72,10 +72,6 @@ def line_set(
     return {"places": at, "points": packed(steps, 2), "colours": packed(colour, 1), "ends": list(domain)}
 
 
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
-    return {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
-
-
 def traces(
     axis: LevelAxis,
     y_title: str,

@@ -88,10 +88,10 @@ def _example(report: Report, outcome: Variable, equation: Equation) -> str:
     ]
     score, quantity = equation.score(values), words(outcome).predicted
     answer = value_text(quantity, float(prediction_from(equation.link, score)), 1)
-    return (
-        f"To check your sum: {formats.listed(said, len(said))} give the score {formats.fixed(score, 4)}, and {answer}."
-        * bool(said)
-    )
+    if not said:
+        return ""
+    given = formats.listed(said, len(said))
+    return f"To check your sum: {given} give the score {formats.fixed(score, 4)}, and {answer}."
 
 
 def recalibrated(equation: Equation, intercept: float, slope: float) -> Equation:

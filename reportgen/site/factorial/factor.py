@@ -12,8 +12,8 @@ from reportgen.site import formats
 from reportgen.site.authored import prose
 from reportgen.site.blocks import Figure, Findings, Group, Page, Section, Slider, Table, Text
 from reportgen.site.charts.axes import spaced, span
-from reportgen.site.charts.chart import Columns
-from reportgen.site.charts.traces import GREY, LevelAxis, columns_of, line_set, traces
+from reportgen.site.charts.chart import Columns, columns_of
+from reportgen.site.charts.traces import GREY, LevelAxis, line_set, traces
 from reportgen.site.factorial.axis import level_axis, levels_in, outcome_title, traces_domain
 from reportgen.site.factorial.lines import Lines
 from reportgen.site.factorial.tables import across_outcomes, by_moderator, moderators_table

@@ -28,17 +28,12 @@ def coded_levels(report: Report, name: str, texts: np.ndarray) -> tuple[np.ndarr
     """Levels as positions among those that occur, and these in the factor's own order."""
     listed = report.rows("design_levels", feature=name)["text"].tolist()
     seen = set(texts.tolist())
-    if seen <= set(listed):
-        order = [text for text in listed if text in seen]
-    else:
-        order = sorted(
-            seen,
-            key=lambda text: (
-                text == "missing",
-                float(text) if text[-1].isdigit() and report.features[name].kind == "number" else 0,
-                text,
-            ),
-        )
+    numeric = report.features[name].kind == "number"
+
+    def place(text: str) -> tuple[bool, float, str]:
+        return text == "missing", float(text) if numeric and text[-1].isdigit() else 0, text
+
+    order = [text for text in listed if text in seen] if seen <= set(listed) else sorted(seen, key=place)
     return pd.Index(order, dtype=object).get_indexer(pd.Index(texts, dtype=object)), order
 
 

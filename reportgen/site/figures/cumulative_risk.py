@@ -8,6 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.results.times import IN_A_YEAR, unit_of_time
 from reportgen.site import formats
 from reportgen.site.blocks import Figure, Table, Text
+from reportgen.site.charts.chart import columns_of
 from reportgen.site.charts.over_time import over_time
 from reportgen.site.figures.groups import EVERYONE, by_group
 from reportgen.site.findings.evidence import Evidence
@@ -74,17 +75,15 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
     ticks = sorted({row.x for _, row in counted})
     scale, unit = _axis_unit(outcome, ticks)
 
-    def tip(name: str, row: Row, text: str) -> str:
-        return f"{name}\nAt {time_text(outcome, row.x)}: {text}"
+    def point(series: int, name: str, row: Row, text: str) -> dict[str, Any]:
+        place = {"x": row.x / scale, "y": row.estimate, "low": row.ci_low, "high": row.ci_high}
+        return place | {"series": series, "tip": f"{name}\nAt {time_text(outcome, row.x)}: {text}"}
 
-    marks = [(row.x, row.estimate, row.ci_low, row.ci_high, i, tip(name, row, _risk(row))) for i, name, row in points]
+    marks = [point(i, name, row, _risk(row)) for i, name, row in points]
     others = list(report.rows("survival_competing", outcome=outcome.name).estimated) if len(groups) == 1 else []
-    marks += [(r.x, r.estimate, None, None, 1, tip(COMPETING, r, formats.percent(r.estimate))) for r in others]
-    curves: dict[str, Any] = dict(
-        zip(("x", "y", "low", "high", "series", "tip"), zip(*marks, strict=True), strict=True)
-    )
+    marks += [point(1, COMPETING, row, formats.percent(row.estimate)) for row in others]
     chart = over_time(
-        curves | {"x": [float(x) / scale for x in curves["x"]]},
+        columns_of(marks),
         {
             "x": [row.x / scale for _, row in counted],
             "series": [i for i, _ in counted],

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Figure, Table
+from reportgen.site.charts.chart import columns_of
 from reportgen.site.charts.stacked import stacked_bars
 from reportgen.site.figures.groups import by_group
 from reportgen.site.wording import marked
@@ -18,7 +17,7 @@ def level_shares(report: Report, outcome: Variable, feature: Variable | None = N
     if len(drawn) < (2 if feature else 1):
         return None
     levels = [row.group for row in next(iter(drawn.values()))]
-    parts: dict[str, list[Any]] = {key: [] for key in ("y", "series", "x", "x2", "text", "tip")}
+    parts = []
     for i, (name, rows) in enumerate(drawn.items()):
         # What is withheld stays a gap at its place on the scale.
         hidden = sum(row.estimate is None for row in rows)
@@ -27,11 +26,8 @@ def level_shares(report: Report, outcome: Variable, feature: Variable | None = N
         for level, row in enumerate(rows):
             end = start + (gap if row.estimate is None else row.estimate / (max(told, 1) if hidden else told))
             if row.estimate:
-                text = marked(row, formats.percent(row.estimate))
-                for key, value in zip(
-                    parts, (i, level, start, end, text, f"{name}\n{row.group}: {_cell(row)}"), strict=True
-                ):
-                    parts[key].append(value)
+                text, tip = marked(row, formats.percent(row.estimate)), f"{name}\n{row.group}: {_cell(row)}"
+                parts.append({"y": i, "series": level, "x": start, "x2": end, "text": text, "tip": tip})
             start = end
     every = [row for rows in groups.values() for row in rows]
     guide = formats.sentences(
@@ -46,7 +42,8 @@ def level_shares(report: Report, outcome: Variable, feature: Variable | None = N
         [feature.title if feature else "Group", *levels], [[name, *map(_cell, rows)] for name, rows in groups.items()]
     )
     title = f"The levels of {outcome.label}" + (f", by {feature.label}" if feature else "")
-    return Figure(title, stacked_bars(list(drawn), levels, parts, "Share of the group"), guide, table, "level_shares")
+    chart = stacked_bars(list(drawn), levels, columns_of(parts), "Share of the group")
+    return Figure(title, chart, guide, table, "level_shares")
 
 
 def _cell(row: Row) -> str:

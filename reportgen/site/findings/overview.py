@@ -14,7 +14,7 @@ from reportgen.site.findings.external import external_findings, own_model_findin
 from reportgen.site.findings.features import cutoff_finding, feature_finding
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.groups import unmeasured_gaps
-from reportgen.site.findings.verdicts import CLEAR_RULE, is_clear
+from reportgen.site.findings.verdicts import CLEAR_RULE, NOT_NONE, is_clear
 from reportgen.site.wording import words
 
 FEWEST, MOST = 5, 8
@@ -64,11 +64,11 @@ def _unclear(report: Report, outcome: Variable, ranked: list[Evidence], room: in
     detail = formats.sentences(
         unsure and f"For {which} there are {verdicts.too_few(report, outcome)}.",
         leads and f"Only after adjustment is q under {verdicts.LEVEL} for {leads}, which is a lead to follow up.",
-        "The lack of a clear association does not show that there is none.",
+        NOT_NONE,
     )
-    count = Finding(f"{how_many} of the {those} showed a clear association.", detail, "features.html")
-    count = replace(count, terms=(CLEAR_RULE,))
-    return [count, *nearest] if len(unclear) == len(tested) else [*nearest, count]
+    headline = f"{how_many} of the {those} showed a clear association."
+    tally = Finding(headline, detail, "features.html", terms=(CLEAR_RULE,))
+    return [tally, *nearest] if len(unclear) == len(tested) else [*nearest, tally]
 
 
 def _unmeasured(report: Report, outcome: Variable) -> Finding | None:

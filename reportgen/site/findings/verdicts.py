@@ -36,6 +36,7 @@ CLEAR_RULE = (
     f"q is under {LEVEL}. A second look, such as the test of a feature’s curve or of one level among many, must "
     f"reach {STRICT_LEVEL}."
 )
+NOT_NONE = "The lack of a clear association does not show that there is none."
 GRADES = ("poorly", "moderately well", "well", "very well")
 Calibration = Literal["good", "off", "unsure"]
 Skill = Literal["untested", "failed", "chance", "predicts"]

@@ -7,14 +7,13 @@ from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import per_step
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.verdicts import LEVEL, is_clear
+from reportgen.site.findings.verdicts import LEVEL, NOT_NONE, is_clear
 from reportgen.site.question.absolute import absolute_finding
 from reportgen.site.question.fits import Fit, exposure_of, is_yes_no, p_text, regressions
 from reportgen.site.question.subgroups import subgroup_finding
 from reportgen.site.wording import words
 
 MOST_LEVELS = 4
-NOT_NONE = "The lack of a clear association does not show that there is none."
 
 
 def answer(report: Report, outcome: Variable) -> list[Finding]:
@@ -98,15 +97,11 @@ def _figures(fit: Fit, term: Variable) -> str:
 
 def _unclear(fit: Fit, effects: list[Row]) -> str:
     limits = [per_step(row, fit.outcome, row.step)[1:] for row in effects]
-    if any(verdicts.leaves_room(fit.outcome, low, high, fit.whole.n) for low, high in limits):
-        few = verdicts.information(fit.report, fit.outcome) < verdicts.FEW
-        room = "The interval leaves room for a large association"
-        return (
-            f"There are {verdicts.too_few(fit.report, fit.outcome)}."
-            if few
-            else f"{room}, so this is no proof of none."
-        )
-    return NOT_NONE
+    if not any(verdicts.leaves_room(fit.outcome, low, high, fit.whole.n) for low, high in limits):
+        return NOT_NONE
+    if verdicts.information(fit.report, fit.outcome) < verdicts.FEW:
+        return f"There are {verdicts.too_few(fit.report, fit.outcome)}."
+    return "The interval leaves room for a large association, so this is no proof of none."
 
 
 def _of_other_fits(fits: list[Fit], exposure: Variable) -> Finding | None:

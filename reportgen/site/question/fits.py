@@ -107,9 +107,8 @@ class Fit:
 def regressions(report: Report, outcome: Variable) -> list[Fit]:
     """In the study's order, each imputed where it was. The first gives the answer."""
     rows = report.rows("regressions_fits", outcome=outcome.name)
-    outcome = replace(
-        outcome, label=event_name(report, outcome)
-    )  # "lower odds of died" would mislead if the event is no
+    # "Lower odds of died" would mislead where the event is "no".
+    outcome = replace(outcome, label=event_name(report, outcome))
     return list({row.model: Fit(report, outcome, row.model, row.adjusted, row.imputed) for row in rows}.values())
 
 

@@ -46,11 +46,8 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     spline = any(fit.rows(feature=term.name).first.spline for fit in fits)
 
     crude, everyone = fits[0].rows(feature=term.name).first, fits[0].report.totals(fits[0].outcome)
-    fewer = (
-        crude.n
-        and everyone.n
-        and everyone.n - crude.n >= (1 if everyone.status == "exact" else fits[0].report.about.min_cell)
-    )
+    least_gap = 1 if everyone.status == "exact" else fits[0].report.about.min_cell  # a smaller one may be rounding
+    fewer = crude.n and everyone.n and everyone.n - crude.n >= least_gap
     measured = f"{count_text(crude)} have it" if fewer else None
 
     def figures(compared: str) -> list[str]:

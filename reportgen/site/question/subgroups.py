@@ -56,16 +56,14 @@ def subgroup_finding(fit: Fit) -> Finding | None:
     if least is None:
         return Finding(formats.ended(_headline(fit)), "They hold too few people or events.", topic="subgroups")
     rows, p = tested[least], _test(tested[least]).p_interaction
-    one_each = len({row.subgroup_level for row in rows}) == len(rows) <= 4 and None not in (
-        row.estimate for row in rows
-    )
+    one_each = len({row.subgroup_level for row in rows}) == len(rows)
+    quotable = one_each and len(rows) <= 4 and all(row.estimate is not None for row in rows)
     untested = formats.listed([subgroup.label for subgroup in subgroups if subgroup not in tested])
     within = formats.listed([f"{fit.text(row)} for {_level(fit, least, row)}" for row in rows])
+    it = "It" if len(tested) == 1 else f"By {least.label}, it"
     tests = "; ".join(f"{subgroup.label}, {_p(own, 'p')}" for subgroup, own in tested.items())
     detail = formats.sentences(
-        is_clear(p)
-        and one_each
-        and formats.ended(f"{'It' if len(tested) == 1 else f'By {least.label}, it'} is {within}"),
+        is_clear(p) and quotable and formats.ended(f"{it} is {within}"),
         f"Test{'s' * (len(tested) > 1)} of interaction: {tests}.",
         not is_clear(p) and "Such tests miss all but large differences.",
         is_clear(p) and not is_clear(p, second_look=True) and "As a second look at the data, that could be chance.",

@@ -89,9 +89,7 @@ def _feature_rows(
         write, how = (median_text, "median (quartiles)") if by_median else (mean_text, "mean (SD)")
         texts = [formats.ABSENT if row.n == 0 else write(row) for row in firsts]
         yield [Cell(f"{feature.title}, {how}", link), *texts]
-    elif yes := next(
-        (a for a in levels for b in levels if len(levels) == 2 and (a.casefold(), b.casefold()) in YES_NO), None
-    ):
+    elif yes := _yes_level(levels):
         yield [Cell(f"{feature.label}, n (%)", link), *shares(yes)]
     else:
         yield [Cell(f"{feature.label}, n (%)", link), *["" if levels else WITHHELD] * len(parts)]
@@ -101,3 +99,9 @@ def _feature_rows(
     if any(row.missing for row in missing) or (any(missing) and not all(missing)):
         counts = [marked(row, formats.count(row.missing)) if row else WITHHELD for row in missing]
         yield [Cell("Missing", indent=True), *counts]
+
+
+def _yes_level(levels: list[str]) -> str | None:
+    if len(levels) != 2:
+        return None
+    return next((yes for yes, no in (levels, levels[::-1]) if (yes.casefold(), no.casefold()) in YES_NO), None)

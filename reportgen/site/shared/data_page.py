@@ -71,16 +71,15 @@ def _missingness(report: Report, outcome: Variable) -> Figure | None:
         for i, name in enumerate(names)
     ]
     rows = [[labels[i], formats.count(counts[name]), texts[i]] for i, name in enumerate(names)]
+    guide = formats.sentences(
+        "A missing value leaves a row out of that feature’s own statistics only. Models use every row.",
+        report.weights and "These shares are of the people studied, unweighted.",
+        len(names) < len(counts) and f"These are the top {len(names)} of {len(counts):,} features with gaps.",
+    )
     return Figure(
         f"{labels[0]} is missing most often ({texts[0]})",
         ranking(labels, marks, "Share without a value", percent=True, texts=texts, domain=[0, 1]),
-        "A missing value leaves a row out of that feature’s own statistics only. Models use every row."
-        + (" These shares are of the people studied, unweighted." if report.weights else "")
-        + (
-            f" These are the top {len(names)} of {len(counts):,} features with gaps."
-            if len(names) < len(counts)
-            else ""
-        ),
+        guide,
         Table(["Feature", "Missing", "Share"], rows),
         "summary",
     )
