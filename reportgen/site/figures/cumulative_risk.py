@@ -12,7 +12,7 @@ from reportgen.site.charts.chart import columns_of
 from reportgen.site.charts.over_time import over_time
 from reportgen.site.figures.groups import EVERYONE, by_group
 from reportgen.site.findings.evidence import Evidence
-from reportgen.site.findings.over_time import median, median_text, proportional_hazards, time_text
+from reportgen.site.findings.over_time import median, median_time_text, proportional_hazards, time_text
 from reportgen.site.panels import Blocks
 from reportgen.site.wording import marked, marked_p
 
@@ -29,8 +29,8 @@ def overall_curve(report: Report, outcome: Variable) -> Figure | None:
     title = f"{outcome.label}: the {outcome.chance} reaches {risk} at {outcome.horizon}"
     follow_up = median(report, outcome, "median_follow_up")
     notes = formats.sentences(
-        middle.estimate is not None and f"Half have had the event by {median_text(outcome, middle)}.",
-        follow_up.estimate is not None and f"Median follow-up is {median_text(outcome, follow_up)}.",
+        middle.estimate is not None and f"Half have had the event by {median_time_text(outcome, middle)}.",
+        follow_up.estimate is not None and f"Median follow-up is {median_time_text(outcome, follow_up)}.",
     )
     return _figure(report, outcome, {EVERYONE: rows}, title, notes)
 
@@ -61,7 +61,7 @@ def _medians(report: Report, item: Evidence) -> Table | None:
     rows = report.rows("survival_medians", outcome=item.outcome.name, feature=item.feature.name)
     if not rows.estimated:
         return None
-    texts = [[name, median_text(item.outcome, row)] for name, (row, *_) in by_group(rows, item.feature).items()]
+    texts = [[name, median_time_text(item.outcome, row)] for name, (row, *_) in by_group(rows, item.feature).items()]
     return Table([item.feature.title, "Median time to the event (95% CI)"], texts)
 
 

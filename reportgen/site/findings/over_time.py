@@ -21,7 +21,7 @@ def time_text(outcome: Variable, time: float | None) -> str:
     return formats.with_unit(formats.number(time, grouped=True), outcome.time_unit)
 
 
-def median_text(outcome: Variable, row: Row) -> str:
+def median_time_text(outcome: Variable, row: Row) -> str:
     """Such as "310 days (284 to 361)"."""
     if row.estimate is None:
         return "withheld" if row.status == "withheld" else "not reached"
@@ -34,7 +34,7 @@ def median_text(outcome: Variable, row: Row) -> str:
 def follow_up_facts(report: Report, outcome: Variable) -> list[tuple[str, str]]:
     captions = {"median_time": "median time to the event", "median_follow_up": "median follow-up"}
     rows = {caption: median(report, outcome, metric) for metric, caption in captions.items()}
-    return [(median_text(outcome, row), caption) for caption, row in rows.items() if row.estimate is not None]
+    return [(median_time_text(outcome, row), caption) for caption, row in rows.items() if row.estimate is not None]
 
 
 def _hazards_test(item: Evidence) -> Row:

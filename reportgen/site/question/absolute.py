@@ -8,7 +8,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, count_text, effect_heading, is_yes_no, level_text
+from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, count_text, effect_heading, group_name, is_yes_no
 from reportgen.site.wording import WEIGHTED, interval_text, marked, subject, with_unit, words
 
 REFERENCE = "Reference"
@@ -111,7 +111,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
     )
     spans = [("", 1), (exposure.label, len(groups))]
     return Table(
-        ["Measure", *(level_text(exposure, name, groups) for name in groups)],
+        ["Measure", *(group_name(exposure, name, groups) for name in groups)],
         rows,
         f"The outcome, {outcome.label}, by {exposure.label}",
         note,

@@ -130,7 +130,7 @@ def count_text(row: Row, column: str = "n") -> str:
     return WITHHELD if row[column] is None else marked(row, formats.count(row[column]))
 
 
-def level_text(feature: Variable, level: str, levels: Collection[str]) -> str:
+def group_name(feature: Variable, level: str, levels: Collection[str]) -> str:
     """A number's side has its unit, and a 0 or a 1 is No or Yes."""
     if feature.kind == "number":
         return feature.with_unit(level)

@@ -8,7 +8,7 @@ from reportgen.site.blocks import Figure, Table
 from reportgen.site.charts.flow import Box
 from reportgen.site.figures.cohort_flow import cohort_flow
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import Fit, count_text, exposure_of, level_text
+from reportgen.site.question.fits import Fit, count_text, exposure_of, group_name
 
 MOST_BRANCHES = 4
 
@@ -46,4 +46,4 @@ def _branches(fit: Fit) -> list[Box]:
     if abs(sum(row.n for row in groups) - fit.whole.n) > slack:
         return []
     names = [row.group for row in groups]
-    return [Box(count_text(row), f"{exposure.label}: {level_text(exposure, row.group, names)}") for row in groups]
+    return [Box(count_text(row), f"{exposure.label}: {group_name(exposure, row.group, names)}") for row in groups]

@@ -15,7 +15,7 @@ from reportgen.site.question.fits import (
     Fit,
     count_text,
     effect_heading,
-    level_text,
+    group_name,
     p_text,
 )
 from reportgen.site.wording import words
@@ -71,9 +71,9 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     yield [Cell(f"{term.label} (spline)" if spline else term.label, link, note=measured), *tests]
     levels = [next(iter(by_comparison.values())).reference, *(str(row.get("level")) for row in by_comparison.values())]
     if not spline:
-        yield [Cell(level_text(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
+        yield [Cell(group_name(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
     for compared, row in by_comparison.items():
-        yield [Cell(compared if spline else level_text(term, row.level, levels), indent=True), *figures(compared)]
+        yield [Cell(compared if spline else group_name(term, row.level, levels), indent=True), *figures(compared)]
 
 
 def _note(fit: Fit, fits: list[Fit], rounded: bool) -> str:

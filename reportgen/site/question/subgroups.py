@@ -8,7 +8,7 @@ from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.findings.effects import contrast
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, is_yes_no, level_text
+from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, group_name, is_yes_no
 from reportgen.site.question.forest import Line, exposure_chart
 from reportgen.site.wording import marked, marked_p, words
 
@@ -31,7 +31,7 @@ def _p(rows: list[Row], symbol: str = "") -> str:
 
 
 def _level(fit: Fit, subgroup: Variable, row: Row) -> str:
-    return level_text(
+    return group_name(
         subgroup, row.subgroup_level, fit.rows("subgroups", subgroup=subgroup.name)["subgroup_level"].tolist()
     )
 

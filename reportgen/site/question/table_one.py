@@ -8,7 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.figures.baseline import count_and_share, mean_text, median_text
-from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, level_text, p_text, regressions
+from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, group_name, p_text, regressions
 from reportgen.site.wording import WEIGHTED, marked
 
 MOST_FEATURES = 25
@@ -55,7 +55,7 @@ def _table(report: Report, outcome: Variable, names: list[str], caption: str) ->
 
     totals = [heading("All", report.totals(outcome))] if overall else []
     names_of_groups = [row.group for row in groups]
-    levels = [heading(level_text(exposure, row.group, names_of_groups), row) for row in groups]
+    levels = [heading(group_name(exposure, row.group, names_of_groups), row) for row in groups]
     unknown = report.rows("summary", outcome=outcome.name, feature=exposure.name).first.missing
     note = formats.sentences(
         "Shares are of those with a value.",
