@@ -14,10 +14,9 @@ from reportgen.engine.model import Change, Model
 from reportgen.errors import InputError, suggest
 from reportgen.outcomes.scoring import Target
 from reportgen.stats.arrays import Array, Matrix, columns_of
+from reportgen.stats.inference import Z
 from reportgen.stats.metrics import drawn_by_weight, mean_interval
 from reportgen.stats.seeds import stream
-
-Z = 1.959964
 
 
 def check_metric(metric: str, known: Sequence[str]) -> None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Dataset, Outcome
+from reportgen.data.dataset import Dataset
 from reportgen.data.tallies import outcome_tally
+from reportgen.outcomes.outcome import Outcome, has_any
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cohort import reportable
 from reportgen.privacy.people import EVERYONE, Basis, People, among, in_class
@@ -21,7 +22,7 @@ def cohort(data: Dataset, study: Study) -> Dataset:
         from reportgen.methods.factorial.numerics.design import prepare
 
         return prepare(data)
-    kept = np.logical_or.reduce([~np.isnan(outcome.values) for outcome in data.outcomes])
+    kept = has_any(data.outcomes)
     if not kept.all():
         dropped = (*data.reading.dropped, ("No outcome recorded", int((~kept).sum())))
         data = replace(data.take(np.flatnonzero(kept)), reading=replace(data.reading, dropped=dropped))
