@@ -22,6 +22,7 @@ class Binary(Risk):
     name = "binary"
     read_as = "yes/no"
     summable = True
+    interval = "Wilson interval"
     regression = "logistic regression"
     words = Words(
         kind="Yes or no",

@@ -58,6 +58,7 @@ class Count(Kind):
     scoring = RateScoring()
     keys = ("time",)
     measure = "rate"
+    interval = "interval on the log scale"
     regression = "Poisson regression with robust errors"
     likelihood_holds = False  # real counts are overdispersed
     bounds = (0.0, math.inf)

@@ -46,6 +46,8 @@ class Kind(ABC):
     """What a group's summary is, in the names of metrics such as `risk_difference`."""
     regression = "linear regression"
     """What `regress` is called in a paper."""
+    interval = "t interval"
+    """What `intervals` gives, as a paper calls it."""
     likelihood_holds = True
     """Nested fits can be compared by their likelihoods."""
     scoring = Scoring()

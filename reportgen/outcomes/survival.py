@@ -70,6 +70,7 @@ def _differ_at_horizon(tested: Tested) -> bool:
 class Survival(Risk):
     name = "survival"
     read_as = "time to event"
+    interval = "log-log interval"
     regression = "Cox regression with Efron’s method for ties"
     scoring = HorizonScoring()
     keys = ("event", "time", "competing", "censored", "horizon")

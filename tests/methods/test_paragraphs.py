@@ -2,10 +2,14 @@
 
 import pytest
 
+import reportgen
 from tests.test_weights import OUTCOMES, analysed, survey
 
 METHODS = ["odds_ratios", "hazard_ratios", "rate_ratios", "slopes", "leaks", "performance", "permutation"]
+METHODS += ["risk_curves"]
 ONLY_FOR = {
+    "Wilson interval": {"binary", "classes"},
+    "horizon": {"survival"},
     "Firth": {"binary", "classes"},
     "DeLong": {"binary", "classes"},
     "proportional odds": {"ordinal"},
@@ -36,3 +40,14 @@ def test_weights_and_a_questions_own_tests_are_mentioned():
     assert text.count("Estimates were weighted") == 2
     assert "Whole categories were tested by Wald tests." in text
     assert "averaged over pairs" not in text
+
+
+@pytest.mark.parametrize("competing", [False, True])
+def test_curves_name_the_estimate_that_was_used(competing):
+    frame = survey(n=150).drop(columns="w")
+    outcome = OUTCOMES["survival"] if competing else {"column": "ill", "time": "years"}
+    study = {"features": ["smokes"], "methods": {"run": ["survival", "hazard_ratios"]}, "jobs": 1, "cache": False}
+    methods = reportgen.analyze(data=frame, outcomes=[outcome], **study).about.methods
+    text = " ".join(f"{each.paragraph} {each.citation}" for each in methods)
+    assert ("Aalen" in text) == ("competing" in text) == competing
+    assert "thirds" not in text

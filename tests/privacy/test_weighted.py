@@ -69,3 +69,9 @@ def test_a_mean_that_one_person_carries_by_value_and_weight_together_is_not_give
     assert cost().status == "exact"
     assert cost(weights="w").status == "withheld"
     assert tables("cost", weights="w")["privacy"].query("action == 'pulled in'").times.item() == 1
+
+
+def test_a_rounded_risk_within_a_stratum_is_that_of_the_rounded_counts():
+    arms = recipient(1, "by stratum", exposure="diabetes", privacy={"round": True}).tables["summary_by_exposure_groups"]
+    assert len(arms) == 2
+    assert np.allclose(arms.estimate, (arms.events / arms.n).astype(float))

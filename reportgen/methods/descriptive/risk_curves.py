@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, Row, Tables, observational
+from reportgen.methods.phrases import Account, Label, listed, sentences
 from reportgen.outcomes.curve import spline
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.people import Basis, in_class
@@ -19,6 +21,10 @@ from reportgen.study.settings import Section
 
 SPLINE_POINTS = 30
 EVENTS = in_class("event")
+CITATION = (
+    "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
+    "Journal of the American Statistical Association 22, 209-212."
+)
 
 
 class Options(Section):
@@ -102,29 +108,32 @@ def _spline(profile: Profile) -> Iterator[Row]:
         yield {"feature": profile.feature.name, "x": x, "estimate": estimate, "ci_low": low, "ci_high": high}
 
 
-def describe(options: Options) -> str:
+def account(options: Options, data: Dataset, label: Label) -> Account:
     size = "equally many rows" if options.binning == "quantile" else "equal width"
-    return (
-        f"Each number was cut into up to {options.bins} bins of {size}, closed on the right, with any declared cutoffs "
-        "among the edges. Each bin or level, and the unmeasured, got its risk with a 95% Wilson interval, or its mean "
-        "outcome with a t interval. For a time to event, that was the cumulative risk at the horizon, with a log-log "
-        "interval; for a count, the interval was made on the log scale. The log ratio compares a bin's share of all "
-        "events with its share of all non-events. The smooth curve is a natural cubic spline with 3 to 10 knots and a "
-        "pointwise 95% band."
+    cutoffs = ", with the declared cutoffs among the edges" * any(feature.cutoffs for feature in data.features)
+    summaries = (
+        f"its {each.kind.measure}{' at the horizon' * (each.horizon is not None)} with a 95% {each.kind.interval}"
+        for each in data.outcomes
     )
+    return sentences(
+        f"Each number was cut into up to {options.bins} bins of {size}, closed on the right{cutoffs}.",
+        f"Each bin or level, and the unmeasured, got {listed(summaries, 'or')}.",
+        any(outcome.kind.splits_people for outcome in data.outcomes)
+        and "The log ratio compares a bin's share of all events with its share of all non-events.",
+        "The smooth curve is a natural cubic spline with 3 to 10 knots and a pointwise 95% band.",
+    ), CITATION
 
 
 METHOD = Method(
     name="risk_curves",
     title="Risk curves",
-    citation="Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
-    "Journal of the American Statistical Association 22, 209-212.",
+    citation=CITATION,
     run=run,
     tables={
         "risk_curves": "curve",
         "risk_curves_spline": "curve",
     },
-    describe=describe,
+    account=account,
     options=Options,
     applies=observational,
     weights=True,

@@ -15,7 +15,7 @@ from reportgen.methods.phrases import Account, Label
 from reportgen.methods.question.asked import Question, question_of, with_event
 from reportgen.methods.subgroups import Subgroup, check_split, subgroups_of
 from reportgen.outcomes.tally import Tally, each_row, tally
-from reportgen.privacy.people import Basis
+from reportgen.privacy.people import Basis, in_class
 from reportgen.privacy.profile import Profile
 from reportgen.stats import group_differences as differences
 from reportgen.stats.arrays import Array
@@ -121,7 +121,8 @@ def _outcome_row(context: Context, arm: Subgroup) -> Row:
     row = _summary(rows) | {"n": rows.people()}
     if events := with_event(context.data):
         counts["events"], row["events"] = arm.people & events, rows.people_with_event()
-    return row | {"basis": Basis(counts, outcomes_of=(arm.people,), recount=_summary)}
+    risk = arm.people & in_class("event"), arm.people
+    return row | {"basis": Basis(counts, outcomes_of=(arm.people,), recount=_summary, risk=risk)}
 
 
 def _summary(rows: Tally) -> Row:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables
 from reportgen.methods.descriptive.few_groups import drawn_features, effects_if_many, few_groups, naming
+from reportgen.methods.phrases import Account, Label, has_competing_events, is_robust, listed, sentences
 from reportgen.outcomes.survival import KIND
 from reportgen.outcomes.tally import Tally, end_to_end, tally
 from reportgen.privacy import curves, positions
@@ -21,6 +23,14 @@ from reportgen.stats.survival import CumulativeRisk, log_rank
 
 SKIPPED = "The risk is not given here, since it would reveal very few people."
 NOT_FOLLOWED = "No one here was followed this long."
+CITATION = (
+    "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the American "
+    "Statistical Association 53, 457-481."
+)
+AALEN_JOHANSEN = (
+    "Aalen OO, Johansen S (1978). An empirical transition matrix for non-homogeneous Markov chains based on censored "
+    "observations. Scandinavian Journal of Statistics 5, 141-150."
+)
 
 
 @dataclass(frozen=True)
@@ -149,20 +159,33 @@ def run(context: Context, options: NoOptions) -> Tables:
     return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
 
+def account(options: NoOptions, data: Dataset, label: Label) -> Account:
+    competing = has_competing_events(data)
+    estimates = (
+        "one minus the Kaplan-Meier estimate" if outcome.competing is None else "the Aalen-Johansen estimate"
+        for outcome in data.outcomes
+        if outcome.horizon is not None
+    )
+    cutoffs = ", or on each side of its declared cutoffs" * any(feature.cutoffs for feature in data.features)
+    groups = (
+        f"for each number in about thirds{cutoffs}" if feature.numeric else "for each level of a category"
+        for feature in data.features
+    )
+    return sentences(
+        f"The cumulative risk was {listed(estimates, 'or')}, with 95% log-log intervals.",
+        f"It was given {listed(['for everyone', *sorted(groups)])}.",
+        not is_robust(data) and "Groups were compared by the log-rank test.",
+        "Median follow-up was by the reverse Kaplan-Meier method.",
+    ), sentences(CITATION, competing and AALEN_JOHANSEN)
+
+
 METHOD = Method(
     name="survival",
     title="Cumulative risk",
-    citation="Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the "
-    "American Statistical Association 53, 457-481. Aalen OO, Johansen S (1978). An empirical transition matrix for "
-    "non-homogeneous Markov chains based on censored observations. Scandinavian Journal of Statistics 5, 141-150.",
+    citation=CITATION,
     run=run,
     tables=dict.fromkeys(("survival", "survival_competing", "survival_medians", "survival_log_rank"), "other"),
-    describe=lambda options: (
-        "The cumulative risk was one minus the Kaplan-Meier estimate or, where other events competed, the "
-        "Aalen-Johansen estimate, with 95% log-log intervals. It was given for everyone, for each level of a category, "
-        "and for each number in about thirds, or on each side of its declared cutoffs. Groups of independent, "
-        "unweighted rows were compared by the log-rank test. Median follow-up was by the reverse Kaplan-Meier method."
-    ),
+    account=account,
     uses=effects_if_many,
     kinds=("survival",),
     weights=True,

@@ -24,7 +24,10 @@ def privacy_summary(report: Report) -> list[Block]:
         said = [f"{formats.counted(times, noun)} {verb}" for times, noun, verb in counted if times]
         return "; ".join(said) or "Nothing was needed"
 
-    every_count = report.study.get("privacy", {}).get("round")
+    where = "where one table taken from another would leave a few people"
+    rounding = f"Counts are rounded to the nearest {k} {where}."
+    if report.study.get("privacy", {}).get("round"):
+        rounding = f"Every count is rounded to the nearest {k}."
     rows: list[list[str | Cell]] = [
         [
             "Small cells",
@@ -33,9 +36,7 @@ def privacy_summary(report: Report) -> list[Block]:
         ],
         [
             "Subtraction",
-            f"Every count is rounded to the nearest {k}."
-            if every_count
-            else f"Counts are rounded to the nearest {k} where one table taken from another would leave a few people.",
+            f"{rounding} One that lies at the edge of a step may go to the nearest {2 * k}, or be left empty.",
             did("subtraction", ("rounded", "row", "rounded")),
         ],
         [
