@@ -35,6 +35,11 @@ class Score:
     """From where a model predicts moderately well, well, and very well."""
     meaning: str
 
+    @property
+    def phrase(self) -> str:
+        """Its name in the middle of a sentence."""
+        return self.name.lower() if self.name[1].islower() else self.name
+
 
 @dataclass(frozen=True)
 class Words:

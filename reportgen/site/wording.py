@@ -56,7 +56,7 @@ def effect_meaning(outcome: Variable) -> str:
 
 
 def marked(row: Row, text: str) -> str:
-    return f"≈{text}" if row.status == "rounded" else text
+    return f"≈{text}" if row.status == "rounded" and text != formats.ABSENT else text
 
 
 def marked_p(row: Row, p: float | None, symbol: str = "") -> str:

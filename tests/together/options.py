@@ -60,9 +60,9 @@ OPTIONS = {
     "repeated ids": Option("outcomes", "n < rows", axis="rows"),
     "collapse": Option("outcomes", f"rows <= {PEOPLE}", axis="rows"),
     "series": Option("outcomes", f"rows <= {PEOPLE}", axis="rows"),
-    "long": Option(f"{EFFECTS}|main_effects", "feature == 'marker'"),
-    "dictionary": Option(f"{EFFECTS}|main_effects", "feature == 'sex' and level in ['Female', 'Male']"),
-    "derive": Option(f"{EFFECTS}|main_effects", "feature == 'dose'"),
+    "long": Option(f"{EFFECTS}|design_levels", "feature == 'marker'"),
+    "dictionary": Option(f"{EFFECTS}|design_levels", "feature == 'sex' and level in ['Female', 'Male']"),
+    "derive": Option(f"{EFFECTS}|design_factors", "feature == 'dose'"),
     "exposure": Option("regressions", "feature == 'treated'"),
     "splines": Option("regressions_curves", "feature == 'age'"),
     "impute": Option("regressions", "imputed"),
@@ -136,7 +136,7 @@ def settings(chosen):
     outcome = outcome_of(chosen)
     roles = {"weights": "sampling", "cluster": "clinic", "order": "week"}
     data = {"path": "table.csv"} | {key: column for key, column in roles.items() if key in chosen}
-    study = {"data": data, "outcomes": [outcome], "derive": {}, "methods": {}, "validation": {"folds": 3}}
+    study = {"data": data, "outcomes": [outcome], "derive": {}, "methods": {}, "validation": {"folds": 2}}
     if "cohort" not in chosen:
         data["design"] = "factorial"
     if "exposure" in chosen:

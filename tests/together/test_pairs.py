@@ -13,7 +13,7 @@ from reportgen.results.tables import EFFECTS, SCHEMAS
 from reportgen.site.pages import render
 from reportgen.study.file import load_study
 from tests.together.covering import REFUSED, completed, covering, pairs, possible_pairs
-from tests.together.options import LABELS, OPTIONS, TOGETHER, write_study
+from tests.together.options import LABELS, OPTIONS, OUTCOMES, TOGETHER, write_study
 
 STUDIES = covering()
 PYTHON_VALUE = r"\b(nan|NaN|inf|null|True|False(?! alarms)|None(?! adds| of))\b|<NA>|[{}]"
@@ -22,8 +22,8 @@ NAME_IN_CODE = r"(?<!chose its own )\b[a-z]+(_[a-z]+)+\b(?!\.csv| = )"
 ESTIMATED = [*EFFECTS, "risk_curves", "survival", "performance", "coefficients"]
 """The methods whose tables must follow weights and clusters, as those of a stated question must."""
 EXPLAINERS = ["permutation", "shap", "partial_dependence", "ale", "partial_importance", "lime", "interactions"]
-FULL_STUDIES = 9
-"""The first few hold most pairs. The rest are quicker without the model's explanations."""
+FULL_STUDIES = 7
+"""The first few hold most pairs, and every kind of outcome. The rest are quicker without the model's explanations."""
 DEAF_TO = {
     "weights": ({"weights": None}, "sampling"),
     "cluster": ({"cluster": None}, "clinic"),
@@ -39,6 +39,7 @@ def name_of(chosen):
 
 def test_the_studies_are_few_and_hold_every_pair():
     assert set().union(*map(pairs, STUDIES)) >= possible_pairs()
+    assert set().union(*STUDIES[:FULL_STUDIES]) >= set(OUTCOMES)
     assert len(STUDIES) <= 30 < len(possible_pairs()) / 10
 
 

@@ -66,7 +66,7 @@ def _standing(report: Report, outcome: Variable, model: str) -> Blocks:
     """What anyone who uses the equation should know of it."""
     about, score = {"outcome": outcome.name, "model": model}, quality(report, outcome, model)
     how = report.rows("models", **about).first.validation
-    tested = f"Its {words(outcome).score.name} is {quality_text(score)}, from {how}."
+    tested = f"Its {words(outcome).score.phrase} is {quality_text(score)}, from {how}."
     text = formats.sentences(
         score.estimate is not None and tested,
         sample_size_sentence(report, outcome, model),

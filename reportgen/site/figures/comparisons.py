@@ -21,7 +21,7 @@ from reportgen.site.findings.comparisons import (
 )
 from reportgen.site.findings.models import kind_of, quality, quality_text
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import words
+from reportgen.site.wording import marked, words
 
 MOST_PAIRS = 10
 """Past this many, each model is set against the highest alone. The download has them all."""
@@ -45,7 +45,7 @@ def paired_differences(report: Report, outcome: Variable) -> Blocks:
     labels = [f"{report.model_label(row.model)} − {report.model_label(row.other)}" for row in rows]
     texts, winners = [score_difference_text(row) for row in rows], [verdict(row) for row in rows]
     cells: list[list[str | Cell]] = [
-        [label, stacked(text), formats.p_value(row.p_value), formats.count(row.n), winner or "Not clear"]
+        [label, stacked(text), formats.p_value(row.p_value), marked(row, formats.count(row.n)), winner or "Not clear"]
         for label, text, row, winner in zip(labels, texts, rows, winners, strict=True)
     ]
     note = f"{PAIRED} No allowance is made for the number of pairs."
@@ -72,7 +72,7 @@ def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
     cells: list[list[str | Cell]] = [
         [
             Cell(label, note=None if row.status == "exact" else row.status),
-            *(formats.count(row[count]) for count in counts.values()),
+            *(marked(row, formats.count(row[count])) for count in counts.values()),
             *(stacked(score_text(outcome, scores[row.subgroup, row.subgroup_level, metric])) for metric in metrics),
         ]
         for label, row in zip(labels, groups, strict=True)
@@ -93,7 +93,7 @@ def in_each_group(report: Report, outcome: Variable, model: str) -> Blocks:
     figure = Figure(
         f"{said.name} is lowest for {group_label(report, lowest)}",
         score_chart(labels, groups, texts, said.name, reference=overall.estimate),
-        f"The dashed line is its {said.name} in all the tested rows. Bars are 95% intervals.",
+        f"The dashed line is its {said.phrase} in all the tested rows. Bars are 95% intervals.",
         score_table("Group", labels, texts, said.name),
         "performance_subgroups",
     )

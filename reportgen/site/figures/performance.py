@@ -22,7 +22,7 @@ from reportgen.site.findings.models import (
     ranked_models,
 )
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import words
+from reportgen.site.wording import marked, words
 
 GUESSING = "Guessing is giving all the tested rows their own average."
 RECALIBRATED = (
@@ -67,7 +67,8 @@ def scores(report: Report, outcome: Variable) -> Blocks:
         ]
         for metric in metrics
     ]
-    rows.append(["Tested on", *(formats.count(scored[model].first.n) for model in models), ""])
+    firsts = [scored[model].first for model in models]
+    rows.append(["Tested on", *(marked(row, formats.count(row.n)) for row in firsts), ""])
     columns = ["Score", *(predictor_label(report, model) for model in models), "Guessing"]
     note = formats.sentences(
         _validations(report, outcome, models),
