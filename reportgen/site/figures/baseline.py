@@ -32,8 +32,9 @@ def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
         *([row.n - row.events, row.events] if words(outcome).two_groups and row.n == row.rows else [None, None]),
     ]
     names = ["All", "Without the outcome", "With the outcome"][:parts]
+    sign = "≈" if row.status == "rounded" else "="
     return [
-        name if n is None else f"{name} (n\u00a0=\u00a0{formats.count(n)})"
+        name if n is None else f"{name} (n\u00a0{sign}\u00a0{formats.count(n)})"
         for name, n in zip(names, sizes, strict=False)
     ]
 

@@ -64,7 +64,7 @@ def importance_figures(report: Report, outcome: Variable, model: str) -> Blocks:
         metric = rows.first.metric or ""
         score = words(outcome).score
         name = metric_name(metric) if metric == "brier" else metric_name(metric).lower()
-        change = f"Fall in {score.name}" if metric == score.metric else f"Rise in {name}"
+        change = f"Fall in {score.phrase}" if metric == score.metric else f"Rise in {name}"
         return ranking_figure(report, rows, table, axis or change, guide.format(noun=report.noun), title)
 
     own = report.rows("native_importance", outcome=outcome.name, model=model).first.metric

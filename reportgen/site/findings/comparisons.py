@@ -8,7 +8,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, kind_of, quality, quality_text, ranked_models, skill
 from reportgen.site.findings.population import counted_as
-from reportgen.site.wording import words
+from reportgen.site.wording import marked, words
 
 EXISTING = ("score", "risk", "release", "pretrained")
 """The kinds of model that the authors had before the study."""
@@ -63,16 +63,16 @@ def comparison_finding(report: Report, outcome: Variable) -> Finding | None:
     (first, second), said = map(report.model_phrase, pair), words(outcome).score
     scores = [quality(report, outcome, model) for model in pair]
     clear = is_better(report, outcome, *pair)
-    headline = f"It is not clear whether {first} or {second} has the better {said.name}"
+    headline = f"It is not clear whether {first} or {second} has the better {said.phrase}"
     detail = formats.sentences(
         f"{said.name} is {quality_text(scores[0])} for {first} and {quality_text(scores[1])} for {second}.",
-        f"On the {formats.count(row.n)} {counted_as(report)} that tested both, the difference is "
+        f"On the {marked(row, formats.count(row.n))} {counted_as(report)} that tested both, the difference is "
         f"{score_difference_text(row)}, {formats.p_value(row.p_value, 'p')}.",
         not clear and "That does not show that they are equally good.",
         *(f"{report.model_label(each)} failed its test." for each in pair if skill(report, outcome, each) == "failed"),
     )
     headline = (
-        f"{report.model_phrase(pair[0], opening=True)} has a better {said.name} than {second}" if clear else headline
+        f"{report.model_phrase(pair[0], opening=True)} has a better {said.phrase} than {second}" if clear else headline
     )
     return Finding(formats.ended(headline), detail, COMPARED, topic="comparison", terms=(said.meaning, PAIRED))
 
@@ -102,13 +102,13 @@ def groups_finding(report: Report, outcome: Variable, model: str | None = None) 
     at_chance = [group_label(report, row) for row in scored if row.ci_low is not None and row.ci_low <= said.chance]
     unscored = [group_label(report, row) for row in every if row.estimate is None]
 
-    headline = f"The {said.name} of {label} does not clearly differ between the groups examined."
+    headline = f"The {said.phrase} of {label} does not clearly differ between the groups examined."
     if uneven:
-        headline = f"The {said.name} of {label} differs by {report.label(low.subgroup)}."
+        headline = f"The {said.phrase} of {label} differs by {report.label(low.subgroup)}."
     elif off:
         headline = f"The predictions of {label} cannot be taken at face value in every group."
     detail = formats.sentences(
-        f"Its {said.name} runs from {quality_text(low)} for {group_label(report, low)} to {quality_text(high)} for "
+        f"Its {said.phrase} runs from {quality_text(low)} for {group_label(report, low)} to {quality_text(high)} for "
         f"{formats.ended(group_label(report, high))}",
         *(_missed(report, off, way, sign) for way, sign in (("high", -1), ("low", 1))),
         at_chance and formats.ended(f"It may be no better than chance for {formats.listed(at_chance)}"),

@@ -93,7 +93,7 @@ class ExternalTest:
         over = " over all follow-up" if self.outcome.horizon and self.slope.metric == "slope" else ""
         slope = formats.interval(self.slope.estimate, self.slope.ci_low, self.slope.ci_high, 2)
         also = f", and its calibration slope{over} {slope}, where 1 is ideal" if self.slope else ""
-        score = f"Its {words(self.outcome).score.name} is {quality_text(self.score)}{also}."
+        score = f"Its {words(self.outcome).score.phrase} is {quality_text(self.score)}{also}."
         return formats.sentences(self.averages, score)
 
 

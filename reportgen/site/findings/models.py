@@ -11,7 +11,7 @@ from reportgen.site.findings.evidence import any_clear, effects_ran, evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
 from reportgen.site.findings.verdicts import ALL_BUT_PERFECT
-from reportgen.site.wording import outcome_text, words
+from reportgen.site.wording import marked, outcome_text, words
 
 METRICS = {
     "auc": "AUC",
@@ -68,8 +68,7 @@ def quality_text(score: Row) -> str:
 
 def _score_is(report: Report, outcome: Variable, model: str) -> str:
     """Such as "AUC is 0.81 (0.77 to 0.85)", for the middle of a sentence."""
-    name = words(outcome).score.name
-    return f"{name.lower() if name[1].islower() else name} is {quality_text(quality(report, outcome, model))}"
+    return f"{words(outcome).score.phrase} is {quality_text(quality(report, outcome, model))}"
 
 
 def _squared_error(report: Report, outcome: Variable, model: str) -> Row:
@@ -177,7 +176,7 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
         f"The highest-scoring of {count} models, {label}," if count > 1 else report.model_phrase(model, opening=True)
     )
     whose = f"Of {count} models, {label} scores highest. Its" if count > 1 else f"{which}’s"
-    tested = f"{formats.count(score.n)} {counted_as(report)}" if score.n else "rows"
+    tested = f"{marked(score, formats.count(score.n))} {counted_as(report)}" if score.n else "rows"
     validation = report.rows("models", outcome=outcome.name, model=model).first.validation
     together, predict = f"Taken together, the {report.noun}s", "predict"
     whether = f"the {report.noun}s together predict"

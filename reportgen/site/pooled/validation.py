@@ -65,7 +65,7 @@ def _finding(outcome: Variable, each: Validation) -> Finding:
         *(f"At {site}, its predictions are {_faults(test)}." for site, test in list(off.items())[:MOST_NAMED]),
         unranked and f"At {formats.listed(unranked, MOST_NAMED)}, it may rank people no better than chance.",
         withheld and f"Its scores at {formats.listed(withheld, MOST_NAMED)} are withheld.",
-        score and f"Pooled, its {words(outcome).score.name} is {quality_text(score)}.",
+        score and f"Pooled, its {words(outcome).score.phrase} is {quality_text(score)}.",
     )
     return Finding(headline, detail, PAGE, topic=f"external {each.name}")
 
