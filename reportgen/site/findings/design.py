@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from reportgen.site.formats import counted, listed
+from reportgen.site.findings.finding import Finding
+from reportgen.site.formats import counted, listed, sentences
 
 Tables = Mapping[str, pd.DataFrame]
 Label = Callable[[str], str]
@@ -27,7 +28,8 @@ def level_sentences(tables: Tables) -> list[str]:
 
 
 def design_sentences(tables: Tables, label: Label = _quoted, outcome_label: Label = _quoted) -> list[str]:
-    return [size_sentence(tables), *untidy_sentences(tables, label), *unreached_sentences(tables, outcome_label)]
+    cautions = [caution.text for caution in design_cautions(tables, label)]
+    return [size_sentence(tables), *cautions, *unreached_sentences(tables, outcome_label)]
 
 
 def size_sentence(tables: Tables) -> str:
@@ -44,35 +46,34 @@ def size_sentence(tables: Tables) -> str:
     return f"{size}, with {int(fewest):,} to {int(most):,} replicates of each. Combinations weigh equally."
 
 
-def untidy_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
+def design_cautions(tables: Tables, label: Label = _quoted) -> list[Finding]:
+    """The ways in which the runs fall short of a full grid."""
     design, factors, levels = tables["design"].iloc[0], tables["design_factors"], tables["design_levels"]
-    sentences = []
+    cautions = []
     if design.kind == "incomplete":
-        lost = design.possible - design.combinations
-        sentences.append(
-            f"Runs are missing for {int(lost):,} of the grid's {int(design.possible):,} combinations. "
-            f"{_named_gaps(tables, int(lost), label)}Traces have gaps there, and the indices need the surrogate model."
-        )
+        lost = int(design.possible - design.combinations)
+        missing = f"Runs are missing for {lost:,} of the grid's {int(design.possible):,} combinations."
+        detail = "Traces have gaps there, and the indices need the surrogate model."
+        cautions.append(Finding(sentences(missing, _named_gaps(tables, lost, label)), detail))
     if design.kind == "scattered":
-        sentences.append("The runs do not form a grid. Traces are few or none, and the indices are estimates.")
+        detail = "Traces are few or none, and the indices are estimates."
+        cautions.append(Finding("The runs do not form a grid.", detail))
         drawn = factors[factors["sampled"].eq(True)]
         if 0 < 2 * len(drawn) <= len(factors):
             names = listed([label(name) for name in drawn["feature"]])
-            sentences.append(f"There are no set levels for {names}. A run number, seed or result belongs in exclude.")
+            detail = "A run number, seed or result belongs in exclude."
+            cautions.append(Finding(f"There are no set levels for {names}.", detail))
     if pd.isna(design.off_grid) or design.off_grid:
         stray = levels[levels["on_grid"].eq(False)]
         where = listed([f"{label(row.feature)} is {row.text}" for row in stray.itertuples()], joint="or")
         runs = "a few runs" if pd.isna(design.off_grid) else counted(design.off_grid, "run")
-        sentences.append(
-            f"Off the grid: {runs}{f', where {where}' if where else ''}. "
-            "Main effects, moderators and indices leave such runs out."
-        )
+        headline = f"Off the grid: {runs}, where {where}." if where else f"Off the grid: {runs}."
+        cautions.append(Finding(headline, "Main effects, moderators and indices leave such runs out."))
     for _, together in factors[factors["axis"].duplicated(keep=False)].groupby("axis"):
-        sentences.append(
-            f"{listed([label(name) for name in together['feature']], 8)} move together, in "
-            f"{counted(together['steps'].iloc[0], 'combination')}. They count as one factor in the indices."
-        )
-    return sentences
+        names = listed([label(name) for name in together["feature"]], 8)
+        headline = f"{names} move together, in {counted(together['steps'].iloc[0], 'combination')}."
+        cautions.append(Finding(headline, "They count as one factor in the indices."))
+    return cautions
 
 
 def _named_gaps(tables: Tables, lost: int, label: Label) -> str:
@@ -83,7 +84,7 @@ def _named_gaps(tables: Tables, lost: int, label: Label) -> str:
         for _, levels in gaps.groupby("gap")
     ]
     more = f"; and {lost - len(runs):,} more" if lost > len(runs) else ""
-    return f"There is none where {'; or where '.join(runs)}{more}. "
+    return f"There is none where {'; or where '.join(runs)}{more}."
 
 
 def unreached_sentences(tables: Tables, label: Label = _quoted) -> list[str]:

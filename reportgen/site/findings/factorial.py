@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings.cautions import data_cautions
-from reportgen.site.findings.design import untidy_sentences
+from reportgen.site.findings.design import design_cautions
 from reportgen.site.findings.factor_effects import (
     SHAPELESS,
     Effect,
@@ -222,8 +223,8 @@ def _minor(report: Report) -> list[Finding]:
 
 
 def cautions(report: Report) -> list[Finding]:
-    untidy = untidy_sentences(report.results.tables, report.label) if report.rows("design") else []
-    items = [Finding(*_split(sentence), "data.html#design") for sentence in untidy]
+    untidy = design_cautions(report.results.tables, report.label) if report.rows("design") else []
+    items = [replace(caution, href="data.html#design") for caution in untidy]
     if withheld := _withheld(report):
         headline = f"{formats.capital(formats.listed(withheld))} are withheld."
         detail = f"Some would rest on fewer than {report.about.min_cell} runs."
@@ -254,11 +255,6 @@ def _poor_surrogate(report: Report) -> list[Finding]:
     detail += "Do not rely on indices that come from it." if needed else "The traces and indices do not use it."
     names = formats.listed([each.label for each in poor])
     return [Finding(f"The surrogate model cannot predict {names} at combinations that it has not seen.", detail)]
-
-
-def _split(sentences: str) -> tuple[str, str]:
-    first, _, last = sentences.rpartition(". ")
-    return (f"{first}.", last) if first else (last, "")
 
 
 def _unreached(report: Report, outcome: Variable) -> list[Finding]:
