@@ -212,6 +212,11 @@ class Report:
             for name, outcome in outcomes.items()
         }
 
+    @property
+    def first_outcome(self) -> Variable:
+        """Pages open on it, and list features in its order."""
+        return next(iter(self.outcomes.values()))
+
     def totals(self, outcome: Variable) -> Row:
         """Its rows, people (`n`), events, and risk or mean (`estimate`)."""
         return self._totals[outcome.name]

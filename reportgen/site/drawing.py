@@ -129,7 +129,7 @@ def _site(report: Report, outline: Outline) -> dict[str, Any]:
         "noun": report.noun,
         "outcomes": {name: (outcome.slug, outcome.label) for name, outcome in report.outcomes.items()},
         "models": {name: (model_slugs[name], report.model_label(name)) for name in report.models},
-        "best_model": best_model(report, next(iter(report.outcomes.values()))) if report.models else None,
+        "best_model": best_model(report, report.first_outcome) if report.models else None,
     }
 
 

@@ -151,5 +151,9 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def uncapital(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def with_unit(text: str, unit: str | None) -> str:
     return text if not unit else f"{text}%" if unit == "%" else f"{text} {unit}"

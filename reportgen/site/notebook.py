@@ -107,7 +107,7 @@ def _drawn(report: Report, name: str, feature: str | None, outcome: str | None, 
 def _ranked(report: Report, name: str, outcome: str | None, model: str | None) -> Figure | None:
     """Only where each feature has one estimate, and the largest is the most important."""
     record = next((each for each in report.about.methods if each.tables.get(name) == "ranking"), None)
-    about = {"outcome": outcome or next(iter(report.outcomes))}
+    about = {"outcome": outcome or report.first_outcome.name}
     if (first := report.rows(name).first.model) is not None:
         about["model"] = model or first
     rows = report.rows(name, **about)
@@ -121,7 +121,7 @@ def _figures(report: Report, feature: str | None, outcome: str | None, model: st
         pages = [page for _, page in outline(report).menu]
     else:
         # Its page alone, and with nothing left out to keep the page light.
-        chosen = report.outcomes[outcome or next(iter(report.outcomes))]
+        chosen = report.outcomes[outcome or report.first_outcome.name]
         report.paged, report.outcomes = {feature}, {chosen.name: chosen}
         report.models = [model] if model else report.models[:MOST_MODELS]
         pages = [make() for make in design(report).feature_pages(report)]

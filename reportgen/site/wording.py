@@ -12,6 +12,8 @@ from reportgen.outcomes.words import Quantity, Words
 from reportgen.results.report import Row, Variable
 from reportgen.site import formats
 
+WITHHELD = "Withheld"
+ROUNDED = "≈ marks a figure that is rounded to protect a few people, as are the tests that follow from it."
 WEIGHTED = "Estimates are weighted; counts are of people, unweighted."
 
 
@@ -65,6 +67,26 @@ def marked_p(row: Row, p: float | None, symbol: str = "") -> str:
     if row.status != "rounded":
         return text
     return marked(row, text) if text[0].isdigit() else text.replace("=", "≈")
+
+
+def marked_or_withheld(row: Row, text: str) -> str:
+    """`text` is that of the row's numbers, and so a dash where it has none."""
+    if text == formats.ABSENT:
+        return WITHHELD if row.status == "withheld" else text
+    return marked(row, text)
+
+
+def marked_count(row: Row, column: str = "n") -> str:
+    return formats.ABSENT if row[column] is None else marked(row, formats.count(row[column]))
+
+
+def count_text(row: Row, column: str = "n") -> str:
+    """Of a count that every such row has, unless the gate has left it blank."""
+    return WITHHELD if row[column] is None else marked_count(row, column)
+
+
+def estimate_text(row: Row, decimals: int | None = None) -> str:
+    return formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)
 
 
 def with_unit(quantity: Quantity, text: str) -> str:

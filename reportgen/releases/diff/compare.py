@@ -14,6 +14,7 @@ from reportgen.releases.outputs import HTML_MARK, check_output, replacing
 from reportgen.releases.store.archive import read_results
 from reportgen.results.gated import Results
 from reportgen.results.report import Report
+from reportgen.site import formats
 from reportgen.site.blocks import Cell, Findings, Page, Table, Text
 from reportgen.site.changes.page import Differences, changes_page
 from reportgen.site.drawing import Outline, draw
@@ -55,7 +56,7 @@ def _summary(page: Page) -> Iterator[str]:
                 texts = [each.text for each in block.items]
                 yield from headed_list(block.title, texts) if block.title else texts
             elif isinstance(block, Table):
-                heading = ", ".join(filter(None, [section.title, block.caption[:1].lower() + block.caption[1:]]))
+                heading = ", ".join(filter(None, [section.title, formats.uncapital(block.caption)]))
                 yield from headed_list(heading, [_line(block, row) for row in block.rows], MOST_LINES)
 
 

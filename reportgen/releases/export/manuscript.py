@@ -17,13 +17,12 @@ from reportgen.site.blocks import Block, Custom, Facts, Figure, Findings, Group,
 from reportgen.site.drawing import Outline
 from reportgen.site.findings.models import best_model
 from reportgen.site.pages import outline
-from reportgen.site.question.fits import ROUNDED
 from reportgen.site.shared.methods_page import is_about_models
-from reportgen.site.wording import WEIGHTED
+from reportgen.site.wording import ROUNDED, WEIGHTED, WITHHELD
 
 METHODS, MODELS = "methods.html", "models.html"
 NEXT_CITATION = re.compile(r"(?<=\.) (?=[^.()]{3,200} \(\d{4}\)\. )")
-WITHHELD = "A withheld figure would reveal very few people."
+WHY_WITHHELD = "A withheld figure would reveal very few people."
 UNPROTECTED = "Small-cell protection is off. This report may reveal individual people."
 
 
@@ -107,7 +106,7 @@ def _featured(report: Report, pages: Outline) -> list[Section]:
     """For each main finding about a feature, the first figure on that feature's page."""
     paged = {report.href(name) for name in report.paged}
     wanted = dict.fromkeys(
-        (item.href, item.outcome or outcome or next(iter(report.outcomes)))
+        (item.href, item.outcome or outcome or report.first_outcome.name)
         for block, outcome, _ in pages.menu[0][1].blocks()
         if isinstance(block, Findings) and block.style == "findings"
         for item in block.items
@@ -175,7 +174,7 @@ class _Numbering:
             words,
             self.report.weights and "weighted" not in words and ("Counts are unweighted." if flow else WEIGHTED),
             "≈" in cells and "≈" not in words and ROUNDED,
-            isinstance(block, Table) and "Withheld" in cells and "withheld" not in words.lower() and WITHHELD,
+            isinstance(block, Table) and WITHHELD in cells and "withheld" not in words.lower() and WHY_WITHHELD,
         )
         return replace(
             part, block=replace(block, note=words) if isinstance(block, Table) else replace(block, guide=words)
@@ -206,7 +205,7 @@ class _Numbering:
 
     def _group(self, group: Group, title: str, outcome: str | None, about: list[str]) -> Iterator[Part]:
         report, outcome = self.report, group.outcome or outcome
-        first = next(iter(report.outcomes.values()))
+        first = report.first_outcome
         if group.model and (outcome not in (None, first.name) or group.model != best_model(report, first)):
             return
         if group.model and len(report.models) > 1:

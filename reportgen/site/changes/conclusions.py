@@ -158,7 +158,7 @@ def _stated(report: Report, outcome: Variable, about: str) -> Keyed:
                 Conclusion(subject, CLEAR if clear else UNCLEAR, figure, clear, directions),
             )
         if finding := subgroup_finding(fit):
-            verdict = finding.headline[0].lower() + finding.headline[1:].removesuffix(".")
+            verdict = formats.uncapital(finding.headline).removesuffix(".")
             yield (STATED, "subgroups"), Conclusion(f"the test of subgroups{about}", verdict, finding.detail)
 
 

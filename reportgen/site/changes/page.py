@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.results.report import Report, Row
+from reportgen.results.report import Report
 from reportgen.site import formats
 from reportgen.site.blocks import Block, Cell, Findings, Page, Section, Table, Text
 from reportgen.site.changes.conclusions import Change, Conclusion, changed_conclusions
@@ -14,7 +14,7 @@ from reportgen.site.changes.numbers import estimates, performance, ranks, regres
 from reportgen.site.changes.opening import opening
 from reportgen.site.findings.finding import Finding
 from reportgen.site.pages import outline
-from reportgen.site.wording import marked, value_text, words
+from reportgen.site.wording import marked, marked_count, value_text, words
 
 NEAR = Finding(
     "These releases, or some of their groups, may be only a few people apart.",
@@ -103,17 +103,14 @@ def _cautions(old: Report, new: Report) -> list[Findings]:
 
 def _data(old: Report, new: Report) -> list[Table | Text]:
     def facts(report: Report) -> dict[str, str]:
-        def count(row: Row, column: str = "n") -> str:
-            return marked(row, formats.count(row[column]))
-
-        known = {f"Rows: {row.step[:1].lower()}{row.step[1:]}": count(row) for row in report.rows("rows")}
+        known = {f"Rows: {formats.uncapital(row.step)}": marked_count(row) for row in report.rows("rows")}
         for row in report.rows("sites") if report.about.kind == "pooled" else ():
-            known[f"{row.label}: people at {row.site}"] = count(row)
+            known[f"{row.label}: people at {row.site}"] = marked_count(row)
         for row in report.rows("outcomes"):
             outcome = report.outcomes[row.outcome]
             name, said = new.outcomes.get(row.outcome, outcome).label, words(outcome)
-            known[f"{name}: {'runs' if report.about.kind == 'factorial' else 'people'}"] = count(row)
-            known |= {f"{name}: events": count(row, "events")} if row.events is not None else {}
+            known[f"{name}: {'runs' if report.about.kind == 'factorial' else 'people'}"] = marked_count(row)
+            known |= {f"{name}: events": marked_count(row, "events")} if row.events is not None else {}
             known[f"{name}: {said.summary}"] = marked(row, value_text(said.observed, row.estimate, 1))
         return known | {
             "Features": formats.count(len(report.features)),

@@ -12,7 +12,7 @@ from reportgen.site.charts.axes import span
 from reportgen.site.charts.curve import curve
 from reportgen.site.figures.feature_axis import feature_axis
 from reportgen.site.panels import Blocks, pair
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import WITHHELD, estimate_text, marked, words
 
 MOST_CURVES, MOST_ROWS = 24, 300
 SCALES = {"logit": "log-odds", "cloglog": "log hazard ratio", "log": "log rate ratio"}
@@ -38,7 +38,7 @@ def coefficients(report: Report, outcome: Variable, model: str) -> Blocks:
 
 
 def _cells(report: Report, row: Row) -> list[str | Cell]:
-    text = "Withheld" if row.status == "withheld" else formats.interval(row.estimate, row.ci_low, row.ci_high)
+    text = WITHHELD if row.status == "withheld" else estimate_text(row)
     value = Cell(marked(row, text), sort=row.estimate)
     if row.feature == INTERCEPT:
         return ["Intercept", "", value]

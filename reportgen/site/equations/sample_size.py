@@ -7,7 +7,7 @@ import math
 from reportgen.results.report import Report, Variable
 from reportgen.site import formats
 from reportgen.site.findings.models import metric_row
-from reportgen.site.wording import marked
+from reportgen.site.wording import marked_count
 from reportgen.stats.sample_size import people_for_means, people_for_risks
 
 LEAST_R2, MOST_R2 = 0.005, 0.85
@@ -43,5 +43,5 @@ def sample_size_sentence(report: Report, outcome: Variable, model: str) -> str:
     verdict = "enough" if size.n >= needed else "too few"
     return (
         f"By Riley’s criteria, the {parameters} of {label} call for {people(needed)}; "
-        f"it was fitted on {marked(size, formats.count(size.n))}, which is {verdict}."
+        f"it was fitted on {marked_count(size)}, which is {verdict}."
     )

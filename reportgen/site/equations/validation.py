@@ -11,7 +11,7 @@ from reportgen.site.equations.printed import figure, printed, recalibrated, test
 from reportgen.site.findings.external import external_finding, external_test
 from reportgen.site.findings.models import metric_name, quality_text
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import interval_text, marked, summary_title, value_text, words
+from reportgen.site.wording import estimate_text, interval_text, marked, marked_count, summary_title, value_text, words
 
 SLOPES = (
     "A calibration slope under 1 means that the predictions are too extreme, and a calibration intercept above 0 or "
@@ -23,14 +23,11 @@ def result(report: Report, outcome: Variable, model: str) -> Blocks:
     test, said = external_test(report, outcome, model), words(outcome)
     source = report.rows("external", outcome=outcome.name, model=model).first.source
     at = f" at {outcome.horizon}" if outcome.horizon else ""
+    predicted, seen = test.row("predicted"), test.row("observed")
     lines = [
         (said.score.name, test.score, quality_text(test.score)),
-        (
-            f"Mean predicted {said.predicted.name}",
-            row := test.row("predicted"),
-            value_text(said.observed, row.estimate, 1),
-        ),
-        (f"Observed {said.summary}", row := test.row("observed"), interval_text(said.observed, row)),
+        (f"Mean predicted {said.predicted.name}", predicted, value_text(said.observed, predicted.estimate, 1)),
+        (f"Observed {said.summary}", seen, interval_text(said.observed, seen)),
     ]
     names = {
         metric: metric_name(metric) + at
@@ -38,8 +35,7 @@ def result(report: Report, outcome: Variable, model: str) -> Blocks:
     }
     if test.slope.metric == "slope":
         names["slope"] = "Calibration slope" + " over all follow-up" * bool(at)
-    for metric, name in names.items():
-        lines.append((name, row := test.row(metric), formats.interval(row.estimate, row.ci_low, row.ci_high, 2)))
+    lines += [(name, test.row(metric), estimate_text(test.row(metric), 2)) for metric, name in names.items()]
     rows = [[name, marked(row, text)] for name, row, text in lines if row]
     note = f"The equation comes from {source}, and was applied unchanged. {said.score.meaning} {SLOPES}"
     table = Table(["Measure", "Estimate (95% CI)"], rows, f"How {report.model_label(model)} does here", note)
@@ -59,7 +55,7 @@ def cohorts(report: Report, outcome: Variable, model: str) -> Blocks:
 
     totals = theirs(None).get(None, Row()), report.totals(outcome)
     rows: list[list[str | Cell]] = [
-        ["People", *(marked(row, formats.count(row.n)) for row in totals), ""],
+        ["People", *(marked_count(row) for row in totals), ""],
         [summary_title(outcome), *(marked(row, value_text(observed, row.estimate, 1)) for row in totals), ""],
     ]
     for term in equation.terms:
@@ -83,7 +79,7 @@ def _side_by_side(head: Cell, sides: list[dict[str | None, Row]], outside: str) 
         yield [Cell(level, indent=True), *(marked(row, formats.percent(row.estimate)) for row in shares), ""]
     firsts = [next(iter(side.values()), Row()) for side in sides]
     if any(row.missing for row in firsts):
-        counts = [formats.ABSENT if row.missing is None else marked(row, formats.count(row.missing)) for row in firsts]
+        counts = [marked_count(row, "missing") for row in firsts]
         yield [Cell("not recorded, people", indent=True), *counts, ""]
 
 
@@ -96,7 +92,7 @@ def _mean(row: Row) -> str:
 def _outside(row: Row) -> str:
     if row.metric in ("empty", "constant"):
         return "no one has a value" if row.metric == "empty" else "everyone has the same value"
-    return "" if not row else "withheld" if row.n is None else marked(row, formats.count(row.n))
+    return "" if not row else "withheld" if row.n is None else marked_count(row)
 
 
 def recalibration(report: Report, outcome: Variable, model: str) -> Blocks:

@@ -39,7 +39,7 @@ class Dimension:
 
 
 def explorer(report: Report) -> Custom | None:
-    rows = report.rows("explorer", outcome=next(iter(report.outcomes)))
+    rows = report.rows("explorer", outcome=report.first_outcome.name)
     outcomes = [each for each in report.outcomes.values() if report.rows("explorer", outcome=each.name)]
     if not rows:
         return None

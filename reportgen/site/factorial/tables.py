@@ -12,7 +12,7 @@ from reportgen.site.findings.factor_effects import Effect, companions, effects, 
 from reportgen.site.findings.factorial import short_condition
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
-from reportgen.site.wording import words
+from reportgen.site.wording import WITHHELD, words
 
 MOST_MODERATOR_ROWS = 40
 COLUMNS = ["Main effect", "Alone", "With interactions", "Flat traces", "Condition"]
@@ -25,7 +25,7 @@ def factors_page(report: Report) -> Page:
     def table(outcome: Variable) -> list[Table]:
         rows = []
         for name, effect in effects(report, outcome).items():
-            paged, first = name in report.paged, outcome.name == next(iter(report.outcomes))
+            paged, first = name in report.paged, outcome.name == report.first_outcome.name
             note, anchor = name if name != effect.factor.label else None, f"f-{effect.factor.slug}"
             head = Cell(
                 effect.factor.label, report.href(name) if paged else None, note=note, anchor=anchor if first else None
@@ -52,7 +52,7 @@ def _cells(effect: Effect) -> list[str | Cell]:
     notes += ["for its group"] if len(companions(effect.report)[effect.factor.name]) > 1 else []
     note = ", ".join(notes) or None
     return [
-        Cell(effect.summary[:1].upper() + effect.summary[1:], spark=_spark(effect)),
+        Cell(formats.capital(effect.summary), spark=_spark(effect)),
         Cell(index_text(indices, "first_order"), sort=indices.first_order, note=note),
         Cell(index_text(indices, "total"), sort=indices.total, note=note),
         Cell(share_text(flat), sort=flat),
@@ -126,7 +126,7 @@ def design_section(report: Report) -> Section:
             level_text(factor, level.text) + ("" if level.on_grid else " (off the grid)")
             for level in report.rows("design_levels", feature=row.feature)
         ]
-        listed = formats.listed(levels, 20) or ("Sampled from a range" if row.sampled else "Withheld")
+        listed = formats.listed(levels, 20) or ("Sampled from a range" if row.sampled else WITHHELD)
         rows.append([Cell(factor.title, report.href(row.feature)), formats.count(row.levels), listed])
     table = Table(
         ["Factor", "Levels", "Values"], rows, "The factors and their levels", text=[2], searchable=len(rows) > 30

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.wording import WEIGHTED, marked, words
+from reportgen.site.wording import WEIGHTED, WITHHELD, marked, marked_or_withheld, words
 
 SLIGHT = "One under 0.1 in size would be slight."
 GROUPS = ("no event", "event")
@@ -40,12 +40,14 @@ def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
 
 
 def _shown(row: Row, text: str) -> str:
-    return "Withheld" if text == formats.ABSENT else marked(row, text)
+    return WITHHELD if text == formats.ABSENT else marked(row, text)
 
 
 def median_text(row: Row) -> str:
     low, middle, high = formats.numbers([row.q1, row.median, row.q3])
-    return _shown(Row(), middle if None in (row.q1, row.median, row.q3) else f"{middle} ({low} to {high})")
+    if row.median is None:
+        return WITHHELD
+    return middle if None in (row.q1, row.q3) else f"{middle} ({low} to {high})"
 
 
 def mean_text(row: Row) -> str:
@@ -66,7 +68,7 @@ def _by_level(parts: list[list[Row]]) -> dict[str, list[str]]:
 
 
 def _missing(part: list[Row]) -> str:
-    return "Withheld" if not part or part[0].missing is None else formats.count(part[0].missing)
+    return WITHHELD if not part or part[0].missing is None else formats.count(part[0].missing)
 
 
 def distribution(report: Report, outcome: Variable, feature: Variable) -> Table | None:
@@ -94,13 +96,7 @@ def _apart(smd: Row) -> bool:
 
 
 def _smd(row: Row) -> str:
-    return (
-        "no overlap"
-        if _apart(row)
-        else "Withheld"
-        if row.status == "withheld"
-        else marked(row, formats.fixed(row.estimate, 2))
-    )
+    return "no overlap" if _apart(row) else marked_or_withheld(row, formats.fixed(row.estimate, 2))
 
 
 def baseline_table(report: Report, outcome: Variable) -> Table | None:
@@ -120,7 +116,7 @@ def baseline_table(report: Report, outcome: Variable) -> Table | None:
             level = list(levels)[1]
             rows.append([Cell(f"{feature.label}: {level}", report.href(name)), *levels[level], *last])
         else:
-            rows.append([Cell(feature.label, report.href(name)), *["" if levels else "Withheld"] * width, *last])
+            rows.append([Cell(feature.label, report.href(name)), *["" if levels else WITHHELD] * width, *last])
             rows += [[Cell(level, indent=True), *texts, *[""] * len(last)] for level, texts in levels.items()]
     note = "Numbers are median (quartiles); levels are count (share of those measured)."
     if report.weights:

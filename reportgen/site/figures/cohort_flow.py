@@ -10,6 +10,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.charts.flow import Box, flow
 from reportgen.site.findings.population import counted_as
+from reportgen.site.wording import WITHHELD
 
 
 def cohort_flow(report: Report, further: Sequence[Box] = (), branches: Sequence[Box] = ()) -> Figure | Table:
@@ -59,5 +60,5 @@ def _unit(report: Report) -> str:
 
 def _count(report: Report, row: Row) -> str:
     if row.n is None:
-        return "Withheld" if row.step in STAGES else f"Fewer than {report.about.min_cell}"
+        return WITHHELD if row.step in STAGES else f"Fewer than {report.about.min_cell}"
     return "≈ " * (row.status == "rounded") + formats.count(row.n)

@@ -21,7 +21,7 @@ from reportgen.site.findings.comparisons import (
 )
 from reportgen.site.findings.models import kind_of, quality, quality_text
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked, marked_count, words
 
 MOST_PAIRS = 10
 """Past this many, each model is set against the highest alone. The download has them all."""
@@ -45,7 +45,7 @@ def paired_differences(report: Report, outcome: Variable) -> Blocks:
     labels = [f"{report.model_label(row.model)} − {report.model_label(row.other)}" for row in rows]
     texts, winners = [score_difference_text(row) for row in rows], [verdict(row) for row in rows]
     cells: list[list[str | Cell]] = [
-        [label, stacked(text), formats.p_value(row.p_value), marked(row, formats.count(row.n)), winner or "Not clear"]
+        [label, stacked(text), formats.p_value(row.p_value), marked_count(row), winner or "Not clear"]
         for label, text, row, winner in zip(labels, texts, rows, winners, strict=True)
     ]
     note = f"{PAIRED} No allowance is made for the number of pairs."

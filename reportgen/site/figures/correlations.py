@@ -20,7 +20,7 @@ MOST_GROUPS = 50
 def correlations(report: Report) -> Figure | None:
     if not report.rows("correlations").estimated:
         return None
-    items = evidence(report, next(iter(report.outcomes.values())))
+    items = evidence(report, report.first_outcome)
     ordinal = [each for each in items.values() if each.feature.kind != "category"]
     by_group: dict[object, list[str]] = {}
     groups = {row.feature: row.group for row in report.rows("correlations_groups")}

@@ -14,7 +14,7 @@ from reportgen.site.figures.groups import EVERYONE, by_group
 from reportgen.site.findings.evidence import Evidence
 from reportgen.site.findings.over_time import median, median_time_text, proportional_hazards, time_text
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import marked, marked_p
+from reportgen.site.wording import marked, marked_count, marked_p
 
 MOST_CURVES = 6
 COMPETING = "Competing events"
@@ -87,7 +87,7 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
         {
             "x": [row.x / scale for _, row in counted],
             "series": [i for i, _ in counted],
-            "text": [_at_risk(row) for _, row in counted],
+            "text": [marked_count(row, "at_risk") for _, row in counted],
         },
         {"x": [report.totals(outcome).horizon / scale], "text": [outcome.horizon]},
         f"Time ({unit})" if unit else "Time",
@@ -122,15 +122,11 @@ def _risk(row: Row) -> str:
     return marked(row, formats.percent_interval(row.estimate, row.ci_low, row.ci_high))
 
 
-def _at_risk(row: Row) -> str:
-    return formats.ABSENT if row.at_risk is None else marked(row, formats.count(row.at_risk))
-
-
 def _table(report: Report, outcome: Variable, groups: dict[str, list[Row]], others: list[Row]) -> Table:
     horizon = report.totals(outcome).horizon
     shown = [(name, row) for name, rows in groups.items() for row in rows if row.labelled or row.x == horizon]
     columns = ["Group", "Time", "At risk", f"Cumulative {outcome.chance} (95% CI)"]
-    texts = [[name, time_text(outcome, row.x), _at_risk(row), _risk(row)] for name, row in shown]
+    texts = [[name, time_text(outcome, row.x), marked_count(row, "at_risk"), _risk(row)] for name, row in shown]
     if competing := {row.x: marked(row, formats.percent(row.estimate, 1)) for row in others}:
         columns.append(COMPETING)
         texts = [[*text, competing.get(row.x, formats.ABSENT)] for text, (_, row) in zip(texts, shown, strict=True)]

@@ -18,7 +18,7 @@ from reportgen.site.findings.effects import (
 )
 from reportgen.site.findings.evidence import LEVELS_DIFFER, REPEATS, STEADY, Evidence, evidence
 from reportgen.site.findings.verdicts import CLEAR_RULE
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked_count, words
 
 MOST_ROWS = 22
 MOST_LEVELS = 3
@@ -102,7 +102,7 @@ def effects_table(report: Report, item: Evidence) -> Table | None:
             compared = contrast(effect, feature, step) or feature.label
             compared = formats.capital(compared) if feature.kind == "number" else compared
             compared += (", adjusted" if effect.adjusted else ", unadjusted") if any_adjusted else ""
-            people = marked(effect, formats.count(effect.n))
+            people = marked_count(effect)
             tests = [formats.p_value(effect.p_value), formats.p_value(effect.q_value), people]
             rows.append([compared, stacked(effect_text(effect, outcome, step)), *tests])
     note = formats.sentences(

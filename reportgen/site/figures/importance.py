@@ -13,7 +13,7 @@ from reportgen.site.charts.ranking import Mark, ranking
 from reportgen.site.figures.model_curves import jitter, shap_title
 from reportgen.site.findings.models import importance, metric_name
 from reportgen.site.panels import Blocks, pair
-from reportgen.site.wording import words
+from reportgen.site.wording import estimate_text, words
 
 MOST_ROWS = 12
 NATIVE = {
@@ -28,7 +28,7 @@ def ranking_figure(report: Report, rows: Rows, name: str, axis: str, guide: str,
     if not top:
         return None
     named = [_named(report, row) for row in top]
-    texts = [formats.interval(row.estimate, row.ci_low, row.ci_high) for row in top]
+    texts = [estimate_text(row) for row in top]
     marks = []
     for i, (row, cell, text) in enumerate(zip(top, named, texts, strict=True)):
         tip, start = f"{cell.note or cell.text}\n{text}", 0 if row.ci_low is None else None

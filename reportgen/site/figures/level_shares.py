@@ -8,7 +8,7 @@ from reportgen.site.blocks import Figure, Table
 from reportgen.site.charts.chart import columns_of
 from reportgen.site.charts.stacked import stacked_bars
 from reportgen.site.figures.groups import by_group
-from reportgen.site.wording import marked
+from reportgen.site.wording import WITHHELD, marked
 
 
 def level_shares(report: Report, outcome: Variable, feature: Variable | None = None) -> Figure | None:
@@ -48,5 +48,5 @@ def level_shares(report: Report, outcome: Variable, feature: Variable | None = N
 
 def _cell(row: Row) -> str:
     return (
-        "Withheld" if row.estimate is None else marked(row, f"{formats.count(row.n)} ({formats.percent(row.estimate)})")
+        WITHHELD if row.estimate is None else marked(row, f"{formats.count(row.n)} ({formats.percent(row.estimate)})")
     )

@@ -22,7 +22,7 @@ from reportgen.site.findings.models import (
     ranked_models,
 )
 from reportgen.site.panels import Blocks
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import estimate_text, marked_count, words
 
 GUESSING = "Guessing is giving all the tested rows their own average."
 RECALIBRATED = (
@@ -68,7 +68,7 @@ def scores(report: Report, outcome: Variable) -> Blocks:
         for metric in metrics
     ]
     firsts = [scored[model].first for model in models]
-    rows.append(["Tested on", *(marked(row, formats.count(row.n)) for row in firsts), ""])
+    rows.append(["Tested on", *(marked_count(row) for row in firsts), ""])
     columns = ["Score", *(predictor_label(report, model) for model in models), "Guessing"]
     note = formats.sentences(
         _validations(report, outcome, models),
@@ -98,7 +98,7 @@ def score_name(outcome: Variable, metric: str) -> str:
 def score_text(outcome: Variable, row: Row) -> str:
     decimals = 3 if words(outcome).observed.percent else None
     coarse = row.metric.startswith(("calib", "observed")) or (row.status == "rounded" and decimals is not None)
-    return formats.interval(row.estimate, row.ci_low, row.ci_high, 2 if coarse else decimals)
+    return estimate_text(row, 2 if coarse else decimals)
 
 
 def _comparison(report: Report, outcome: Variable, models: list[str]) -> Figure:

@@ -18,7 +18,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_text
 from reportgen.site.findings.evidence import Evidence
 from reportgen.site.findings.groups import bin_names, risk_rows
-from reportgen.site.wording import interval_text, marked, outcome_text, subject, summary_title, words
+from reportgen.site.wording import WITHHELD, interval_text, marked, outcome_text, subject, summary_title, words
 
 HEIGHT = 340
 UNMEASURED = "Not measured"
@@ -34,7 +34,7 @@ def outcome_domain(report: Report, outcome: Variable) -> list[float]:
 
 def _estimate(outcome: Variable, row: Row) -> str:
     if row.estimate is None:
-        return "Withheld" if row.status == "withheld" else "Not followed that long"
+        return WITHHELD if row.status == "withheld" else "Not followed that long"
     return marked(row, interval_text(words(outcome).observed, row))
 
 
@@ -92,7 +92,7 @@ def _title(item: Evidence) -> str:
         return f"{what} by {label}"
     if item.too_few:
         too_few = formats.capital(verdicts.too_few(item.report, item.outcome))
-        return f"{too_few} whether {what[0].lower()}{what[1:]} varies with {label}"
+        return f"{too_few} whether {formats.uncapital(what)} varies with {label}"
     verbs = {
         "increasing": "rises with",
         "decreasing": "falls with higher",

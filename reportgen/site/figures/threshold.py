@@ -9,7 +9,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Custom, Table
 from reportgen.site.figures.performance import by_model
 from reportgen.site.findings.models import kind_of
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked_count, words
 
 MEANINGS = {
     "sensitivity": ("Sensitivity", "of events would be caught (sensitivity)"),
@@ -54,5 +54,5 @@ def _counted_among(report: Report, outcome: Variable, row: Row) -> tuple[float, 
     totals = report.totals(outcome)
     one_row_each = totals.n == totals.rows
     if one_row_each and row.n and not report.weights:
-        return row.n, f"of {marked(row, formats.count(row.n))} people"
+        return row.n, f"of {marked_count(row)} people"
     return PER, f"per {formats.count(PER)} {'people' if one_row_each else 'rows'}"

@@ -8,7 +8,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, kind_of, quality, quality_text, ranked_models, skill
 from reportgen.site.findings.population import counted_as
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import estimate_text, marked_count, words
 
 EXISTING = ("score", "risk", "release", "pretrained")
 """The kinds of model that the authors had before the study."""
@@ -39,7 +39,7 @@ def score_difference_text(row: Row) -> str:
     ends = [end for end in (row.ci_low, row.ci_high) if end]
     fewest = 2 if row.status == "rounded" else 3
     decimals = next((decimals for decimals in range(fewest, 5) if all(round(end, decimals) for end in ends)), 5)
-    return formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)
+    return estimate_text(row, decimals)
 
 
 def by_score(report: Report, outcome: Variable) -> list[str]:
@@ -66,7 +66,7 @@ def comparison_finding(report: Report, outcome: Variable) -> Finding | None:
     headline = f"It is not clear whether {first} or {second} has the better {said.phrase}"
     detail = formats.sentences(
         f"{said.name} is {quality_text(scores[0])} for {first} and {quality_text(scores[1])} for {second}.",
-        f"On the {marked(row, formats.count(row.n))} {counted_as(report)} that tested both, the difference is "
+        f"On the {marked_count(row)} {counted_as(report)} that tested both, the difference is "
         f"{score_difference_text(row)}, {formats.p_value(row.p_value, 'p')}.",
         not clear and "That does not show that they are equally good.",
         *(f"{report.model_label(each)} failed its test." for each in pair if skill(report, outcome, each) == "failed"),

@@ -11,7 +11,7 @@ from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.models import best_model, model_finding, quality_text
-from reportgen.site.wording import interval_text, value_text, words
+from reportgen.site.wording import WITHHELD, estimate_text, interval_text, value_text, words
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class ExternalTest:
     @property
     def verdict(self) -> str:
         if not self.score:
-            return "Withheld"
+            return WITHHELD
         if self.faults:
             return formats.capital(formats.listed(self.faults))
         if not self.ranks:
@@ -91,7 +91,7 @@ class ExternalTest:
     @property
     def figures(self) -> str:
         over = " over all follow-up" if self.outcome.horizon and self.slope.metric == "slope" else ""
-        slope = formats.interval(self.slope.estimate, self.slope.ci_low, self.slope.ci_high, 2)
+        slope = estimate_text(self.slope, 2)
         also = f", and its calibration slope{over} {slope}, where 1 is ideal" if self.slope else ""
         score = f"Its {words(self.outcome).score.phrase} is {quality_text(self.score)}{also}."
         return formats.sentences(self.averages, score)

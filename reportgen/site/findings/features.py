@@ -115,7 +115,7 @@ def _effect_sentences(item: Evidence, adjusted: Row) -> str:
 
     text = f"{name} {figure(effect, compared)}."
     if adjusted:
-        text = f"Unadjusted {name[0].lower()}{name[1:]} {figure(effect, compared)}; adjusted {figure(adjusted)}."
+        text = f"Unadjusted {formats.uncapital(name)} {figure(effect, compared)}; adjusted {figure(adjusted)}."
     return formats.sentences(text, _remark(item), adjusted and _after_adjustment(item, adjusted))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.verdicts import error
-from reportgen.site.wording import marked, outcome_text, subject
+from reportgen.site.wording import marked, marked_count, outcome_text, subject
 
 
 def risk_rows(report: Report, outcome: Variable, feature: Variable) -> tuple[list[Row], Row | None]:
@@ -80,7 +80,7 @@ def unmeasured_gaps(report: Report, outcome: Variable) -> dict[str, Gap]:
         if not report.weights and math.isclose(by_heads, everyone.estimate, rel_tol=0.005):
             rest = (everyone.estimate - share * group.estimate) / (1 - share)
             against = f"and {outcome_text(outcome, rest)} in the rest"
-        who = marked(group, formats.count(group.n)) if report.weights else formats.percent(share)
+        who = marked_count(group) if report.weights else formats.percent(share)
         sentence = f"{subject(outcome)} is {observed(outcome, group)} in the {who} without a value"
         gaps[group.feature] = Gap(z, q, f"{sentence}, {against} ({formats.p_value(q, 'q')}).")
     return gaps

@@ -11,7 +11,7 @@ from reportgen.site.findings.evidence import any_clear, effects_ran, evidence
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
 from reportgen.site.findings.verdicts import ALL_BUT_PERFECT
-from reportgen.site.wording import marked, outcome_text, words
+from reportgen.site.wording import estimate_text, marked_count, outcome_text, words
 
 METRICS = {
     "auc": "AUC",
@@ -63,7 +63,7 @@ def quality(report: Report, outcome: Variable, model: str) -> Row:
 
 
 def quality_text(score: Row) -> str:
-    return formats.interval(score.estimate, score.ci_low, score.ci_high, 3 if (score.ci_low or 0) > 0.97 else 2)
+    return estimate_text(score, 3 if (score.ci_low or 0) > 0.97 else 2)
 
 
 def _score_is(report: Report, outcome: Variable, model: str) -> str:
@@ -90,7 +90,7 @@ def calibration(report: Report, outcome: Variable, model: str) -> tuple[verdicts
         return None, "a recalibrated score agrees on average by construction"
     rows = {name: metric_row(report, outcome, model, f"calibration_{name}") for name in ("slope", "intercept")}
     given = {name: row for name, row in rows.items() if row.estimate is not None}
-    figures = [f"{name} {formats.interval(row.estimate, row.ci_low, row.ci_high, 2)}" for name, row in given.items()]
+    figures = [f"{name} {estimate_text(row, 2)}" for name, row in given.items()]
     verdict = verdicts.calibration(*rows.values()) if given else None
     groups = report.rows("performance_calibration", outcome=outcome.name, model=model).estimated
     astray = verdicts.groups_astray(groups)
@@ -176,7 +176,7 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
         f"The highest-scoring of {count} models, {label}," if count > 1 else report.model_phrase(model, opening=True)
     )
     whose = f"Of {count} models, {label} scores highest. Its" if count > 1 else f"{which}’s"
-    tested = f"{marked(score, formats.count(score.n))} {counted_as(report)}" if score.n else "rows"
+    tested = f"{marked_count(score)} {counted_as(report)}" if score.n else "rows"
     validation = report.rows("models", outcome=outcome.name, model=model).first.validation
     together, predict = f"Taken together, the {report.noun}s", "predict"
     whether = f"the {report.noun}s together predict"

@@ -7,7 +7,7 @@ import re
 from reportgen.results.report import Report, Variable
 from reportgen.results.stages import STAGES
 from reportgen.site import formats
-from reportgen.site.wording import marked
+from reportgen.site.wording import marked, marked_count
 
 AGE = re.compile(r"age([ _]in[ _]years|[ _](years|yrs?))?", re.IGNORECASE)
 PERSON = re.compile(r"pat|pt|subj|person|particip|respond|record|mrn|seqn", re.IGNORECASE)
@@ -52,7 +52,7 @@ def _tested(report: Report) -> str:
 
 def _rows(report: Report, outcome: Variable) -> str:
     totals, read = report.totals(outcome), report.rows("rows").first.n
-    studied = f"{marked(totals, formats.count(totals.n))} {counted_as(report)}"
+    studied = f"{marked_count(totals)} {counted_as(report)}"
     if totals.n != totals.rows:
         studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
     if report.study.get("data", {}).keys() & {"collapse", "series"} and read != totals.rows:

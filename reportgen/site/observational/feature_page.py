@@ -32,7 +32,7 @@ NOTABLE_CORRELATION = 0.3
 
 def feature_pages(report: Report) -> list[Callable[[], Page]]:
     """In the order of the table of features."""
-    ranked = evidence(report, next(iter(report.outcomes.values())))
+    ranked = evidence(report, report.first_outcome)
     return feature_pages_of(report, ranked, lambda feature: _sections(report, feature))
 
 
@@ -95,7 +95,7 @@ def _correlated(report: Report, feature: str) -> Table:
         row.other: row.estimate
         for row in report.rows("correlations", feature=feature).estimated.largest(MOST_RELATED, size=True)
     }
-    same, items = twins(report, feature), evidence(report, next(iter(report.outcomes.values())))
+    same, items = twins(report, feature), evidence(report, report.first_outcome)
     names = sorted({*pairs, *same[:MOST_RELATED]}, key=lambda name: (-abs(pairs.get(name, 1)), name))
     rows = [
         [

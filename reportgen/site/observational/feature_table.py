@@ -17,13 +17,13 @@ from reportgen.site.findings.models import best_model
 from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.findings.verdicts import CLEAR_RULE
 from reportgen.site.panels import per_outcome
-from reportgen.site.wording import words
+from reportgen.site.wording import WITHHELD, words
 
 SPARKS = "The small curves show the outcome from low values to high, all on one scale."
 
 
 def features_page(report: Report) -> Page:
-    ranked = effects_ran(report, next(iter(report.outcomes.values())))
+    ranked = effects_ran(report, report.first_outcome)
     subtitle = formats.counted(len(report.features), "feature") + (
         ", the most clearly associated first." if ranked else "."
     )
@@ -37,7 +37,7 @@ def _table(report: Report, outcome: Variable) -> Table:
     model, ranked = best_model(report, outcome), ranks(report, outcome)
     methods = [method for method in ("permutation", "shap") if (model, method) in ranked]
     unmeasured = _unmeasured(report, outcome)
-    first = outcome.name == next(iter(report.outcomes))
+    first = outcome.name == report.first_outcome.name
     rows = [
         [
             *_described(report, each, anchored=first),
@@ -88,7 +88,7 @@ def _described(report: Report, item: Evidence, anchored: bool) -> list[Cell | st
         text = effect_text(effect, item.outcome, item.step)
         cells.append(Cell(text, sort=size, note=contrast(effect, feature, item.step)))
     else:
-        cells.append("Withheld" if item.withheld else formats.ABSENT)
+        cells.append(WITHHELD if item.withheld else formats.ABSENT)
     if item.by_curve or item.overruled:
         return [*cells, Cell(formats.p_value(item.curve_q), note=f"of {item.curve_name}")]
     return [*cells, formats.p_value(effect.q_value)]

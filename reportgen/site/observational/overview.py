@@ -22,7 +22,7 @@ from reportgen.site.findings.population import counted_as, event_name, who_was_s
 from reportgen.site.panels import Blocks, per_model, per_outcome
 from reportgen.site.question.checks import question_cautions
 from reportgen.site.question.sections import question_sections
-from reportgen.site.wording import marked, value_text, words
+from reportgen.site.wording import marked, marked_count, value_text, words
 
 EXPLORATORY = (
     "From here on, the report is exploratory. It looks at every feature in turn, with no question stated beforehand, "
@@ -80,7 +80,7 @@ def _facts(report: Report, outcome: Variable, explored: bool = True) -> Facts:
     row = report.totals(outcome)
     said, people = words(outcome), counted_as(report)
     n, events = (marked(row, formats.count(count)) for count in (row.n, row.events))
-    items = [(n, people if row.n == row.rows else f"people, in {marked(row, formats.count(row.rows))} rows")]
+    items = [(n, people if row.n == row.rows else f"people, in {marked_count(row, 'rows')} rows")]
     share = value_text(said.observed, row.estimate, 1)
     overall = marked(row, share)
     if not said.two_groups:

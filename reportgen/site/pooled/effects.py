@@ -15,7 +15,7 @@ from reportgen.site.findings.effects import Q_VALUE, adjusted_for, contrast, per
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import Blocks, feature_pages_of, per_outcome
 from reportgen.site.pooled.findings import HETEROGENEITY, Comparison, comparisons, finding, i2_text
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked_count, words
 
 MOST_PLOTS = 12
 POOLED = "Pooled"
@@ -61,9 +61,7 @@ def features_page(report: Report) -> Page:
         anchored = set()
         for each in comparisons(report, outcome):
             name, pooled = each.feature.name, each.pooled
-            anchor = (
-                None if name in anchored or outcome.name != next(iter(report.outcomes)) else f"f-{each.feature.slug}"
-            )
+            anchor = None if name in anchored or outcome.name != report.first_outcome.name else f"f-{each.feature.slug}"
             anchored.add(name)
             rows.append(
                 [
@@ -143,7 +141,7 @@ def _by_site(each: Comparison, marks: list[Mark], all_marks: list[Mark], analysi
         return None
     said, texts = words(each.outcome), [each.text(row) for _, row in lines]
     rows = [
-        [label, text, "" if label == NEW_SITE else marked(row, formats.count(row.n)), formats.percent(row.weight)]
+        [label, text, "" if label == NEW_SITE else marked_count(row), formats.percent(row.weight)]
         for (label, row), text in zip(lines, texts, strict=True)
     ]
     table = Table(["Site", f"{said.effect} {each.contrast} (95% CI)", "n", "Weight"], rows)

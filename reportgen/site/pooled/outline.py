@@ -19,7 +19,7 @@ from reportgen.site.pooled.regressions import regression_sections
 from reportgen.site.pooled.sites import agreement_page, performance_page
 from reportgen.site.pooled.validation import validation_findings, validation_page
 from reportgen.site.shared.methods_page import methods_page
-from reportgen.site.wording import effect_meaning, marked, summary_title, value_text, words
+from reportgen.site.wording import effect_meaning, marked, marked_count, summary_title, value_text, words
 
 
 def outline(report: Report) -> Outline:
@@ -83,7 +83,7 @@ def _facts(report: Report, outcome: Variable) -> Facts:
     return Facts(
         [
             (formats.count(len(report.rows("sites", outcome=outcome.name))), "sites"),
-            (marked(row, formats.count(row.n)), "people"),
+            (marked_count(row), "people"),
             *([(_observed(outcome, row), summary_title(outcome))] if row.estimate is not None else []),
             (formats.count(len(pooled)), "features pooled"),
         ]
@@ -98,7 +98,7 @@ def _sites(report: Report, outcome: Variable) -> Table:
     rows = [
         [
             row.site,
-            marked(row, formats.count(row.n)),
+            marked_count(row),
             _observed(outcome, row),
             f"{len(given.get(row.site, ())):,} of {len(report.features):,}",
             f"{row.release}, {row.date}",

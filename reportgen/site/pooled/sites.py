@@ -16,7 +16,7 @@ from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
 from reportgen.site.pooled.findings import at_new_site, scores
-from reportgen.site.wording import words
+from reportgen.site.wording import estimate_text, words
 
 MOST_COLUMNS = 8
 RHO = "Agreement is the correlation of two rankings: 1 is the same order, and 0 is no relation."
@@ -67,10 +67,7 @@ def _metrics(report: Report, outcome: Variable) -> Table:
     metrics = list(dict.fromkeys(metric for by_metric in by_model.values() for metric in by_metric))
     rows = []
     for (site, model), by_metric in by_model.items():
-        cells = [
-            formats.interval(row.estimate, row.ci_low, row.ci_high)
-            for row in (by_metric.get(metric, Row()) for metric in metrics)
-        ]
+        cells = [estimate_text(by_metric.get(metric, Row())) for metric in metrics]
         rows.append([Cell(site, note=model), *map(stacked, cells)])
     return Table(["Site", *map(metric_name, metrics)], rows, "Each site’s scores", score_terms(report, outcome))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from reportgen.results.report import Report, Row, Variable, per_report
+from reportgen.results.report import Report, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Figure, Findings, Heading, Page, Section, Table, stacked
 from reportgen.site.equations.validation import SLOPES
@@ -15,7 +15,7 @@ from reportgen.site.findings.models import metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
 from reportgen.site.pooled.findings import at_new_site, i2_text
-from reportgen.site.wording import interval_text, value_text, words
+from reportgen.site.wording import estimate_text, interval_text, value_text, words
 
 PAGE = "validation.html"
 MOST_NAMED = 6
@@ -98,18 +98,14 @@ def validation_page(report: Report) -> Page:
     return Page(PAGE, "One equation at every site", [Section("", per_outcome(report, blocks), paper="results")])
 
 
-def _interval(row: Row) -> str:
-    return formats.interval(row.estimate, row.ci_low, row.ci_high, 2)
-
-
 def _table(outcome: Variable, each: Validation) -> Table:
     said, rows = words(outcome), list[list[str | Cell]]()
     for site, test in [*each.sites.items(), *([(POOLED, each.pooled)] if each.pooled.rows else [])]:
         texts = [
-            _interval(test.score),
+            estimate_text(test.score, 2),
             value_text(said.observed, test.row("predicted").estimate, 1),
             interval_text(said.observed, test.row("observed")),
-            _interval(test.slope),
+            estimate_text(test.slope, 2),
         ]
         verdict = "" if test is each.pooled else test.verdict
         people = test.score.n and formats.counted(test.score.n, "person", "people")
@@ -128,7 +124,7 @@ def _forest(each: Validation, metric: str, name: str, reference: float) -> Figur
         lines.append((POOLED, pooled))
         if new_site := at_new_site(pooled):
             lines.append((NEW_SITE, new_site))
-    labels, texts = [label for label, _ in lines], [_interval(row) for _, row in lines]
+    labels, texts = [label for label, _ in lines], [estimate_text(row, 2) for _, row in lines]
     guide = formats.sentences(
         f"The dashed line is {'ideal' if reference == 1 else 'guessing'}. Bars are 95% intervals.",
         pooled and f"A diamond pools the sites (I²\u00a0{i2_text(pooled)}).",

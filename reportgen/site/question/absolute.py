@@ -8,8 +8,19 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, count_text, effect_heading, group_name, is_yes_no
-from reportgen.site.wording import WEIGHTED, interval_text, marked, subject, with_unit, words
+from reportgen.site.question.fits import Fit, effect_heading, group_name, is_yes_no
+from reportgen.site.wording import (
+    ROUNDED,
+    WEIGHTED,
+    WITHHELD,
+    count_text,
+    interval_text,
+    marked,
+    marked_or_withheld,
+    subject,
+    with_unit,
+    words,
+)
 
 REFERENCE = "Reference"
 
@@ -33,8 +44,7 @@ def contrast_text(outcome: Variable, row: Row, unit: bool = False) -> str:
 
 def _summary(outcome: Variable) -> str:
     """Such as "risk at 1 year" or "mean Length of stay"."""
-    text = subject(outcome)
-    return text[:1].lower() + text[1:]
+    return formats.uncapital(subject(outcome))
 
 
 def absolute_finding(fit: Fit, exposure: Variable) -> Finding | None:
@@ -74,7 +84,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
             rows.append([title, *(absent | {name: texts[name] for name in texts.keys() & groups}).values()])
 
     def summaries(by_level: dict[str, Row]) -> dict[str, str]:
-        return {name: _shown(row, interval_text(said.observed, row)) for name, row in by_level.items()}
+        return {name: marked_or_withheld(row, interval_text(said.observed, row)) for name, row in by_level.items()}
 
     add(formats.capital(counted_as(report)), {name: count_text(row) for name, row in groups.items()})
     if any(row.events is not None for row in groups.values()):
@@ -95,11 +105,11 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
             add(f"{name} difference{points} (95% CI){basis}", differences, REFERENCE)
         if said.observed.percent:
             ratios = {
-                level: _shown(row, formats.ratio(row.estimate, row.ci_low, row.ci_high))
+                level: marked_or_withheld(row, formats.ratio(row.estimate, row.ci_low, row.ci_high))
                 for level, row in _contrasts(each, "_ratio").items()
             }
             add(f"{name} {outcome.chance} ratio (95% CI){basis}", ratios, REFERENCE)
-        add(f"{name} {heading[0].lower()}{heading[1:]}{basis}", effects, REFERENCE)
+        add(f"{name} {formats.uncapital(heading)}{basis}", effects, REFERENCE)
     note = formats.sentences(
         fit.adjusted and formats.ended(f"Adjusted for {fit.allowing_for(exposure)}"),
         fit.adjusted
@@ -117,9 +127,3 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
         note,
         groups=spans,
     )
-
-
-def _shown(row: Row, text: str) -> str:
-    if text == formats.ABSENT:
-        return WITHHELD if row.status == "withheld" else text
-    return marked(row, text)

@@ -9,11 +9,10 @@ from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_text
 from reportgen.site.findings.population import counted_as, event_name
-from reportgen.site.wording import marked, marked_p, words
+from reportgen.site.wording import WITHHELD, count_text, marked_p, words
 
 YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
-WITHHELD, NOT_ESTIMABLE = "Withheld", "Not estimable"
-ROUNDED = "≈ marks a figure that is rounded to protect a few people, as are the tests that follow from it."
+NOT_ESTIMABLE = "Not estimable"
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,6 @@ def is_yes_no(row: Row) -> bool:
 
 def p_text(row: Row, symbol: str = "") -> str:
     return marked_p(row, row.p_value, symbol)
-
-
-def count_text(row: Row, column: str = "n") -> str:
-    """A count that the gate left blank is withheld."""
-    return WITHHELD if row[column] is None else marked(row, formats.count(row[column]))
 
 
 def group_name(feature: Variable, level: str, levels: Collection[str]) -> str:

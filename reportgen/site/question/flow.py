@@ -8,7 +8,8 @@ from reportgen.site.blocks import Figure, Table
 from reportgen.site.charts.flow import Box
 from reportgen.site.figures.cohort_flow import cohort_flow
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import Fit, count_text, exposure_of, group_name
+from reportgen.site.question.fits import Fit, exposure_of, group_name
+from reportgen.site.wording import count_text
 
 MOST_BRANCHES = 4
 

@@ -11,7 +11,8 @@ from reportgen.site.charts.chart import Chart
 from reportgen.site.charts.ranking import Mark
 from reportgen.site.figures.intervals import effect_chart
 from reportgen.site.findings.effects import per_step
-from reportgen.site.question.fits import Fit, count_text, effect_heading, p_text
+from reportgen.site.question.fits import Fit, effect_heading, p_text
+from reportgen.site.wording import count_text
 
 
 @dataclass(frozen=True)

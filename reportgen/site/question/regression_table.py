@@ -8,17 +8,8 @@ from reportgen.outcomes import kind_named
 from reportgen.results.report import Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table, stacked
-from reportgen.site.question.fits import (
-    NOT_ESTIMABLE,
-    ROUNDED,
-    WITHHELD,
-    Fit,
-    count_text,
-    effect_heading,
-    group_name,
-    p_text,
-)
-from reportgen.site.wording import words
+from reportgen.site.question.fits import NOT_ESTIMABLE, Fit, effect_heading, group_name, p_text
+from reportgen.site.wording import ROUNDED, WITHHELD, count_text, words
 
 FIRTH = "Firth’s penalised fit, with profile limits, is used where a term parts the outcomes completely."
 

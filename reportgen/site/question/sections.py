@@ -13,14 +13,14 @@ from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.question.absolute import absolute_table
 from reportgen.site.question.answer import answer
 from reportgen.site.question.checks import checks_text
-from reportgen.site.question.fits import ROUNDED, exposure_of, regressions
+from reportgen.site.question.fits import exposure_of, regressions
 from reportgen.site.question.flow import question_flow
 from reportgen.site.question.forest import side_by_side
 from reportgen.site.question.regression_table import regression_table
 from reportgen.site.question.splines import spline_figure
 from reportgen.site.question.subgroups import subgroup_figure
 from reportgen.site.question.table_one import table_one
-from reportgen.site.wording import words
+from reportgen.site.wording import ROUNDED, words
 
 NOT_EFFECTS = (
     "The other terms are there to adjust for. Their figures are not their own causal effects, since each would need "

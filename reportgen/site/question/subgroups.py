@@ -8,9 +8,9 @@ from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.findings.effects import contrast
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
-from reportgen.site.question.fits import ROUNDED, WITHHELD, Fit, effect_heading, group_name, is_yes_no
+from reportgen.site.question.fits import Fit, effect_heading, group_name, is_yes_no
 from reportgen.site.question.forest import Line, exposure_chart
-from reportgen.site.wording import marked, marked_p, words
+from reportgen.site.wording import ROUNDED, WITHHELD, marked, marked_p, words
 
 ONLY_THE_TEST = "Only the test of interaction says whether subgroups differ, not whether each interval clears the line."
 

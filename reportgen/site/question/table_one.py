@@ -8,8 +8,8 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.figures.baseline import count_and_share, mean_text, median_text
-from reportgen.site.question.fits import ROUNDED, WITHHELD, YES_NO, exposure_of, group_name, p_text, regressions
-from reportgen.site.wording import WEIGHTED, marked
+from reportgen.site.question.fits import YES_NO, exposure_of, group_name, p_text, regressions
+from reportgen.site.wording import ROUNDED, WEIGHTED, WITHHELD, marked_count
 
 MOST_FEATURES = 25
 """Past this, Table 1 keeps to the features that the question names, and the rest go to the Data page."""
@@ -97,7 +97,7 @@ def _feature_rows(
             yield [Cell(level, indent=True), *shares(level)]
     missing = [next((row for row in part if row.missing is not None), Row()) for part in parts]
     if any(row.missing for row in missing) or (any(missing) and not all(missing)):
-        counts = [marked(row, formats.count(row.missing)) if row else WITHHELD for row in missing]
+        counts = [marked_count(row, "missing") if row else WITHHELD for row in missing]
         yield [Cell("Missing", indent=True), *counts]
 
 
