@@ -9,6 +9,7 @@ import reportgen
 from reportgen.results.report import Report
 from reportgen.site.charts.traces import BROKEN, DIGITS, STEPS, line_set
 from reportgen.site.factorial.axis import level_axis
+from reportgen.site.findings.factor_effects import bin_position
 from reportgen.site.pages import render
 from tests.factorial.sweeps import grid
 
@@ -148,3 +149,11 @@ def test_a_factor_that_does_more_alone_is_not_called_lesser():
     y = 3.0 * runs["a"] + runs["b"] + 2 * runs["a"] * runs["b"] + 1.5 * runs["c"]
     text = words(files(analysed(runs.assign(y1=y, y2=2 * y + 1)))["index.html"])
     assert "The outcome also rises with c." in text and "lesser degree" not in text
+
+
+@pytest.mark.parametrize(
+    ("x", "width", "text"),
+    [(0.451, 0.1, "0.45"), (0.451, 0.3, "0.5"), (4512.3, 1000, "4500"), (2021.37, 0.5, "2021.4"), (-0.004, 0.4, "0")],
+)
+def test_a_bins_position_is_no_finer_than_the_bins(x, width, text):
+    assert bin_position(x, [x - width, x, x + width]) == text

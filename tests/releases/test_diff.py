@@ -51,13 +51,25 @@ def test_another_order_step_or_reference_changes_no_conclusion(results, diff):
     assert diff(new)[0].startswith("601 more people. No conclusion changed.\n")
 
 
-def test_the_opening_gives_the_best_models_score():
+@pytest.mark.parametrize(
+    ("now", "margin", "said"),
+    [
+        (0.76, 0.02, "fell from 0.800 (0.780 to 0.820) to 0.760 (0.740 to 0.780)"),
+        (0.84, 0.02, "rose from 0.800 (0.780 to 0.820) to 0.840 (0.820 to 0.860)"),
+        (0.76, 0.06, "did not clearly change: it was 0.80 (0.78 to 0.82) and is now 0.76 (0.70 to 0.82)"),
+        (0.76, float("nan"), "was 0.800 (0.780 to 0.820) and is now 0.760"),
+        (0.8, 0.02, "stayed at 0.800 (0.780 to 0.820)"),
+    ],
+)
+def test_a_score_rises_or_falls_only_beyond_its_margin(now, margin, said):
     kept = reportgen.load(Path(__file__).with_name("format1"))
     scores = kept.table("performance")
     old, new = (
-        Report(replace(kept, tables=kept.tables | {"performance": scores.assign(estimate=auc)})) for auc in (0.8, 0.76)
+        Report(replace(kept, tables=kept.tables | {"performance": table}))
+        for auc, half in ((0.8, 0.02), (now, margin))
+        for table in [scores.assign(estimate=auc, ci_low=auc - half, ci_high=auc + half)]
     )
-    assert opening(old, new, []) == "The same number of people. No conclusion changed. AUC fell from 0.80 to 0.76."
+    assert opening(old, new, []) == f"The same number of people. No conclusion changed. AUC {said}."
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,21 @@ def _where(report: Report, row: Row, model: bool = True) -> str | None:
     return ", ".join(part for part in parts if part) or None
 
 
+def score_texts(before: Row, now: Row) -> list[str]:
+    """Both with their intervals, to the decimals that the wider one supports."""
+    width = max((row.ci_high - row.ci_low for row in (before, now) if has_interval(row)), default=0)
+    decimals = formats.decimals_for(width, 2) if width > formats.EXACT else None
+    return [marked(row, formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)) for row in (before, now)]
+
+
+def has_interval(row: Row) -> bool:
+    return formats.known(row.ci_low) and formats.known(row.ci_high)
+
+
 def performance(old: Report, new: Report) -> Table:
     rows = []
     for *both, row in _paired(old.rows("performance"), new.rows("performance"), "outcome", "site", "model", "metric"):
-        texts = [marked(each, formats.interval(each.estimate, each.ci_low, each.ci_high)) for each in both]
+        texts = score_texts(*both)
         if texts[0] != texts[1]:
             rows.append([Cell(metric_name(row.metric), note=_where(new, row)), *map(stacked, texts)])
     return Table(["Measure", "Before (95% CI)", "Now (95% CI)"], rows)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.changes.conclusions import Change
+from reportgen.site.changes.numbers import has_interval, score_texts
 from reportgen.site.findings.models import best_model, quality
 from reportgen.site.findings.population import counted_as
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import words
 
 MOST_NAMED = 3
 SINGULAR = {"people": "person", "rows": "row", "runs": "run"}
@@ -47,12 +49,21 @@ def _scores(old: Report, new: Report) -> Iterator[str]:
         if None in (before.estimate, now.estimate):
             continue
         score = words(outcome).score.name + (f" for {outcome.label}" if len(new.outcomes) > 1 else "")
-        start, end = (formats.fixed(row.estimate, 2) for row in (before, now))
+        start, end = score_texts(before, now)
         if start == end:
-            yield f"{score} stayed at {marked(now, end)}."
+            yield f"{score} stayed at {end}."
+        elif not (has_interval(before) and has_interval(now)):
+            yield f"{score} was {start} and is now {end}."
+        elif abs(now.estimate - before.estimate) <= _margin(before, now):
+            yield f"{score} did not clearly change: it was {start} and is now {end}."
         else:
-            way = "rose" if now.estimate > before.estimate else "fell"
-            yield f"{score} {way} from {marked(before, start)} to {marked(now, end)}."
+            yield f"{score} {'rose' if now.estimate > before.estimate else 'fell'} from {start} to {end}."
+
+
+def _margin(before: Row, now: Row) -> float:
+    """Of their difference, as if they were independent: a release does not say who is in both."""
+    lower, higher = sorted((before, now), key=lambda row: row.estimate)
+    return math.hypot(lower.ci_high - lower.estimate, higher.estimate - higher.ci_low)
 
 
 def _score(report: Report, outcome: Variable) -> Row:

@@ -32,6 +32,14 @@ def level_text(factor: Variable, level: str | float) -> str:
     return short.replace("-", "−") if len(short) <= 7 else formats.number(value, 4)
 
 
+def bin_position(x: float, positions: list[float]) -> str:
+    """No finer than half the way to the next bin, since the runs in a bin lie all over it."""
+    gap = min((abs(other - x) for other in positions if other != x), default=x)
+    decimals = formats.decimals_for(gap / 2, 1)
+    rounded = round(x, decimals)
+    return formats.number(rounded, digits=1 + decimals - formats.decimals_for(rounded, 1))
+
+
 def typed_text(value: float) -> str:
     return f"{value:.12g}".replace("-", "−")
 
@@ -190,7 +198,7 @@ class Effect:
 
     def level(self, row: Row) -> str:
         if row.x is not None and self.sampled:
-            return f"about {formats.number(row.x)}"
+            return f"about {bin_position(row.x, [each.x for each in self.means])}"
         return level_text(self.factor, row.level if row.x is None else row.x)
 
     @property
