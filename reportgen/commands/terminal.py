@@ -14,6 +14,7 @@ from reportgen.site.findings import factorial
 from reportgen.site.findings.cautions import cautions
 from reportgen.site.formats import counted
 from reportgen.site.question.checks import question_cautions
+from reportgen.site.wording import marked_count
 
 
 class Terminal:
@@ -40,11 +41,11 @@ class Terminal:
 
     def report(self, results: Results) -> None:
         report = Report(results)
-        rows = report.rows("rows")["n"][-1]
+        rows = marked_count(list(report.rows("rows"))[-1])
         features = counted(len(report.features), report.noun)
         reused = sum(bool(timing["cached"]) for timing in results.timings)
         cached = f", {reused} of {len(results.timings)} steps from the cache" if reused else ""
-        self.console.print(f"{results.about.name}: {rows:,.0f} rows, {features}{cached}")
+        self.console.print(f"{results.about.name}: {rows} rows, {features}{cached}")
         warnings = (factorial.cautions if results.about.kind == "factorial" else cautions)(report)
         warnings += [each for outcome in report.outcomes.values() for each in question_cautions(report, outcome)]
         advice = [f"{caution.text} {caution.advice}" for caution in warnings if caution.advice]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.site.pages import render
 from tests.studies_on_disk import cohort, command, write_study
 
 OUTLIER, RARE_LEVEL = 98765.4321, "Leprosy ward"
@@ -76,3 +77,14 @@ def test_with_the_gate_off_every_page_says_so(tmp_path):
     pages = list((tmp_path / "site").rglob("*.html"))
     assert len(pages) > 8
     assert all("Small-cell protection is off" in page.read_text(encoding="utf-8") for page in pages)
+
+
+def test_a_rounded_count_of_people_is_never_given_as_exact():
+    settings = {"privacy": {"round": True}, "methods": {"run": ["summary", "risk_curves"]}}
+    results = reportgen.analyze(data=cohort(388), outcome="died", jobs=1, **settings)
+    pages = [html.decode() for path, html in render(results, jobs=1) if path.endswith(".html")]
+    words = re.sub(r"<script.*?</script>|<[^>]*>", " ", " ".join(pages), flags=re.DOTALL)
+    assert "All (n\u00a0≈\u00a0390)" in words
+    assert re.findall(r".{0,40}(?<![≈\d.])(?<!≈\s)390\b.{0,20}", words) == []
+    smokers = results.table("risk_curves").query("level == 'yes'").iloc[0]
+    assert re.search(rf"yes ≈{smokers.n} ≈{smokers.events} ", words)

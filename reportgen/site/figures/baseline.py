@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.results.report import Report, Row, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.wording import WEIGHTED, WITHHELD, marked, marked_or_withheld, words
+from reportgen.site.wording import WEIGHTED, WITHHELD, count_text, marked, marked_or_withheld, words
 
 SLIGHT = "One under 0.1 in size would be slight."
 GROUPS = ("no event", "event")
@@ -25,18 +25,20 @@ def _summaries(report: Report, outcome: Variable) -> dict[str, list[list[Row]]]:
     return summaries
 
 
+def sized_heading(name: str, group: Row) -> str:
+    sign = "≈" if group.status == "rounded" else "="
+    return name if group.n is None else f"{name} (n\u00a0{sign}\u00a0{formats.count(group.n)})"
+
+
 def _headings(report: Report, outcome: Variable, parts: int) -> list[str]:
-    row = report.totals(outcome)
-    sizes = [
-        row.n,
-        *([row.n - row.events, row.events] if words(outcome).two_groups and row.n == row.rows else [None, None]),
-    ]
-    names = ["All", "Without the outcome", "With the outcome"][:parts]
-    sign = "≈" if row.status == "rounded" else "="
-    return [
-        name if n is None else f"{name} (n\u00a0{sign}\u00a0{formats.count(n)})"
-        for name, n in zip(names, sizes, strict=False)
-    ]
+    totals = report.totals(outcome)
+    adds_up = words(outcome).two_groups and totals.n == totals.rows and totals.events is not None
+    sizes = {
+        "All": totals.n,
+        "Without the outcome": totals.n - totals.events if adds_up else None,
+        "With the outcome": totals.events if adds_up else None,
+    }
+    return [sized_heading(name, Row(totals, n=n)) for name, n in sizes.items()][:parts]
 
 
 def _shown(row: Row, text: str) -> str:
@@ -68,7 +70,7 @@ def _by_level(parts: list[list[Row]]) -> dict[str, list[str]]:
 
 
 def _missing(part: list[Row]) -> str:
-    return WITHHELD if not part or part[0].missing is None else formats.count(part[0].missing)
+    return count_text(part[0], "missing") if part else WITHHELD
 
 
 def distribution(report: Report, outcome: Variable, feature: Variable) -> Table | None:

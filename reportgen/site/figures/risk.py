@@ -18,7 +18,16 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_text
 from reportgen.site.findings.evidence import Evidence
 from reportgen.site.findings.groups import bin_names, risk_rows
-from reportgen.site.wording import WITHHELD, interval_text, marked, outcome_text, subject, summary_title, words
+from reportgen.site.wording import (
+    WITHHELD,
+    interval_text,
+    marked,
+    marked_count,
+    outcome_text,
+    subject,
+    summary_title,
+    words,
+)
 
 HEIGHT = 340
 UNMEASURED = "Not measured"
@@ -48,7 +57,7 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
     names = bin_names(groups, limited, feature.whole) if numeric else [row.level for row in groups]
     rows, names = ([*groups, unmeasured], [*names, UNMEASURED]) if unmeasured else (groups, names)
     texts = [_estimate(outcome, row) for row in rows]
-    tips = [f"{name}\n{text}, n = {formats.count(row.n)}" for name, text, row in zip(names, texts, rows, strict=True)]
+    tips = [f"{name}\n{text}, n = {marked_count(row)}" for name, text, row in zip(names, texts, rows, strict=True)]
     overall = report.totals(outcome).estimate
     what = f"the {words(outcome).summary}"
     if numeric:
@@ -71,9 +80,9 @@ def risk_figure(report: Report, item: Evidence) -> Figure | None:
     if any(row.status != "exact" for row in rows):
         guide += " Some numbers are withheld or rounded, because they would reveal very few people."
 
-    columns = {"n": [formats.count(row.n) for row in rows]}
+    columns = {"n": [marked_count(row) for row in rows]}
     if report.totals(outcome).events is not None:
-        columns["Events"] = [formats.count(row.events) for row in rows]
+        columns["Events"] = [marked_count(row, "events") for row in rows]
     columns[f"{formats.capital(words(outcome).summary)} (95% CI)"] = texts
     if _has_ratios(rows):
         columns["Log ratio"] = [formats.fixed(row.log_ratio, 2) for row in rows]
@@ -145,7 +154,7 @@ def _curve(report: Report, item: Evidence, rows: list[Row], tips: list[str], ove
 def _ratio_tip(tip: str, row: Row) -> str:
     group = tip.rpartition("\n")[0]
     ratio = formats.interval(row.log_ratio, row.log_ratio_low, row.log_ratio_high, 2)
-    return f"{group}\nLog ratio {ratio}, n = {formats.count(row.n)}"
+    return f"{group}\nLog ratio {ratio}, n = {marked_count(row)}"
 
 
 def _points(

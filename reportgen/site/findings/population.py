@@ -54,7 +54,7 @@ def _rows(report: Report, outcome: Variable) -> str:
     totals, read = report.totals(outcome), report.rows("rows").first.n
     studied = f"{marked_count(totals)} {counted_as(report)}"
     if totals.n != totals.rows:
-        studied = f"{formats.count(totals.n)} people, with {formats.count(totals.rows)} rows"
+        studied = f"{marked_count(totals)} people, with {marked_count(totals, 'rows')} rows"
     if report.study.get("data", {}).keys() & {"collapse", "series"} and read != totals.rows:
         return f"The study covers {studied}, each summarised in one row."
     if totals.status == "rounded":  # a difference from the rows read may be the rounding's alone

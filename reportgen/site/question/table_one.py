@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
-from reportgen.site.figures.baseline import count_and_share, mean_text, median_text
+from reportgen.site.figures.baseline import count_and_share, mean_text, median_text, sized_heading
 from reportgen.site.question.fits import YES_NO, exposure_of, group_name, p_text, regressions
 from reportgen.site.wording import ROUNDED, WEIGHTED, WITHHELD, marked_count
 
@@ -49,13 +49,9 @@ def _table(report: Report, outcome: Variable, names: list[str], caption: str) ->
         smd = formats.fixed(test.estimate, 2)
         rows += [[*first, smd, p_text(test) + marks.get(test.test, "")], *([*row, "", ""] for row in others)]
 
-    def heading(name: str, row: Row) -> str:
-        sign = "≈" if row.status == "rounded" else "="
-        return name if row.n is None else f"{name} (n\u00a0{sign}\u00a0{formats.count(row.n)})"
-
-    totals = [heading("All", report.totals(outcome))] if overall else []
+    totals = [sized_heading("All", report.totals(outcome))] if overall else []
     names_of_groups = [row.group for row in groups]
-    levels = [heading(group_name(exposure, row.group, names_of_groups), row) for row in groups]
+    levels = [sized_heading(group_name(exposure, row.group, names_of_groups), row) for row in groups]
     unknown = report.rows("summary", outcome=outcome.name, feature=exposure.name).first.missing
     note = formats.sentences(
         "Shares are of those with a value.",

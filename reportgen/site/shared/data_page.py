@@ -15,7 +15,7 @@ from reportgen.site.figures.correlations import correlations, near_duplicates
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
 from reportgen.site.question.table_one import other_characteristics
-from reportgen.site.wording import value_text, words
+from reportgen.site.wording import marked_count, value_text, words
 
 MOST_BARS = 20
 ROLES = {
@@ -53,7 +53,7 @@ def _outcomes(report: Report) -> Table:
         read_as = f"{said.kind}; the event is {row.event}" if row.event else said.kind
         without = None if None in (row.rows, analysed) else analysed - row.rows
         overall = f"{formats.capital(said.summary)} {value_text(said.observed, row.estimate, 1)}"
-        rows.append([outcome.label, read_as, formats.count(row.rows), formats.count(without), overall])
+        rows.append([outcome.label, read_as, marked_count(row, "rows"), formats.count(without), overall])
     return Table(
         ["Outcome", "Read as", "Recorded", "Not recorded", "Overall"], rows, "How each outcome was read", text=[1]
     )
