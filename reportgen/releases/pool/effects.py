@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from reportgen.privacy.names import MERGED_LEVELS
 from reportgen.releases.pool.conversion import FEATURE, FIT, NUMBERS, implied_correlations, one_reference, one_step
 from reportgen.releases.pool.random_effects import LIMITS, pooled_by
 from reportgen.releases.pool.sites import Site, conflict, refuse_conflicts, stacked
@@ -15,8 +16,6 @@ from reportgen.stats.inference import q_values
 COMPARISON = ["outcome", "analysis", "feature", "level"]
 ANALYSIS = ("model", "adjusted", "imputed")
 """The keys that tell one regression of a feature from another, where a table has them."""
-MIXED_LEVEL = "Other (merged)"
-"""It stands for other levels at each site."""
 FIX = "Each site must set the same unit and type for the feature in its study file, or exclude it, and build again."
 ABSENT = "Not in this site's results."
 NO_LEVEL = "This level is absent here, or was merged with another to protect a few people."
@@ -51,13 +50,17 @@ def pooled_effects(
     return POOLED[table].conform(both.filter(POOLED[table].columns))
 
 
+def site_adjusters(site: Site, table: str) -> tuple[str, ...]:
+    given = next((each.options.get("adjust") for each in site.results.about.methods if each.name == table), None)
+    return tuple(sorted(set(map(str, given)))) if isinstance(given, list) else ()
+
+
 def adjusters(sites: list[Site], table: str) -> tuple[list[str], list[str]]:
     """The commonest set of adjusters, and the sites that used it."""
     users: dict[tuple[str, ...], list[str]] = {}
     for site in sites:
-        given = next((each.options.get("adjust") for each in site.results.about.methods if each.name == table), None)
-        if given and isinstance(given, list):
-            users.setdefault(tuple(sorted(set(map(str, given)))), []).append(site.name)
+        if own := site_adjusters(site, table):
+            users.setdefault(own, []).append(site.name)
     names, alike = max(users.items(), key=lambda item: len(item[1]), default=((), []))
     return (list(names), alike) if len(alike) > 1 else ([], [])
 
@@ -103,8 +106,11 @@ def _refuse_other_definitions(rows: pd.DataFrame) -> None:
 
 
 def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
-    """Only the rows that compare a named level with the common reference, or that have no level."""
-    named = rows["level"].ne(MIXED_LEVEL) & rows["reference"].ne(MIXED_LEVEL)
+    """Only the rows that compare a named level with the common reference, or that have no level.
+
+    The merged level stands for other levels at each site.
+    """
+    named = rows["level"].ne(MERGED_LEVELS) & rows["reference"].ne(MERGED_LEVELS)
     kept = (rows["reference"].eq(rows["wanted"]) & named) | ((rows["kind"] == "number") & rows["wanted"].isna())
     # A feature with no usable row anywhere keeps one, to say why.
     lost = ~kept.groupby([rows["outcome"], rows["feature"], rows["analysis"]]).transform("any")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, printable, quoted
 from reportgen.pipeline.versions import versions
-from reportgen.releases.pool.effects import adjusters, pooled_effects
+from reportgen.releases.pool.effects import adjusters, pooled_effects, site_adjusters
 from reportgen.releases.pool.paragraphs import method_records
 from reportgen.releases.pool.ranks import rank_tables
 from reportgen.releases.pool.regressions import TABLE, stated_alike
@@ -147,7 +147,7 @@ def _notices(sites: list[Site], tables: list[str], lonely: list[str]) -> list[st
         notices.append(f"Estimates are weighted at {where}. The overall figure averages the sites by their rows.")
     for table in tables:
         alike = adjusters(sites, table)[1]
-        adjusting = [site.name for site in sites if adjusters([site, site], table)[0]]
+        adjusting = [site.name for site in sites if site_adjusters(site, table)]
         if odd := [name for name in adjusting if name not in alike]:
             notices.append(
                 f"The adjusted estimates of {listed(odd, 8)} are left out, because they allow for other features than "

@@ -136,6 +136,16 @@ def shift(before: Row, now: Row) -> Shift:
     return Shift(0, errors, "Stronger" if abs(new) > abs(old) else "Weaker")
 
 
+class ChangedEffect(NamedTuple):
+    """One effect in both releases."""
+
+    before: Row
+    now: Row
+    step: float | None
+    texts: list[str]
+    shift: Shift
+
+
 def _effects(
     old: Report, new: Report, outcome: Variable, pairs: Iterable[tuple[Row, Row, Row]], where: str = ""
 ) -> list[Figure | Table | None]:
@@ -145,19 +155,17 @@ def _effects(
         step = step_of(new, row.feature) or step_of(old, row.feature) or row.step
         texts = [effect_text(each, outcome, step) for each in (before, now)]
         if row.get("site") is None and texts[0] != texts[1]:
-            changed.append((shift(before, now), before, now, step, texts))
-    changed.sort(key=lambda each: each[0], reverse=True)
+            changed.append(ChangedEffect(before, now, step, texts, shift(before, now)))
+    changed.sort(key=lambda each: each.shift, reverse=True)
     rows, drawn = [], []
-    for change, before, now, step, texts in changed[:MOST_LISTED]:
-        row = now or before
+    for each in changed[:MOST_LISTED]:
+        row = each.now or each.before
         feature = new.features.get(row.feature) or old.features[row.feature]
-        steps = dict.fromkeys(contrast(each, feature, step) for each in (before, now) if each.coef is not None)
-        comparison = "; now ".join(steps) + _analysis(row)
-        rows.append([Cell(feature.label, note=comparison), *map(stacked, texts), Cell(change.name)])
-        if change.errors:
-            drawn.append(
-                (f"{feature.label}, {comparison}", [per_step(each, outcome, step) for each in (before, now)], texts)
-            )
+        given = [side for side in (each.before, each.now) if side.coef is not None]
+        comparison = "; now ".join(dict.fromkeys(contrast(side, feature, each.step) for side in given)) + _analysis(row)
+        rows.append([Cell(feature.label, note=comparison), *map(stacked, each.texts), Cell(each.shift.name)])
+        if each.shift.errors:
+            drawn.append((f"{feature.label}, {comparison}", each))
     about = f"{words(outcome).effect}s for {outcome.label} {where}".strip()
     note = f"Clear means a {'p' if where else 'q'}-value under {LEVEL}. "
     note += "Much the same means a shift of less than half a standard error."
@@ -167,18 +175,17 @@ def _effects(
     return [_figure(outcome, drawn[:MOST_DRAWN], about), table]
 
 
-def _figure(outcome: Variable, drawn: list[tuple[str, list[Any], list[str]]], about: str) -> Figure | None:
-    """`drawn` has each row's label, and its two estimates with their intervals, as numbers and as text."""
+def _figure(outcome: Variable, drawn: list[tuple[str, ChangedEffect]], about: str) -> Figure | None:
+    """`drawn` has each effect with its label."""
     if not drawn:
         return None
-    series = ["Before", "Now"]
-    marks = [
-        Mark(i, *values[j], tip=f"{label}\n{when}: {texts[j]}", series=j)  # type: ignore[misc]
-        for i, (label, values, texts) in enumerate(drawn)
-        for j, when in enumerate(series)
-    ]
-    chart = effect_chart(outcome, [label for label, _, _ in drawn], marks, series=series)
-    table = Table(["Feature", *series], [[label, *texts] for label, _, texts in drawn])
+    series, marks = ["Before", "Now"], []
+    for i, (label, each) in enumerate(drawn):
+        for j, row in enumerate((each.before, each.now)):
+            tip = f"{label}\n{series[j]}: {each.texts[j]}"
+            marks.append(Mark(i, *per_step(row, outcome, each.step), tip=tip, series=j))
+    chart = effect_chart(outcome, [label for label, _ in drawn], marks, series=series)
+    table = Table(["Feature", *series], [[label, *each.texts] for label, each in drawn])
     return Figure(f"{about} that changed most", chart, "Bars are 95% intervals.", table, "changes")
 
 

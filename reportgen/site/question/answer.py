@@ -115,8 +115,11 @@ def _of_other_fits(fits: list[Fit], exposure: Variable) -> Finding | None:
     agree = all(_agree(first, fit, exposure) for fit in others.values())
     which = "analyses come" if len(others) > 1 else "analysis comes"
     headline = f"The other {which} to the same verdict." if agree else "The verdict depends on the analysis."
-    detail = [f"{name} ({fit.size()}): {estimates_text(fit, exposure)}." for name, fit in others.items()]
-    return Finding(headline, " ".join(detail).replace(" ():", ":"), topic="sensitivity")
+    detail = []
+    for name, fit in others.items():
+        size = f" ({fit.size()})" if fit.size() else ""
+        detail.append(f"{name}{size}: {estimates_text(fit, exposure)}.")
+    return Finding(headline, " ".join(detail), topic="sensitivity")
 
 
 def _agree(one: Fit, other: Fit, term: Variable) -> bool:
