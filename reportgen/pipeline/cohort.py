@@ -12,7 +12,7 @@ from reportgen.data.tallies import outcome_tally
 from reportgen.outcomes.outcome import Outcome, has_any
 from reportgen.outcomes.tally import Tally
 from reportgen.privacy.cohort import reportable
-from reportgen.privacy.people import EVERYONE, Basis, People, among, in_class
+from reportgen.privacy.people import EVERYONE, Basis, in_class, with_event
 from reportgen.study.settings import Study
 
 
@@ -41,7 +41,7 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
     for outcome in data.outcomes:
         spec, everyone = specs[outcome.column], _tallied(data, outcome)
         label = spec.label or from_file[spec.column].label or spec.column
-        counts = {"n": EVERYONE} | ({"events": _events(everyone)} if outcome.kind.has_events else {})
+        counts = {"n": EVERYONE} | ({"events": events} if (events := with_event(everyone.sample.outcome)) else {})
         risk = in_class("event"), EVERYONE
         rows.append(
             {
@@ -61,12 +61,6 @@ def outcomes_table(data: Dataset, study: Study) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
-
-
-def _events(everyone: Tally) -> People:
-    """Over all of follow-up, which may go on past the horizon."""
-    outcome = everyone.sample.outcome
-    return in_class("event") if outcome.horizon is None else among("any event", outcome.values == 1)
 
 
 def _plural(unit: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reportgen.outcomes.outcome import Outcome
 from reportgen.stats.arrays import Array
 
 
@@ -54,6 +55,13 @@ def in_class(name: str) -> People:
 def among(name: str, rows: Array) -> People:
     """The rows of a mask. Give one name to groups that a reader could add up, such as those at risk at each time."""
     return EVERYONE if rows.all() else People((Condition(name, np.packbits(rows).tobytes()),))
+
+
+def with_event(outcome: Outcome) -> People | None:
+    """Over all of follow-up, which may go on past the horizon. None for an outcome that has no events."""
+    if not outcome.kind.has_events:
+        return None
+    return in_class("event") if outcome.horizon is None else among("any event", outcome.values == 1)
 
 
 @dataclass(eq=False)

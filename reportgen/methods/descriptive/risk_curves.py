@@ -17,7 +17,7 @@ from reportgen.outcomes.curve import spline
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.privacy.people import Basis, in_class
 from reportgen.privacy.profile import Profile
-from reportgen.study.settings import Section
+from reportgen.study.section import Section
 
 SPLINE_POINTS = 30
 EVENTS = in_class("event")

@@ -11,7 +11,6 @@ from reportgen.methods.question.design import Design, Term, term_of, values_of
 from reportgen.methods.question.solving import undetermined
 from reportgen.methods.subgroups import check_split
 from reportgen.outcomes.tally import Tally, each_row
-from reportgen.privacy.people import People, among, in_class
 from reportgen.results.question_tables import CRUDE
 from reportgen.stats.splines import FEWEST_SPLINE_VALUES
 from reportgen.study.section import Section
@@ -36,14 +35,6 @@ def question_of(study: Study) -> Question | None:
     if not (study.exposure or study.regressions):
         return None
     return Question(exposure=study.exposure, subgroups=study.subgroups, regressions=study.regressions)
-
-
-def with_event(data: Dataset) -> People | None:
-    """Over all of follow-up, which may go on past the horizon. None for an outcome that has no events."""
-    outcome = data.outcome
-    if not outcome.kind.has_events:
-        return None
-    return in_class("event") if outcome.horizon is None else among("any event", outcome.values == 1)
 
 
 def check_question(data: Dataset, question: Question) -> None:

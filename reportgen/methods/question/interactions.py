@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.methods.contract import Row
-from reportgen.methods.question.asked import with_event
 from reportgen.methods.question.regression import Cohort, Regression, compared
 from reportgen.methods.question.solving import Fits
 from reportgen.methods.regression.associations import effect_columns, step_columns
 from reportgen.methods.subgroups import Subgroup, subgroups_of
 from reportgen.outcomes.kind import ONE_CLUSTER
-from reportgen.privacy.people import Basis, People
+from reportgen.privacy.people import Basis, People, with_event
 from reportgen.privacy.profile import TOO_FEW, Group
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import Effect, no_effect, wald
@@ -146,7 +145,7 @@ def _counts(
     regression: Regression, i: int, index: Array, people: People, arms: tuple[Group, ...]
 ) -> tuple[Row, dict[str, People]]:
     """The row's counts, and whom each is of."""
-    numbers, counts, events = {"n": regression.rows(index).people()}, {"n": people}, with_event(regression.data)
+    numbers, counts, events = {"n": regression.rows(index).people()}, {"n": people}, with_event(regression.data.outcome)
     for column, arm in zip(("exposed", "unexposed"), arms, strict=False):
         rows = regression.rows(regression.at(i, arm, index))
         numbers[column], counts[column] = rows.people(), arm.people & people

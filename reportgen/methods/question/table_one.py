@@ -12,10 +12,10 @@ from reportgen.data.dataset import Dataset
 from reportgen.methods.contract import Context, Method, Row, Tables, observational
 from reportgen.methods.descriptive.summary import number_columns, share
 from reportgen.methods.phrases import Account, Label
-from reportgen.methods.question.asked import Question, question_of, with_event
+from reportgen.methods.question.asked import Question, question_of
 from reportgen.methods.subgroups import Subgroup, check_split, subgroups_of
 from reportgen.outcomes.tally import Tally, each_row, tally
-from reportgen.privacy.people import Basis, in_class
+from reportgen.privacy.people import Basis, in_class, with_event
 from reportgen.privacy.profile import Profile
 from reportgen.stats import group_differences as differences
 from reportgen.stats.arrays import Array
@@ -119,7 +119,7 @@ def _of_levels(rows: Tally, arm: Array, level: Array, rng: np.random.Generator) 
 def _outcome_row(context: Context, arm: Subgroup) -> Row:
     rows, counts = each_row(context.data.sample, np.flatnonzero(arm.rows)), {"n": arm.people}
     row = _summary(rows) | {"n": rows.people()}
-    if events := with_event(context.data):
+    if events := with_event(context.data.outcome):
         counts["events"], row["events"] = arm.people & events, rows.people_with_event()
     risk = arm.people & in_class("event"), arm.people
     return row | {"basis": Basis(counts, outcomes_of=(arm.people,), recount=_summary, risk=risk)}

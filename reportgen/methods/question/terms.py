@@ -9,12 +9,11 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.methods.contract import Row
-from reportgen.methods.question.asked import with_event
 from reportgen.methods.question.regression import Cohort, Regression, compared
 from reportgen.methods.question.solving import Fits
 from reportgen.methods.regression.associations import effect_columns, step_columns
 from reportgen.methods.regression.level_pairs import MOST_PAIRED
-from reportgen.privacy.people import Basis
+from reportgen.privacy.people import Basis, with_event
 from reportgen.stats.estimates import Test
 from reportgen.stats.regression import NotEstimable
 
@@ -26,7 +25,7 @@ Named = tuple[str, Row]
 def fit_row(regression: Regression, cohort: Cohort) -> Row:
     rows, counts = regression.rows(cohort.index), {"n": cohort.people}
     row = {"parameters": sum(term.width for term in regression.terms), "n": rows.people()}
-    if events := with_event(regression.data):
+    if events := with_event(regression.data.outcome):
         counts["events"], row["events"] = cohort.people & events, rows.people_with_event()
     return row | {"imputations": regression.spec.impute if cohort.imputed else None, "basis": Basis(counts)}
 
