@@ -34,7 +34,7 @@ def starter_text(look: FirstLook, relative: Callable[[str], str], exposure: str 
         data,
         _derive(look),
         _outcomes(look),
-        _features(look),
+        _features(look, exposure),
         _regression(look, exposure),
         _closing(look),
     )
@@ -155,14 +155,16 @@ def _outcomes(look: FirstLook) -> Iterator[str]:
             yield _setting("horizon", outcome.horizon, "risks are given at this time")
 
 
-def _features(look: FirstLook) -> Iterator[str]:
+def _features(look: FirstLook, exposure: str | None) -> Iterator[str]:
     features = look.dataset.features
     marked = [f for f in features if f.name in look.coded or f.name in look.sentinels][:_MOST_HINTS]
     settled = look.study.features
     marked = [f for f in marked if f.name not in settled]
     example = next((f for f in features if f.numeric and f not in marked and f.name not in settled), None)
     category = min(
-        (f for f in features if f.levels and f.name not in settled), key=lambda f: f.kind == "binary", default=None
+        (f for f in features if f.levels and f.name not in settled and f not in marked),
+        key=lambda f: (f.name != exposure, f.kind == "binary"),
+        default=None,
     )
     yield "\n# Any feature can have a table of options. Each table is optional."
     for name, spec in settled.items():
@@ -176,14 +178,21 @@ def _features(look: FirstLook) -> Iterator[str]:
             yield _setting("missing", look.sentinels[feature.name], 'likely sentinel: does it mean "not known"?')
         if feature.name in look.coded:
             yield _setting("type", "category", "likely coded category: are these numbers codes?")
-            yield '# labels = { 1 = "LABEL", 2 = "LABEL" }'.ljust(38) + "  # what each code stands for"
+            yield _labels(["1", "2"])
     if example:
         yield from _number_options(example.name, look.dataset, look.study.factorial)
     if category:
         yield f"\n{feature_table(category.name)}"
         yield _setting("reference", category.levels[category.reference], "the level that the others are compared with")
-        if len(category.levels) <= 8:
+        if all(level.isdecimal() for level in category.levels):
+            yield _labels(category.levels[:8])
+        elif len(category.levels) <= 8:
             yield _setting("levels", category.levels, "their order")
+
+
+def _labels(codes: Sequence[str]) -> str:
+    pairs = ", ".join(f'{toml_key(code)} = "LABEL {code}"' for code in codes)
+    return f"# labels = {{ {pairs} }}".ljust(38) + "  # what each code stands for"
 
 
 def _number_options(name: str, dataset: Dataset, factorial: bool) -> Iterator[str]:

@@ -30,7 +30,7 @@ _EXAMPLES = {
     "features": '[features.Age] with unit = "years"; or under [data], features = ["Age", "Sex"]',
     "keep": 'keep = [{ column = "Age", min = 18 }]',
     "range": "range = [0, 10]",
-    "levels": 'levels = ["low", "high"], as the table spells them',
+    "levels": 'levels = ["low", "high"], as the table spells them; or to name codes, labels = { 1 = "low" }',
     "labels": 'labels = { 1 = "Male", 2 = "Female" }',
     "derive": '[derive] with bmi = "weight / (height / 100) ** 2"',
     "separator": 'separator = ";", or "\\t" for tabs',

@@ -188,3 +188,14 @@ def test_a_bad_time_gets_advice_that_works_with_no_study_file_yet(tmp_path):
     text = path.read_text().replace("\n[data]", f"\n[data]\n{keep}")
     path.write_text(text.replace("\n[[outcomes]]", '\n[[outcomes]]\ntime = "t"'))
     assert len(read_dataset(load_study(path))) == 89
+
+
+def test_a_coded_exposure_is_offered_labels_that_work(tmp_path, cohort):
+    cohort.assign(arm=[1, 1, 2, 2] * 50).to_csv(tmp_path / "stays.csv", index=False)
+    path = tmp_path / "s.toml"
+    options = ["--outcome", "died", "--exposure", "arm", "--out", str(path)]
+    assert CliRunner().invoke(app, ["init", str(tmp_path / "stays.csv"), *options]).exit_code == 0
+    start, table, rest = path.read_text().partition("[features.arm]")
+    path.write_text(start + table + re.sub("# (?=labels|reference)", "", rest))
+    (arm,) = (feature for feature in read_dataset(load_study(path)).features if feature.name == "arm")
+    assert arm.levels == ("LABEL 1", "LABEL 2")

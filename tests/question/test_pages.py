@@ -109,3 +109,14 @@ def test_a_p_value_from_rounded_counts_is_marked_as_they_are():
     rounded = ask(frame, terms=[], exposure="sex", subgroups=["treated"], min_cell=5, privacy={"round": True})
     assert re.search(r", p ≈ 0\.\d", said(rounded))
     assert "p = " not in said(rounded)
+
+
+def test_a_term_is_said_to_have_gaps_only_where_it_has():
+    frame = gappy(202)
+    frame["died"] = np.where(frame.treated, frame.died, frame.groupby("treated").cumcount() < 6)
+    frame.loc[frame.index[(frame.ward == "A") & (frame.died == 1)][3:], "ward"] = "B"  # so that ward is rounded
+    results = ask(frame, terms=["treated", "age", "ward"], min_cell=5)
+    crude = results.table("regressions").query("feature == 'ward' and not adjusted")
+    assert 200 in set(crude.n)
+    page = dict(render(results))["index.html"].decode()
+    assert re.findall(r"known for ≈?(\d+)", page) in (["161"], ["160"])

@@ -37,9 +37,10 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     spline = any(fit.rows(feature=term.name).first.spline for fit in fits)
 
     crude, everyone = fits[0].rows(feature=term.name).first, fits[0].report.totals(fits[0].outcome)
-    least_gap = 1 if everyone.status == "exact" else fits[0].report.about.min_cell  # a smaller one may be rounding
+    exact = everyone.status == crude.status == "exact"
+    least_gap = 1 if exact else fits[0].report.about.min_cell  # a smaller one may be rounding
     fewer = crude.n and everyone.n and everyone.n - crude.n >= least_gap
-    measured = f"{count_text(crude)} have it" if fewer else None
+    measured = f"known for {count_text(crude)}" if fewer else None
 
     def figures(compared: str) -> list[str]:
         texts = []
@@ -82,7 +83,7 @@ def _note(fit: Fit, fits: list[Fit], rounded: bool) -> str:
         f"{regression}{', weighted' if fit.report.weights else ''}.",
         "cluster" in fit.report.study.get("data", {}) and "Intervals allow for clusters.",
         fit.adjusted
-        and "Crude figures take each term alone, on all who have it; adjusted ones allow for all the others.",
+        and "Crude figures take each term alone, on all for whom it is known; adjusted ones allow for all the others.",
         fit.imputed and f"Imputed figures combine {formats.count(fit.whole.imputations)} imputations.",
         tests and f"A p-value beside a term’s name tests it as a whole ({named} test).",
         any(row.spline for row in rows) and "A spline’s rows compare its quartiles with its median.",
