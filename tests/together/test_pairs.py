@@ -65,6 +65,7 @@ def test_options_work_together(chosen, tmp_path):
     faults = [*unheard(results, chosen), *unfit_words(pages), *unsaid(pages["index.html"], chosen)]
     if "round" in chosen:
         faults += unrounded(results)
+        faults += re.findall(r"\b[Oo]n (?:the )?\d+ people", pages["index.html"])  # it lacks its ≈
     if "weights" in chosen:
         faults += unmoved(results, study, "weights", "estimate")
     # Within clusters or blocks of time, ids change no interval.
