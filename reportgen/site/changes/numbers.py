@@ -76,18 +76,18 @@ def _absolute(old: Report, new: Report, outcome: Variable) -> Table:
     for *both, row in _paired(before, now, *EFFECT_KEYS, "reference", "metric"):
         texts = [contrast_text(outcome, each) for each in both]
         if row.metric.endswith("_difference") and texts[0] != texts[1]:
-            name = Cell(new.label(row.feature), note=f"{row.level} vs {row.reference}{_analysis(row)}")
+            name = Cell(new.label(row.feature), note=f"{row.level} vs {row.reference}{_analysis(new, row)}")
             rows.append([name, *map(stacked, texts)])
     caption = f"Differences in {said.summary} for {outcome.label}" + ", in percentage points" * said.observed.percent
     return Table(["Exposure", "Before (95% CI)", "Now (95% CI)"], rows, caption)
 
 
-def _analysis(row: Row) -> str:
+def _analysis(report: Report, row: Row) -> str:
     parts = [
         "adjusted" if row.adjusted else row.get("model") and "crude",
         row.get("imputed") and "imputed",
         row.get("model") and row.adjusted and f"in “{row.model}”",
-        row.get("subgroup_level") and f"where {row.subgroup} is {row.subgroup_level}",
+        row.get("subgroup_level") and f"where {report.label(row.subgroup)} is {row.subgroup_level}",
     ]
     return "".join(f", {part}" for part in parts if part)
 
@@ -162,7 +162,9 @@ def _effects(
         row = each.now or each.before
         feature = new.features.get(row.feature) or old.features[row.feature]
         given = [side for side in (each.before, each.now) if side.coef is not None]
-        comparison = "; now ".join(dict.fromkeys(contrast(side, feature, each.step) for side in given)) + _analysis(row)
+        comparison = "; now ".join(dict.fromkeys(contrast(side, feature, each.step) for side in given)) + _analysis(
+            new, row
+        )
         rows.append([Cell(feature.label, note=comparison), *map(stacked, each.texts), Cell(each.shift.name)])
         if each.shift.errors:
             drawn.append((f"{feature.label}, {comparison}", each))
