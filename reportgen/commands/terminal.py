@@ -16,6 +16,11 @@ from reportgen.site.formats import counted
 from reportgen.site.question.checks import question_cautions
 from reportgen.site.wording import marked_count
 
+ROUNDED_GROUPS = (
+    "Table 1's group sizes are rounded (≈), since exact counts would give away a few people. For exact figures, in a "
+    "report as confidential as the data, set min_cell = 1 under [privacy] and build into another --out."
+)
+
 
 class Terminal:
     def __init__(self) -> None:
@@ -49,5 +54,7 @@ class Terminal:
         warnings = (factorial.cautions if results.about.kind == "factorial" else cautions)(report)
         warnings += [each for outcome in report.outcomes.values() for each in question_cautions(report, outcome)]
         advice = [f"{caution.text} {caution.advice}" for caution in warnings if caution.advice]
+        if "rounded" in report.rows("summary_by_exposure_groups")["status"]:
+            advice.append(ROUNDED_GROUPS)
         for text in dict.fromkeys([*advice, *results.private_notices]):
             self.console.print(f"  Warning: {text}", style="yellow")

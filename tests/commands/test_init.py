@@ -199,3 +199,11 @@ def test_a_coded_exposure_is_offered_labels_that_work(tmp_path, cohort):
     path.write_text(start + table + re.sub("# (?=labels|reference)", "", rest))
     (arm,) = (feature for feature in read_dataset(load_study(path)).features if feature.name == "arm")
     assert arm.levels == ("LABEL 1", "LABEL 2")
+
+
+def test_switching_to_a_suggested_summary_of_a_series_brings_no_warning(tmp_path):
+    steps = [(run, run % 4, day, (run + 3) * (9 - day)) for run in range(12) for day in range(8)]
+    path = start(tmp_path, pd.DataFrame(steps, columns=["run", "dose", "day", "cells"]), ["cells"], factorial=True)
+    text = path.read_text().replace("# cells_peak", "cells_peak").replace('column = "cells"', 'column = "cells_peak"')
+    path.write_text(text)
+    assert "cells_peak: a number" in (said := checkup(path)) and "Left out, since" not in said

@@ -69,7 +69,7 @@ def test_a_stated_target_on_a_grid_reads_as_a_sentence_and_an_unreached_run_miss
     assert (
         finding.headline == "y above 150 is reached in most runs where dose is at least 100 and season is cold or dry."
     )
-    assert "Of the 40 runs there, 100% reach it, against 33% of all runs" in finding.detail
+    assert "Of the 40 runs there, 100% reach it, against 33% of all runs. Of new runs there, expect" in finding.detail
     assert b'data-name="regions"' in dict(render(results))["index.html"]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from reportgen.commands.init import write_starter
+from reportgen.commands.terminal import Terminal
 from reportgen.errors import InputError
 from reportgen.site.pages import render
 from reportgen.study.file import load_study
@@ -120,3 +121,13 @@ def test_a_term_is_said_to_have_gaps_only_where_it_has():
     assert 200 in set(crude.n)
     page = dict(render(results))["index.html"].decode()
     assert re.findall(r"known for ≈?(\d+)", page) in (["161"], ["160"])
+
+
+@pytest.mark.parametrize("min_cell", [1, 5])
+def test_the_author_is_told_how_to_get_an_exact_table_one(min_cell, capsys):
+    frame = cohort(137)
+    frame["died"] = (frame.groupby("treated").cumcount() >= 4 + frame.treated).astype(int)
+    results = ask(frame, terms=[], min_cell=min_cell)
+    Terminal().report(results)
+    rounded = "rounded" in set(results.table("summary_by_exposure_groups").status)
+    assert ("group sizes are rounded" in "".join(capsys.readouterr())) == rounded == (min_cell == 5)

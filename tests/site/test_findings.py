@@ -283,3 +283,11 @@ def test_a_count_is_blamed_only_if_it_is_small(events, expected):
 def test_a_small_study_of_a_mean_blames_its_size():
     table = pd.DataFrame({"rare": np.arange(60) % 5 == 0, "died": np.arange(60) // 5 + 0.5})
     assert "there are too few rows to tell" in said(report_of(table, methods={"run": ["summary", "slopes"]}), "rare")
+
+
+def test_a_models_name_is_quoted_where_it_is_the_subject():
+    models = [{"name": "First day", "kind": "regression", "features": ["age"]}]
+    report = report_of(cohort(600), models=models, methods={"run": ["performance"]})
+    assert re.match(
+        r"The model “First day” predicts [^.]+\. Its AUC is", model_finding(report, report.outcomes["died"]).text
+    )

@@ -21,7 +21,7 @@ def formula_leaks(study: Study, formulas: Mapping[str, Formula]) -> dict[str, st
         if formula.sources & outcomes:
             reasons.setdefault(name, "It is derived from an outcome.")
         elif study.factorial and (formula.summaries or "baseline" in formula.functions):
-            reasons.setdefault(name, RESULT)
+            reasons[name] = RESULT  # it could never be a factor, so leaving it out needs no warning
         # A summary may rest on other rows than the outcome does, as a first value does beside a last.
         elif formula.root.columns and reasons.keys() >= set(formula.root.columns) and not formula.summaries:
             reasons.setdefault(name, "It is derived from the same columns as an outcome.")

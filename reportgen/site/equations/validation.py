@@ -62,6 +62,8 @@ def cohorts(report: Report, outcome: Variable, model: str) -> Blocks:
         here = {row.level: row for row in report.rows("summary", outcome=outcome.name, feature=term.feature)}
         outside = _outside(report.rows("external_ranges", **about, feature=term.feature).first)
         span = None if term.levels else f"range {figure(term.range[0])} to {figure(term.range[1])}"
+        if term.levels and term.feature in report.features and report.features[term.feature].kind == "number":
+            span = "levels there; described as a number here, but scored by its levels"
         rows += _side_by_side(Cell(title_of(report, term), note=span), [theirs(term.feature), here], outside)
     note = (
         "Numbers are means (SD). People outside the range that the equation was developed on were scored like the "

@@ -56,7 +56,7 @@ def design_cautions(tables: Tables, label: Label = _quoted) -> list[Finding]:
         detail = "Traces have gaps there, and the indices need the surrogate model."
         cautions.append(Finding(sentences(missing, _named_gaps(tables, lost, label)), detail))
     if design.kind == "scattered":
-        detail = "Traces are few or none, and the indices are estimates."
+        detail = "So few or none differ in one factor alone, and each factor’s share of the variance is an estimate."
         cautions.append(Finding("The runs do not form a grid.", detail))
         drawn = factors[factors["sampled"].eq(True)]
         if 0 < 2 * len(drawn) <= len(factors):

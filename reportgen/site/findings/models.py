@@ -182,6 +182,9 @@ def model_finding(report: Report, outcome: Variable) -> Finding | None:
     whether = f"the {report.noun}s together predict"
     if column or _reads_some(report, model):
         together, predict, whether = report.model_phrase(model, opening=True), "predicts", f"{label} predicts"
+        if label == model and not column:  # a name such as "First day" is no subject for a sentence
+            together, whether = f"The model “{model}”", f"the model “{model}” predicts"
+        whose = whose if count > 1 else "Its"
     detail = [f"{whose} {_score_is(report, outcome, model)} on {tested}, from {validation}."]
     if verdict == "failed":
         headline = f"{which} failed on the {tested} that it was tested on."

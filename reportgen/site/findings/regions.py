@@ -67,8 +67,9 @@ def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
     how = "is reached in most runs" if min(first.density, first.density_fitted) > MOSTLY else "is most likely"
     detail = (
         f"Of the {formats.count(first.n)} runs there, {formats.percent(first.density_fitted)} reach it, against "
-        f"{overall} of all runs, and they are {formats.percent(first.coverage_fitted)} of all that do. On held-out "
-        f"runs, the same search gives {formats.percent(first.density)} and {formats.percent(first.coverage)}."
+        f"{overall} of all runs. Of new runs there, expect about {formats.percent(first.density)}. The region holds "
+        f"{formats.percent(first.coverage_fitted)} of the runs that reach it ({formats.percent(first.coverage)} of "
+        "held-out ones)."
     )
     if others := regions[1:]:
         more = formats.percent(sum(row.coverage_fitted for row in others))
