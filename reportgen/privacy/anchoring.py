@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from reportgen.privacy.rounding import INTERVAL
 from reportgen.results.gated import Results
 from reportgen.results.schema import Schema
 from reportgen.results.tables import MODELS, schema_of
@@ -23,7 +24,6 @@ from reportgen.stats.inference import Z
 NOTE = "Rounded: an earlier release may differ from this one by very few people."
 DESCRIPTIONS = ("status", "note", "label", "fit", "fragile", "iqr")
 """Keys that can change while the row stays about the same thing."""
-INTERVAL = ("estimate", "ci_low", "ci_high")
 EXPLANATIONS = {name for name in MODELS if not name.startswith(("performance", "coefficients"))}
 """These describe a fitted model, and cannot be solved for a person. Only their counts are rounded."""
 Columns = Callable[[str], Array]

@@ -11,7 +11,7 @@ from reportgen.data.dataset import Dataset, Notice
 from reportgen.errors import InputError
 from reportgen.outcomes.outcome import Sample
 from reportgen.outcomes.tally import each_row
-from reportgen.privacy import dominance, small_cells, weights
+from reportgen.privacy import dominance, small_cells
 from reportgen.privacy.names import people_by_code
 from reportgen.privacy.profile import TOO_FEW
 from reportgen.stats.arrays import Array
@@ -23,8 +23,8 @@ TURN_OFF = "If only people who may see the data will read the report, min_cell =
 def reportable(data: Dataset, k: int, source: str) -> Dataset:
     """Refuses an outcome that is too rare to report at all, and pulls in extremes that would carry every mean."""
     outcomes, notices = [], []
-    if data.weights is not None and (tamed := weights.tamed(data.weights, k, data.person)) is not data.weights:
-        data = replace(data, weights=tamed)
+    if data.weights is not None and (weights := dominance.pulled_in(data.weights, k, data.person)) is not data.weights:
+        data = replace(data, weights=weights)
         text = "One or two people's weights would show in every table, so they count as the next most extreme."
         notices.append(Notice(text, headline=f"The most extreme weights {PULLED_IN}"))
     for outcome in data.outcomes:
@@ -37,7 +37,7 @@ def reportable(data: Dataset, k: int, source: str) -> Dataset:
         values = outcome.values
         if dominance.applies(outcome):
             values = dominance.pulled_in(values, k, data.person, data.weights)
-        if values is not outcome.values:
+        if values is not outcome.values and np.ptp(values[known]):
             outcome = replace(outcome, values=values)
             text = "One or two people's values would show in every mean, so they count as the next most extreme."
             notices.append(Notice(f'"{outcome.name}": {text}', headline=f"The outcome's extremes {PULLED_IN}"))

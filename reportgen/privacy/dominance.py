@@ -55,7 +55,7 @@ def pulled_in(values: Array, k: int, person: Array | None, weights: Array | None
     for count in range(min(k, len(ordered) // 2) + 1):
         limited = values.clip(ordered[count], ordered[-1 - count]) if count else values
         if not is_dominated(limited[known], k, own, weights=None if weights is None else weights[known]):
-            return limited if np.ptp(limited[known]) else values
+            return limited
     return values
 
 

@@ -57,12 +57,11 @@ def released(drafts: Tables, cohort: Dataset, gates: Mapping[str, Gate], names: 
     tables, merged = {}, 0
     for name, table in drafts.items():
         rows = _Rows(name, table := names.table(table), k)
-        for outcome, gate in gates.items():
-            own = table["outcome"].eq(outcome).to_numpy(bool) if "outcome" in table else None
-            if own is not None:
-                rows.judged(gate, ledgers.get(outcome), own)
-            if round_all or (own is not None and outcome in wholly_rounded):
-                rows.round_counts(own if own is not None and not round_all else np.ones(len(table), dtype=bool))
+        for outcome, gate in gates.items() if "outcome" in table else ():
+            own = table["outcome"].eq(outcome).to_numpy(bool)
+            rows.judged(gate, ledgers.get(outcome), own)
+            rows.round_counts(own & (outcome in wholly_rounded))
+        rows.round_counts(np.full(len(table), round_all))
         tables[name] = rows.table()
         if round_all:
             tables[name]["note"] = tables[name]["note"].str.replace(ROUNDED, ASKED)
@@ -125,10 +124,9 @@ class _Rows:
                 continue
             if verdict := ledger.verdict(basis, {name: self.columns[name].item(i) for name in self.statistics}):
                 for name in set(self.counts) - basis.counts.keys() if verdict.status != "exact" else ():
-                    count = self.columns[name][i]
-                    self.columns[name][i] = (
-                        nearest(count, self.k) if verdict.status == "rounded" or not count else np.nan
-                    )
+                    count = self.columns[name][i]  # the gate was not told whose it is
+                    kept = verdict.status == "rounded" or not count
+                    self.columns[name][i] = nearest(count, self.k) if kept else np.nan
                 for name in verdict.values.keys() & self.columns.keys():
                     self.columns[name][i] = verdict.values[name]
                 own_note = self.notes[i] if verdict.status != "withheld" else None

@@ -16,16 +16,6 @@ FEW_VALUES = 10
 """With no more different weights than this, a weighted share can be solved for how many people have each."""
 
 
-def tamed(weights: Array, k: int, person: Array | None) -> Array:
-    """A weight that stands far out would show its owner in every table, so it is drawn in to the next."""
-    ordered = np.sort(weights)
-    for count in range(min(k, len(weights) // 2) + 1):
-        limited = weights.clip(ordered[count], ordered[-1 - count]) if count else weights
-        if not dominance.is_dominated(limited, k, person):
-            return limited
-    return weights
-
-
 def are_even(census: Census, groups: Iterable[People]) -> bool:
     """Whether all these people have one weight, so that their shares are those of their counts."""
     assert census.data.weights is not None
