@@ -29,6 +29,11 @@ def shown_times(events: Array, k: int, kept: int | None = None, totals: Sequence
     return shown
 
 
+def followed(at_risk: Array, k: int) -> Array:
+    """A curve ends where fewer than k people are left, since each of them would make a step of their own."""
+    return at_risk >= k
+
+
 def counted_times(at_risk: Array, labelled: Array, k: int) -> Array:
     """Which times get a number at risk. Each is one more count to subtract from, so they are kept few."""
     if k == 1:

@@ -105,9 +105,17 @@ def test_curves_and_their_numbers_at_risk_pin_no_small_count_and_show_no_ones_ti
     assert not np.isin(times, frame.days).any()
 
 
-def test_the_recipient_sees_through_curves_that_skip_nothing(monkeypatch):
-    monkeypatch.setattr("reportgen.privacy.curves.shown_times", lambda events, *_, **__: np.ones(len(events), bool))
-    frame = people(0)
+SWITCHES = {
+    "curves": ("curves.shown_times", lambda events, *_, **__: np.ones(len(events), bool)),
+    "subtraction": ("subtraction.round_enough", lambda *_: None),
+}
+
+
+@pytest.mark.parametrize("rule", SWITCHES)
+def test_the_recipient_finds_a_breach_in_curves_when_one_rule_is_off(rule, monkeypatch):
+    name, switched_off = SWITCHES[rule]
+    monkeypatch.setattr(f"reportgen.privacy.{name}", switched_off)
+    frame = people(1)
     assert read_curves(frame, tables(frame, SURVIVAL, "survival", "risk_curves"))
 
 

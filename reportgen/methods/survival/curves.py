@@ -80,7 +80,7 @@ class _Curves:
             row, counts = about | {"x": time.x, "labelled": time.labelled}, {}
             if counted[i]:
                 row["at_risk"], counts["at_risk"] = at_risk[i], people & time.at_risk
-            if shown[i] and sums[i].weight and (at_risk[i] >= self.k or time.x == self.horizon):
+            if shown[i] and sums[i].weight and (curves.followed(at_risk, self.k)[i] or time.x == self.horizon):
                 low, high = limits[i] if time.x or sums[i].total else (0, 0)
                 risk = people & time.events, people
                 basis = Basis(counts, sizes_of=risk, fitted_on=(people,), risk=risk)
@@ -94,8 +94,9 @@ class _Curves:
         curve = CumulativeRisk(own.time, own.ended & ~own.event, own.event, own.weights)
         passed = [curve.passed(time.x) for time in self.grid]
         shown = curves.shown_times(np.array([rows.people(np.flatnonzero(curve.event[:end])) for end in passed]), self.k)
-        for time, end, told in zip(self.grid, passed, shown, strict=True):
-            if told and rows.people(slice(int(curve.time.searchsorted(time.x)), None)) >= self.k:
+        at_risk = np.array([rows.people(slice(int(curve.time.searchsorted(time.x)), None)) for time in self.grid])
+        for time, end, told in zip(self.grid, passed, shown & curves.followed(at_risk, self.k), strict=True):
+            if told:
                 risk = time.competing, EVERYONE
                 yield {"x": time.x, "estimate": curve.risk[end], "basis": Basis(sizes_of=risk, risk=risk)}
 
