@@ -28,7 +28,7 @@ Secret = tuple[Array, int]
 
 def round_enough(census: Census, state: Array, published: Array, close: Array, quoted: set[int], k: int) -> None:
     """Raises each count's `state` as far as needed. `close` marks those that another column's would give away."""
-    told = published.any(axis=1).tolist()
+    told = set(np.flatnonzero(published.any(axis=1)).tolist())
     homes = np.bincount([group for groups in census.families.values() for group in groups])
     matters = published.any(axis=1) | close.any(axis=1) | (homes > 1)
     families = {
@@ -47,7 +47,7 @@ def round_enough(census: Census, state: Array, published: Array, close: Array, q
         family, _ = pending.popitem()
         groups = families[family]
         untouched = not (close[groups] | ways[groups]).any() and (state[groups] < State.SMALL).all()
-        if untouched and census.is_partition([group for group in groups[1:] if told[group]]):
+        if untouched and census.is_partition([group for group in groups[1:] if group in told]):
             continue
         if is_new := family not in tables:
             shown = [len(families_of[g]) + QUOTED * (g in quoted) for g in groups]

@@ -137,9 +137,9 @@ class Recipient:
         rows = self.group(row)
         self.count(rows, row.n)
         self.count(rows, row.events, "event")
-        if row.status == "rounded" and pd.notna(row.n) and pd.isna(row.events):
-            if (events := round(row.estimate * row.n, 6)) % K == 0:  # the risk gives the rounding that was left out
-                self.count(rows, events, "event")
+        left_empty = row.status == "rounded" and pd.notna(row.n) and pd.isna(row.events)
+        if left_empty and (events := round(row.estimate * row.n, 6)) % K == 0:  # the risk gives their rounding
+            self.count(rows, events, "event")
         if row.status == "withheld" and pd.notna(row.level):  # why else would it be?
             for side in SIDES if pd.notna(row.n) and row.n >= 4 * K else [None]:
                 if 0 < self.truth(rows, side) < K:
