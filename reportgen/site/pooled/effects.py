@@ -46,7 +46,7 @@ def pooled_forest(report: Report, outcome: Variable) -> Figure | None:
     title = (
         f"{shown[0].feature.label} has the clearest association across the sites"
         if shown[0].clear
-        else "No association stands out"
+        else "No association is clear across the sites, given the number of features tested"
     )
     title += f" (the top {len(shown)} of {len(every):,} comparisons)" if len(shown) < len(every) else ""
     guide = f"Each diamond pools the sites. {_right_of_line(outcome)}"
