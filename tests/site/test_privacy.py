@@ -88,3 +88,11 @@ def test_a_rounded_count_of_people_is_never_given_as_exact():
     assert re.findall(r".{0,40}(?<![≈\d.])(?<!≈\s)390\b.{0,20}", words) == []
     smokers = results.table("risk_curves").query("level == 'yes'").iloc[0]
     assert re.search(rf"yes ≈{smokers.n} ≈{smokers.events} ", words)
+
+
+def test_the_data_page_marks_counts_that_are_rounded():
+    table = cohort(303)
+    table.loc[:21, "noise"] = np.nan
+    results = reportgen.analyze(data=table, outcome="died", privacy={"round": True}, methods={"run": ["summary"]})
+    cells = re.findall(r"<td[^>]*>([^<\n]*)", dict(render(results))["data.html"].decode())
+    assert "≈305" in cells and "305" not in cells and "20" not in cells

@@ -15,7 +15,7 @@ from reportgen.site.figures.correlations import correlations, near_duplicates
 from reportgen.site.findings.finding import Finding
 from reportgen.site.panels import per_outcome
 from reportgen.site.question.table_one import other_characteristics
-from reportgen.site.wording import marked_count, value_text, words
+from reportgen.site.wording import marked, marked_count, value_text, words
 
 MOST_BARS = 20
 ROLES = {
@@ -52,8 +52,8 @@ def _outcomes(report: Report) -> Table:
         row, said = report.totals(outcome), words(outcome)
         read_as = f"{said.kind}; the event is {row.event}" if row.event else said.kind
         without = None if None in (row.rows, analysed) else analysed - row.rows
-        overall = f"{formats.capital(said.summary)} {value_text(said.observed, row.estimate, 1)}"
-        rows.append([outcome.label, read_as, marked_count(row, "rows"), formats.count(without), overall])
+        overall = f"{formats.capital(said.summary)} {marked(row, value_text(said.observed, row.estimate, 1))}"
+        rows.append([outcome.label, read_as, marked_count(row, "rows"), marked(row, formats.count(without)), overall])
     return Table(
         ["Outcome", "Read as", "Recorded", "Not recorded", "Overall"], rows, "How each outcome was read", text=[1]
     )
@@ -70,7 +70,10 @@ def _missingness(report: Report, outcome: Variable) -> Figure | None:
         Mark(i, counts[name] / everyone, start=0, tip=f"{labels[i]}: {texts[i]}", link=report.href(name))
         for i, name in enumerate(names)
     ]
-    rows = [[labels[i], formats.count(counts[name]), texts[i]] for i, name in enumerate(names)]
+    missing = [
+        marked_count(report.rows("summary", outcome=outcome.name, feature=name).first, "missing") for name in names
+    ]
+    rows = [list(row) for row in zip(labels, missing, texts, strict=True)]
     guide = formats.sentences(
         "A missing value leaves a row out of that feature’s own statistics only. Models use every row.",
         report.weights and "These shares are of the people studied, unweighted.",
