@@ -129,8 +129,10 @@ class _Table:
         up, down = self._costs(1), self._costs(-1)
         gaining = up @ (changes > 0).T + down @ (changes < 0).T
         losing = down @ (changes > 0).T + up @ (changes < 0).T
-        moves = []
-        for cell in sorted(np.flatnonzero(cells), key=lambda cell: -self.cells[cell, c])[:TRIED_CELLS]:
+        moves: list[tuple[float, Array]] = []
+        for cell in sorted(np.flatnonzero(cells), key=lambda cell: -self.cells[cell, c]):
+            if len(moves) >= TRIED_CELLS and min(cost for cost, _ in moves) < IMPLAUSIBLE:
+                break
             way = self.within[:, [cell]].astype(int) - self.within[:, others]
             costs = (way > 0).T @ gaining + (way < 0).T @ losing
             costs += IMPLAUSIBLE * ((changes > 0) @ self.closed[cell] | self.closed[others] @ (changes < 0).T)

@@ -83,6 +83,9 @@ def read_curves(frame, published):
         facts += [(group, told(row, row.n))] if pd.notna(row.n) else []
         facts += [(group & died & (days <= 50), told(row, row.events))] if pd.notna(row.events) else []
         facts += from_risk(row, group, group & (days <= 50)) if pd.notna(row.estimate) else []
+    for row in published["outcomes"].itertuples():
+        facts += [(died, told(row, row.events))] if pd.notna(row.events) else []
+        facts.append((days <= 50, (round(row.estimate * len(frame)), 0)))  # the risk at the horizon, to every digit
     times = sorted(set(published["survival"].x))
     wards = [np.ones(len(frame), bool), *((frame.ward == ward).to_numpy() for ward in frame.ward.unique())]
     spans = [(days > a) & (days <= b) for i, a in enumerate(times) for b in [*times[i + 1 : i + 4], np.inf]]
