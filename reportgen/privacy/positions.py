@@ -27,7 +27,9 @@ def positions(values: Array, known: Tally, k: int, way: int = 0) -> Array:
     rounded = _tidy((np.floor, np.rint, np.ceil)[way + 1](np.round(exact / step, 6)) * step)
     for shift in (0.5, 0.05, 0.005):
         people = _people_at(rounded, known)
-        rounded = np.where((people > 0) & (people < k), _tidy(rounded + (way or 1) * shift * step), rounded)
+        if not (taken := (people > 0) & (people < k)).any():
+            break
+        rounded = np.where(taken, _tidy(rounded + (way or 1) * shift * step), rounded)
     values = values.copy()
     values[moving] = rounded
     return values

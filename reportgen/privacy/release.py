@@ -47,6 +47,16 @@ def screened(drafts: Tables, gate: Gate) -> Tables:
     return {name: _Rows(name, table, gate.min_cell).judged(gate, ledger).table() for name, table in drafts.items()}
 
 
+def withheld_among(bases: list[Basis], gate: Gate) -> list[Basis]:
+    """Those whose rows would be withheld, whatever else the release holds."""
+    if not bases or gate.min_cell == 1:
+        return []
+    ledger = Ledger(gate.data, bases, gate.min_cell)
+    ledger.apply_own_rules()
+    verdicts = {basis: ledger.verdict(basis, {}) for basis in ledger.inexact}
+    return [basis for basis, verdict in verdicts.items() if verdict and verdict.status == "withheld"]
+
+
 def released(drafts: Tables, cohort: Dataset, gates: Mapping[str, Gate], names: RareNames, round_all: bool) -> Tables:
     """With one more table, `privacy`, of what each rule did."""
     k = names.k

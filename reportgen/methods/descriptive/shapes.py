@@ -14,9 +14,9 @@ from reportgen.methods.contract import Context, Method, NoOptions, Row, Tables, 
 from reportgen.outcomes.kind import Kind
 from reportgen.outcomes.tally import Sums
 from reportgen.privacy.gate import Gate
-from reportgen.privacy.people import Basis
+from reportgen.privacy.people import Basis, People
 from reportgen.privacy.profile import Group, Profile
-from reportgen.privacy.release import draft, screened
+from reportgen.privacy.release import withheld_among
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, Z, normal_p, q_values
 
@@ -34,14 +34,15 @@ class _Test(NamedTuple):
 
 
 def run(context: Context, options: NoOptions) -> Tables:
-    rows = ({"feature": profile.feature.name} | _row(profile, context.gate) for profile in context.gate.profiles())
+    untold = _withheld_levels(context.gate)
+    rows = ({"feature": profile.feature.name} | _row(profile, untold) for profile in context.gate.profiles())
     table = pd.DataFrame(rows, columns=["feature", "shape", "p_value", "turn", "strength", "note", "withheld", "basis"])
     table["q_value"] = q_values(table["p_value"].to_numpy(float))
     flat = table["q_value"] > LEVEL
     return {"shapes": table.assign(shape=table["shape"].mask(flat, "flat"), turn=table["turn"].mask(flat))}
 
 
-def _row(profile: Profile, gate: Gate) -> Row:
+def _row(profile: Profile, untold: set[People]) -> Row:
     """The test, and the label that holds if it is significant."""
     if profile.withheld:
         return {"withheld": profile.withheld}
@@ -50,21 +51,22 @@ def _row(profile: Profile, gate: Gate) -> Row:
         if len(shown) < 2:
             return {"note": "There are too few people for more than one bin."}
         return _curve(profile, shown) | {"basis": _basis(profile.groups)}
-    if len(shown) < MANY_LEVELS or len(shown := _published(profile, shown, gate)) < 3:
+    told = [i for i in shown if profile.groups[i].people not in untold]
+    if len(shown) < MANY_LEVELS or len(told) < 3:
         return {"note": "Levels have no shape, and these are too few to need a test of them all."}
-    test = _levels(profile.tally.kind, [profile.sums[i] for i in shown])
-    return test | {"basis": _basis([profile.groups[i] for i in shown])}
+    test = _levels(profile.tally.kind, [profile.sums[i] for i in told])
+    return test | {"basis": _basis([profile.groups[i] for i in told])}
 
 
 def _basis(groups: Sequence[Group]) -> Basis:
     return Basis(outcomes_of=tuple(group.people for group in groups))
 
 
-def _published(profile: Profile, shown: list[int], gate: Gate) -> list[int]:
-    """The levels whose mean or risk may be told. A test that rested on any other would be withheld with it."""
-    each_level = pd.DataFrame({"basis": [_basis([profile.groups[i]]) for i in shown]})
-    statuses = screened({"shapes": draft("shapes", each_level)}, gate)["shapes"]["status"]
-    return [i for i, status in zip(shown, statuses, strict=True) if status != "withheld"]
+def _withheld_levels(gate: Gate) -> set[People]:
+    """The levels whose mean or risk may not be told. A test that rested on one would be withheld with it."""
+    many = [j for j, feature in enumerate(gate.data.features) if len(feature.levels) >= MANY_LEVELS]
+    bases = [_basis([level]) for j in many for level in gate.profile(j).groups]
+    return {basis.outcomes_of[0] for basis in withheld_among(bases, gate)}
 
 
 def _levels(kind: Kind, sums: list[Sums]) -> Row:
