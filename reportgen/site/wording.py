@@ -57,6 +57,11 @@ def effect_meaning(outcome: Variable) -> str:
     return formats.sentences(said.ratio and meaning, said.effect_caveat)
 
 
+def says_yes(level: object) -> bool:
+    """Whether a label alone names this one of two levels, as "Smoker" does. A code of 1 does not: it may be a sex."""
+    return str(level).casefold() in ("yes", "true")
+
+
 def marked(row: Row, text: str) -> str:
     return f"≈{text}" if row.status == "rounded" and text != formats.ABSENT else text
 

@@ -21,7 +21,7 @@ def gappy(n=500):
 def test_confounding_is_called_crude_and_goes_with_adjustment():
     frame = cohort(3000, effect=0)
     assert said(ask(frame, terms=[])).startswith(
-        "In a crude comparison, treated is associated with higher odds of died."
+        "In a crude comparison, treated (“1” vs “0”) is associated with higher odds of died."
     )
     adjusted = said(ask(frame))
     assert adjusted.startswith("After adjustment, there is no clear association between treated and died.")
@@ -90,7 +90,7 @@ def test_the_charts_draw_on_a_phone_and_labels_stay_text(tmp_path, visit):
     marks = draw_all(page)
     assert len(marks) == 4
     assert min(marks) > 2
-    assert f"After adjustment, {HOSTILE} is associated" in page.inner_text("main")
+    assert f"After adjustment, {HOSTILE} (“1” vs “0”) is associated" in page.inner_text("main")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -131,3 +131,19 @@ def test_the_author_is_told_how_to_get_an_exact_table_one(min_cell, capsys):
     Terminal().report(results)
     rounded = "rounded" in set(results.table("summary_by_exposure_groups").status)
     assert ("group sizes are rounded" in "".join(capsys.readouterr())) == rounded == (min_cell == 5)
+
+
+@pytest.mark.parametrize("coded", [True, False])
+def test_a_code_of_one_is_named_and_only_a_yes_goes_without_saying(coded):
+    frame = cohort(1000)
+    frame["treated"] ^= ((frame.sex == "F") & (frame.index % 5 > 0)).astype(int)
+    frame["sex"] = (frame.sex == "M").astype(int)
+    if not coded:
+        frame[["treated", "sex"]] = np.where(frame[["treated", "sex"]], "yes", "no")
+    results = ask(frame.assign(died=frame.died | (cohort(1000).treated & (frame.index % 2))), subgroups=["sex"])
+    text, page = said(results), dict(render(results, jobs=1))["index.html"].decode()
+    assert ("with treated and" in text) != coded
+    assert bool(re.search(r"% for “1” and \d+\.?\d*% for “0”", text)) == coded
+    assert bool(re.search(r"\) for “0” and .*\) for “1”\. Test of interaction", text)) == coded
+    assert not re.search(r">(Yes|No)\b(?! )|Yes vs No", page)
+    assert ("Exposed, events" in page) != coded

@@ -36,8 +36,7 @@ def forest(report: Report, outcome: Variable) -> Figure | None:
     for i, (item, effect) in enumerate(shown):
         feature, link = item.feature, report.href(item.feature.name)
         compared = contrast(effect, feature, item.step)
-        plain = item.yes_no and effect.level != "1"
-        labels.append(feature.label if plain else f"{feature.label}, {compared}")
+        labels.append(feature.label if item.yes_no else f"{feature.label}, {compared}")
         both = [effect, adjusted_effect(report, outcome, effect)] if any_adjusted else [effect]
         texts = [effect_text(row, outcome, item.step) for row in both]
         rows.append([Cell(feature.label, link), compared])

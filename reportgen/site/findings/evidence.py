@@ -11,7 +11,7 @@ from reportgen.site.findings import verdicts
 from reportgen.site.findings.effects import effect_rows, per_step, step_of, z_of
 from reportgen.site.findings.groups import risk_rows
 from reportgen.site.findings.verdicts import exceeds, is_clear
-from reportgen.site.wording import words
+from reportgen.site.wording import says_yes, words
 
 RELATED = 0.65
 """From this correlation, a feature mostly repeats a stronger one."""
@@ -191,7 +191,7 @@ class Evidence:
     @property
     def yes_no(self) -> bool:
         """Whether the label alone names the level that is compared, as "Smoker" does."""
-        return self.feature.binary and str(self.effect.level).casefold() in ("1", "yes", "true")
+        return self.feature.binary and says_yes(self.effect.level)
 
     @property
     def signed_label(self) -> str:

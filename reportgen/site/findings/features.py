@@ -27,7 +27,7 @@ def claim(item: Evidence) -> str:
         return f"no clear association with {what}"
     if item.shape == LEVELS_DIFFER:
         return f"associated with {what}, which differs between its levels"
-    if _named_by_its_label(item):
+    if item.yes_no:
         return f"associated with {direction} {what}"
     if item.feature.kind != "number":
         return f"“{effect.level}” is associated with {direction} {what} than “{effect.reference}”"
@@ -39,14 +39,9 @@ def claim(item: Evidence) -> str:
     return turning.get(str(item.shape), f"higher values are associated with {direction} {what}")
 
 
-def _named_by_its_label(item: Evidence) -> bool:
-    """A code of 1 need not mean "yes": it may be a sex."""
-    return item.yes_no and item.effect.level != "1"
-
-
 def feature_finding(report: Report, item: Evidence) -> Finding:
     adjusted = adjusted_effect(report, item.outcome, item.effect) if item.effects else Row()
-    joint = " is" if item.clear and (_named_by_its_label(item) or item.shape in ("irregular", LEVELS_DIFFER)) else ":"
+    joint = " is" if item.clear and (item.yes_no or item.shape in ("irregular", LEVELS_DIFFER)) else ":"
     detail = formats.sentences(
         item.clear and _observed_sentence(item),
         not item.turns and item.shape != LEVELS_DIFFER and _effect_sentences(item, adjusted),
@@ -83,7 +78,7 @@ def _at_two_levels(item: Evidence) -> str:
     one, other = texts.get(item.effect.level), texts.get(item.effect.reference)
     if one is None or other is None:
         return ""
-    return f"{one} with it and {other} without" if _named_by_its_label(item) else f"{one} against {other}"
+    return f"{one} with it and {other} without" if item.yes_no else f"{one} against {other}"
 
 
 def _at_the_ends(item: Evidence) -> str:
@@ -106,7 +101,7 @@ def _effect_sentences(item: Evidence, adjusted: Row) -> str:
         return ""
     name = said.effect + (f" in {outcome.unit}" if outcome.unit and not said.ratio else "")
     # The claim names the levels only where it is made.
-    named = item.feature.kind != "number" and (item.clear or _named_by_its_label(item))
+    named = item.feature.kind != "number" and (item.clear or item.yes_no)
     compared = "" if named else f" {contrast(effect, item.feature, item.step)}"
     compared = f" for{compared}" if compared and item.feature.kind != "number" else compared
 

@@ -8,7 +8,7 @@ from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.population import counted_as
-from reportgen.site.question.fits import Fit, effect_heading, group_name, is_yes_no
+from reportgen.site.question.fits import Fit, effect_heading, group_name, in_prose, is_yes_no
 from reportgen.site.wording import (
     ROUNDED,
     WEIGHTED,
@@ -59,7 +59,7 @@ def absolute_finding(fit: Fit, exposure: Variable) -> Finding | None:
     sides = (
         f"{one} with {exposure.label} and {other} without"
         if is_yes_no(difference)
-        else f"{one} for {difference.level} and {other} for {difference.reference}"
+        else f"{one} for {in_prose(difference.level)} and {other} for {in_prose(difference.reference)}"
     )
     detail = formats.sentences(
         f"The difference is {contrast_text(fit.outcome, difference, unit=True)}.",
@@ -121,7 +121,7 @@ def absolute_table(fit: Fit, exposure: Variable) -> Table | None:
     )
     spans = [("", 1), (exposure.label, len(groups))]
     return Table(
-        ["Measure", *(group_name(exposure, name, groups) for name in groups)],
+        ["Measure", *(group_name(exposure, name) for name in groups)],
         rows,
         f"The outcome, {outcome.label}, by {exposure.label}",
         note,

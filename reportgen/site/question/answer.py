@@ -9,7 +9,7 @@ from reportgen.site.findings.effects import per_step
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import LEVEL, NOT_NONE, is_clear
 from reportgen.site.question.absolute import absolute_finding
-from reportgen.site.question.fits import Fit, exposure_of, is_yes_no, p_text, regressions
+from reportgen.site.question.fits import Fit, exposure_of, in_prose, is_yes_no, p_text, regressions
 from reportgen.site.question.subgroups import subgroup_finding
 from reportgen.site.wording import words
 
@@ -63,7 +63,8 @@ def _headline(fit: Fit, exposure: Variable) -> str:
         return f"{opening}, {exposure.label} is associated with {formats.ended(outcome.label)}"
     effect = rows.first
     subject = f"higher {exposure.label}" if exposure.kind == "number" else exposure.label
-    subject += f" ({effect.level} vs {effect.reference})" if effect.level is not None and not is_yes_no(effect) else ""
+    if effect.level is not None and not is_yes_no(effect):
+        subject += f" ({in_prose(effect.level)} vs {in_prose(effect.reference)})"
     measure = f"{said.compared} of {outcome.label}" if said.ratio else said.compared
     return formats.ended(
         f"{opening}, {subject} is associated with {'higher' if effect.coef > 0 else 'lower'} {measure}"

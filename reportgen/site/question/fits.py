@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.site import formats
 from reportgen.site.findings.effects import contrast, effect_text
 from reportgen.site.findings.population import counted_as, event_name
-from reportgen.site.wording import WITHHELD, count_text, marked_p, words
+from reportgen.site.wording import WITHHELD, count_text, marked_p, says_yes, words
 
-YES_NO = {("1", "0"), ("true", "false"), ("yes", "no")}
 NOT_ESTIMABLE = "Not estimable"
 
 
@@ -117,18 +115,21 @@ def exposure_of(report: Report) -> Variable | None:
 
 def is_yes_no(row: Row) -> bool:
     """Whether the feature's name alone says what the row compares."""
-    return (str(row.get("level")).casefold(), str(row.get("reference")).casefold()) in YES_NO
+    return says_yes(row.get("level")) and str(row.get("reference")).casefold() in ("no", "false")
 
 
 def p_text(row: Row, symbol: str = "") -> str:
     return marked_p(row, row.p_value, symbol)
 
 
-def group_name(feature: Variable, level: str, levels: Collection[str]) -> str:
-    """A number's side has its unit, and a 0 or a 1 is No or Yes."""
-    if feature.kind == "number":
-        return feature.with_unit(level)
-    return {"0": "No", "1": "Yes"}[level] if set(levels) == {"0", "1"} else level
+def group_name(feature: Variable, level: str) -> str:
+    """A number's side has its unit."""
+    return feature.with_unit(level) if feature.kind == "number" else level
+
+
+def in_prose(level: str) -> str:
+    """A code is quoted, so that it is not read as one of the figures around it."""
+    return f"“{level}”" if level.isdigit() else level
 
 
 def effect_heading(outcome: Variable) -> str:

@@ -46,5 +46,4 @@ def _branches(fit: Fit) -> list[Box]:
     slack = fit.report.about.min_cell * any(row.status != "exact" for row in (*groups, fit.whole))
     if abs(sum(row.n for row in groups) - fit.whole.n) > slack:
         return []
-    names = [row.group for row in groups]
-    return [Box(count_text(row), f"{exposure.label}: {group_name(exposure, row.group, names)}") for row in groups]
+    return [Box(count_text(row), f"{exposure.label}: {group_name(exposure, row.group)}") for row in groups]

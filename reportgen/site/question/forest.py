@@ -27,7 +27,6 @@ class Line:
 
 
 def exposure_chart(outcome: Variable, lines: list[Line], compared: str) -> Chart | None:
-    compared = "Yes vs No" if compared == "1 vs 0" else compared
     texts = [line.fit.text(line.effect) if line.fit else line.text for line in lines]
     marks = [
         Mark(i, *per_step(line.effect, outcome, line.effect.step), tip=f"{line.label}\n{text}", summary=line.summary)

@@ -61,11 +61,11 @@ def _term_rows(fits: list[Fit], term: Variable) -> Iterator[list[str | Cell]]:
     tested = spline or len(by_comparison) > 1
     tests = [text for fit in fits for text in ("", p_text(fit.test(term, "whole")) if tested else "")]
     yield [Cell(f"{term.label} (spline)" if spline else term.label, link, note=measured), *tests]
-    levels = [next(iter(by_comparison.values())).reference, *(str(row.get("level")) for row in by_comparison.values())]
     if not spline:
-        yield [Cell(group_name(term, levels[0], levels), indent=True), *["Reference", ""] * len(fits)]
+        reference = next(iter(by_comparison.values())).reference
+        yield [Cell(group_name(term, reference), indent=True), *["Reference", ""] * len(fits)]
     for compared, row in by_comparison.items():
-        yield [Cell(compared if spline else group_name(term, row.level, levels), indent=True), *figures(compared)]
+        yield [Cell(compared if spline else group_name(term, row.level), indent=True), *figures(compared)]
 
 
 def _note(fit: Fit, fits: list[Fit], rounded: bool) -> str:

@@ -8,7 +8,7 @@ from reportgen.site.blocks import Cell, Figure, Table
 from reportgen.site.findings.effects import contrast
 from reportgen.site.findings.finding import Finding
 from reportgen.site.findings.verdicts import is_clear
-from reportgen.site.question.fits import Fit, effect_heading, group_name, is_yes_no
+from reportgen.site.question.fits import Fit, effect_heading, group_name, in_prose, is_yes_no
 from reportgen.site.question.forest import Line, exposure_chart
 from reportgen.site.wording import ROUNDED, WITHHELD, marked, marked_p, words
 
@@ -28,12 +28,6 @@ def _test(rows: list[Row]) -> Row:
 
 def _p(rows: list[Row], symbol: str = "") -> str:
     return marked_p(_test(rows), _test(rows).p_interaction, symbol)
-
-
-def _level(fit: Fit, subgroup: Variable, row: Row) -> str:
-    return group_name(
-        subgroup, row.subgroup_level, fit.rows("subgroups", subgroup=subgroup.name)["subgroup_level"].tolist()
-    )
 
 
 def _headline(fit: Fit) -> str:
@@ -59,7 +53,7 @@ def subgroup_finding(fit: Fit) -> Finding | None:
     one_each = len({row.subgroup_level for row in rows}) == len(rows)
     quotable = one_each and len(rows) <= 4 and all(row.estimate is not None for row in rows)
     untested = formats.listed([subgroup.label for subgroup in subgroups if subgroup not in tested])
-    within = formats.listed([f"{fit.text(row)} for {_level(fit, least, row)}" for row in rows])
+    within = formats.listed([f"{fit.text(row)} for {in_prose(group_name(least, row.subgroup_level))}" for row in rows])
     it = "It" if len(tested) == 1 else f"By {least.label}, it"
     tests = "; ".join(f"{subgroup.label}, {_p(own, 'p')}" for subgroup, own in tested.items())
     detail = formats.sentences(
@@ -85,7 +79,7 @@ def subgroup_figure(fit: Fit, exposure: Variable) -> Figure | Table | None:
         lines.append(Line(subgroup.label, text=f"Interaction {_p(rows, 'p')}" if _test(rows) else ""))
         for row in rows:
             if row.subgroup_level is not None:
-                label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                label = group_name(subgroup, row.subgroup_level) + f": {_compared(exposure, row)}" * (len(compared) > 1)
                 lines.append(Line(label, fit, row))
     table = _table(fit, exposure, compared)
     if not (chart := exposure_chart(fit.outcome, lines, compared[0] if len(compared) == 1 else "")):
@@ -115,14 +109,17 @@ def _table(fit: Fit, exposure: Variable, compared: list[str]) -> Table:
     elif len(compared) > 1 or is_yes_no(first):
         counts = {"exposed": f"Exposed, {counted}", "unexposed": f"Reference, {counted}"}
     else:
-        counts = {"exposed": f"{first.level}, {counted}", "unexposed": f"{first.reference}, {counted}"}
+        counts = {
+            "exposed": f"{in_prose(first.level)}, {counted}",
+            "unexposed": f"{in_prose(first.reference)}, {counted}",
+        }
     rows: list[list[str | Cell]] = []
     for each in reversed(fit.versions):
         for subgroup, own in _by_subgroup(each).items():
             title = subgroup.label + f", {each.basis.lower()}" * fit.imputed
             rows.append([title, *[""] * len(counts), "" if own[0].subgroup_level else WITHHELD, _p(own)])
             for row in filter(lambda row: row.subgroup_level, own):
-                label = _level(fit, subgroup, row) + f": {_compared(exposure, row)}" * (len(compared) > 1)
+                label = group_name(subgroup, row.subgroup_level) + f": {_compared(exposure, row)}" * (len(compared) > 1)
                 sizes = [_count(row, name, with_events) for name in counts]
                 rows.append([Cell(label, indent=True), *sizes, each.text(row), ""])
     tests = formats.listed(list(dict.fromkeys(filter(None, fit.rows("subgroups")["test"]))))

@@ -8,7 +8,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.blocks import Cell, Table
 from reportgen.site.figures.baseline import count_and_share, mean_text, median_text, sized_heading
-from reportgen.site.question.fits import YES_NO, exposure_of, group_name, p_text, regressions
+from reportgen.site.question.fits import exposure_of, group_name, is_yes_no, p_text, regressions
 from reportgen.site.wording import ROUNDED, WEIGHTED, WITHHELD, marked_count
 
 MOST_FEATURES = 25
@@ -50,8 +50,7 @@ def _table(report: Report, outcome: Variable, names: list[str], caption: str) ->
         rows += [[*first, smd, p_text(test) + marks.get(test.test, "")], *([*row, "", ""] for row in others)]
 
     totals = [sized_heading("All", report.totals(outcome))] if overall else []
-    names_of_groups = [row.group for row in groups]
-    levels = [sized_heading(group_name(exposure, row.group, names_of_groups), row) for row in groups]
+    levels = [sized_heading(group_name(exposure, row.group), row) for row in groups]
     unknown = report.rows("summary", outcome=outcome.name, feature=exposure.name).first.missing
     note = formats.sentences(
         "Shares are of those with a value.",
@@ -100,4 +99,4 @@ def _feature_rows(
 def _yes_level(levels: list[str]) -> str | None:
     if len(levels) != 2:
         return None
-    return next((yes for yes, no in (levels, levels[::-1]) if (yes.casefold(), no.casefold()) in YES_NO), None)
+    return next((yes for yes, no in (levels, levels[::-1]) if is_yes_no(Row(level=yes, reference=no))), None)
