@@ -1,5 +1,6 @@
 """Testing a published equation at other sites, and pooling what they find."""
 
+import re
 import shutil
 
 import numpy as np
@@ -185,3 +186,14 @@ def test_clevelands_equation_is_too_low_in_switzerland(shared_data, tmp_path):
     assert command("pool", *folder.glob("*.zip"), "--name", "hearts", "--out", folder / "site") == 0
     overview = (folder / "site" / "hearts" / "latest" / "index.html").read_text(encoding="utf-8")
     assert "At switzerland, its predictions are too low (71% predicted, 93% observed)" in overview
+
+
+def test_an_outcome_coded_the_opposite_way_is_told_to_check_its_event(release):
+    table = people(600, seed=3)
+    for name, died in {"north": table.died, "south": 1 - table.died}.items():
+        results = validated(release, table.assign(died=died), run=["performance", "odds_ratios"])
+        pages = dict(render(results, jobs=1))
+        text = (pages["index.html"] + pages["validation.html"]).decode()
+        assert ("First check that the outcome’s event" in text) == ("backwards" in text) == (name == "south")
+    assert not re.search("recalibrate the model|too extreme", pages["index.html"].decode())
+    assert "regression, recalibrated" not in text

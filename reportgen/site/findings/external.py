@@ -10,7 +10,7 @@ from reportgen.results.report import Report, Row, Variable
 from reportgen.site import formats
 from reportgen.site.findings import verdicts
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import best_model, model_finding, quality_text
+from reportgen.site.findings.models import CHECK_CODING, best_model, model_finding, quality_text
 from reportgen.site.wording import WITHHELD, estimate_text, interval_text, value_text, words
 
 
@@ -56,8 +56,14 @@ class ExternalTest:
         return (self.slope.ci_low or 0) > 0
 
     @property
+    def backwards(self) -> bool:
+        return verdicts.backwards(self.score)
+
+    @property
     def faults(self) -> list[str]:
         """Each follows "its predictions are"."""
+        if self.backwards:  # its calibration then means nothing
+            return ["the wrong way round"]
         faults = []
         predicted, seen = self.row("predicted").estimate, self.row("observed").estimate
         if self.level == "off" and predicted is not None and seen is not None:
@@ -134,7 +140,9 @@ def external_finding(report: Report, outcome: Variable, model: str) -> Finding:
     )
     detail = formats.sentences(
         test.figures,
-        test.faults and not test.ranks and "It may also rank people no better than chance.",
+        CHECK_CODING
+        if test.backwards
+        else test.faults and not test.ranks and "It may also rank people no better than chance.",
         empty and f"No one here has a value of {formats.listed(empty)}, so the rule for missing values was used.",
         constant and f"Everyone here has the same {formats.listed(constant)}, so this says nothing of other values.",
     )

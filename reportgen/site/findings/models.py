@@ -28,7 +28,9 @@ METRICS = {
     "mae": "Mean absolute error",
 }
 CORRECTED = "_corrected"
+MADE_ELSEWHERE = ("pretrained", "release", "risk")
 HELD_OUT = "A model is scored only on rows that it was not trained on."
+CHECK_CODING = "First check that the outcome’s event, and each feature’s coding, mean what they did where it was made."
 
 
 def metric_name(metric: str) -> str:
@@ -129,6 +131,14 @@ def model_caution(report: Report, outcome: Variable, model: str) -> Finding | No
     """What must be said above anything that explains this model."""
     label, about = report.model_phrase(model, opening=True), f" for {outcome.label}" if len(report.outcomes) > 1 else ""
     score = _score_is(report, outcome, model)
+    # One trained here has this coding, and cross-validation alone can put its score under one half.
+    if kind_of(report, model) in MADE_ELSEWHERE and verdicts.backwards(quality(report, outcome, model)):
+        return Finding(
+            f"{label} ranks people backwards{about}: do not use its predictions.",
+            f"Its {score}, where guessing gives 0.5. The outcome may be coded the opposite way here.",
+            "models.html",
+            CHECK_CODING,
+        )
     if skill(report, outcome, model) == "failed":
         return Finding(
             f"{label} failed its test{about}: do not use its predictions.",

@@ -108,6 +108,11 @@ def skill(score: Row, squared_error: Row, chance: float, second_look: bool) -> S
     return "predicts" if beats_chance else "chance"
 
 
+def backwards(score: Row) -> bool:
+    """Whether an AUC or a C-index is clearly under one half, which no recalibration should be asked to mend."""
+    return score.metric in ("auc", "c_index") and score.ci_high is not None and score.ci_high < 0.5
+
+
 def grade(score: Row, outcome: Variable) -> str | None:
     """How well a model predicts: the grades that its interval reaches as printed, unless they are three or more."""
     ends = (score.estimate, score.estimate) if score.ci_low is None else (score.ci_low, score.ci_high)

@@ -11,7 +11,7 @@ from reportgen.site.equations.validation import SLOPES
 from reportgen.site.figures.intervals import score_chart, score_table
 from reportgen.site.findings.external import ExternalTest
 from reportgen.site.findings.finding import Finding
-from reportgen.site.findings.models import metric_name, quality_text
+from reportgen.site.findings.models import CHECK_CODING, metric_name, quality_text
 from reportgen.site.panels import Blocks, per_outcome
 from reportgen.site.pooled.effects import NEW_SITE, POOLED
 from reportgen.site.pooled.findings import at_new_site, i2_text
@@ -48,7 +48,7 @@ def validation_findings(report: Report, outcome: Variable) -> list[Finding]:
 def _finding(outcome: Variable, each: Validation) -> Finding:
     judged = {site: test for site, test in each.sites.items() if test.score}
     off = {site: test for site, test in judged.items() if test.faults}
-    unranked = [site for site, test in judged.items() if not test.ranks]
+    unranked = [site for site, test in judged.items() if not (test.ranks or test.backwards)]
     name, sites = f"The published equation “{each.name}”", formats.counted(len(judged), "site")
     if off:
         headline = f"{name} is off at {len(off)} of {sites}: {formats.listed(list(off), MOST_NAMED)}."
@@ -63,6 +63,7 @@ def _finding(outcome: Variable, each: Validation) -> Finding:
     score, withheld = each.pooled.score, [site for site in each.sites if site not in judged]
     detail = formats.sentences(
         *(f"At {site}, its predictions are {_faults(test)}." for site, test in list(off.items())[:MOST_NAMED]),
+        any(test.backwards for test in off.values()) and CHECK_CODING,
         unranked and f"At {formats.listed(unranked, MOST_NAMED)}, it may rank people no better than chance.",
         withheld and f"Its scores at {formats.listed(withheld, MOST_NAMED)} are withheld.",
         score and f"Pooled, its {words(outcome).score.phrase} is {quality_text(score)}.",
@@ -71,6 +72,10 @@ def _finding(outcome: Variable, each: Validation) -> Finding:
 
 
 def _faults(test: ExternalTest) -> str:
+    if test.backwards:
+        return (
+            f"{formats.listed(test.faults)} ({words(test.outcome).score.name} {formats.fixed(test.score.estimate, 2)})"
+        )
     predicted, seen = (
         value_text(words(test.outcome).observed, test.row(key).estimate) for key in ("predicted", "observed")
     )
