@@ -67,7 +67,9 @@ def _over_time(legend: bool) -> Any:
         curves.mark_area(opacity=expr("band_opacity"), clip=True).encode(y=alt.Y(field="low", **y_axis), y2="high"),
         layer("horizon").mark_rule(color=expr("muted"), strokeDash=[4, 4]).encode(x=x),
         layer("horizon").mark_text(y=expr("height - 8"), dx=-4, align="right").encode(x=x, text=text),
-        curves.mark_line(strokeWidth=2.2, clip=True).encode(y=y),
+        # Only the points were computed, so what joins them must not look like data.
+        curves.mark_line(strokeWidth=1.2, strokeDash=[2, 3], clip=True).encode(y=y),
+        curves.mark_circle(size=28, opacity=1).encode(y=y),
         curves.mark_circle(size=160, opacity=0, clip=True).encode(y=y, tooltip=alt.Tooltip(**TOOLTIP)),
         layer().mark_text(
             text="Number at risk",

@@ -102,10 +102,11 @@ def _figure(report: Report, outcome: Variable, groups: dict[str, list[Row]], tit
     )
     guide = formats.sentences(
         notes,
-        f"{'Each' if len(groups) > 1 else 'The'} line is the share who have had the event by each time, with its 95% "
-        "interval. It allows for those whose follow-up ended sooner, and is least sure where few remain at risk.",
+        "Each dot is the share who have had the event by that time, with its 95% interval. It allows for those "
+        "whose follow-up ended sooner, and is least sure where few remain at risk.",
         outcome.competing and "People who had a competing event first count as never having this one.",
-        report.about.min_cell > 1 and "It is drawn between round times, so that it shows no one’s own.",
+        "Lines and bands only join the dots: read no value from between them.",
+        report.about.min_cell > 1 and "Dots are at round times, and some are skipped, so that none shows anyone’s own.",
         cut_short and "A line stops early where its later points would reveal very few people’s events.",
         inexact and "≈ marks a figure that is rounded, and a dash one that is withheld, to protect a few people.",
     )
