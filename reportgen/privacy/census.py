@@ -52,6 +52,8 @@ class Census:
         """Each group's counts of people."""
         self.sketches: list[Array] = []
         """Each count's bit set, folded short. Two sketches differ in no more bits than their sets do."""
+        self.first_words: list[np.uint64] = []
+        """Which of the first 64 people each group holds."""
         self.families: dict[Family, dict[int, tuple[Condition, ...]]] = defaultdict(dict)
         self.group(())
 
@@ -66,6 +68,7 @@ class Census:
                 members = self.members(rows)
                 self.descriptions.append(conditions)
                 self.sizes.append(size_of(members).tolist())
+                self.first_words.append(members[SIZE, 0])
                 self.sketches.append(np.bitwise_xor.reduce(members.reshape(len(members), SKETCH_WORDS, -1), axis=2))
             self.by_description[conditions] = group
             self.families[frozenset(each.column for each in conditions)][group] = conditions

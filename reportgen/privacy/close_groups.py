@@ -58,6 +58,8 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
     unlisted = [g for g in range(len(sizes)) if (rests[g, SIZE], rest_sketches[g, SIZE].tobytes()) not in listed]
     group = np.append(np.arange(len(sizes)), unlisted).astype(int)
     counts, sketches = np.vstack([sizes, rests[unlisted]]), np.vstack([sketches, rest_sketches[unlisted]])
+    first_words = np.array(census.first_words)
+    first_words = np.append(first_words, first_words[ALL] & ~first_words[unlisted])
 
     # Unions have no row of their own, and are told through their parts.
     told = published | np.array([1 in map(len, homes[g]) for g in range(len(sizes))])[:, None]
@@ -67,6 +69,8 @@ def close_counts(census: Census, small: Array, published: Array, k: int) -> Arra
         index = np.flatnonzero(told[group, c] & ~small[group, c] & (2 * counts[:, c] < sizes[ALL, c] + 2 * k))
         for pairs in _candidates(counts[index, c], sketches[index, c], k, c == SIZE):
             pairs = index[pairs]
+            if c != SIZE:  # events tell only where one group lies within the other, which a few people mostly refute
+                pairs = pairs[first_words[pairs[:, 0]] & ~first_words[pairs[:, 1]] == 0]
             for i, j in pairs[~close[group[pairs], c].all(axis=1)].tolist():
                 a, b = group[i], group[j]
                 if (close[a, c] and close[b, c]) or in_one_table(a, b):

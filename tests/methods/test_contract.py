@@ -47,12 +47,13 @@ def studies(tmp_path_factory):
     runs = pd.DataFrame(itertools.product(range(4), range(3), range(3), range(2)), columns=["a", "b", "c", "again"])
     runs = runs.assign(y=runs.a * runs.b + runs.c + 0.1 * np.sin(runs.index)).drop(columns="again")
     every = {"run": list(REGISTRY), "loco": {"top": 2}}
+    of_people = every | {"run": [name for name in REGISTRY if name not in ("regions", "trajectories")]}
     tree, target = {"tree": "decision_tree"}, {"regions": {"targets": [{"outcome": "y", "above": 3}]}}
     small = {"data": cohort(), "outcome": "died", "methods": {"run": ["coefficients"]}, "validation": {"folds": 2}}
     developed = reportgen.analyze(**small, exposure="smoker", models=[{"kind": "regression", "publish": True}])
     release = str(stored(developed, tmp_path_factory.mktemp("developed")))
     return [
-        reportgen.analyze(data=people, outcomes=outcomes, methods=every, validation={"folds": 2}, models=tree),
+        reportgen.analyze(data=people, outcomes=outcomes, methods=of_people, validation={"folds": 2}, models=tree),
         reportgen.analyze(data=runs, outcome="y", design="factorial", methods=every | target, models=tree),
         developed,
         reportgen.analyze(GENE_DRIVE, methods={"run": ["trajectories"]}),

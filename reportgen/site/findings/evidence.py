@@ -247,7 +247,7 @@ def _levels_q(report: Report, effects: dict[str, list[Row]], curves: dict[str, R
     categories = (name for name, feature in report.features.items() if feature.kind == "category")
     whole = {name: p for name in categories if (p := curves.get(name, Row()).p_value) is not None}
     others = [row.p_value for name, rows in effects.items() if name not in whole for row in rows]
-    every = [*whole.values(), *(p for p in others if p is not None)]
+    every = sorted([*whole.values(), *(p for p in others if p is not None)])
     return {name: verdicts.among_features(p, every) for name, p in whole.items()}
 
 

@@ -8,6 +8,7 @@ category of many levels, that one test is of all its levels, and each level's ow
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Literal
 
@@ -46,9 +47,9 @@ def is_clear(q: float | None, second_look: bool = False) -> bool:
     return q is not None and q < (STRICT_LEVEL if second_look else LEVEL)
 
 
-def among_features(p: float, each_feature: Sequence[float]) -> float:
+def among_features(p: float, rising: Sequence[float]) -> float:
     """A q-value for one feature's test, from every feature's p-value. It is never below Benjamini and Hochberg's."""
-    return min(p * len(each_feature) / sum(other <= p for other in each_feature), 1)
+    return min(p * len(rising) / bisect_right(rising, p), 1)
 
 
 def judged_by(effect: Row) -> tuple[float | None, str]:
