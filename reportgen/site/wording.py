@@ -66,6 +66,14 @@ def marked(row: Row, text: str) -> str:
     return f"≈{text}" if row.status == "rounded" and text != formats.ABSENT else text
 
 
+def marked_interval(row: Row, text: str) -> str:
+    """Of an estimate and its interval. Each is rounded apart, so a limit can land on the estimate, or beyond it."""
+    estimate, low, high = (each and float(f"{each:.9g}") for each in (row.estimate, row.ci_low, row.ci_high))
+    if row.status == "rounded" and None not in (estimate, low, high) and not low < estimate < high:
+        text = f"{text.partition(' (')[0]} (interval lost in rounding)"
+    return marked(row, text)
+
+
 def marked_p(row: Row, p: float | None, symbol: str = "") -> str:
     """A bound, such as "<0.001", needs no mark."""
     text = formats.p_value(p, symbol)

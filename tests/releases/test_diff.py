@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,3 +100,12 @@ def test_tables_agree_to_one_part_in_a_million_whatever_their_order_or_wording()
     assert changed_tables({"t": table}, {"t": noisy}) == {}
     for changed in (table.assign(estimate=[1.001e-5, 2e-5]), table.assign(n=[3_000_001, 5]), table[:1]):
         assert list(changed_tables({"t": table}, {"t": changed})) == ["t"]
+
+
+def test_a_rounded_ratio_is_never_printed_at_its_own_limit(tmp_path):
+    old, new = stored(analysed(patients(60)), tmp_path / "old"), stored(analysed(patients(60)[3:]), tmp_path / "new")
+    assert command("diff", old, new, "--out", tmp_path / "changes.html") == 0
+    text = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "changes.html").read_text(encoding="utf-8")).split())
+    assert "(interval lost in rounding)" in text
+    for estimate, low, high in re.findall(r"≈([\d.]+) \(([\d.]+) to ([\d.]+)\)", text):
+        assert float(low) < float(estimate) < float(high)

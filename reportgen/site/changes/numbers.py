@@ -17,7 +17,7 @@ from reportgen.site.findings.models import metric_name
 from reportgen.site.findings.rankings import ranking_name
 from reportgen.site.findings.verdicts import LEVEL, is_clear, judged_by
 from reportgen.site.question.absolute import contrast_text
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked_interval, words
 
 MOST_DRAWN = 12
 MOST_LISTED = 2000
@@ -44,7 +44,9 @@ def score_texts(before: Row, now: Row) -> list[str]:
     """Both with their intervals, to the decimals that the wider one supports."""
     width = max((row.ci_high - row.ci_low for row in (before, now) if has_interval(row)), default=0)
     decimals = formats.decimals_for(width, 2) if width > formats.EXACT else None
-    return [marked(row, formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)) for row in (before, now)]
+    return [
+        marked_interval(row, formats.interval(row.estimate, row.ci_low, row.ci_high, decimals)) for row in (before, now)
+    ]
 
 
 def has_interval(row: Row) -> bool:

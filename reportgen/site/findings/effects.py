@@ -9,7 +9,7 @@ from reportgen.results.report import Report, Row, Rows, Variable, per_report
 from reportgen.results.steps import round_step
 from reportgen.site import formats
 from reportgen.site.findings.verdicts import Z
-from reportgen.site.wording import marked, words
+from reportgen.site.wording import marked_interval, words
 
 Q_VALUE = "A q-value is a p-value that allows for the number of features tested."
 LARGEST_LOG = 700
@@ -78,7 +78,7 @@ def per_step(effect: Row, outcome: Variable, step: float | None) -> tuple[float 
 
 def effect_text(effect: Row, outcome: Variable, step: float | None = None) -> str:
     write = formats.ratio if words(outcome).ratio else formats.interval
-    return marked(effect, write(*per_step(effect, outcome, step)))
+    return marked_interval(effect, write(*per_step(effect, outcome, step)))
 
 
 def contrast(effect: Row, feature: Variable, step: float | None = None) -> str:

@@ -16,6 +16,7 @@ from reportgen.site.wording import (
     count_text,
     interval_text,
     marked,
+    marked_interval,
     marked_or_withheld,
     subject,
     with_unit,
@@ -39,7 +40,7 @@ def contrast_text(outcome: Variable, row: Row, unit: bool = False) -> str:
     estimate, _, limits = formats.interval(middle, low, high, decimals).partition(" ")
     if unit:
         estimate = f"{estimate} percentage points" if quantity.percent else with_unit(quantity, estimate)
-    return marked(row, formats.sentences(estimate, limits))
+    return marked_interval(row, formats.sentences(estimate, limits))
 
 
 def _summary(outcome: Variable) -> str:
