@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from reportgen.outcomes.scoring import Estimate, Loss, Scoring, Target, Tested
 from reportgen.outcomes.tally import Sums, Tally
 from reportgen.outcomes.words import Quantity, Score, Words
 from reportgen.results.report import Variable
+from reportgen.results.times import unit_of_time
 from reportgen.stats.arrays import Array
 from reportgen.stats.inference import LEVEL, critical
 from reportgen.stats.regression import POISSON, Fitted, NotEstimable, glm, jackknife
@@ -110,7 +112,9 @@ class Count(Kind):
                     "under [data].",
                     wrong,
                 )
-        return [Outcome(spec.column, self, values, time=time)]
+        scaled = re.search(r"\d|hundred|thousand|million", spec.time or "", re.IGNORECASE)  # such as days_1000
+        unit = "" if scaled else unit_of_time(spec.time)
+        return [Outcome(spec.column, self, values, time=time, time_unit=unit)]
 
     def describe(self, outcome: Outcome, rows: str) -> str:
         values = outcome.values

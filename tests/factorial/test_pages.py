@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.privacy.earlier import held_against
 from reportgen.results.report import Report
 from reportgen.site.charts.traces import BROKEN, DIGITS, STEPS, line_set
 from reportgen.site.factorial.axis import level_axis
@@ -157,3 +158,14 @@ def test_a_factor_that_does_more_alone_is_not_called_lesser():
 )
 def test_a_bins_position_is_no_finer_than_the_bins(x, width, text):
     assert bin_position(x, [x - width, x, x + width]) == text
+
+
+def test_rounded_counts_of_runs_are_marked():
+    runs = grid(21, a=[1, 2, 3], b=[0, 1])
+    runs["y"] = runs["a"] + np.random.default_rng(0).normal(size=len(runs))
+    exact = analysed(runs, min_cell=5)
+    rounded = held_against(analysed(runs[1:], min_cell=5), [exact])
+    for results, mark in ((exact, ""), (rounded, "≈")):
+        pages = files(results)
+        assert re.search(rf" {mark}12\d runs", words(pages["index.html"]))
+        assert re.search(rf" {mark}4\d ", words(pages["features/a.html"]))

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import reportgen
 from reportgen.commands.init import write_starter
 from reportgen.commands.terminal import Terminal
 from reportgen.errors import InputError
@@ -147,3 +148,14 @@ def test_a_code_of_one_is_named_and_only_a_yes_goes_without_saying(coded):
     assert bool(re.search(r"\) for “0” and .*\) for “1”\. Test of interaction", text)) == coded
     assert not re.search(r">(Yes|No)\b(?! )|Yes vs No", page)
     assert ("Exposed, events" in page) != coded
+
+
+@pytest.mark.parametrize(("time", "per"), [("years", "per year"), ("years_1000", "per unit of time")])
+def test_a_rate_takes_its_unit_from_the_name_of_the_time(time, per):
+    frame = cohort()[["treated", "age", "falls", "years"]].rename(columns={"years": time})
+    outcomes = [OUTCOMES["count"] | {"time": time}]
+    assert per in said(
+        reportgen.analyze(
+            data=frame, outcomes=outcomes, exposure="treated", methods={"run": ["summary"]}, cache=False, jobs=1
+        )
+    )

@@ -326,3 +326,14 @@ def test_one_feature_that_only_one_site_gives_still_draws(site):
     rows = ROWS["north"][["sex", "died"]]
     paths = [site(rows, "north"), site(rows[:300].assign(sex=["F"] * 2 + ["M"] * 298), "south")]
     assert b"Only north gave" in dict(render(pool_releases(paths, "network")))["features/sex.html"]
+
+
+def test_a_score_is_not_called_a_model_nor_pooled_with_one(site):
+    def tested(name, model):
+        return site(ROWS[name], name, models=[model], methods={"run": ["odds_ratios", "performance"]})
+
+    scored = [tested(name, {"score": "lactate"}) for name in ("north", "south")]
+    page = dict(render(pool_releases(scored, "network")))["index.html"].decode()
+    assert "The score “lactate”" in page and "site’s model" not in page and "Models predict" not in page
+    mixed = pool_releases([*scored, tested("west", {"kind": "linear"})], "network").table("performance")
+    assert mixed.query("site.isna() and metric == 'auc'")[["model", "sites"]].to_numpy().tolist() == [["lactate", 2]]

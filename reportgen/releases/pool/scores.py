@@ -58,6 +58,7 @@ def _pooled(rows: pd.DataFrame, scale: Scale, estimator: str) -> tuple[pd.DataFr
     pooled = parts[["outcome", "metric", "model", "chance", "source", "digest"]].first().join(fit[["tau2", "i2"]])
     return pooled.assign(
         model=pooled["model"].where((parts["model"].nunique() == 1) | pooled["digest"].notna()),
+        kind=parts["kind"].first().where(parts["kind"].nunique() == 1),
         n=parts["n"].sum(skipna=False),
         sites=parts.size(),
         status=np.where(parts["status"].agg(lambda each: each.eq("exact").all()).astype(bool), "exact", "rounded"),
@@ -71,9 +72,11 @@ def _pools(rows: pd.DataFrame) -> pd.Series:
 
     But sites with one model of their own each are pooled whatever it is, since the default follows size.
     """
-    own = rows["digest"].isna()
+    column = rows["kind"].isin(("score", "risk"))  # these are not the site's own, and go by name alone
+    own = rows["digest"].isna() & ~column
     twice = own & rows.assign(own=own).duplicated(["outcome", "metric", "site", "own"])
     several = twice.groupby(rows["outcome"]).transform("any")
     return rows.groupby(
-        ["outcome", "metric", rows["digest"].fillna(""), rows["model"].where(own & several, "")], sort=False
+        ["outcome", "metric", rows["digest"].fillna(""), column, rows["model"].where(column | (own & several), "")],
+        sort=False,
     ).ngroup()

@@ -99,7 +99,7 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
     outcome, counts = effect.outcome, effect.rows("traces_counts").first
     if not effect.means and not len(lines.held):
         return Text(rows.first.note or counts.note or "", "note")
-    plain, low, high, n = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high", "n"))
+    plain, low, high = (lines.by_level(rows, column) for column in ("estimate", "ci_low", "ci_high"))
     interval = formats.percent_interval if words(outcome).observed.percent else formats.interval
     means = {"Mean": value_texts(outcome, plain.tolist())}
     if (high > low).any():
@@ -125,7 +125,7 @@ def _traces(lines: Lines, domain: list[float]) -> Figure | Text:
             guide.append("grey shapes that show the density of all. The numbers use every trace.")
     guide += dict.fromkeys(row.note for row in effect.means if row.note)
     chart = traces(lines.axis, outcome_title(outcome), domain, data, percent=words(outcome).observed.percent, key=key)
-    runs = [formats.count(each) for each in n]
+    runs = lines.counts(rows)
     table = _table([effect.factor.title, *means, "Runs"], list(lines.axis.labels), *means.values(), runs)
     name = "traces" if drawn else "main_effects"
     return Figure(claim(effect), chart, " ".join(guide).strip(), table, name, SLIDERS if drawn else ())
@@ -190,7 +190,7 @@ def _unreached(lines: Lines) -> Figure | None:
     effect, rows = lines.effect, lines.effect.rows("main_effects_unreached")
     if not rows.estimated:
         return None
-    y, missing, n = (lines.by_level(rows, column) for column in ("estimate", "missing", "n"))
+    y = lines.by_level(rows)
     texts, low, high = [formats.percent(share) for share in y], np.nanmin(y), np.nanmax(y)
     between = " to ".join(dict.fromkeys([formats.percent(low), formats.percent(high)]))
     chart = traces(
@@ -201,7 +201,7 @@ def _unreached(lines: Lines) -> Figure | None:
         percent=True,
         height=150,
     )
-    counts = [[formats.count(each) for each in column] for column in (missing, n)]
+    counts = [lines.counts(rows, column) for column in ("missing", "n")]
     return Figure(
         f"{effect.outcome.label} is never reached in {between} of runs",
         chart,

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.results.report import Report, Rows, Variable, per_report
+from reportgen.site import formats
 from reportgen.site.charts.traces import GREY, LevelAxis, ordered_colours, packed
 from reportgen.site.factorial.axis import Level, level_axis, levels_in
 from reportgen.site.findings.factor_effects import Effect, level_text
+from reportgen.site.wording import marked_count
 
 MOST_NUMBERS, MOST_NAMES = 6, 9
 
@@ -63,6 +65,11 @@ class Lines:
         values, at = np.full(len(self.levels), np.nan), self.positions(rows)
         values[at[at >= 0]] = rows[column][at >= 0]
         return values
+
+    def counts(self, rows: Rows, column: str = "n") -> list[str]:
+        """By level, each marked if it is rounded."""
+        texts = {at: marked_count(row, column) for at, row in zip(self.positions(rows).tolist(), rows, strict=True)}
+        return [texts.get(at, formats.ABSENT) for at in range(len(self.levels))]
 
     @cached_property
     def mean(self) -> np.ndarray:

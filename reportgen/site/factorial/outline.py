@@ -36,7 +36,7 @@ from reportgen.site.shared.cases_page import cases_page
 from reportgen.site.shared.data_page import data_page
 from reportgen.site.shared.methods_page import methods_page
 from reportgen.site.shared.models_page import models_page
-from reportgen.site.wording import with_unit, words
+from reportgen.site.wording import marked_count, with_unit, words
 
 MOST_FACTORS, MOST_COLUMNS, MOST_CONDITIONS = 12, 5, 6
 PRINTED_ROWS = 5
@@ -91,7 +91,7 @@ def overview_page(report: Report) -> Page:
 def _facts(report: Report) -> Facts:
     design, items = report.rows("design").first, []
     if design.n:
-        items.append((formats.count(design.n), "runs"))
+        items.append((marked_count(design), "runs"))
     items.append((formats.count(len(report.features)), "factors" if len(report.features) > 1 else "factor"))
     if (design.most_replicates or 0) > 1:
         replicates = dict.fromkeys(map(formats.count, (design.fewest_replicates, design.most_replicates)))

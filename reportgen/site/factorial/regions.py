@@ -15,6 +15,7 @@ from reportgen.site.charts.scatter import Side, scatter
 from reportgen.site.findings.factor_effects import level_text
 from reportgen.site.findings.regions import by_factor, conditions, limits, target_name, targets
 from reportgen.site.panels import Blocks
+from reportgen.site.wording import marked_count
 
 MOST_NAMED = 20
 FEW_SPOTS = 150
@@ -37,7 +38,7 @@ def _table(report: Report, name: str, rows: list[Row]) -> Table:
     cells = [
         [
             f"{row.region:.0f}. {conditions(report, limits(report, row))}",
-            formats.count(row.n),
+            marked_count(row),
             *(
                 f"{formats.percent(row[f'{score}_fitted'])} ({formats.percent(row[score])})"
                 for score in ("density", "coverage")
@@ -88,7 +89,7 @@ def _runs(report: Report, name: str, region: Row) -> Figure | None:
     down = _axis(report.features[names[1]], rows["y"], rows["other_level"], limited.get(names[1], []))
     inside, hidden = rows["inside"].astype(bool), [report.label(each) for each in limited if each not in names]
     table = [
-        [x, y, "Inside" if row.inside else "Outside", formats.count(row.n), formats.percent(row.estimate)]
+        [x, y, "Inside" if row.inside else "Outside", marked_count(row), formats.percent(row.estimate)]
         for x, y, row in zip(across.texts, down.texts, rows, strict=True)
     ]
     columns = [across.side.title, down.side.title, "Region", "Runs", "Reach the target"]

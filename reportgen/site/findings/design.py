@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
+from reportgen.results.report import Row
 from reportgen.site.findings.finding import Finding
-from reportgen.site.formats import counted, listed, sentences
+from reportgen.site.formats import count, counted, listed, sentences
+from reportgen.site.wording import marked
 
 Tables = Mapping[str, pd.DataFrame]
 Label = Callable[[str], str]
@@ -90,7 +92,8 @@ def _named_gaps(tables: Tables, lost: int, label: Label) -> str:
 def unreached_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
     outcomes = tables["design_outcomes"].dropna(subset="missing")
     return [
-        f"{label(row.outcome)} is empty (never reached) in {row.missing:,} of {counted(row.n, 'run')}. "
+        f"{label(row.outcome)} is empty (never reached) in {marked(row, count(row.missing))} of "
+        f"{marked(row, counted(row.n, 'run'))}. "
         "Such runs are counted apart, and never averaged as zero."
-        for row in outcomes[outcomes["missing"] > 0].itertuples()
+        for row in map(Row, outcomes[outcomes["missing"] > 0].to_dict("records"))
     ]

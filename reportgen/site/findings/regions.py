@@ -8,6 +8,7 @@ from reportgen.results.report import Report, Row, Rows, Variable
 from reportgen.site import formats
 from reportgen.site.findings.factor_effects import setting, typed_text
 from reportgen.site.findings.finding import Finding
+from reportgen.site.wording import marked_count
 
 MOSTLY = 0.5
 
@@ -66,7 +67,7 @@ def _finding(report: Report, outcome: Variable, regions: list[Row]) -> Finding:
         return Finding(f"No region of the factors stands out for {name}.", detail)
     how = "is reached in most runs" if min(first.density, first.density_fitted) > MOSTLY else "is most likely"
     detail = (
-        f"Of the {formats.count(first.n)} runs there, {formats.percent(first.density_fitted)} reach it, against "
+        f"Of the {marked_count(first)} runs there, {formats.percent(first.density_fitted)} reach it, against "
         f"{overall} of all runs. Of new runs there, expect about {formats.percent(first.density)}. The region holds "
         f"{formats.percent(first.coverage_fitted)} of the runs that reach it ({formats.percent(first.coverage)} of "
         "held-out ones)."

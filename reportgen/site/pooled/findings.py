@@ -142,20 +142,27 @@ def scores(report: Report, outcome: Variable) -> Rows:
 
 
 def _performance(report: Report, outcome: Variable) -> Finding | None:
-    best = {row.site: row for row in sorted(scores(report, outcome), key=lambda row: row.estimate)}
+    rows = sorted(scores(report, outcome), key=lambda row: row.estimate)
+    models = [row for row in rows if row.kind != "score"]
+    # A score speaks only where no site has a model, and then it is one score at every site.
+    score = rows[-1].model if rows and not models else None
+    best = {row.site: row for row in models or rows if score in (None, row.model)}
     pooled = best.pop(None, None)
     if len(best) < 2:
         return None
     low, *_, high = sorted(best.values(), key=lambda row: row.estimate)
     ends = " to ".join(f"{formats.fixed(row.estimate, 2)} at {row.site}" for row in (low, high))
     detail = formats.sentences(
-        f"{words(outcome).score.name} runs from {ends}, on rows that the models were not trained on.",
+        f"{words(outcome).score.name} runs from {ends}{'' if score else ', on rows that the models were not trained on'}.",
         pooled and f"Pooled, it is {quality_text(pooled)}.",
     )
-    differ = better(high, low)
-    headline = (
-        "Models predict better at some sites than at others." if differ else "No site’s model is clearly the best."
-    )
+    if better(high, low):
+        subject = f"The score “{score}” predicts" if score else "Models predict"
+        headline = f"{subject} better at some sites than at others."
+    else:
+        headline = (
+            f"The score “{score}” is not clearly best at any site." if score else "No site’s model is clearly the best."
+        )
     return Finding(headline, detail, "performance.html")
 
 

@@ -31,12 +31,12 @@ def performance_page(report: Report) -> Page:
         note = f"No tested model of its own at {formats.listed(sorted(absent), len(absent))}." if absent else ""
         return [_scores(outcome, rows), Text(note, "note"), _metrics(report, outcome)]
 
-    intro = "Each site tested a model on its own people. This does not show how one site’s model would do at another."
+    intro = "Each site tested its models or scores on its own people. That does not show how they would do at another."
     return Page("performance.html", "Performance by site", [Section("", per_outcome(report, blocks), intro)])
 
 
 def _scores(outcome: Variable, rows: list[Row]) -> Figure:
-    several, score = len({row.model for row in rows}) > 1, words(outcome).score
+    several, score = len({row.model for row in rows}) > 1 or rows[0].kind == "score", words(outcome).score
     lines = [(row.site or POOLED, row) for row in rows]
     lines += [(NEW_SITE, row) for row in map(at_new_site, rows) if row]
     labels = [f"{name}: {_model(row)}" if several and row.model else name for name, row in lines]
@@ -56,7 +56,7 @@ def _scores(outcome: Variable, rows: list[Row]) -> Figure:
 
 
 def _model(row: Row) -> str:
-    return row.model.replace("_", " ")
+    return row.model.replace("_", " ") + " (a score)" * (row.kind == "score")
 
 
 def _metrics(report: Report, outcome: Variable) -> Table:
