@@ -18,7 +18,6 @@ from reportgen.pipeline.versions import versions
 from reportgen.privacy.cohort import total_of
 from reportgen.privacy.names import RareNames
 from reportgen.results.gated import About, Caution, LeftOut, MethodRecord
-from reportgen.results.report import WHOLE
 from reportgen.results.stages import ANALYSED, COMBINED, READ
 from reportgen.study.models import ModelSpec
 from reportgen.study.settings import Study
@@ -91,8 +90,9 @@ def columns_table(study: Study, data: Dataset) -> pd.DataFrame:
         label = spec.label or column.label or column.name
         kind, unit = kinds.get(column.name), spec.unit or column.unit
         whole = kind == "number" and data.is_whole(data.position[column.name])
-        rows.append((column.name, column.role, kind, WHOLE if whole else column.read_as, label, unit, column.reason))
-    return pd.DataFrame(rows, columns=["feature", "role", "kind", "read_as", "label", "unit", "note"], dtype="str")
+        rows.append((column.name, column.role, kind, column.read_as, label, unit, whole, column.reason))
+    names = ["feature", "role", "kind", "read_as", "label", "unit", "whole", "note"]
+    return pd.DataFrame(rows, columns=names).astype(dict.fromkeys(names, "str") | {"whole": "boolean"})
 
 
 def _kind_of(spec: ModelSpec) -> str:

@@ -81,7 +81,7 @@ class Results:
     """Beside the methods' tables, four describe the study itself.
 
     outcomes: outcome, label, unit, kind (binary or continuous), event, n, rows, events, estimate (risk or mean).
-    columns: feature (the column's name), role, kind (number, binary or category), read_as, label, unit, note.
+    columns: feature (the column's name), role, kind (number, binary or category), read_as, label, unit, whole, note.
     rows: step, n, note: rows read, and dropped for each reason.
     models: outcome, model, kind, settings, validation, held_out, scale, note.
     """

@@ -23,7 +23,6 @@ from reportgen.study.settings import Site
 
 P = ParamSpec("P")
 T = TypeVar("T")
-WHOLE = "whole number"
 MODEL_KINDS = {
     "adaboost": "AdaBoost",
     "additive": "Additive model",
@@ -283,9 +282,7 @@ def _variables(rows: list[Row], key: str) -> dict[str, Variable]:
         name, label = row[key], labels[row[key]]
         also = " · ".join(other for other in dict.fromkeys([name, row.label or name]) if other != label)
         distinct = f"{label} [{name}]" if uses[label] > 1 and label != name else label
-        variables[name] = Variable(
-            name, distinct, row.unit, row.kind, slug[name], also, whole=row.get("read_as") == WHOLE
-        )
+        variables[name] = Variable(name, distinct, row.unit, row.kind, slug[name], also, whole=bool(row.get("whole")))
     return variables
 
 

@@ -31,7 +31,7 @@ STUDY = {
         "estimate",
         "n rows events",
     ),
-    "columns": Schema("a column of the data, and how it was read", "feature role kind read_as label unit"),
+    "columns": Schema("a column of the data, and how it was read", "feature role kind read_as label unit whole:flag"),
     "rows": Schema("the rows read, dropped for one reason, or analysed", "step", counts="n"),
     "privacy": Schema("how many `times` a privacy rule took one `action`", "rule action", "times:integer"),
     "models": Schema("a model, and how it was tested", f"{MODEL} kind settings validation held_out:flag scale"),

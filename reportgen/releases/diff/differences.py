@@ -14,7 +14,7 @@ from reportgen.results.gated import Results
 
 TOLERANCE = 1e-6
 # Wording is not a result: it changes with the author's labels and with reportgen's version.
-WORDING = ("label", "unit", "note", "read_as", "settings", "validation")
+WORDING = ("label", "unit", "note", "read_as", "whole", "settings", "validation")
 KEYS = ("outcome", "model", "site", "feature", "level", "metric")
 
 
