@@ -167,5 +167,5 @@ def test_rounded_counts_of_runs_are_marked():
     rounded = held_against(analysed(runs[1:], min_cell=5), [exact])
     for results, mark in ((exact, ""), (rounded, "≈")):
         pages = files(results)
-        assert re.search(rf" {mark}12\d runs", words(pages["index.html"]))
+        assert re.search(rf"runs {mark}12\d ", words(pages["index.html"]))
         assert re.search(rf" {mark}4\d ", words(pages["features/a.html"]))

@@ -103,7 +103,7 @@ def test_tables_agree_to_one_part_in_a_million_whatever_their_order_or_wording()
 
 
 def test_a_rounded_ratio_is_never_printed_at_its_own_limit(tmp_path):
-    old, new = stored(analysed(patients(60)), tmp_path / "old"), stored(analysed(patients(60)[3:]), tmp_path / "new")
+    old, new = stored(analysed(patients(100)), tmp_path / "old"), stored(analysed(patients(100)[4:]), tmp_path / "new")
     assert command("diff", old, new, "--out", tmp_path / "changes.html") == 0
     text = " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "changes.html").read_text(encoding="utf-8")).split())
     assert "(interval lost in rounding)" in text

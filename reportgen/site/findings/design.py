@@ -90,7 +90,8 @@ def _named_gaps(tables: Tables, lost: int, label: Label) -> str:
 
 
 def unreached_sentences(tables: Tables, label: Label = _quoted) -> list[str]:
-    outcomes = tables["design_outcomes"].dropna(subset="missing")
+    # The tables that `check` reads have not been through the gate, and so have no status.
+    outcomes = tables["design_outcomes"].dropna(subset="missing").reindex(columns=["outcome", "n", "missing", "status"])
     return [
         f"{label(row.outcome)} is empty (never reached) in {marked(row, count(row.missing))} of "
         f"{marked(row, counted(row.n, 'run'))}. "

@@ -152,8 +152,9 @@ def _performance(report: Report, outcome: Variable) -> Finding | None:
         return None
     low, *_, high = sorted(best.values(), key=lambda row: row.estimate)
     ends = " to ".join(f"{formats.fixed(row.estimate, 2)} at {row.site}" for row in (low, high))
+    held_out = "" if score else ", on rows that the models were not trained on"
     detail = formats.sentences(
-        f"{words(outcome).score.name} runs from {ends}{'' if score else ', on rows that the models were not trained on'}.",
+        f"{words(outcome).score.name} runs from {ends}{held_out}.",
         pooled and f"Pooled, it is {quality_text(pooled)}.",
     )
     if better(high, low):
