@@ -6,6 +6,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.browsing import browser, visit  # noqa: F401
 
+# Spinning threads of one test process would starve the others.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=30, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -87,7 +87,7 @@ def test_sex_separates_in_switzerland(released):
 def test_rentals_grow_over_time_and_peak_in_warm_weather(released):
     bins = released("bike", "risk_curves").loc["temp"]
     assert np.average(bins.estimate, weights=bins.n) == pytest.approx(4504.349, abs=1e-3)
-    as_independent_days = released("bike", "shapes", data={"order": False})["shape"]
+    as_independent_days = released("bike", "shapes", order=False)["shape"]
     assert as_independent_days[["temp", "days_since_2011"]].tolist() == ["inverted_u", "increasing"]
     # Ten blocks of time hold only two summers, which cannot show a turn for sure.
     assert released("bike", "shapes")["shape"]["temp"] == "increasing"

@@ -39,7 +39,7 @@ def _counts_cells(column: Seen, others: list[Seen]) -> bool:
         return False
     if column.is_text or len(column.distinct) < 3:
         return False
-    if column.distinct[0] < 0 or column.distinct[-1] < 10 or (column.distinct % 1).any():
+    if column.distinct[0] < 0 or column.distinct[-1] < 10 or (column.distinct != column.distinct.round()).any():
         return False
     rows, cells = len(column.codes), math.prod(len(other.distinct) for other in others)
     if len(np.unique(np.column_stack([other.codes for other in others]), axis=0)) < rows:
