@@ -84,15 +84,13 @@ def test_sex_separates_in_switzerland(released):
     assert row.fit == "firth" and 0 < row.ci_low < row.estimate < row.ci_high < np.inf
 
 
-def test_rentals_grow_over_time_and_peak_in_warm_weather(released, shared_data):
+def test_rentals_grow_over_time_and_peak_in_warm_weather(released):
     bins = released("bike", "risk_curves").loc["temp"]
     assert np.average(bins.estimate, weights=bins.n) == pytest.approx(4504.349, abs=1e-3)
-    # Ten blocks of time hold only two summers, which cannot show a turn for sure.
-    assert released("bike", "shapes")["shape"][["temp", "days_since_2011"]].tolist() == ["increasing", "increasing"]
-    # The fall is among the hottest twentieth of the days, and a label rests on the published bins alone.
-    finer = {"run": ["shapes"], "risk_curves": {"bins": 20}}
-    as_independent_days = reportgen.analyze(shared_data / "bike", order=False, methods=finer).table("shapes")
-    assert as_independent_days.set_index("feature")["shape"]["temp"] == "inverted_u"
+    assert bins.estimate.iloc[0] < bins.estimate.iloc[-1] < bins.estimate.iloc[-2] == bins.estimate.max()
+    assert released("bike", "shapes", order=False)["shape"]["days_since_2011"] == "increasing"
+    # Ten blocks of time hold only two summers, which can show the rise with warmth but not the turn.
+    assert released("bike", "shapes")["shape"]["temp"] == "increasing"
 
 
 def test_a_sensor_leaks_benzene(released):
