@@ -20,6 +20,8 @@ from reportgen.methods import method
 from reportgen.outcomes import kind_named
 from reportgen.outcomes.outcome import Outcome
 from reportgen.pipeline.tasks import MethodTask, Workspace
+from reportgen.privacy.names import RareNames
+from reportgen.privacy.release import released
 
 METHODS = ("summary", "smd", "odds_ratios", "slopes", "risk_curves", "shapes", "cutoffs", "leaks", "correlations")
 PEER_COLUMNS = 40
@@ -42,13 +44,17 @@ def synthetic(rows: int, features: int, filled: float | None = None) -> Dataset:
 
 
 def timed(workspace: Workspace, names: tuple[str, ...]) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
-    """The gate's work is paid for by the first method that needs it."""
+    """The features' groups are paid for by the first method that needs them."""
     seconds, tables, outcome = {}, {}, workspace.data.outcomes[0].name
     for name in names:
         if (chosen := method(name)).applies(workspace.context(outcome)):
             start = time.process_time()
             tables |= MethodTask(name, chosen.options(), None if chosen.scope == "study" else outcome)(workspace)
             seconds[name] = time.process_time() - start
+    start, data = time.process_time(), workspace.data
+    drafts = {name: table.assign(outcome=outcome) if "outcome" in table else table for name, table in tables.items()}
+    tables = released(drafts, data, {outcome: workspace.context(outcome).gate}, RareNames(data, 5), False)
+    seconds["gate"] = time.process_time() - start
     return seconds, tables
 
 
