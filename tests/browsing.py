@@ -54,6 +54,7 @@ def visit(browser):
 
 def draw_all(page):
     """Scrolls each visible chart into view, and returns how many marks each has."""
+    page.wait_for_load_state()  # until the scripts have run, every outcome's charts are visible
     marks = []
     for chart in page.locator(".chart:visible").all():
         chart.scroll_into_view_if_needed()

@@ -83,6 +83,11 @@ def test_back_returns_to_the_same_place_on_the_page(address, visit):
     expect(page.locator(".pager")).to_be_attached()
     page.go_back()
     expect(link).to_be_in_viewport()
+    # Charts nearby are still being drawn, so the place is judged once they have settled.
+    for _ in range(50):
+        if abs(link.bounding_box()["y"] - before) <= 120:
+            break
+        page.wait_for_timeout(100)
     assert link.bounding_box()["y"] == pytest.approx(before, abs=120)
 
 
